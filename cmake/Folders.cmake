@@ -2,6 +2,8 @@
 function(sraudit_warnings target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wconversion
                          -Wno-sign-conversion -Wno-missing-field-initializers $<$<BOOL:${SRAUDIT_WERROR}>:-Werror>>)
+  # g++ 12 raises these inside std::string when it optimises.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
 endfunction()
 
 # Makes a source folder the static library sraudit::<folder>; further arguments go to target_link_libraries.
