@@ -27,6 +27,7 @@ find_package(nlohmann_json REQUIRED)
 
 sraudit_folder(oracle PRIVATE Boost::headers fmt::fmt)
 sraudit_folder(stats PRIVATE Boost::headers)
+sraudit_folder(adapters PUBLIC sraudit::oracle PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 
 if(SRAUDIT_TESTS)
   enable_testing()

@@ -1,0 +1,27 @@
+#include <sraudit/adapters/kernel.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cctype>
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/oracle/rule.hpp>
+
+namespace sraudit {
+
+Randomness Randomness::parse(std::string_view text) {
+  std::string key(text);
+  std::ranges::transform(key, key.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (key == "hidden") return {Kind::hidden};
+  if (key == "seed" || key == "seed:32") return {Kind::seed, 32};
+  if (key == "seed:64") return {Kind::seed, 64};
+  if (key.starts_with("bits:")) return {Kind::bits, parse_bit_count(text.substr(5))};
+  throw InputError(fmt::format("unknown --random '{}': use bits:N (as in bits:16), seed, seed:64 or hidden", text));
+}
+
+std::string Randomness::name() const {
+  if (has_words()) return fmt::format("bits:{}", bits);
+  if (has_seed()) return bits == 64 ? "seed:64" : "seed";
+  return "hidden";
+}
+
+}  // namespace sraudit

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sraudit/adapters/call.hpp>
+#include <sraudit/oracle/format.hpp>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace sraudit {
+
+/// How a kernel gets its randomness.
+struct Randomness {
+  enum class Kind { bits, seed, hidden };
+
+  Kind kind = Kind::hidden;
+  /// How many bits of each word, or of the seed, count.
+  int bits = 0;
+
+  /// bits:N, seed, seed:64 or hidden. Throws InputError.
+  static Randomness parse(std::string_view text);
+  std::string name() const;
+
+  bool has_words() const { return kind == Kind::bits; }
+  bool has_seed() const { return kind == Kind::seed; }
+  /// The width of a word in bytes, and 0 without words.
+  int word_bytes() const { return has_words() ? (bits > 32 ? 8 : 4) : 0; }
+};
+
+/// Whether a result is a code of the destination, or the rounded value held in the source format.
+enum class Output { code, value };
+
+struct Signature {
+  Format from;
+  Format to;
+  Randomness randomness;
+  Output output = Output::code;
+
+  /// The format whose codes the kernel writes.
+  const Format& result_format() const { return output == Output::value ? from : to; }
+};
+
+/// The kernel reported that a call failed. The message completes "the kernel ...".
+class KernelError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The code under audit.
+class Kernel {
+ public:
+  Kernel(std::string name, Signature signature) : name_(std::move(name)), signature_(std::move(signature)) {}
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  /// Fills the call's results, or throws KernelError.
+  virtual void run(const Call& call) = 0;
+
+  const std::string& name() const { return name_; }
+  const Signature& signature() const { return signature_; }
+
+ private:
+  std::string name_;
+  Signature signature_;
+};
+
+}  // namespace sraudit

@@ -1,0 +1,135 @@
+#include <sraudit/adapters/library.hpp>
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <cstring>
+#include <filesystem>
+#include <sraudit/oracle/input_error.hpp>
+
+namespace sraudit {
+namespace {
+
+using Invoke = void (*)(void* function, const Call& call);
+
+void check_status(int status) {
+  if (status != 0) throw KernelError(fmt::format("returns the error {}", status));
+}
+
+Invoke batch_invoker(const Randomness& randomness) {
+  if (randomness.has_words()) {
+    return [](void* function, const Call& call) {
+      using Function = int (*)(std::size_t, const void*, const void*, void*);
+      check_status(reinterpret_cast<Function>(function)(call.size, call.x().data, call.words.data, call.y().data));
+    };
+  }
+  if (randomness.has_seed()) {
+    return [](void* function, const Call& call) {
+      using Function = int (*)(std::size_t, const void*, std::uint64_t, void*);
+      check_status(reinterpret_cast<Function>(function)(call.size, call.x().data, call.seed, call.y().data));
+    };
+  }
+  return [](void* function, const Call& call) {
+    using Function = int (*)(std::size_t, const void*, void*);
+    check_status(reinterpret_cast<Function>(function)(call.size, call.x().data, call.y().data));
+  };
+}
+
+/// Calls visit(T{}) with the C type that carries a format by value. It decides the register, and how a narrow
+/// argument is extended.
+template <class Visit>
+Invoke with_c_type(const Format& format, Visit visit) {
+  const bool ieee = format.nan == Nan::ieee;
+  const int stored_fraction = format.fraction_bits + format.padding;
+  if (ieee && format.bits + format.padding == 32 && stored_fraction == 23) return visit(float{});
+  if (ieee && format.bits == 64 && stored_fraction == 52) return visit(double{});
+  if (format.sign == Sign::twos_complement && format.bytes() == 1) return visit(std::int8_t{});
+  if (format.sign == Sign::twos_complement && format.bytes() == 2) return visit(std::int16_t{});
+  return with_width(format.bytes(), visit);
+}
+
+/// Copies elements as bytes, so that a signalling NaN stays as it is.
+template <class X, class Y, class Evaluate>
+void each_element(const Call& call, Evaluate evaluate) {
+  const std::byte* inputs = call.x().data;
+  std::byte* results = call.y().data;
+  for (std::size_t i = 0, size = call.size; i < size; ++i) {
+    X x;
+    std::memcpy(&x, inputs + i * sizeof x, sizeof x);
+    const Y y = evaluate(x, i);
+    std::memcpy(results + i * sizeof y, &y, sizeof y);
+  }
+}
+
+template <class X, class Y, class Word>
+void scalar_with_word(void* function, const Call& call) {
+  const Word* words = call.words.as<Word>();
+  each_element<X, Y>(call, [=](X x, std::size_t i) { return reinterpret_cast<Y (*)(X, Word)>(function)(x, words[i]); });
+}
+
+template <class X, class Y>
+void scalar_with_seed(void* function, const Call& call) {
+  each_element<X, Y>(call, [=, seed = call.seed](X x, std::size_t i) {
+    return reinterpret_cast<Y (*)(X, std::uint64_t, std::uint64_t)>(function)(x, seed, i);
+  });
+}
+
+template <class X, class Y>
+void scalar_alone(void* function, const Call& call) {
+  each_element<X, Y>(call, [=](X x, std::size_t) { return reinterpret_cast<Y (*)(X)>(function)(x); });
+}
+
+Invoke scalar_invoker(const Signature& signature) {
+  return with_c_type(signature.from, [&]<class X>(X) {
+    return with_c_type(signature.result_format(), [&]<class Y>(Y) -> Invoke {
+      if (signature.randomness.word_bytes() == 4) return scalar_with_word<X, Y, std::uint32_t>;
+      if (signature.randomness.word_bytes() == 8) return scalar_with_word<X, Y, std::uint64_t>;
+      return signature.randomness.has_seed() ? scalar_with_seed<X, Y> : scalar_alone<X, Y>;
+    });
+  });
+}
+
+class LibraryKernel final : public Kernel {
+ public:
+  LibraryKernel(const KernelRequest& request, void* function)
+      : Kernel(request.name, {request.from, request.to, *request.randomness, request.output}),
+        function_(function),
+        invoke_(request.scalar ? scalar_invoker(signature()) : batch_invoker(signature().randomness)) {}
+
+  void run(const Call& call) override { invoke_(function_, call); }
+
+ private:
+  void* function_;
+  Invoke invoke_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> open_library(const KernelRequest& request) {
+  const std::size_t colon = request.name.rfind(':');
+  if (colon == std::string::npos || colon == 0 || colon + 1 == request.name.size()) {
+    throw InputError(fmt::format("'{}' names no kernel: write path/lib.so:symbol or builtin:NAME", request.name));
+  }
+  const std::string path = request.name.substr(0, colon);
+  const std::string symbol = request.name.substr(colon + 1);
+  if (!request.randomness) {
+    throw InputError(
+        "add --random bits:N, --random seed or --random hidden, to say how the kernel gets its randomness");
+  }
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) {
+    throw InputError(fmt::format("there is no file '{}': give the path of the kernel's shared library", path));
+  }
+  // The library is never closed: its threads may still be running its code.
+  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw InputError(fmt::format("cannot load '{}' (build it with -shared -fPIC): {}", path, dlerror()));
+  }
+  void* function = dlsym(library, symbol.c_str());
+  if (function == nullptr) {
+    throw InputError(fmt::format(
+        "'{}' exports no symbol '{}': check the name with nm -D, and in C++ declare it extern \"C\"", path, symbol));
+  }
+  return std::make_unique<LibraryKernel>(request, function);
+}
+
+}  // namespace sraudit

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/mix.hpp>
+#include <sraudit/oracle/rule.hpp>
+
+/// The parts from which built-in kernels are put together: a stream of draws, and a way to round with one.
+namespace sraudit::builtin {
+
+/// An input, placed on the destination's grid.
+struct Site {
+  const Signature* signature = nullptr;
+  Code x = 0;
+  Decoded input;
+  Location at;
+  /// floor(v * 2^64).
+  std::uint64_t v = 0;
+  /// The two right results. They are equal where only one is right.
+  Code down = 0;
+  Code up = 0;
+
+  Site() = default;
+  Site(const Signature& of, Code code);
+
+  const Format& to() const { return signature->to; }
+  bool in_range() const { return input.kind == Class::finite && at.floor < to().largest_rank(input.negative); }
+  bool below_normal() const { return input.kind == Class::finite && at.floor < to().first_normal_rank(); }
+  /// The result of that rank with the input's sign. Past the largest value it is infinity, NaN or the largest.
+  Code result(Wide rank) const;
+  /// A destination code in the form that the kernel returns.
+  Code output(Code code) const;
+  Code pick(bool away) const { return away ? up : down; }
+};
+
+/// One element's randomness, and its place in the call.
+struct Draw {
+  std::uint64_t word;
+  int bits;
+  std::size_t index;
+  std::size_t size;
+  /// The rule of builtin:RULE:N.
+  FiniteRule rule;
+
+  /// The word as a fraction of 2^64.
+  std::uint64_t uniform() const { return word << (64 - bits); }
+};
+
+/// What a seeded or hidden kernel makes its draws from.
+struct Key {
+  /// The seed, or a counter that goes up by one with each call.
+  std::uint64_t seed;
+  /// A hash of the seed, and a hash of the number of calls so far.
+  std::uint64_t hashed;
+  std::uint64_t fresh;
+  /// Draws made so far in this call, for a stream that keeps count.
+  std::uint64_t taken = 0;
+};
+
+/// Rounds every element of a call.
+using Loop = void (*)(const Signature&, FiniteRule, const Call&, Key);
+
+struct Recipe {
+  BuiltinInfo info;
+  Loop loop;
+};
+
+const std::vector<Recipe>& recipes();
+/// The loop of builtin:RULE:N.
+Loop rule_loop();
+
+}  // namespace sraudit::builtin
