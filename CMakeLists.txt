@@ -28,6 +28,18 @@ find_package(nlohmann_json REQUIRED)
 sraudit_folder(oracle PRIVATE Boost::headers fmt::fmt)
 sraudit_folder(stats PRIVATE Boost::headers)
 sraudit_folder(adapters PUBLIC sraudit::oracle PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+sraudit_folder(properties PUBLIC sraudit::adapters sraudit::stats PRIVATE fmt::fmt hwy::hwy TBB::tbb rapidcheck)
+sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+set_property(SOURCE properties/summary.cpp cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS
+             SRAUDIT_VERSION="${PROJECT_VERSION}")
+
+if(SRAUDIT_CLI)
+  find_package(CLI11 REQUIRED)
+  sraudit_folder(cli PUBLIC sraudit::reports PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  add_executable(sraudit cli/main.cpp)
+  target_link_libraries(sraudit PRIVATE sraudit::cli)
+  install(TARGETS sraudit)
+endif()
 
 if(SRAUDIT_TESTS)
   enable_testing()

@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/cli/answer.hpp>
+#include <sraudit/cli/values.hpp>
+#include <sraudit/oracle/format_names.hpp>
+#include <sraudit/oracle/rule.hpp>
+#include <sraudit/properties/checks.hpp>
+
+namespace sraudit::cli {
+namespace {
+
+int list_formats(const Output& output) {
+  constexpr std::string_view row = "{:<20} {:>4} {:>9}  {:<24} {:<22} {:<4} {:<4} {}\n";
+  std::string text = fmt::format(row, "name", "bits", "precision", "largest", "smallest", "inf", "nan", "also called");
+  Json json = Json::array();
+  for (const auto& [format, aliases] : named_formats()) {
+    text += fmt::format(row, format.name, format.bits, format.precision(), format.largest().text(),
+                        fmt::format("2^{}", format.quantum), format.has_infinity ? "yes" : "no",
+                        format.has_nan() ? "yes" : "no", fmt::join(aliases, ", "));
+    json.push_back({{"name", format.name},
+                    {"aliases", aliases},
+                    {"bits", format.bits},
+                    {"precision", format.precision()},
+                    {"largest", format.largest().fraction()},
+                    {"smallest", format.magnitude(1).fraction()},
+                    {"infinity", format.has_infinity},
+                    {"nan", format.has_nan()},
+                    {"negative_zero", format.has_negative_zero()}});
+  }
+  text +=
+      "\nAlso:\n"
+      "  binary<K>p<P><s|u><e|f>    P3109, by the formulas of interim report v4.0: binary8p3se\n"
+      "  int<K>, uint<K>            integers of 2 to 64 bits\n"
+      "  fixed:bits=K,frac=F[,signed=no]\n"
+      "  float:e=E,m=M[,bias=B][,specials=ieee|fn|fnuz|none][,signed=no]\n";
+  return answer(output, text, {{"formats", std::move(json)}});
+}
+
+int list_kernels(const Output& output) {
+  constexpr std::string_view row = "{:<28} {:<18} {:<13} {}\n";
+  std::string text = fmt::format(row, "name", "--random", "caught by", "what it does");
+  Json json = Json::array();
+  const auto add = [&](const BuiltinInfo& info) {
+    const std::string name = fmt::format("{}{}", builtin_prefix, info.name);
+    std::vector<std::string_view> kinds;
+    for (const Randomness::Kind kind : info.kinds)
+      kinds.emplace_back(std::array{"bits", "seed", "hidden"}.at(static_cast<std::size_t>(kind)));
+    text += fmt::format(row, name, fmt::format("{}", fmt::join(kinds, ",")),
+                        info.caught_by.empty() ? "-" : info.caught_by, info.description);
+    json.push_back({{"name", name},
+                    {"random", kinds},
+                    {"caught_by", info.caught_by.empty() ? Json() : Json(info.caught_by)},
+                    {"description", info.description}});
+  };
+  using enum Randomness::Kind;
+  for (const Rule rule : all_rules)
+    add({fmt::format("{}:N", rule_name(rule)), "", "that rule, on the low N bits of the word", {bits, seed, hidden}});
+  for (const BuiltinInfo& info : builtin_kernels()) add(info);
+  return answer(output, text, {{"kernels", std::move(json)}});
+}
+
+int list_checks(const Output& output) {
+  std::string text;
+  Json json = Json::array();
+  for (const CheckInfo& info : all_checks()) {
+    text += fmt::format("{:<13} {}\n", info.id, info.holds_when);
+    json.push_back({{"id", info.id}, {"holds_when", info.holds_when}});
+  }
+  return answer(output, text, {{"checks", std::move(json)}});
+}
+
+}  // namespace
+
+int run_list(const Arguments& arguments, const Output& output) {
+  return std::array{list_formats, list_kernels, list_checks}.at(
+      *word_among(arguments, "WHAT", {"formats", "kernels", "checks"}))(output);
+}
+
+}  // namespace sraudit::cli

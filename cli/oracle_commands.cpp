@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+#include <sraudit/cli/answer.hpp>
+#include <sraudit/cli/values.hpp>
+#include <sraudit/oracle/bias.hpp>
+#include <sraudit/oracle/format_names.hpp>
+#include <sraudit/oracle/profile.hpp>
+
+namespace sraudit::cli {
+namespace {
+
+/// Up to this many bits, JSON lists every profile. Beyond it, and sooner on a terminal, an even spread stands for them.
+constexpr int most_listed_bits = 16;
+constexpr int most_printed_bits = 8;
+
+FiniteRule rule_of(const Arguments& arguments) {
+  return {parse_rule(arguments["--rule"]), parse_bit_count(arguments["--bits"])};
+}
+
+[[noreturn]] void refuse_range(const Rational& x, const Format& format, std::string_view what) {
+  throw InputError(fmt::format("{} has no {} in {}, which runs from {} to {}: give a value within that", x.text(), what,
+                               format.name, format.lowest().text(), format.largest().text()));
+}
+
+/// 2^count_bits of the random integers, evenly spread, with the first and the last among them.
+std::vector<std::uint64_t> spread_of(int bits, int count_bits) {
+  std::vector<std::uint64_t> integers;
+  for (Wide i = 0; i <= low_mask(count_bits); ++i)
+    integers.push_back(static_cast<std::uint64_t>(i * low_mask(bits) / low_mask(count_bits)));
+  return integers;
+}
+
+struct GapBias {
+  std::string text;
+  Json json;
+};
+
+GapBias bias_of(FiniteRule rule, const Neighbors& gap, const std::optional<Format>& from) {
+  const std::optional<Inputs> inputs = from ? inputs_in(gap, *from) : real_inputs;
+  const std::string worst = (from ? worst_bias(rule, gap, *from) : worst_bias(rule, real_inputs)).fraction();
+  if (!inputs)
+    return {fmt::format("worst {}; no mean, because the inputs do not fill this gap evenly", worst),
+            {{"mean", nullptr}, {"worst", worst}}};
+  const std::string mean = mean_bias(rule, *inputs).fraction();
+  const BiasCauses causes = bias_causes(rule, *inputs);
+  return {fmt::format("mean {} ({} from limited random bits, {} from limited-precision inputs), worst {}", mean,
+                      causes.limited_random_bits.fraction(), causes.limited_precision_inputs.fraction(), worst),
+          {{"mean", mean},
+           {"worst", worst},
+           {"limited_random_bits", causes.limited_random_bits.fraction()},
+           {"limited_precision_inputs", causes.limited_precision_inputs.fraction()},
+           {"dropped_bits", inputs->dropped ? Json(*inputs->dropped) : Json()}}};
+}
+
+}  // namespace
+
+int run_oracle(const Arguments& arguments, const Output& output) {
+  const Format format = parse_format(arguments["--to"]);
+  const Rational x = *number(arguments, "X");
+  const auto around = neighbors(format, x);
+  if (!around) refuse_range(x, format, "pair of neighbors");
+  const auto& [a, b] = *around;
+  const Rational ideal = probability(*around, x);
+  const auto code = [&](const Rational& value) { return format.hex(*format.code_of(value)); };
+  Json json{{"x", x.fraction()},
+            {"to", format.name},
+            {"a", a.fraction()},
+            {"b", b.fraction()},
+            {"probability", ideal.fraction()},
+            {"variance", variance(*around, x).fraction()},
+            {"a_code", code(a)},
+            {"b_code", code(b)}};
+  std::string text = fmt::format(
+      "x = {} in {}{}\n\n  a            {} ({})\n  b            {} ({})\n  ideal SR     gives b with probability {}, "
+      "and has variance {}\n",
+      x.text(), format.name, a == b ? ", where it is representable" : "", a.text(), code(a), b.text(), code(b),
+      ideal.fraction(), variance(*around, x).fraction());
+  if (arguments.find("--rule")) {
+    const FiniteRule rule = rule_of(arguments);
+    const Rational own = probability(*around, x, rule);
+    const Rational own_variance = own * (1 - own) * (b - a) * (b - a);
+    const Rational bias = x < 0 ? ideal - own : own - ideal;
+    json.update({{"ideal_probability", json["probability"]},
+                 {"ideal_variance", json["variance"]},
+                 {"probability", own.fraction()},
+                 {"variance", own_variance.fraction()},
+                 {"rule", rule_name(rule.rule)},
+                 {"bits", rule.bits},
+                 {"bias", bias.fraction()}});
+    text += fmt::format("  {:<12} gives b with probability {}, and has variance {}\n  bias         {} of a gap\n",
+                        rule.name(), own.fraction(), own_variance.fraction(), bias.fraction());
+  }
+  return answer(output, text, json);
+}
+
+int run_profiles(const Arguments& arguments, const Output& output) {
+  const Format format = parse_format(arguments["--to"]);
+  const auto from = arguments.find("--from") ? std::optional(parse_format(arguments["--from"])) : std::nullopt;
+  const FiniteRule rule = rule_of(arguments);
+  const Rational at = *number(arguments, "--at");
+  const auto gap = gap_at(format, at);
+  if (!gap) refuse_range(at, format, "gap beyond it");
+  if (from && (gap->a > from->largest() || gap->b < from->lowest())) refuse_range(at, *from, "inputs around it");
+  const GapBias bias = bias_of(rule, *gap, from);
+
+  std::string text = fmt::format("{} in {}, from {} to {}, over {} inputs\n\n  {:<20} {}\n", rule.name(), format.name,
+                                 gap->a.text(), gap->b.text(), from ? from->name : "real", "random integer",
+                                 fmt::format("gives {} for", (at < 0 ? gap->a : gap->b).text()));
+  for (const std::uint64_t r : spread_of(rule.bits, rule.bits <= most_printed_bits ? rule.bits : 4)) {
+    const Profile step = profile(*gap, rule, r);
+    text +=
+        fmt::format("  {:<20} x {}{} {}\n", r, at < 0 ? "<" : ">", step.inclusive ? "=" : " ", step.threshold.text());
+  }
+  if (rule.bits > most_printed_bits) {
+    text += fmt::format("  (16 of 2^{}; the others step evenly between them{})\n", rule.bits,
+                        rule.bits <= most_listed_bits ? ", and --json lists them all" : "");
+  }
+  text += fmt::format("\n  Bias in gaps: {}\n", bias.text);
+
+  Json profiles = Json::array();
+  for (const std::uint64_t r : output.wants_json() ? spread_of(rule.bits, rule.bits <= most_listed_bits ? rule.bits : 8)
+                                                   : std::vector<std::uint64_t>{}) {
+    const Profile step = profile(*gap, rule, r);
+    profiles.push_back({{"bits", r}, {"threshold", step.threshold.fraction()}, {"inclusive", step.inclusive}});
+    if (!from) continue;
+    const auto first = first_input(*gap, step, *from);
+    profiles.back()["first_input"] = first ? Json(first->fraction()) : Json();
+  }
+  return answer(output, text,
+                {{"to", format.name},
+                 {"from", from ? Json(from->name) : Json()},
+                 {"rule", rule_name(rule.rule)},
+                 {"bits", rule.bits},
+                 {"a", gap->a.fraction()},
+                 {"b", gap->b.fraction()},
+                 {"complete", rule.bits <= most_listed_bits},
+                 {"profiles", std::move(profiles)},
+                 {"bias", bias.json}});
+}
+
+}  // namespace sraudit::cli

@@ -1,0 +1,57 @@
+#include <sraudit/cli/watch.hpp>
+
+#include <fmt/core.h>
+#include <unistd.h>
+#include <algorithm>
+#include <sraudit/properties/wording.hpp>
+#include <utility>
+
+namespace sraudit::cli {
+
+Watch::Watch(const Workspace& workspace, double timeout, std::optional<double> seconds_per_evaluation)
+    : workspace_(workspace),
+      timeout_(timeout),
+      measures_(!seconds_per_evaluation),
+      seconds_per_evaluation_(seconds_per_evaluation.value_or(0)) {}
+
+Watch::~Watch() {
+  if (last_shown_ > 0) std::fputs("\r\x1b[K", stderr);
+}
+
+bool Watch::has_hung() {
+  // A long pause between looks means that this process was suspended too, which is not the kernel's doing.
+  const auto now = std::chrono::steady_clock::now();
+  elapsed_ += std::min(std::chrono::duration<double>(now - std::exchange(last_look_, now)).count(), 0.2);
+
+  bool hung = false;
+  std::uint64_t under_way = 0;
+  bool in_a_call = false;
+  for (int thread = 0; thread < std::clamp<int>(workspace_.progress().threads, 1, Workspace::most_threads); ++thread) {
+    const Workspace::Desk& desk = workspace_.desk(thread);
+    Seen& seen = seen_.at(thread);
+    if (const std::uint64_t ticks = desk.ticks; ticks != seen.ticks) seen = {ticks, last_change_ = elapsed_};
+    if (seen.ticks % 2 == 0) continue;
+    const std::size_t size = std::min(desk.call.size, Workspace::longest_call);
+    in_a_call = true;
+    under_way += size;
+    hung = hung || elapsed_ - seen.since > timeout_ + 4 * seconds_per_evaluation_ * static_cast<double>(size);
+  }
+  // The first few evaluations say more about loading the kernel than about its speed.
+  const std::uint64_t done = workspace_.evaluations() - std::min(under_way, workspace_.evaluations());
+  if (measures_ && last_change_ == elapsed_) seconds_per_evaluation_ = elapsed_ / static_cast<double>(done + 16384);
+  if (measures_) show_progress();
+  constexpr double longest_pause = 60;
+  return hung || (!in_a_call && elapsed_ - last_change_ > timeout_ + longest_pause);
+}
+
+void Watch::show_progress() {
+  if (elapsed_ < std::max(last_shown_ + 0.25, 1.0) || isatty(STDERR_FILENO) == 0) return;
+  last_shown_ = elapsed_;
+  const std::uint64_t done = std::max<std::uint64_t>(workspace_.evaluations(), 1);
+  const double share =
+      std::min(static_cast<double>(done) / static_cast<double>(workspace_.progress().planned + 1), 0.99);
+  fmt::print(stderr, "\r\x1b[K{:3.0f}%  {} evaluations, about {} left", 100 * share, count_text(done),
+             duration_text(elapsed_ / share - elapsed_));
+}
+
+}  // namespace sraudit::cli

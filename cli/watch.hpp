@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <sraudit/properties/workspace.hpp>
+
+namespace sraudit::cli {
+
+/// Follows a child's calls through the shared workspace: notices one that hangs, and shows progress on a terminal.
+class Watch {
+ public:
+  /// The kernel's speed is measured as the job goes, unless it is given.
+  Watch(const Workspace& workspace, double timeout, std::optional<double> seconds_per_evaluation);
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch();
+
+  /// To be called several times a second.
+  bool has_hung();
+  double seconds_per_evaluation() const { return seconds_per_evaluation_; }
+
+ private:
+  struct Seen {
+    std::uint64_t ticks = 0;
+    double since = 0;
+  };
+
+  void show_progress();
+
+  const Workspace& workspace_;
+  double timeout_;
+  bool measures_;
+  double seconds_per_evaluation_;
+  std::chrono::steady_clock::time_point last_look_ = std::chrono::steady_clock::now();
+  double elapsed_ = 0;
+  double last_change_ = 0;
+  double last_shown_ = 0;
+  std::array<Seen, Workspace::most_threads> seen_{};
+};
+
+}  // namespace sraudit::cli

@@ -1,0 +1,289 @@
+#include <sraudit/properties/counted_audit.hpp>
+
+#include <cmath>
+#include <sraudit/properties/batch.hpp>
+#include <sraudit/properties/counting.hpp>
+#include <sraudit/properties/explanation.hpp>
+#include <sraudit/properties/gap_means.hpp>
+#include <sraudit/properties/layout_search.hpp>
+#include <sraudit/properties/probes.hpp>
+#include <sraudit/properties/sweep.hpp>
+
+namespace sraudit {
+namespace {
+
+/// Random words that a model must agree with before its count fails a kernel: enough to see 2^-16 many times over.
+constexpr std::uint64_t witness_draws = std::uint64_t{1} << 21;
+
+using Key = std::pair<std::size_t, std::uint64_t>;
+
+class Modelling {
+ public:
+  explicit Modelling(Session& session)
+      : session_(session), cast_(session.cast), ledger_(session.ledger), anchored_(cast_.stretches().size()) {}
+
+  /// Counts the telling inputs of every stretch that has a layout.
+  void fit() {
+    std::map<std::size_t, std::vector<std::uint64_t>> chosen;
+    std::uint64_t cost = 0;
+    for (const std::size_t stretch : session_.inexact()) {
+      const Stretch& in = cast_[stretch];
+      if (!session_.layouts[stretch]) continue;
+      const bool negligible = in.dropped - in.significant > session_.layouts[stretch]->bits() + 1;
+      chosen[stretch] = negligible ? std::vector{in.size - 1} : telling_inputs(in);
+      cost += chosen[stretch].size() * cost_by_layout(*session_.layouts[stretch]);
+    }
+    // On a small budget the other stretches lean on the home stretch's fit, which the sweep then puts to the test.
+    const std::uint64_t thinning = cost / session_.scaled(std::uint64_t{1} << 26) + 1;
+    std::set<Key> inputs;
+    for (const auto& [stretch, indices] : chosen) {
+      const std::size_t step = stretch == session_.home ? 1 : thinning;
+      for (std::size_t i = (indices.size() - 1) % step; i < indices.size(); i += step)
+        inputs.emplace(stretch, indices[i]);
+    }
+    count(inputs);
+    for (const auto& [stretch, indices] : chosen) {
+      if (irregular_[stretch].size() * 8 > ledger_[stretch].counted) give_up(stretch);
+    }
+  }
+
+  /// Sweeps, and counts the inputs that did not do as predicted.
+  void verify(std::optional<std::uint64_t> inputs) {
+    Predictions predictions;
+    for (const std::size_t stretch : session_.scope) predictions[stretch] = Prediction::of(session_, stretch);
+    // A model that is wrong often but harmlessly can crowd out a real fault, so the tolerance alone is tried next.
+    for (int pass = 0; pass < 2 && !predictions.empty(); ++pass) {
+      const SweepResult result = sweep(session_, predictions, inputs);
+      follow_up(result);
+      std::erase_if(predictions, [&](const auto& entry) {
+        const Record& record = ledger_[entry.first];
+        const bool crowded = result.contains(entry.first) && result.at(entry.first).dropped;
+        return !crowded || entry.second.layout == nullptr || record.violating > 0 || record.stray || record.moved;
+      });
+      for (auto& [stretch, prediction] : predictions) {
+        prediction.behaviour = nullptr;
+        if (pass == 1 || session_.reference.tolerance.slack() >= certain / 2) give_up(stretch);
+      }
+      std::erase_if(predictions, [&](const auto& entry) { return !session_.layouts[entry.first]; });
+    }
+  }
+
+  /// Settles the inputs on which words fell out of order.
+  void measure_irregular() {
+    std::size_t left = 8;
+    for (auto& [stretch, indices] : irregular_) {
+      if (indices.empty() || !session_.layouts[stretch]) continue;
+      if (left == 0 || session_.remaining() < 8 * witness_draws) {
+        give_up(stretch);
+        continue;
+      }
+      for (std::size_t i = 0; i < std::min<std::size_t>(indices.size(), 2) && left > 0; ++i, --left) {
+        const Probe probe = cast_.probe(stretch, indices[i]);
+        if (is_enumerable()) {
+          enter(session_, probe, count_every_word(session_, probe));
+          continue;
+        }
+        const Layout& layout = *session_.layouts[stretch];
+        const Fixed expected = session_.reference.probability(cast_[stretch].negative, probe.at);
+        const auto corrected =
+            cross_check(session_, probe, layout,
+                        expected >> (fixed_bits - layout.bits()) << (fixed_bits - layout.bits()), witness_draws);
+        ledger_.narrow(stretch, [](const Behaviour&) { return false; });
+        if (breaks(corrected, session_.reference.tolerance))
+          ledger_.record(*corrected, ledger_[stretch].stray.has_value());
+      }
+    }
+  }
+
+  /// A count rests on its layout. Before it fails the kernel, it must hold for words that were not chosen for it.
+  void confirm_witnesses() {
+    std::set<Region> confirmed;
+    std::vector<Measurement> witnesses;
+    for (const std::size_t stretch : session_.inexact()) {
+      const auto& worst = ledger_[stretch].worst;
+      if (session_.layouts[stretch] && worst && !worst->sample &&
+          session_.reference.tolerance.exceeded_by(worst->error))
+        witnesses.push_back(*worst);
+    }
+    std::ranges::stable_sort(witnesses, std::greater(), [](const Measurement& one) { return magnitude(one.error); });
+    for (const Measurement& witness : witnesses) {
+      const Region region = cast_[witness.stretch].region;
+      const double excess = to_double(magnitude(witness.error) - session_.reference.tolerance.slack());
+      const double needed = -2 * std::log(session_.options.alpha * 1e-4) / excess;
+      const bool shares_a_tested_layout =
+          anchored_[witness.stretch] || (session_.home && anchored_[*session_.home] && needed > 0x1p16);
+      if (confirmed.contains(region) && shares_a_tested_layout) continue;
+      const auto draws = static_cast<std::uint64_t>(
+          std::clamp(needed, 1024.0, static_cast<double>(session_.scaled(witness_draws, 1024))));
+      const Probe probe = cast_.probe(witness.stretch, witness.index);
+      const bool holds = is_enumerable() && draws >> session_.signature.randomness.bits != 0
+                             ? count_every_word(session_, probe).up == witness.up
+                             : !cross_check(session_, probe, *session_.layouts[witness.stretch], witness.up, draws);
+      if (holds && (shares_a_tested_layout || needed <= static_cast<double>(draws) || is_enumerable())) {
+        confirmed.insert(region);
+      } else {
+        give_up(witness.stretch);
+        if (++refuted_ > 8) break;
+      }
+    }
+    for (const Measurement& witness : witnesses) {
+      if (refuted_ > 8) give_up(witness.stretch);
+    }
+  }
+
+  /// Runs landmark inputs with the words of their predictions.
+  void probe_landmarks() {
+    std::vector<Probe> probes;
+    std::vector<std::uint64_t> words;
+    std::vector<std::optional<bool>> expected;
+    std::set<Key> mismatched;
+    const auto flush = [&] {
+      const std::vector<Outcome> outcomes = session_.observe(probes, words);
+      for (std::size_t i = 0; i < probes.size(); ++i) {
+        const bool differs =
+            expected[i] && outcomes[i] != Outcome::stray && (outcomes[i] == Outcome::up) != *expected[i];
+        const auto own = std::distance(mismatched.lower_bound({probes[i].stretch, 0}), mismatched.end());
+        if (differs && own < 16) mismatched.emplace(probes[i].stretch, probes[i].index);
+      }
+      probes.clear(), words.clear(), expected.clear();
+    };
+    const Layout* guide = session_.home ? session_.layouts[*session_.home].get() : nullptr;
+    const int word_bits = session_.signature.randomness.bits;
+    std::pair<std::size_t, Prediction> current{cast_.stretches().size(), {}};
+    for (const Probe& probe : landmarks(session_, session_.scaled(std::uint64_t{1} << 18))) {
+      if (probe.stretch != current.first) current = {probe.stretch, Prediction::of(session_, probe.stretch)};
+      const Prediction& prediction = current.second;
+      const auto add = [&](Expectation one) {
+        probes.push_back(probe), words.push_back(one.word), expected.push_back(one.up);
+      };
+      for (int turn = 0; turn < Prediction::turns; ++turn) {
+        const std::uint64_t noise = session_.random.next();
+        if (turn < Prediction::plain_turns)
+          add({Prediction::any_word(prediction.layout != nullptr ? prediction.layout : guide, word_bits, turn, noise)});
+        add(prediction.layout != nullptr
+                ? prediction.expect(prediction.counts(session_, cast_.of(probe), probe.index), turn, noise)
+                : Expectation{turn < Prediction::plain_turns ? turn * low_mask(word_bits)
+                                                             : noise & low_mask(word_bits)});
+      }
+      if (probes.size() >= Session::call_length - 8) flush();
+    }
+    flush();
+    count(mismatched, true);
+  }
+
+ private:
+  bool is_enumerable() const { return session_.signature.randomness.bits <= enumerable_bits; }
+
+  void give_up(std::size_t stretch) {
+    session_.layouts[stretch] = nullptr;
+    ledger_.forget_counts(stretch);
+  }
+
+  /// Counts inputs and their mirrors under their layouts. With `mismatched`, each is known to have a word that went
+  /// against its prediction, so if its count is the predicted one, its words are out of order.
+  void count(const std::set<Key>& inputs, bool mismatched = false) {
+    std::map<const Layout*, std::vector<Probe>> groups;
+    std::vector<const Layout*> order;
+    std::map<Key, Count> counts;
+    std::map<std::size_t, Prediction> before;
+    for (const auto& [stretch, index] : inputs) {
+      const Probe probe = cast_.probe(stretch, index);
+      if (mismatched) before.try_emplace(stretch, Prediction::of(session_, stretch));
+      for (const auto& one : {std::optional(probe), cast_.mirror(probe)}) {
+        const Layout* layout = one ? session_.layouts[one->stretch].get() : nullptr;
+        if (layout == nullptr || one->at.remainder == 0 || !counts.try_emplace({one->stretch, index}).second) continue;
+        if (!groups.contains(layout)) order.push_back(layout);
+        groups[layout].push_back(*one);
+      }
+    }
+    for (const Layout* layout : order) {
+      const std::vector<Count> own = count_by_layout(session_, groups[layout], *layout);
+      for (std::size_t i = 0; i < own.size(); ++i)
+        counts[{groups[layout][i].stretch, groups[layout][i].index}] = own[i];
+    }
+    for (const auto& [key, count] : counts) {
+      const auto [stretch, index] = key;
+      anchored_[stretch] = anchored_[stretch] || count.anchored();
+      if (!count.regular || (inputs.contains(key) && mismatched && was_predicted(before[stretch], key, count)))
+        irregular_[stretch].push_back(index);
+      if (!count.regular) continue;
+      ledger_.count(stretch, index, 1, count.up, count.astray);
+      const auto mirror = cast_[stretch].mirror ? counts.find({*cast_[stretch].mirror, index}) : counts.end();
+      if (mirror != counts.end() && mirror->second.regular) {
+        ledger_.compare(ledger_.measure(stretch, index, count.up),
+                        ledger_.measure(mirror->first.first, index, mirror->second.up));
+      }
+    }
+  }
+
+  bool was_predicted(const Prediction& prediction, Key input, const Count& count) const {
+    if (prediction.layout == nullptr || count.astray) return false;
+    const auto [fewest, most] = prediction.counts(session_, cast_[input.first], input.second);
+    return count.up >= fixed_share(fewest, prediction.layout->bits()) &&
+           count.up <= fixed_share(most, prediction.layout->bits());
+  }
+
+  void follow_up(const SweepResult& result) {
+    std::vector<Stray> seen;
+    for (const auto& [stretch, mismatches] : result) {
+      // A fault that is everywhere is known from a few inputs of each stretch.
+      const std::size_t most = std::max<std::size_t>(session_.scaled(4096) / result.size(), 2);
+      std::ranges::copy(std::span(mismatches.kept).first(std::min(most, mismatches.kept.size())),
+                        std::back_inserter(seen));
+    }
+    std::set<Key> inputs;
+    for (const Stray& again : reproduce(session_, seen)) inputs.emplace(again.probe.stretch, again.probe.index);
+    count(inputs, true);
+  }
+
+  Session& session_;
+  const Cast& cast_;
+  Ledger& ledger_;
+  /// Whether a stretch's layout was put to the test there.
+  std::vector<bool> anchored_;
+  std::map<std::size_t, std::vector<std::uint64_t>> irregular_;
+  int refuted_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::size_t> count_with_models(Session& session, bool every_input) {
+  find_layouts(session);
+  Modelling modelling(session);
+  modelling.fit();
+  modelling.probe_landmarks();
+  modelling.verify(every_input ? std::nullopt : std::optional(session.scaled(std::uint64_t{1} << 25)));
+  modelling.measure_irregular();
+  modelling.confirm_witnesses();
+  measure_gap_means(session);
+  std::vector<std::size_t> left = session.inexact();
+  std::erase_if(left, [&](std::size_t stretch) { return session.layouts[stretch] != nullptr; });
+  return left;
+}
+
+void count_without_models(Session& session, std::span<const std::size_t> stretches) {
+  const int bits = session.signature.randomness.bits;
+  if (bits > enumerable_bits) return;
+  // All of the home stretch's telling inputs come first, then the others' in turn.
+  std::vector<std::pair<std::uint64_t, Probe>> queue;
+  for (const std::size_t stretch : stretches) {
+    const Stretch& in = session.cast[stretch];
+    if (in.negative && in.mirror && std::ranges::binary_search(stretches, *in.mirror)) continue;
+    const std::vector<std::uint64_t> indices = telling_inputs(in);
+    const std::uint64_t start = session.random.below(indices.size());
+    for (std::uint64_t turn = 0; turn < indices.size(); ++turn) {
+      const std::uint64_t place =
+          stretch == session.home ? 0 : 1 + turn + std::max(0, in.dropped - in.significant - bits);
+      queue.emplace_back(place, session.cast.probe(stretch, indices[(start + turn) % indices.size()]));
+    }
+  }
+  std::ranges::stable_sort(queue, {}, [](const auto& entry) { return entry.first; });
+  queue.resize(std::min<std::size_t>(queue.size(), session.scaled(std::uint64_t{1} << 25) >> (std::max(bits, 6) + 1)));
+  for (const auto& [place, probe] : queue) {
+    const auto mirror = session.cast.mirror(probe);
+    const Count own = count_every_word(session, probe);
+    enter(session, probe, own, mirror ? std::optional(count_every_word(session, *mirror)) : std::nullopt);
+  }
+}
+
+}  // namespace sraudit

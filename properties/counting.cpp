@@ -1,0 +1,146 @@
+#include <sraudit/properties/counting.hpp>
+
+#include <numbers>
+#include <sraudit/properties/simd.hpp>
+
+namespace sraudit {
+namespace {
+
+constexpr int side_checks = 12;
+
+/// The probes of one count, with a word for each.
+class Bisection {
+ public:
+  Bisection(Session& session, std::span<const Probe> probes, const Layout& layout)
+      : counts(probes.size()), session_(session), probes_(probes), layout_(layout), words_(probes.size()) {}
+
+  /// Runs each probe on integer(i). A fixed noise fills the unused bits, or else a random one.
+  template <class Integer>
+  std::vector<Outcome> run(Integer integer, std::optional<std::uint64_t> noise = {}) {
+    for (std::size_t i = 0; i < words_.size(); ++i)
+      words_[i] = layout_.word(integer(i), noise ? *noise : session_.random.next());
+    std::vector<Outcome> outcomes = session_.observe(probes_, words_);
+    for (std::size_t i = 0; i < words_.size(); ++i)
+      counts[i].astray = counts[i].astray || outcomes[i] == Outcome::stray;
+    return outcomes;
+  }
+
+  /// How many integers go down, counted from the bottom, or go up, counted from the top.
+  std::vector<Wide> extent(bool from_top) {
+    const std::uint64_t flip = from_top ? layout_.largest() : 0;
+    std::vector<Wide> known(words_.size(), 0);
+    for (int bit = layout_.bits() - 1; bit >= -1; --bit) {
+      const Wide step = Wide{1} << std::max(bit, 0);
+      const auto outcomes = run([&](std::size_t i) { return static_cast<std::uint64_t>(known[i] + step - 1) ^ flip; });
+      for (std::size_t i = 0; i < known.size(); ++i) known[i] += (outcomes[i] == Outcome::up) == from_top ? step : 0;
+    }
+    return known;
+  }
+
+  std::vector<Count> counts;
+
+ private:
+  Session& session_;
+  std::span<const Probe> probes_;
+  const Layout& layout_;
+  std::vector<std::uint64_t> words_;
+};
+
+}  // namespace
+
+std::uint64_t cost_by_layout(const Layout& layout) { return 2 * (layout.bits() + 1) + side_checks; }
+
+std::vector<Count> count_by_layout(Session& session, std::span<const Probe> probes, const Layout& layout) {
+  Bisection bisection(session, probes, layout);
+  const std::vector<Wide> downs = bisection.extent(false);
+  const std::vector<Wide> ups = bisection.extent(true);
+  std::vector<Count>& counts = bisection.counts;
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    counts[i].up = fixed_share(ups[i], layout.bits());
+    counts[i].regular = downs[i] + ups[i] == Wide{1} << layout.bits();
+  }
+
+  std::vector<std::uint64_t> tried(probes.size());
+  for (int check = 0; check < side_checks; ++check) {
+    // Both sides of the threshold and both extremes, with the unused bits all clear and all set; then at random.
+    const auto integer = [&](std::size_t i) {
+      const auto threshold = static_cast<std::uint64_t>(downs[i]);
+      const std::array chosen{threshold, threshold - 1, std::uint64_t{0}, layout.largest()};
+      return tried[i] = (check < 8 ? chosen.at(check / 2) : session.random.next()) & layout.largest();
+    };
+    const auto outcomes =
+        bisection.run(integer, check < 8 ? std::optional(check % 2 == 0 ? 0 : ~std::uint64_t{0}) : std::nullopt);
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      counts[i].regular = counts[i].regular && (outcomes[i] == Outcome::up) == (tried[i] >= downs[i]);
+    }
+  }
+  return counts;
+}
+
+Count count_every_word(Session& session, const Probe& probe) {
+  const int bits = session.signature.randomness.bits;
+  const std::uint64_t words = std::uint64_t{1} << bits;
+  const std::size_t size = std::min<std::uint64_t>(words, Session::call_length);
+  const Call call = session.runner.prepare(Runner::padded(size));
+  simd::fill(call.x(), call.size, probe.x);
+  simd::fill(call.words, call.size, 0);
+  Count count;
+  std::uint64_t ups = 0;
+  for (std::uint64_t first = 0; first < words; first += size) {
+    simd::fill(call.words, size, first, 1);
+    session.run(call);
+    const std::size_t up = probe.up == probe.down ? 0 : simd::count(call.y(), size, probe.up);
+    ups += up;
+    if (up + simd::count(call.y(), size, probe.down) == size) continue;
+    for (std::size_t i = 0; i < size; ++i) {
+      count.astray = session.ledger.see(probe, {first + i}, call.y().get(i)) == Outcome::stray || count.astray;
+    }
+  }
+  count.up = fixed_share(ups, bits);
+  return count;
+}
+
+std::optional<Measurement> cross_check(Session& session, const Probe& probe, const Layout& layout, Fixed up,
+                                       std::uint64_t draws) {
+  const Wide downs = static_cast<Wide>(certain - up) >> (fixed_bits - layout.bits());
+  std::uint64_t more = 0;
+  std::uint64_t fewer = 0;
+  std::uint64_t ups = 0;
+  for (std::uint64_t done = 0; done < draws; done += Session::call_length) {
+    const std::size_t size = std::min<std::uint64_t>(draws - done, Session::call_length);
+    std::vector<std::uint64_t> words(size);
+    std::vector<bool> predicted(size);
+    for (std::size_t i = 0; i < size; ++i) {
+      const std::uint64_t r = session.random.next() & layout.largest();
+      words[i] = layout.word(r, session.random.next());
+      predicted[i] = r >= downs;
+    }
+    const std::vector<Code> y = session.evaluate(std::vector<Code>(size, probe.x), words);
+    for (std::size_t i = 0; i < size; ++i) {
+      const bool went_up = session.ledger.see(probe, {words[i]}, y[i]) == Outcome::up;
+      ups += went_up ? 1 : 0;
+      if (went_up != predicted[i]) ++(went_up ? more : fewer);
+    }
+  }
+  if (more + fewer == 0) return std::nullopt;
+  const double level = session.alarms.spend() - std::numbers::ln2;
+  const stats::Interval gained = stats::clopper_pearson(more, draws, level);
+  const stats::Interval lost = stats::clopper_pearson(fewer, draws, level);
+  const double base = to_double(up);
+  const double corrected = base + (static_cast<double>(more) - static_cast<double>(fewer)) / static_cast<double>(draws);
+  const stats::Interval interval{std::max(0.0, base + gained.low - lost.high),
+                                 std::min(1.0, base + gained.high - lost.low)};
+  return session.ledger.measure(probe.stretch, probe.index, to_fixed(std::clamp(corrected, 0.0, 1.0)),
+                                Sample{ups, draws, interval});
+}
+
+void enter(Session& session, const Probe& probe, const Count& count, const std::optional<Count>& mirror) {
+  Ledger& ledger = session.ledger;
+  ledger.count(probe.stretch, probe.index, 1, count.up, count.astray);
+  if (!mirror) return;
+  const std::size_t twin = *session.cast.of(probe).mirror;
+  ledger.count(twin, probe.index, 1, mirror->up, mirror->astray);
+  ledger.compare(ledger.measure(probe.stretch, probe.index, count.up), ledger.measure(twin, probe.index, mirror->up));
+}
+
+}  // namespace sraudit

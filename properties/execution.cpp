@@ -1,0 +1,100 @@
+#include <sraudit/properties/execution.hpp>
+
+#include <fmt/core.h>
+#include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit {
+namespace {
+
+/// Makes the call at each length in turn, and returns the first at which it fails.
+std::optional<std::size_t> first_failure(Host& host, const SavedCall& call, const std::vector<std::size_t>& lengths) {
+  const Host::Ending ending = host.run(
+      [&](Kernel& kernel, Workspace& workspace, const Host::Publish&) {
+        Runner runner(kernel, workspace, 0);
+        for (const std::size_t length : lengths) runner.run(runner.restore(call, length));
+      },
+      true);
+  if (ending.failure.empty()) return std::nullopt;
+  return ending.calls.empty() ? lengths.back() : ending.calls.front().x.size();
+}
+
+bool fails(Host& host, const SavedCall& call) { return first_failure(host, call, {call.x.size()}).has_value(); }
+
+/// The shortest start of a call that fails. Lengths are tried upward, so that a round costs one hang at most.
+std::optional<SavedCall> shortest_start(Host& host, const SavedCall& call) {
+  constexpr std::size_t per_round = 32;
+  std::size_t good = 0;
+  std::size_t bad = call.x.size();
+  for (bool first_round = true; first_round || bad > good + 1; first_round = false) {
+    const std::size_t step = std::max<std::size_t>((bad - good + per_round - 1) / per_round, 1);
+    std::vector<std::size_t> lengths;
+    for (std::size_t length = good + step; length < bad; length += step) lengths.push_back(length);
+    lengths.push_back(bad);
+    const auto failed = first_failure(host, call, lengths);
+    if (!failed) return first_round ? std::nullopt : std::optional(call.slice(0, bad));
+    bad = *failed;
+    good = bad == 0 ? 0 : good + (bad - good - 1) / step * step;
+  }
+  return call.slice(0, bad);
+}
+
+}  // namespace
+
+Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& signature, const Options& options) {
+  Breakdown breakdown{{.message = "the kernel " + ending.failure,
+                       .expected = "every call returns, and returns 0",
+                       .replay = options.command}};
+  Finding& finding = breakdown.finding;
+  std::optional<SavedCall> failing;
+  for (const SavedCall& call : ending.calls) {
+    if ((failing = shortest_start(host, call))) break;
+  }
+  breakdown.reproduced = failing.has_value();
+  if (!failing && !ending.calls.empty()) failing = ending.calls.front();
+  if (!failing || failing->x.empty()) {
+    finding.observed =
+        failing ? "in a call of 0 elements" : "outside any call, so an earlier one may have damaged memory";
+    return breakdown;
+  }
+
+  // The last element is to blame if the call goes well with the first input in its place, or with zero.
+  const std::size_t length = failing->x.size();
+  const std::size_t index = breakdown.reproduced ? length - 1 : 0;
+  const Code x = failing->x[index];
+  SavedCall other = *failing;
+  other.x[index] = failing->x[0] != x ? failing->x[0] : x == 0 ? 1 : 0;
+  const bool by_input = breakdown.reproduced && !fails(host, other);
+  const bool alone = by_input && (length == 1 || fails(host, failing->slice(index, 1)));
+
+  Witness& witness = finding.witness.emplace(Witness{signature.from.hex(x), signature.from.describe(x)});
+  if (!failing->words.empty()) witness.word = fmt::format("{:#x}", failing->words[index]);
+  if (signature.randomness.has_seed()) witness.seed = fmt::format("{:#x}", failing->seed);
+  witness.index = alone ? 0 : index;
+  witness.length = alone ? 1 : length;
+  const std::string input = fmt::format("x = {}{}", input_text(signature.from, x),
+                                        witness.word   ? " with the word " + *witness.word
+                                        : witness.seed ? " with the seed " + *witness.seed
+                                                       : "");
+  const std::string call = fmt::format("a call of {} element{}{}", length, length == 1 ? "" : "s",
+                                       failing->shift == 0 ? "" : " on arrays that are not aligned to 64 bytes");
+  if (alone) {
+    finding.observed = "on " + input;
+    if (!options.command.empty() && !options.at)
+      finding.replay += " --at " + witness.code + (witness.word ? " --word " + *witness.word : "");
+  } else if (breakdown.reproduced) {
+    finding.observed = fmt::format("in {} that ends with {}", call, input);
+  } else {
+    finding.observed = fmt::format("in {} that starts with {}, but not when that call is made again", call, input);
+  }
+  if (by_input && signature.from.decode(x).kind != Class::invalid) {
+    const Cast cast(signature, {});
+    breakdown.region = cast.of(cast.probe_of(x)).region;
+  }
+  return breakdown;
+}
+
+Check judge_execution(const Session& session) { return conclude(session, CheckId::execution); }
+
+}  // namespace sraudit

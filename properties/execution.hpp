@@ -1,0 +1,20 @@
+#pragma once
+
+#include <sraudit/properties/cast.hpp>
+#include <sraudit/properties/host.hpp>
+
+namespace sraudit {
+
+/// Why a kernel failed to run.
+struct Breakdown {
+  Finding finding;
+  /// The region of the input that does it. Empty when no one input is to blame.
+  std::optional<Region> region;
+  /// Whether the call failed again on one thread.
+  bool reproduced = false;
+};
+
+/// Replays the calls that were under way, and shrinks one that fails again to the input or the length that does it.
+Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& signature, const Options& options);
+
+}  // namespace sraudit

@@ -1,0 +1,114 @@
+#include <sraudit/properties/findings.hpp>
+
+#include <fmt/format.h>
+#include <cmath>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit {
+
+Witness witness_of(const Session& session, const Probe& probe) {
+  return {session.signature.from.hex(probe.x), session.signature.from.describe(probe.x)};
+}
+
+Witness witness_of(const Session& session, const Probe& probe, const Source& source) {
+  Witness witness = witness_of(session, probe);
+  if (session.signature.randomness.has_words()) {
+    witness.word = fmt::format("{:#x}", source.word);
+    return witness;
+  }
+  if (session.signature.randomness.has_seed()) witness.seed = fmt::format("{:#x}", source.seed);
+  witness.index = source.lane;
+  witness.length = source.length;
+  return witness;
+}
+
+std::string name_input(const Session& session, const Probe& probe) {
+  return "x = " + input_text(session.signature.from, probe.x);
+}
+
+std::string name_result(const Session& session, Code y) { return input_text(session.signature.result_format(), y); }
+
+std::string name_source(const Session& session, const Source& source) {
+  if (session.signature.randomness.has_words()) return fmt::format("with the word {:#x}", source.word);
+  if (session.signature.randomness.has_seed())
+    return fmt::format("with the seed {:#x} at index {}", source.seed, source.lane);
+  return fmt::format("at index {}", source.lane);
+}
+
+std::string describe_frequency(const Session& session, const Measurement& input) {
+  if (const auto& sample = input.sample) {
+    return fmt::format("in {} of {} fresh draws (probability {:.6g} to {:.6g})", count_text(sample->ups),
+                       count_text(sample->draws), sample->interval.low, sample->interval.high);
+  }
+  const int bits = session.signature.randomness.bits;
+  if (bits > 16)
+    return fmt::format("for {} of the 2^{} words",
+                       input.up == 0         ? "none"
+                       : input.up == certain ? "all"
+                                             : share_text(to_rational(input.up)),
+                       bits);
+  return fmt::format("for {} of {} words", count_text(static_cast<Wide>(input.up) >> (fixed_bits - bits)),
+                     count_text(Wide{1} << bits));
+}
+
+std::string replay_of(const Session& session, const Probe& probe, std::optional<Source> source) {
+  const Options& options = session.options;
+  if (options.command.empty() || options.at) return options.command;
+  const std::string word =
+      source && session.signature.randomness.has_words() ? fmt::format(" --word {:#x}", source->word) : "";
+  return fmt::format("{} --at {}{}", options.command, session.signature.from.hex(probe.x), word);
+}
+
+void set_extent(const Session& session, std::span<const std::size_t> stretches, Finding& finding) {
+  std::set<int> exponents;
+  std::set<Region> regions;
+  std::set<bool> signs;
+  double inputs = 0;
+  for (const std::size_t stretch : stretches) {
+    const Stretch& in = session.cast[stretch];
+    if (in.first_rank != 0) exponents.insert(in.exponent);
+    regions.insert(in.region);
+    signs.insert(in.negative);
+    inputs += static_cast<double>(in.size);
+  }
+  finding.exponents.assign(exponents.begin(), exponents.end());
+  if (session.options.at) return;
+  std::vector<std::string_view> names;
+  std::ranges::transform(regions, std::back_inserter(names), [](Region region) { return name_of(region); });
+  const std::string binades =
+      exponents.empty()
+          ? ""
+          : fmt::format("source exponent{} {}; ", exponents.size() == 1 ? "" : "s", ranges_text(finding.exponents));
+  finding.extent = fmt::format("{}{}; {}; within {:.3g}% of all inputs", binades, fmt::join(names, ", "),
+                               signs.size() == 2 ? "both signs"
+                               : *signs.begin()  ? "negative only"
+                                                 : "positive only",
+                               std::ldexp(100 * inputs, -session.signature.from.bits));
+}
+
+std::string flush_flag(const Session& session) {
+  if (session.seen_flush == Flush::none || session.seen_flush == session.judged_flush) return {};
+  return session.seen_flush == Flush::gap ? "--flush-to-zero=gap" : "--flush-to-zero";
+}
+
+Check conclude(const Session& session, CheckId id, std::vector<Finding> findings, std::string summary,
+               bool fails_with_another) {
+  const Status& status = session.status(id);
+  Check check{.evidence = status.covered.value_or(session.signature.randomness.has_words() ? Evidence::probed
+                                                                                           : Evidence::sampled),
+              .summary = summary.empty() ? status.summary : std::move(summary),
+              .findings = std::move(findings)};
+  check.findings.insert(check.findings.end(), status.findings.begin(), status.findings.end());
+  if (!check.findings.empty() || fails_with_another || status.fails_with_another) {
+    check.verdict = Verdict::fail;
+  } else if (!status.applicable) {
+    check.verdict = Verdict::not_applicable;
+  } else if (status.covered && status.unresolved.empty()) {
+    check.verdict = Verdict::pass;
+  } else {
+    check.summary = status.unresolved.empty() ? session.stopped : status.unresolved;
+  }
+  return check;
+}
+
+}  // namespace sraudit

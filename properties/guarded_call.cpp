@@ -1,0 +1,104 @@
+#include <sraudit/properties/guarded_call.hpp>
+
+#include <fmt/core.h>
+#include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/simd.hpp>
+
+namespace sraudit {
+namespace {
+
+constexpr std::ptrdiff_t canary_bytes = 2048;
+constexpr std::uint8_t canary = 0xc7;
+/// No input has all three as neighbors, so an element that shows each in turn was never written.
+constexpr std::array<Code, 3> poisons{Session::poison, ~Session::poison, 0x3333333333333333};
+
+Column bytes_at(std::byte* data) { return {data, 1}; }
+
+/// The canaries before and after an array.
+std::array<Column, 2> canaries_of(Column column, std::size_t size) {
+  return {bytes_at(column.data - canary_bytes), bytes_at(column.data + size * column.width)};
+}
+
+bool is_intact(Column canaries) { return simd::count(canaries, canary_bytes, canary) == canary_bytes; }
+
+}  // namespace
+
+Guard::Seen Guard::watch(const SavedCall& saved) {
+  const std::size_t size = saved.x.size();
+  Seen seen{std::vector<Code>(size)};
+  std::vector<bool> unwritten(size, true);
+  // The kernel's own writes must show, so nothing is restored here.
+  Runner runner(session_.kernel, session_.workspace, 0);
+  for (const Code poison : poisons) {
+    const Call call = runner.restore(saved, size);
+    for (const Column column : {call.x(), call.words, call.y()}) {
+      for (const Column canaries : canaries_of(column, size)) simd::fill(canaries, canary_bytes, canary);
+    }
+    simd::fill(call.y(), size, poison);
+    session_.run(call, runner);
+
+    const auto [before, after] = canaries_of(call.y(), size);
+    if (!is_intact(before)) seen.misdeeds.emplace(Misdeed::before_start, 0);
+    if (!is_intact(after)) seen.misdeeds.emplace(Misdeed::past_end, 0);
+    for (const auto& [column, values] : {std::pair(call.x(), &saved.x), std::pair(call.words, &saved.words)}) {
+      if (!std::ranges::all_of(canaries_of(column, size), is_intact)) seen.misdeeds.emplace(Misdeed::changes_input, 0);
+      column.read({seen.y.data(), values->size()});
+      const auto changed = std::ranges::mismatch(*values, seen.y).in1;
+      if (changed != values->end()) seen.misdeeds.emplace(Misdeed::changes_input, changed - values->begin());
+    }
+    call.y().read(seen.y);
+    if (simd::count(call.y(), size, poison) == 0) return seen;
+    bool any = false;
+    for (std::size_t i = 0; i < size; ++i)
+      any = (unwritten[i] = unwritten[i] && seen.y[i] == (poison & low_mask(8 * call.y().width))) || any;
+    if (!any) return seen;
+  }
+  seen.misdeeds.emplace(Misdeed::unwritten, std::ranges::find(unwritten, true) - unwritten.begin());
+  return seen;
+}
+
+std::optional<std::vector<Code>> Guard::run(const SavedCall& saved) {
+  Seen seen = watch(saved);
+  for (const auto& [misdeed, where] : seen.misdeeds) {
+    if (reported_.insert(misdeed).second) report(misdeed, saved, where);
+  }
+  if (seen.misdeeds.contains(Misdeed::changes_input)) session_.runner.protect_inputs();
+  return seen.misdeeds.contains(Misdeed::unwritten) ? std::nullopt : std::optional(std::move(seen.y));
+}
+
+void Guard::report(Misdeed misdeed, const SavedCall& saved, std::size_t where) {
+  // Halve the call for as long as one half still does it.
+  SavedCall simplest = saved;
+  for (bool shrunk = true; shrunk && simplest.x.size() > 1;) {
+    shrunk = false;
+    const std::size_t half = simplest.x.size() / 2;
+    for (const SavedCall& part : {simplest.slice(0, half), simplest.slice(half, simplest.x.size() - half)}) {
+      const Seen seen = watch(part);
+      if (!seen.misdeeds.contains(misdeed)) continue;
+      simplest = part, where = seen.misdeeds.at(misdeed), shrunk = true;
+      break;
+    }
+  }
+
+  const std::array what{"writes past the end of its results", "writes before the start of its results",
+                        "writes to its inputs", "leaves a result unwritten"};
+  const bool about_width = misdeed == Misdeed::past_end || misdeed == Misdeed::unwritten;
+  const int width = session_.signature.result_format().bytes();
+  Finding finding{
+      .message = fmt::format("the kernel {}", what.at(static_cast<std::size_t>(misdeed))),
+      .expected =
+          fmt::format("exactly {} result(s) of {} byte(s) each, and nothing else changed", simplest.x.size(), width),
+      .observed = fmt::format("in a call of {} element(s)", simplest.x.size()),
+      .fix = about_width ? "check the loop's bounds, and that --to and --output give the kernel's result type" : "",
+      .replay = session_.options.command};
+  if (!simplest.x.empty()) {
+    const Probe probe = session_.cast.probe_of(simplest.x[where]);
+    finding.witness = witness_of(session_, probe, {simplest.words.empty() ? 0 : simplest.words[where], simplest.seed});
+    finding.witness->index = where;
+    finding.witness->length = simplest.x.size();
+    finding.observed += fmt::format(", with {} at index {}", name_input(session_, probe), where);
+  }
+  session_.status(CheckId::batch).findings.push_back(std::move(finding));
+}
+
+}  // namespace sraudit

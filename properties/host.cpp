@@ -1,0 +1,17 @@
+#include <sraudit/properties/host.hpp>
+
+namespace sraudit {
+
+Host::Ending LocalHost::run(const Job& job, bool /*is_replay*/) {
+  workspace_.reset();
+  Ending ending;
+  try {
+    job(kernel_, workspace_, [&](const Result& result) { ending.result = result; });
+  } catch (const KernelError& error) {
+    ending.failure = error.what();
+    ending.calls = workspace_.unfinished_calls();
+  }
+  return ending;
+}
+
+}  // namespace sraudit

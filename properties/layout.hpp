@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <sraudit/oracle/wide.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sraudit {
+
+/// How a random integer r sits in the kernel's word, such that a greater r never makes going up less likely.
+/// With k of the 2^bits() integers going up, r goes up exactly when k + r >= 2^bits().
+class Layout {
+ public:
+  /// `order` lists the word's bit for each bit of r, most significant first. Bits set in `flip` are inverted.
+  Layout(int word_bits, std::vector<int> order, std::uint64_t flip);
+  /// The word of each r, for a kernel that scrambles its word.
+  Layout(int word_bits, std::vector<std::uint64_t> table);
+
+  /// Bits `high` down to `low`, or up when high < low.
+  static Layout field(int word_bits, int high, int low, std::uint64_t flip = 0);
+  /// low, high or H:L, then any of -reversed and -inverted, for r of `bits` bits. Throws InputError.
+  static Layout parse(std::string_view text, int word_bits, int bits);
+
+  int bits() const { return bits_; }
+  std::uint64_t largest() const { return low_mask(bits_); }
+
+  /// The word that holds r, its other bits taken from `noise`.
+  std::uint64_t word(std::uint64_t r, std::uint64_t noise = 0) const {
+    if (!table_.empty()) return table_[r];
+    std::uint64_t result = flip_ | (noise & unused_);
+    if (shift_ >= 0) return result ^ r << shift_;
+    for (const auto& byte : spread_) result ^= byte[r & 0xff], r >>= 8;
+    return result;
+  }
+
+  /// The r that a word holds. The layout must not be a table.
+  std::uint64_t integer(std::uint64_t word) const;
+
+  /// The layout in which small integers go up instead.
+  Layout inverted() const;
+  /// This layout with the word's unused bits added at the least significant end of r.
+  Layout completed() const;
+  /// Names the bits of the word behind the top `used` bits of r.
+  std::string describe(int used) const;
+
+  bool operator==(const Layout&) const = default;
+
+ private:
+  int word_bits_;
+  int bits_;
+  std::vector<int> order_;
+  std::uint64_t flip_ = 0;
+  std::uint64_t unused_ = 0;
+  /// Where r starts when it is one field in its usual order; otherwise -1, and `spread_` places it a byte at a time.
+  int shift_ = -1;
+  std::vector<std::array<std::uint64_t, 256>> spread_;
+  std::vector<std::uint64_t> table_;
+};
+
+}  // namespace sraudit

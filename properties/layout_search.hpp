@@ -1,0 +1,11 @@
+#pragma once
+
+#include <sraudit/properties/session.hpp>
+
+namespace sraudit {
+
+/// Sets `session.layouts` for every inexact stretch whose words fall in an order that can be found, or with
+/// `home_only` just for the home stretch and its mirror.
+void find_layouts(Session& session, bool home_only = false);
+
+}  // namespace sraudit

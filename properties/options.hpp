@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <sraudit/oracle/format.hpp>
+#include <sraudit/oracle/rule.hpp>
+#include <string>
+
+namespace sraudit {
+
+enum class Effort { quick, standard, sweep, complete };
+
+enum class Overflow { saturate, inf, nan };
+
+/// What becomes zero.
+enum class Flush {
+  none,
+  detect,     ///< whichever of the next four the kernel does
+  before,     ///< an input below the smallest normal value
+  after,      ///< a subnormal result, rounded on the subnormal grid
+  unbounded,  ///< a result below the smallest normal value, rounded as if exponents had no end
+  inputs,     ///< an input that is subnormal in the source
+  gap,        ///< nothing: there are no subnormals, and one gap runs from zero to the smallest normal value
+};
+
+enum class ZeroSign { keep, positive };
+
+/// The result for an input below the range of an unsigned format.
+enum class BelowRange { saturate, nan };
+
+/// What the kernel claims. Whatever is left empty is reported and not judged.
+struct Contract {
+  /// The reference of every check. Empty means ideal SR.
+  std::optional<FiniteRule> expect;
+  /// Which bits of the word are the rule's random integer. It needs `expect`.
+  std::string layout;
+  /// In gaps. An error must be below them. They default to 2^-16 for ideal SR, and to equality for a rule.
+  std::optional<Rational> tolerance;
+  std::optional<Rational> mean_tolerance;
+  std::optional<Overflow> overflow;
+  Flush flush = Flush::none;
+  std::optional<ZeroSign> zero_sign;
+  std::optional<BelowRange> below_range;
+};
+
+struct Options {
+  Contract contract;
+  Effort effort = Effort::standard;
+  /// The chance that a right kernel fails the whole audit is at most this.
+  double alpha = 1e-6;
+  /// Decides every probe, word and seed that the audit chooses.
+  std::uint64_t seed = 1;
+  /// The most evaluations to make. Each effort has its own default.
+  std::optional<std::uint64_t> budget;
+  /// 0 is every core for a kernel that takes its bits, and one thread for any other.
+  int threads = 0;
+  /// Draw until the bias is bounded by this many gaps.
+  std::optional<Rational> certify;
+  /// Audit only this input and its negative, and with `word` only that word.
+  std::optional<Code> at;
+  std::optional<std::uint64_t> word;
+  /// The command line that runs this audit. Findings add to it to say how they are replayed.
+  std::string command;
+};
+
+}  // namespace sraudit

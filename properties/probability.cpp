@@ -1,0 +1,93 @@
+#include <fmt/core.h>
+#include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/explanation.hpp>
+#include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/strays.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit {
+namespace {
+
+Finding probability_finding(const Session& session, const Explained& group, const Measurement& worst) {
+  const Probe probe = session.cast.probe(worst.stretch, worst.index);
+  const Stretch& in = session.cast.of(probe);
+  const Rational due = session.reference.exact_probability(in.negative, probe.at);
+  const std::string size = worst.sample ? "about " + estimate_text(to_double(magnitude(worst.error)))
+                                        : "up to " + share_text((to_rational(worst.up) - due).abs());
+  Finding finding{.message = fmt::format("{}: off by {}{}", describe(session, group), size,
+                                         session.reference.rule ? " from " + session.reference.name() : ""),
+                  .witness = witness_of(session, probe),
+                  .expected = fmt::format("{} should give {} with probability {}", name_input(session, probe),
+                                          name_result(session, probe.up), share_text(due)),
+                  .observed = "it does so " + describe_frequency(session, worst),
+                  .accept = accepting_flags(session, group),
+                  .replay = replay_of(session, probe)};
+  if (group.behaviour != nullptr && !session.reference.rule) finding.fix = group.behaviour->fix(in.dropped);
+  set_extent(session, group.stretches, finding);
+  if (session.status(CheckId::probability).covered == Evidence::complete && !finding.extent.empty()) {
+    Wide inputs = 0;
+    for (const std::size_t stretch : group.stretches) inputs += session.ledger[stretch].violating;
+    finding.extent += fmt::format("; {} input{} in all", count_text(inputs), inputs == 1 ? "" : "s");
+  }
+  return finding;
+}
+
+/// Counts that are right, from words other than the declared ones.
+std::optional<Finding> layout_finding(const Session& session) {
+  std::optional<StrayGroup> group;
+  for (const std::size_t stretch : session.scope) {
+    const auto& misplaced = session.ledger[stretch].misplaced;
+    if (!misplaced || breaks(session.ledger[stretch].worst, session.reference.tolerance)) continue;
+    if (!group)
+      group = {fmt::format("does not follow {} on {}", session.reference.name(),
+                           session.declared_layout(false)->describe(most_random_bits)),
+               *misplaced};
+    const Probe& kept = group->simplest.probe;
+    if (is_simpler(session.cast, stretch, misplaced->probe.index, kept.stretch, kept.index))
+      group->simplest = *misplaced;
+    group->stretches.push_back(stretch);
+  }
+  if (!group) return std::nullopt;
+  const auto& [probe, source, y] = group->simplest;
+  const auto& found = session.layouts[session.layouts[probe.stretch] || !session.home ? probe.stretch : *session.home];
+  if (found && *found != *session.declared_layout(session.cast.of(probe).negative))
+    group->cause += ": it uses " + found->describe(session.reference.rule->bits);
+  return stray_finding(session, *group,
+                       name_result(session, session.cast.judge(probe, y) == Outcome::up ? probe.down : probe.up));
+}
+
+}  // namespace
+
+Check judge_probability(const Session& session) {
+  const Tolerance& tolerance = session.reference.tolerance;
+  const bool flush_is_named = !flush_flag(session).empty() && !stray_groups(session, CheckId::neighbors).empty();
+  std::vector<std::size_t> violating;
+  bool follows = false;
+  Fixed largest = 0;
+  for (const std::size_t stretch : session.inexact()) {
+    const Record& record = session.ledger[stretch];
+    follows = follows || breaks(record.worst_astray, tolerance);
+    if (record.worst) largest = std::max(largest, magnitude(record.worst->error));
+    if (!breaks(record.worst, tolerance) && !record.suspected) continue;
+    if (flush_is_named && session.cast[stretch].region != Region::normal) {
+      follows = true;
+    } else {
+      violating.push_back(stretch);
+    }
+  }
+
+  std::vector<Finding> findings;
+  for (const Explained& group : explain(session, violating)) {
+    if (const auto worst = choose_witness(session, group.stretches, &Record::worst, tolerance))
+      findings.push_back(probability_finding(session, group, *worst));
+  }
+  if (auto finding = findings.empty() ? layout_finding(session) : std::nullopt) findings.push_back(std::move(*finding));
+
+  std::string summary = follows ? "follows from neighbors" : "";
+  if (!follows && findings.empty() && session.status(CheckId::probability).covered > Evidence::sampled) {
+    summary = largest == 0 ? "exact" : "off by " + share_text(to_rational(largest)) + " at most";
+  }
+  return conclude(session, CheckId::probability, std::move(findings), summary, follows);
+}
+
+}  // namespace sraudit

@@ -1,0 +1,85 @@
+#include <sraudit/properties/reference.hpp>
+
+#include <fmt/core.h>
+#include <cmath>
+#include <sraudit/oracle/bias.hpp>
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/layout.hpp>
+#include <sraudit/properties/wording.hpp>
+#include <sraudit/properties/workspace.hpp>
+
+namespace sraudit {
+namespace {
+
+Rational default_tolerance(const Contract& contract) { return contract.expect ? 0 : Rational::power_of_two(-16); }
+
+void require(bool holds, const std::string& message) {
+  if (!holds) throw InputError(message);
+}
+
+void validate_contract(const Contract& contract, const Signature& signature) {
+  const Format& to = signature.to;
+  for (const auto& tolerance : {contract.tolerance, contract.mean_tolerance}) {
+    require(!tolerance || (*tolerance >= 0 && *tolerance <= 1),
+            "a tolerance is a share of a gap, from 0 to 1, such as 2^-16");
+  }
+  if (!contract.layout.empty()) {
+    require(contract.expect.has_value(), "--layout says where a rule's bits are: add --expect RULE:N");
+    require(signature.randomness.has_words(), "--layout needs a kernel that takes its bits: --random bits:N");
+    Layout::parse(contract.layout, signature.randomness.bits, contract.expect->bits);
+  }
+  require(contract.overflow != Overflow::inf || signature.result_format().has_infinity,
+          fmt::format("{} has no infinity: declare --overflow saturate{}", to.name, to.has_nan() ? " or nan" : ""));
+  require((contract.overflow != Overflow::nan && contract.below_range != BelowRange::nan) ||
+              signature.result_format().has_nan(),
+          fmt::format("{} has no NaN: declare saturate", to.name));
+  require(contract.zero_sign != ZeroSign::keep || signature.result_format().has_negative_zero(),
+          fmt::format("{} has only one zero: leave out --zero-sign", to.name));
+  require(!contract.below_range || !to.is_signed(), fmt::format("{} is signed: leave out --below-range", to.name));
+  require(contract.flush == Flush::none || to.has_zero,
+          fmt::format("{} has no zero: leave out --flush-to-zero", to.name));
+}
+
+}  // namespace
+
+stats::Interval Tolerance::around(Fixed probability) const {
+  // Rounded outward, so that a double never narrows what is allowed.
+  return {std::nextafter(to_double(std::max<Fixed>(probability - limit_, 0)), 0.0),
+          probability + limit_ == 0 ? 0 : std::nextafter(to_double(std::min(probability + limit_, certain)), 1.0)};
+}
+
+std::string Tolerance::text() const { return limit_ == 0 ? "equality" : share_text(gaps_) + " of a gap"; }
+
+Reference::Reference(const Contract& contract)
+    : rule(contract.expect),
+      tolerance(contract.tolerance.value_or(default_tolerance(contract))),
+      mean_tolerance(contract.mean_tolerance.value_or(default_tolerance(contract))) {}
+
+Rational Reference::exact_probability(bool negative, Position at) const {
+  return rule ? to_rational(probability(negative, at)) : at.exact();
+}
+
+Fixed Reference::mean_bias(bool negative, int dropped) const {
+  return rule ? to_fixed(sraudit::mean_bias(rule->on_magnitudes(negative), dropping_bits(dropped))) : 0;
+}
+
+std::string Reference::name() const { return rule ? rule->name() : "ideal SR"; }
+
+void validate(const Options& options, const Signature& signature) {
+  const Randomness& randomness = signature.randomness;
+  validate_contract(options.contract, signature);
+  require(options.alpha >= 1e-30 && options.alpha < 1, "--alpha is a probability, from 1e-30 to below 1, such as 1e-6");
+  require(options.budget != 0U, "--budget must be at least 1");
+  require(options.threads >= 0 && options.threads <= Workspace::most_threads,
+          fmt::format("--threads must be from 1 to {}", Workspace::most_threads));
+  require(!options.certify || (*options.certify >= Rational::power_of_two(-26) && *options.certify < 1),
+          "--certify takes a share of a gap, from 2^-26 to below 1, such as 2^-10");
+  require(options.effort != Effort::complete || randomness.has_words(),
+          "--effort complete runs every random word, which needs --random bits:N: use --effort sweep");
+  require(!options.at || signature.from.decode(*options.at).kind != Class::invalid,
+          fmt::format("--at must be a value or a code of {}", signature.from.name));
+  require(!options.word || (options.at && randomness.has_words() && *options.word <= low_mask(randomness.bits)),
+          "--word needs --at, and must be below 2^N for --random bits:N");
+}
+
+}  // namespace sraudit

@@ -1,0 +1,47 @@
+#include <sraudit/properties/runner.hpp>
+
+#include <algorithm>
+
+namespace sraudit {
+
+Runner::Runner(Kernel& kernel, Workspace& workspace, int thread) : kernel_(&kernel), desk_(&workspace.desk(thread)) {
+  const Signature& signature = kernel.signature();
+  blank_.operands[0] = {workspace.array(thread, 0), signature.from.bytes()};
+  blank_.words = {workspace.array(thread, 1), signature.randomness.word_bytes()};
+  blank_.results[0] = {workspace.array(thread, 2), signature.result_format().bytes()};
+}
+
+Call Runner::restore(const SavedCall& saved, std::size_t size) const {
+  Call call = prepare(size, saved.shift);
+  call.x().write({saved.x.data(), size});
+  if (!saved.words.empty()) call.words.write({saved.words.data(), size});
+  call.seed = saved.seed;
+  return call;
+}
+
+void Runner::run(const Call& call) {
+  if (protects_inputs_) {
+    inputs_.assign(call.x().data, call.x().data + call.size * call.x().width);
+    words_.assign(call.words.data, call.words.data + call.size * call.words.width);
+  }
+  // Only this thread writes its desk, so plain loads and stores do, without the cost of a locked add.
+  const std::uint64_t ticks = desk_->ticks.load(std::memory_order_relaxed);
+  desk_->call = call;
+  desk_->call.number = ticks / 2;
+  desk_->evaluations.store(desk_->evaluations.load(std::memory_order_relaxed) + call.size, std::memory_order_relaxed);
+  desk_->ticks.store(ticks + 1, std::memory_order_release);
+  try {
+    kernel_->run(desk_->call);
+  } catch (const KernelError&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw KernelError(std::string("throws an exception: ") + error.what());
+  }
+  desk_->ticks.store(ticks + 2, std::memory_order_release);
+  if (protects_inputs_) {
+    std::ranges::copy(inputs_, call.x().data);
+    std::ranges::copy(words_, call.words.data);
+  }
+}
+
+}  // namespace sraudit

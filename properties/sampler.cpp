@@ -1,0 +1,135 @@
+#include <sraudit/properties/sampler.hpp>
+
+#include <cmath>
+#include <sraudit/properties/simd.hpp>
+
+namespace sraudit {
+namespace {
+
+/// Consecutive lanes of a call that belong to one cell.
+struct Run {
+  Cell* cell;
+  std::size_t lane;
+  std::size_t size;
+};
+
+void load(Session& session, const Call& call, const Run& run) {
+  const Column x = call.x().from(static_cast<std::ptrdiff_t>(run.lane));
+  const Probe& probe = run.cell->probe;
+  if (!run.cell->whole_gap) return simd::fill(x, run.size, probe.x);
+  const Stretch& in = session.cast.of(probe);
+  with_width(x.width, [&, source = Random(session.random.next())]<class T>(T) mutable {
+    const Code first = in.code(probe.index - 1);
+    const Code step = in.step;
+    const std::uint64_t mask = low_mask(in.dropped);
+    for (T& code : std::span(x.as<T>(), run.size)) code = static_cast<T>(first + (source.next() & mask) * step);
+  });
+}
+
+void count(Session& session, const Call& call, const Run& run) {
+  Cell& cell = *run.cell;
+  const Column y = call.y().from(static_cast<std::ptrdiff_t>(run.lane));
+  const std::size_t ups = cell.probe.up == cell.probe.down ? 0 : simd::count(y, run.size, cell.probe.up);
+  cell.ups += ups;
+  cell.draws += run.size;
+  const Stretch& in = session.cast.of(cell.probe);
+  if (in.in_range() && ups + simd::count(y, run.size, cell.probe.down) == run.size) return;
+  for (std::size_t i = 0, same = 0; i < run.size; i += same) {
+    same = cell.whole_gap ? 1 : simd::run_length(y.from(static_cast<std::ptrdiff_t>(i)), run.size - i);
+    const Code result = y.get(i);
+    if (in.in_range() && (result == cell.probe.down || result == cell.probe.up)) continue;
+    const Probe probe =
+        cell.whole_gap ? session.cast.probe_in(cell.probe.stretch, call.x().get(run.lane + i)) : cell.probe;
+    cell.astray = session.ledger.see(probe, Source::of(call, run.lane + i), result) == Outcome::stray || cell.astray;
+  }
+}
+
+/// Makes a call of `size` elements that the runs are loaded into, the first cell's input filling what they leave.
+void make_call(Session& session, std::span<const Run> runs, std::size_t size) {
+  Call call = session.runner.prepare(Runner::padded(size));
+  const std::size_t end = runs.back().lane + runs.back().size;
+  simd::fill(call.x(), runs.front().lane, runs.front().cell->probe.x);
+  simd::fill(call.x().from(static_cast<std::ptrdiff_t>(end)), call.size - end, runs.front().cell->probe.x);
+  for (const Run& run : runs) load(session, call, run);
+  session.randomize(call);
+  session.run(call);
+  for (const Run& run : runs) count(session, call, run);
+}
+
+}  // namespace
+
+Cell Cell::of(const Session& session, const Probe& probe, std::uint64_t wanted) {
+  const Stretch& in = session.cast.of(probe);
+  if (!in.in_range() || probe.at.remainder == 0) return {.probe = probe, .wanted = wanted};
+  return {probe, false, session.reference.tolerance.around(session.reference.probability(in.negative, probe.at)),
+          wanted};
+}
+
+Cell Cell::of_gap(const Session& session, std::size_t stretch, std::uint64_t gap, std::uint64_t wanted) {
+  const Stretch& in = session.cast[stretch];
+  const Fixed mean = mean_position(in.dropped) + session.reference.mean_bias(in.negative, in.dropped);
+  return {session.cast.probe(stretch, (gap << in.dropped) + 1), true, session.reference.mean_tolerance.around(mean),
+          wanted};
+}
+
+Measurement Cell::measurement(const Session& session, double log_level) const {
+  const Sample sample{ups, draws, stats::clopper_pearson(ups, draws, log_level)};
+  return whole_gap ? session.ledger.measure_gap(probe.stretch, probe.index - 1, to_fixed(frequency()), sample)
+                   : session.ledger.measure(probe.stretch, probe.index, to_fixed(frequency()), sample);
+}
+
+void draw(Session& session, std::span<Cell> cells) {
+  std::vector<Run> runs;
+  std::size_t lanes = 0;
+  for (Cell& cell : cells) {
+    while (cell.wanted > 0) {
+      const std::size_t size = std::min<std::uint64_t>(cell.wanted, Session::call_length - lanes);
+      runs.push_back({&cell, lanes, size});
+      cell.wanted -= size;
+      lanes += size;
+      if (lanes == Session::call_length) make_call(session, runs, lanes), runs.clear(), lanes = 0;
+    }
+  }
+  if (lanes > 0) make_call(session, runs, lanes);
+}
+
+bool draw_independent(Session& session, Cell& cell, std::uint64_t count) {
+  const auto [lanes, calls, fair_lane] = session.independence;
+  if (lanes && calls) {
+    cell.wanted = count;
+    draw(session, {&cell, 1});
+    return true;
+  }
+  if (calls && cell.draws + count <= 4096) {
+    // One element of each call.
+    for (std::uint64_t i = 0; i < count; ++i) make_call(session, {{{&cell, fair_lane, 1}}}, 2 * Runner::vector_length);
+    return true;
+  }
+  if (lanes && cell.draws == 0 && count <= Workspace::longest_call / 2) {
+    // One call, past the positions that the search used.
+    make_call(session, {{{&cell, Session::call_length, count}}}, Session::call_length + count);
+    return true;
+  }
+  return false;
+}
+
+Confirmation confirm(Session& session, const Cell& suspect, double rate, std::uint64_t most) {
+  // The sample sizes are fixed before the first draw, and each look gets an equal share of the level.
+  constexpr int looks = 6;
+  const double level = session.alarms.spend() - std::log(looks);
+  const bool one_look = !session.independence.calls;
+  const double first = std::clamp((one_look ? -4 : -1.5) * level / rate, 256.0, 0x1p62);
+  Cell cell = suspect.fresh();
+  most = std::min(most, session.remaining());
+  for (int look = 0; look < looks; ++look) {
+    const double size = std::min(std::ldexp(first, look), static_cast<double>(most - most % Runner::vector_length));
+    const std::uint64_t more = Runner::padded(static_cast<std::uint64_t>(size)) - cell.draws;
+    if (more == 0 || size * rate < -level / 4 || !draw_independent(session, cell, more)) return {.open = true};
+    if (stats::log_p_outside(cell.ups, cell.draws, cell.allowed) <= level)
+      return {cell.measurement(session, level), false, cell.astray};
+    if (cell.score() < 3 + 2 * look) return {};
+  }
+  return {.open = true};
+}
+
+}  // namespace sraudit

@@ -1,0 +1,175 @@
+#include <sraudit/properties/session.hpp>
+
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+#include <sraudit/properties/simd.hpp>
+
+namespace sraudit {
+namespace {
+
+constexpr std::uint64_t standard_budget = std::uint64_t{1} << 28;
+
+std::uint64_t default_budget(Effort effort) {
+  if (effort == Effort::quick) return std::uint64_t{1} << 24;
+  return effort == Effort::standard ? standard_budget : std::uint64_t{1} << 40;
+}
+
+int thread_count(const Options& options, const Signature& signature) {
+  if (options.threads > 0) return options.threads;
+  return signature.randomness.has_words() ? std::min(tbb::info::default_concurrency(), Workspace::most_threads) : 1;
+}
+
+Contract with_flush(Contract contract, Flush flush) {
+  contract.flush = flush;
+  return contract;
+}
+
+}  // namespace
+
+Session::Session(Kernel& tested, Workspace& memory, Options chosen, std::set<Region> left_out)
+    : kernel(tested),
+      workspace(memory),
+      signature(kernel.signature()),
+      options(std::move(chosen)),
+      avoided(std::move(left_out)),
+      // The sixteenth more lets a space of just the nominal size be enumerated after the first checks.
+      budget(options.budget.value_or(default_budget(options.effort) / 16 * 17)),
+      threads(thread_count(options, signature)),
+      reference(options.contract),
+      behaviours(catalogue(signature)),
+      cast(signature, with_flush(options.contract, Flush::none)),
+      ledger(cast, reference, behaviours),
+      runner(kernel, workspace, 0),
+      random(options.seed),
+      alarms(options.alpha),
+      seeds_drawn_(random.next()) {
+  workspace.progress().threads = threads;
+  workspace.progress().planned = scaled(standard_budget / 3);
+  if (!options.contract.layout.empty()) {
+    const Layout declared = Layout::parse(options.contract.layout, signature.randomness.bits, reference.rule->bits);
+    declared_layouts_ = {declared, reference.rule->on_signed_values ? declared.inverted() : declared};
+  }
+  adopt(Flush::none);
+}
+
+void Session::adopt(Flush flush) {
+  judged_flush = flush;
+  cast = Cast(signature, with_flush(options.contract, flush));
+  scope.clear();
+  home.reset();
+  const auto plainness = [&](std::size_t stretch) {
+    const Stretch& in = cast[stretch];
+    return std::tuple(in.whole_gaps() == 0, in.region, in.negative, in.whole_gaps() == 0 ? in.dropped : -in.dropped,
+                      std::abs(in.exponent));
+  };
+  for (std::size_t stretch = 0; stretch < cast.stretches().size(); ++stretch) {
+    if (avoided.contains(cast[stretch].region)) continue;
+    scope.push_back(stretch);
+    if (cast[stretch].inexact() && (!home || plainness(stretch) < plainness(*home))) home = stretch;
+  }
+  if (options.at) scope = cast.isolate(cast.probe_of(*options.at));
+  ledger = Ledger(cast, reference, behaviours);
+  layouts.assign(cast.stretches().size(), nullptr);
+}
+
+std::uint64_t Session::fresh_seed() { return permute(++seeds_drawn_, signature.randomness.bits); }
+
+void Session::randomize(Call& call) {
+  if (signature.randomness.has_seed()) call.seed = fresh_seed();
+  if (!signature.randomness.has_words()) return;
+  with_width(call.words.width, [&, source = Random(random.next())]<class T>(T) mutable {
+    const std::uint64_t mask = low_mask(signature.randomness.bits);
+    for (T& word : std::span(call.words.as<T>(), call.size)) word = static_cast<T>(source.next() & mask);
+  });
+}
+
+void Session::run(const Call& call, Runner& on) const {
+  if (call.size > remaining()) throw OutOfBudget{};
+  on.run(call);
+}
+
+std::vector<Code> Session::evaluate(std::span<const Code> x, std::span<const std::uint64_t> words) {
+  std::vector<Code> y(x.size());
+  for (std::size_t first = 0; first < x.size(); first += call_length) {
+    const std::size_t size = std::min(call_length, x.size() - first);
+    Call call = runner.prepare(Runner::padded(size));
+    const auto load = [&](Column column, std::span<const std::uint64_t> values) {
+      column.write(values.subspan(first, size));
+      simd::fill(column.from(static_cast<std::ptrdiff_t>(size)), call.size - size, values[first + size - 1]);
+    };
+    load(call.x(), x);
+    if (words.empty()) {
+      randomize(call);
+    } else {
+      load(call.words, words);
+    }
+    simd::fill(call.y(), call.size, poison);
+    run(call);
+    call.y().read({y.data() + first, size});
+  }
+  return y;
+}
+
+std::vector<Outcome> Session::observe(std::span<const Probe> probes, std::span<const std::uint64_t> words) {
+  std::vector<Code> x(probes.size());
+  std::ranges::transform(probes, x.begin(), &Probe::x);
+  const std::vector<Code> y = evaluate(x, words);
+  std::vector<Outcome> outcomes(probes.size());
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    const Probe& probe = probes[i];
+    outcomes[i] = ledger.see(probe, {words[i]}, y[i]);
+    const Stretch& in = cast.of(probe);
+    const Layout* declared = declared_layout(in.negative);
+    if (declared == nullptr || !in.in_range() || outcomes[i] == Outcome::stray) continue;
+    const Wide sum = reference.rule->on_magnitudes(in.negative).count(probe.at) + declared->integer(words[i]);
+    if ((sum > declared->largest()) != (outcomes[i] == Outcome::up)) ledger.misplaced(probe, {words[i]}, y[i]);
+  }
+  return outcomes;
+}
+
+void Session::in_parallel(std::size_t units, Wide cost, const std::function<void(Runner&, int, std::size_t)>& work) {
+  if (cost > remaining()) throw OutOfBudget{};
+  workspace.progress().planned = evaluations() + static_cast<std::uint64_t>(cost);
+  std::atomic<std::size_t> next{0};
+  const auto work_off = [&](int worker) {
+    Runner own(kernel, workspace, worker);
+    if (runner.protects_inputs()) own.protect_inputs();
+    try {
+      for (std::size_t unit = next++; unit < units; unit = next++) work(own, worker, unit);
+    } catch (...) {
+      next = units;
+      throw;
+    }
+  };
+  if (threads == 1) return work_off(0);
+  const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(threads).execute([&] { tbb::parallel_for(0, threads, work_off, tbb::simple_partitioner()); });
+}
+
+std::uint64_t Session::scaled(std::uint64_t standard, std::uint64_t least) const {
+  // The budget of a sweep or a proof is for that; its other probes are the standard ones.
+  const std::uint64_t nominal = options.budget.value_or(default_budget(options.effort));
+  const std::uint64_t share =
+      std::min(nominal, options.effort >= Effort::sweep ? standard_budget : standard_budget << 16);
+  return std::max(least, static_cast<std::uint64_t>(Wide{standard} * share / standard_budget));
+}
+
+void Session::cover(std::initializer_list<CheckId> ids, Evidence evidence) {
+  for (const CheckId id : ids) status(id).covered = evidence;
+}
+
+std::vector<std::size_t> Session::inexact(std::optional<Region> region) const {
+  std::vector<std::size_t> found;
+  std::ranges::copy_if(scope, std::back_inserter(found), [&](std::size_t stretch) {
+    return cast[stretch].inexact() && (!region || cast[stretch].region == region);
+  });
+  return found;
+}
+
+const Layout* Session::declared_layout(bool negative) const {
+  return declared_layouts_.empty() ? nullptr : &declared_layouts_[negative ? 1 : 0];
+}
+
+}  // namespace sraudit

@@ -1,0 +1,249 @@
+#include <sraudit/properties/stages.hpp>
+
+#include <fmt/core.h>
+#include <chrono>
+#include <cmath>
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/batch.hpp>
+#include <sraudit/properties/bounds.hpp>
+#include <sraudit/properties/calibration.hpp>
+#include <sraudit/properties/counted_audit.hpp>
+#include <sraudit/properties/counting.hpp>
+#include <sraudit/properties/dependence.hpp>
+#include <sraudit/properties/enumeration.hpp>
+#include <sraudit/properties/explanation.hpp>
+#include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/layout_search.hpp>
+#include <sraudit/properties/naming.hpp>
+#include <sraudit/properties/probes.hpp>
+#include <sraudit/properties/strays.hpp>
+#include <sraudit/properties/survey.hpp>
+#include <sraudit/properties/sweep.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit {
+namespace {
+
+using enum CheckId;
+constexpr std::initializer_list<CheckId> result_checks{neighbors, exact_values, overflow, specials};
+constexpr std::initializer_list<CheckId> probability_checks{probability, mean_bias, symmetry};
+
+void set_applicability(Session& session) {
+  const auto exclude = [&](CheckId id, bool excluded, std::string_view why) {
+    if (excluded && session.status(id).applicable)
+      session.status(id) = {.applicable = false, .summary = std::string(why)};
+  };
+  const auto none = [&](auto test) {
+    return std::ranges::none_of(session.scope, [&](std::size_t stretch) { return test(session.cast[stretch]); });
+  };
+  for (const CheckId id : {lanes, streams})
+    exclude(id, session.signature.randomness.has_words(), "the caller supplies the randomness");
+  for (const CheckId id : {batch, lanes, streams, mean_bias})
+    exclude(id, session.options.at.has_value(), "only one input was run");
+  for (const CheckId id : {probability, symmetry})
+    exclude(id, session.options.at && session.inexact().empty(), "the input is not one to round");
+  exclude(symmetry, session.options.word.has_value(), "only one word was run");
+  exclude(probability, session.options.word && session.options.contract.layout.empty(), "only one word was run");
+  exclude(mean_bias, none([](const Stretch& in) { return in.whole_gaps() > 0; }), "no gap has evenly spaced inputs");
+  exclude(symmetry, none([](const Stretch& in) { return in.inexact() && in.mirror; }),
+          "no input to round has its negative in range");
+  exclude(neighbors, none([](const Stretch& in) { return in.inexact() || in.flushed; }),
+          "no input lies between two results");
+  exclude(exact_values, none([](const Stretch& in) { return in.in_range() && in.offset == 0; }),
+          "no input is representable");
+  exclude(overflow, none([](const Stretch& in) { return !in.in_range() && check_of_stray(in, {}) == overflow; }),
+          "no input lies outside the range");
+  exclude(specials, none([](const Stretch& in) { return check_of_stray(in, {}) == specials; }),
+          "no input is NaN or infinite");
+  if (!session.home && !session.options.at) {
+    session.status(probability).unresolved = fmt::format(
+        "there is nothing to round: {} holds every value of {} that is within its range; are --from and --to the right "
+        "way round?",
+        session.signature.to.name, session.signature.from.name);
+  }
+}
+
+/// Refuses work that the budget does not hold, and says how long it would take at the kernel's measured speed.
+void require_affordable(Session& session, Wide cost, std::string_view effort) {
+  if (cost <= session.remaining()) return;
+  Call call = session.runner.prepare(std::min<std::uint64_t>(2048, session.remaining() / 16));
+  const Stretch& in = session.cast[session.home.value_or(session.scope.front())];
+  for (std::size_t i = 0; i < call.size; ++i) call.x().set(i, in.code(i % in.size));
+  session.randomize(call);
+  std::chrono::duration<double> fastest(1e9);
+  for (int i = 0; i < 16; ++i) {
+    const auto start = std::chrono::steady_clock::now();
+    session.run(call);
+    fastest = std::min<std::chrono::duration<double>>(fastest, std::chrono::steady_clock::now() - start);
+  }
+  // Checking takes up to as long again as the kernel does.
+  const double seconds = 2 * fastest.count() / static_cast<double>(std::max<std::size_t>(call.size, 1)) *
+                         static_cast<double>(cost) / session.threads;
+  const double needed = std::ceil(std::log2(static_cast<double>(cost) + 0x1p28));
+  throw InputError(fmt::format(
+      "--effort {} takes {} evaluations, about {} on {} thread(s), which is past the budget: {}choose a lower --effort",
+      effort, count_text(cost), duration_text(seconds), session.threads,
+      needed < 64 ? fmt::format("add --budget 2^{} to run it, or ", needed) : ""));
+}
+
+/// Less than a gap past the largest value, the chance of overflowing is only reported.
+void report_overflow_chance(Session& session) {
+  const auto stretch =
+      std::ranges::find(session.scope, Region::just_past, [&](std::size_t one) { return session.cast[one].region; });
+  if (stretch == session.scope.end() || session.options.word) return;
+  const Probe probe = session.cast.probe(*stretch, session.cast[*stretch].size / 2);
+  constexpr std::size_t draws = 4096;
+  const auto ups = std::ranges::count(session.evaluate(std::vector<Code>(draws, probe.x)), Outcome::up,
+                                      [&](Code y) { return session.cast.judge(probe, y); });
+  if (ups > 0)
+    session.status(overflow).summary =
+        fmt::format("{} overflows in {:.0f}% of draws", session.signature.from.describe(probe.x),
+                    100.0 * static_cast<double>(ups) / draws);
+}
+
+void name_rule(Session& session) {
+  if (!session.home || session.options.at || session.cast[*session.home].whole_gaps() == 0) return;
+  const std::uint64_t before = session.evaluations();
+  session.naming = name_by_thresholds(session);
+  if (!session.naming) session.naming = name_by_ladder(session);
+  if (!session.naming) return;
+  session.naming->evaluations = session.evaluations() - before;
+  session.ledger[*session.home].fitting = session.naming->behaviours;
+}
+
+/// What an enumeration on many threads found must come again on one.
+void reproduce_enumeration(Session& session) {
+  std::vector<Stray> seen;
+  for (const std::size_t stretch : session.scope) {
+    const Record& record = session.ledger[stretch];
+    for (const auto& stray : {record.stray, record.moved, record.misplaced}) {
+      if (stray) seen.push_back(*stray);
+    }
+  }
+  reproduce(session, seen);
+  const auto worst = choose_witness(session, session.inexact(), &Record::worst, session.reference.tolerance);
+  if (!worst || session.signature.randomness.bits > enumerable_bits) return;
+  if (count_every_word(session, session.cast.probe(worst->stretch, worst->index)).up != worst->up &&
+      session.threads > 1)
+    throw NotThreadSafe{};
+}
+
+void run_complete(Session& session) {
+  if (!session.options.at) find_layouts(session, true);
+  enumerate(session);
+  const std::string cases = count_text(input_count(session) << session.signature.randomness.bits);
+  session.coverage = fmt::format("complete: {} of {} cases", cases, cases);
+  for (const auto& checks : {result_checks, probability_checks}) session.cover(checks, Evidence::complete);
+  reproduce_enumeration(session);
+}
+
+void run_counted(Session& session, const std::function<void()>& checkpoint) {
+  const Wide inputs = input_count(session);
+  const bool every_input = session.options.effort == Effort::sweep || inputs <= session.scaled(std::uint64_t{1} << 25);
+  const std::vector<std::size_t> unmodelled = count_with_models(session, every_input);
+  const Evidence evidence = every_input ? Evidence::sweep : Evidence::probed;
+  if (unmodelled.empty()) {
+    for (const auto& checks : {result_checks, probability_checks}) session.cover(checks, evidence);
+    session.coverage = every_input
+                           ? fmt::format("sweep: all {} inputs, on both sides of their thresholds", count_text(inputs))
+                           : "probed: chosen inputs of every binade";
+    return;
+  }
+  checkpoint();
+  count_without_models(session, unmodelled);
+  if (std::ranges::binary_search(unmodelled, *session.home) && session.ledger[*session.home].counted == 0)
+    name_rule(session);
+  // Without a layout the extreme words are unknown, so the results of all other inputs are sampled too.
+  std::vector<std::size_t> surveyed = session.scope;
+  std::erase_if(surveyed, [&](std::size_t stretch) { return session.layouts[stretch] != nullptr; });
+  survey(session, surveyed);
+  const bool counted = session.signature.randomness.bits <= enumerable_bits;
+  session.cover(result_checks, evidence);
+  session.cover(probability_checks, Evidence::sampled);
+  session.coverage = fmt::format("sampled: the words fall in no order that was found{}",
+                                 counted ? ", and were all run on chosen inputs" : "");
+}
+
+void run_with_words(Session& session, const std::function<void()>& checkpoint) {
+  const Effort effort = session.options.effort;
+  const Wide cost = enumeration_cost(session);
+  if (effort == Effort::complete) require_affordable(session, cost, "complete");
+  const Wide limit = effort == Effort::sweep ? std::max<Wide>(sweep_cost(input_count(session)), Wide{1} << 28) : cost;
+  // Some of the budget is kept for finding the layout and for witnesses.
+  if (effort == Effort::complete || (cost <= limit && cost <= session.remaining() - session.remaining() / 32))
+    return run_complete(session);
+  run_counted(session, checkpoint);
+}
+
+void run_sampled(Session& session, const std::function<void()>& checkpoint) {
+  if (!session.options.at) test_independence(session);
+  const bool independent = session.independence.lanes && session.independence.calls;
+  if (!independent && session.naming && !session.naming->by_thresholds) {
+    session.naming.reset();
+    session.ledger[*session.home].fitting.reset();
+  }
+  checkpoint();
+  survey(session, session.scope);
+  session.cover(probability_checks, Evidence::sampled);
+  session.coverage = "sampled";
+  for (const CheckId id : probability_checks) {
+    if (!independent) session.status(id).unresolved = "no bound can be set on the bias until draws are independent";
+  }
+  if (session.options.effort != Effort::sweep) return;
+  checkpoint();
+  Predictions predictions;
+  for (const std::size_t stretch : session.scope) predictions[stretch] = {};
+  for (const auto& [stretch, mismatches] : sweep(session, predictions, std::nullopt))
+    reproduce(session, mismatches.kept);
+  session.cover(result_checks, Evidence::sweep);
+}
+
+void run_one_word(Session& session) {
+  const Probe probe = session.cast.probe(session.scope.front(), 0);
+  session.observe({&probe, 1}, {&*session.options.word, 1});
+  for (const auto& checks : {result_checks, probability_checks}) session.cover(checks, Evidence::probed);
+  session.coverage = "probed: one input and one word";
+}
+
+void run_all(Session& session, const std::function<void()>& checkpoint) {
+  const bool has_words = session.signature.randomness.has_words();
+  calibrate(session);
+  if (session.options.word) return run_one_word(session);
+  if (session.options.effort == Effort::sweep) require_affordable(session, sweep_cost(input_count(session)), "sweep");
+  // The name comes first, because it is what the smallest budgets can buy.
+  if (!has_words) name_rule(session);
+  if (!session.options.at && !run_batch(session)) {
+    session.stopped = "not judged, because results cannot be matched to their inputs until batch passes";
+    session.naming.reset();
+    session.ledger = Ledger(session.cast, session.reference, session.behaviours);
+    return;
+  }
+  if (has_words) session.cover({batch}, Evidence::probed);
+  report_overflow_chance(session);
+  checkpoint();
+  (has_words ? run_with_words : run_sampled)(session, checkpoint);
+  if (session.options.certify && !session.inexact().empty()) certify(session);
+  checkpoint();
+  shrink_strays(session);
+}
+
+}  // namespace
+
+void run_stages(Session& session, const std::function<void()>& checkpoint) {
+  const auto updated = [&] {
+    set_applicability(session);
+    checkpoint();
+  };
+  checkpoint();
+  try {
+    run_all(session, updated);
+    session.cover({execution}, session.status(neighbors).covered.value_or(Evidence::probed));
+  } catch (const OutOfBudget&) {
+    session.stopped = fmt::format("the budget of {} evaluations ran out before its probes had run: raise --budget",
+                                  count_text(session.budget));
+    session.cover({execution}, Evidence::probed);
+  }
+  updated();
+}
+
+}  // namespace sraudit

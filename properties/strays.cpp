@@ -1,0 +1,150 @@
+#include <sraudit/properties/strays.hpp>
+
+#include <fmt/format.h>
+#include <rapidcheck/Shrinkable.h>
+#include <rapidcheck/seq/Create.h>
+#include <rapidcheck/shrinkable/Create.h>
+#include <rapidcheck/shrinkable/Operations.h>
+#include <sraudit/properties/findings.hpp>
+
+namespace sraudit {
+namespace {
+
+std::string flush_cause(Flush flush) {
+  if (flush == Flush::inputs) return "flushes subnormal inputs to zero";
+  if (flush == Flush::gap) return "has no subnormal results, and rounds between zero and the smallest normal value";
+  return fmt::format("flushes to zero {} rounding", flush == Flush::before ? "before" : "after");
+}
+
+bool is_flushed_here(const Session& session, const Stretch& in) {
+  if (flush_flag(session).empty()) return false;
+  return session.seen_flush == Flush::inputs ? in.first_rank < session.signature.from.first_normal_rank()
+                                             : in.region != Region::normal;
+}
+
+std::string cause_in_range(const Session& session, const Stray& stray, const Decoded& got) {
+  const Stretch& in = session.cast.of(stray.probe);
+  const Format& to = session.signature.to;
+  const Decoded down = session.cast.read(stray.probe.down);
+  if (is_flushed_here(session, in) && (got.rank == 0 || got.rank == to.first_normal_rank()))
+    return flush_cause(session.seen_flush);
+  if (in.flushed) return "does not flush to zero as declared";
+  if (got.rank == 0) return down.rank == 0 ? "gives zero the wrong sign" : "returns zero";
+  if (got.negative != in.negative) return "changes the sign";
+  if (stray.probe.at.remainder == 0)
+    return got.rank > down.rank ? "moves representable inputs away from zero"
+                                : "moves representable inputs toward zero";
+  const Rank fraction = low_mask(to.fraction_bits);
+  if (!to.is_fixed() && (down.rank & fraction) == fraction && got.rank == down.rank - fraction)
+    return "loses the carry from the fraction into the exponent";
+  return "gives results that are not neighbors of the input";
+}
+
+std::string cause_of(const Session& session, const Stray& stray) {
+  const Stretch& in = session.cast.of(stray.probe);
+  const Decoded got = session.cast.read(stray.y);
+  if (in.region == Region::nan) return "loses NaN";
+  if (in.region == Region::infinite)
+    return got.kind == Class::nan ? "turns infinity into NaN" : "gives infinity a result that is no overflow";
+  if (in.region == Region::below_range) return "does not treat inputs below the range as declared";
+  if (!in.in_range())
+    return session.options.contract.overflow ? "does not overflow as declared"
+                                             : "gives inputs past the largest value a result that is no overflow";
+  if (got.kind == Class::invalid)
+    return fmt::format("gives results that are not values of {}", session.signature.to.name);
+  if (got.kind != Class::finite)
+    return fmt::format("gives {} for inputs within the range", got.kind == Class::nan ? "NaN" : "infinity");
+  return cause_in_range(session, stray, got);
+}
+
+/// An input's index in its stretch, and a word.
+using Case = std::pair<std::uint64_t, std::uint64_t>;
+
+/// The same case with fewer bits set, the boldest steps first.
+rc::Seq<Case> simpler_cases(const Case& from) {
+  std::vector<Case> cases;
+  for (int width = 64; width > 0; width /= 4) {
+    for (int low = 0; low < 64; low += width) {
+      const std::uint64_t cleared = low_mask(width) << low;
+      if ((from.first & cleared) != 0) cases.emplace_back(from.first & ~cleared, from.second);
+      if ((from.second & cleared) != 0) cases.emplace_back(from.first, from.second & ~cleared);
+    }
+  }
+  return rc::seq::fromContainer(std::move(cases));
+}
+
+}  // namespace
+
+CheckId check_of_stray(const Stretch& in, Position at) {
+  if (in.region == Region::nan || in.region == Region::infinite) return CheckId::specials;
+  if (!in.in_range()) return CheckId::overflow;
+  return at.remainder == 0 && !in.flushed ? CheckId::exact_values : CheckId::neighbors;
+}
+
+std::vector<StrayGroup> stray_groups(const Session& session, CheckId id) {
+  std::vector<StrayGroup> groups;
+  for (const std::size_t stretch : session.scope) {
+    for (const auto& stray : {session.ledger[stretch].stray, session.ledger[stretch].moved}) {
+      if (!stray || check_of_stray(session.cast[stretch], stray->probe.at) != id) continue;
+      const std::string cause = cause_of(session, *stray);
+      auto group = std::ranges::find(groups, cause, &StrayGroup::cause);
+      if (group == groups.end()) group = groups.insert(group, {cause, *stray});
+      const Probe& kept = group->simplest.probe;
+      if (is_simpler(session.cast, stretch, stray->probe.index, kept.stretch, kept.index)) group->simplest = *stray;
+      group->stretches.push_back(stretch);
+    }
+  }
+  return groups;
+}
+
+Finding stray_finding(const Session& session, const StrayGroup& group, const std::string& should_give) {
+  const auto& [probe, source, y] = group.simplest;
+  const bool unwritten = y == (Session::poison & low_mask(8 * session.signature.result_format().bytes()));
+  Finding finding{.message = "the kernel " + group.cause,
+                  .witness = witness_of(session, probe, source),
+                  .expected = fmt::format("{} should give {}", name_input(session, probe), should_give),
+                  .observed = fmt::format("{} it gives {}{}", name_source(session, source), name_result(session, y),
+                                          unwritten ? ", or writes nothing" : ""),
+                  .accept = group.cause == flush_cause(session.seen_flush) ? flush_flag(session) : "",
+                  .replay = replay_of(session, probe, source)};
+  set_extent(session, group.stretches, finding);
+  return finding;
+}
+
+void shrink_strays(Session& session) {
+  if (!session.signature.randomness.has_words() || session.options.word) return;
+  for (const CheckId id : {CheckId::neighbors, CheckId::exact_values, CheckId::overflow, CheckId::specials}) {
+    for (const StrayGroup& group : stray_groups(session, id)) {
+      const std::size_t stretch = group.simplest.probe.stretch;
+      const auto still_fails = [&](const Case& tried) {
+        const Probe probe = session.cast.probe(stretch, tried.first);
+        const Stray result{probe, {tried.second}, session.evaluate({&probe.x, 1}, {&tried.second, 1}).front()};
+        const bool same = session.cast.judge(probe, result.y) == Outcome::stray &&
+                          check_of_stray(session.cast[stretch], probe.at) == id &&
+                          cause_of(session, result) == group.cause;
+        if (same) session.ledger.see(probe, result.source, result.y);
+        return same;
+      };
+      rc::shrinkable::findLocalMin(
+          rc::shrinkable::shrinkRecur(Case{group.simplest.probe.index, group.simplest.source.word}, simpler_cases),
+          still_fails);
+    }
+  }
+}
+
+std::string results_seen(const Session& session, std::initializer_list<Region> regions) {
+  unsigned classes = 0;
+  for (const std::size_t stretch : session.scope) {
+    if (std::ranges::count(regions, session.cast[stretch].region) > 0) classes |= session.ledger[stretch].classes;
+  }
+  const bool overflows =
+      std::ranges::count(regions, Region::overflow) + std::ranges::count(regions, Region::infinite) > 0;
+  const std::array names{overflows ? "the largest value" : "a finite value", "infinity", "NaN", "an invalid code"};
+  std::vector<std::string_view> seen;
+  for (std::size_t kind = 0; kind < names.size(); ++kind) {
+    if ((classes >> kind & 1) != 0) seen.emplace_back(names.at(kind));
+  }
+  return fmt::format("{}", fmt::join(seen, " or "));
+}
+
+}  // namespace sraudit

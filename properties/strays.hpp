@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sraudit/properties/session.hpp>
+
+/// Results that are wrong whatever the draw: what the `neighbors`, `exact-values`, `overflow` and `specials` checks
+/// share.
+namespace sraudit {
+
+/// The check that a stray result of that input fails.
+CheckId check_of_stray(const Stretch& in, Position at);
+
+/// Stray results that look to have one cause.
+struct StrayGroup {
+  /// Completes "the kernel ...".
+  std::string cause;
+  Stray simplest;
+  std::vector<std::size_t> stretches;
+};
+
+std::vector<StrayGroup> stray_groups(const Session& session, CheckId id);
+
+/// `should_give` completes "x should give ...".
+Finding stray_finding(const Session& session, const StrayGroup& group, const std::string& should_give);
+
+/// Looks for simpler inputs and words than those that the stray results were first seen on.
+void shrink_strays(Session& session);
+
+/// "infinity", "NaN or the largest value": the results seen in those regions.
+std::string results_seen(const Session& session, std::initializer_list<Region> regions);
+
+}  // namespace sraudit

@@ -1,0 +1,72 @@
+#include <sraudit/properties/summary.hpp>
+
+#include <fmt/core.h>
+#include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/explanation.hpp>
+#include <sraudit/properties/simd.hpp>
+
+namespace sraudit {
+namespace {
+
+std::string describe_contract(const Session& session) {
+  const Contract& contract = session.options.contract;
+  std::string text = fmt::format("{}, to {}", session.reference.name(), session.reference.tolerance.text());
+  if (session.reference.mean_tolerance.text() != session.reference.tolerance.text())
+    text += ", the mean to " + session.reference.mean_tolerance.text();
+  if (!contract.layout.empty()) text += ", on " + session.declared_layout(false)->describe(most_random_bits);
+  if (contract.overflow)
+    text += std::array{", saturating", ", overflowing to infinity", ", overflowing to NaN"}.at(
+        static_cast<std::size_t>(*contract.overflow));
+  return text + std::array{"",
+                           "",
+                           ", flushing before rounding",
+                           ", flushing after rounding",
+                           ", flushing after rounding with unbounded exponents",
+                           ", flushing subnormal inputs",
+                           ", without subnormals"}
+                    .at(static_cast<std::size_t>(session.judged_flush));
+}
+
+}  // namespace
+
+Result summarize(const Session& session) {
+  const Signature& signature = session.signature;
+  Result result{.kernel = session.kernel.name(),
+                .from = signature.from.name,
+                .to = signature.to.name,
+                .random = signature.randomness.name(),
+                .contract = describe_contract(session),
+                .evaluations = session.evaluations(),
+                .coverage = session.coverage,
+                .regions = report_regions(session),
+                .ruled_out = session.ruled_out,
+                .notes = session.notes};
+  for (const CheckInfo& info : all_checks()) {
+    result.checks.push_back(info.judge(session));
+    result.checks.back().id = info.id;
+  }
+  if (result.check("probability").verdict == Verdict::fail) result.ruled_out.clear();
+  if (!result.regions.empty() && result.regions.front().region == name_of(Region::normal)) {
+    result.identified = result.regions.front().identified;
+    result.bias = result.regions.front().bias;
+  } else if (session.home && !session.options.at && result.check("exact-values").verdict == Verdict::pass) {
+    // Every input of the normal range is representable.
+    result.identified = {"ideal", 0};
+    result.bias = {"0", "0"};
+  }
+  result.provenance = {{"version", SRAUDIT_VERSION},
+                       {"command", session.options.command},
+                       {"seed", fmt::format("{:#x}", session.options.seed)},
+                       {"effort", std::array{"quick", "standard", "sweep", "complete"}.at(
+                                      static_cast<std::size_t>(session.options.effort))},
+                       {"budget", std::to_string(session.budget)},
+                       {"alpha", fmt::format("{}", session.options.alpha)},
+                       {"alpha_spent", fmt::format("{:.6g}", session.alarms.spent())},
+                       {"output", signature.output == Output::code ? "code" : "value"},
+                       {"threads", std::to_string(session.threads)},
+                       {"simd", std::string(simd::target())}};
+  result.settle();
+  return result;
+}
+
+}  // namespace sraudit

@@ -1,0 +1,243 @@
+#include <sraudit/properties/survey.hpp>
+
+#include <fmt/core.h>
+#include <cmath>
+#include <sraudit/properties/bounds.hpp>
+#include <sraudit/properties/counting.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit {
+namespace {
+
+/// Scores at which a cell is worth confirming, needs no more search, and is beyond chance.
+constexpr double suspicious = 9;
+constexpr double promoted = 16;
+constexpr double evident = 30;
+
+double rate_of(const Cell& cell) {
+  // An impossible outcome scores infinity, but is only as easy to see again as it is common.
+  const double excess = std::abs(cell.frequency() - std::clamp(cell.frequency(), cell.allowed.low, cell.allowed.high));
+  return std::min(cell.score() / static_cast<double>(cell.draws), 8 * excess);
+}
+
+/// Doubles the draws of cells that look wrong, for as long as they look more so each time. A real error's score
+/// doubles with its draws, and chance does not keep up.
+void race(Session& session, std::vector<Cell>& cells) {
+  std::uint64_t left = std::min(session.scaled(std::uint64_t{1} << 26), session.remaining() / 3);
+  std::vector<std::pair<double, std::size_t>> running;
+  for (std::size_t i = 0; i < cells.size(); ++i) running.emplace_back(0, i);
+  for (int round = 0; !running.empty(); ++round) {
+    const double bar = 0.9 * std::pow(1.5, round);
+    for (auto& [score, i] : running) score = cells[i].score();
+    std::erase_if(running, [&](const auto& one) { return one.first < bar || one.first >= promoted; });
+    std::ranges::stable_sort(running, std::greater(), [](const auto& one) { return one.first; });
+    for (const auto& [score, i] : running) {
+      cells[i].wanted = cells[i].draws <= left ? cells[i].draws : 0;
+      left -= cells[i].wanted;
+    }
+    std::erase_if(running, [&](const auto& one) { return cells[one.second].wanted == 0; });
+    draw(session, cells);
+  }
+}
+
+class Survey {
+ public:
+  explicit Survey(Session& session) : session_(session), cast_(session.cast), ledger_(session.ledger) {}
+
+  /// Confirms the clearest suspects of each region and sign, and marks the stretches that look like them.
+  void settle(const std::vector<Cell>& cells) {
+    std::map<std::tuple<Region, bool, bool>, std::vector<const Cell*>> groups;
+    for (const Cell& cell : cells) {
+      const Stretch& in = cast_.of(cell.probe);
+      if (cell.score() >= suspicious) groups[{in.region, cell.astray, in.negative}].push_back(&cell);
+    }
+    for (auto& [key, group] : groups) {
+      std::ranges::stable_sort(group, std::greater(), [&](const Cell* cell) {
+        // Rates within a factor of two count as equal, so that the simpler input is taken.
+        const Stretch& in = cast_.of(cell->probe);
+        return std::tuple(cell->score() >= promoted, std::ilogb(rate_of(*cell)), -std::abs(in.exponent));
+      });
+      if (!confirm_one(group)) continue;
+      for (const Cell* cell : group) {
+        Record& record = ledger_[cell->probe.stretch];
+        record.suspected = record.suspected || (cell->score() >= promoted && !cell->astray);
+      }
+    }
+  }
+
+  /// The same for the means of gaps: those that were searched, and those around the inputs that failed.
+  void settle_means(std::vector<Cell> gaps) {
+    for (const Measurement& failed : failures_) {
+      const Stretch& in = cast_[failed.stretch];
+      if (in.gap_of(failed.index) >= in.whole_gaps()) continue;
+      gaps.push_back(Cell::of_gap(session_, failed.stretch, in.gap_of(failed.index),
+                                  session_.scaled(std::uint64_t{1} << 18, 1024)));
+    }
+    draw(session_, gaps);
+    std::erase_if(gaps, [](const Cell& cell) { return cell.score() < suspicious; });
+    std::ranges::stable_sort(
+        gaps, {}, [&](const Cell& cell) { return std::pair(cast_.of(cell.probe).region, -std::ilogb(rate_of(cell))); });
+    for (std::size_t i = 0; i < std::min<std::size_t>(gaps.size(), 3); ++i) {
+      const Confirmation result = confirm(session_, gaps[i], rate_of(gaps[i]), session_.remaining() / 2);
+      if (result.refuting) return ledger_.record_gap(*result.refuting);
+      if (result.open && gaps[i].score() >= promoted) leave_open(CheckId::mean_bias, gaps[i]);
+    }
+  }
+
+  /// Where x fails, samples x and -x afresh.
+  void compare_signs() {
+    for (const Measurement& failed : failures_) {
+      const Probe probe = cast_.probe(failed.stretch, failed.index);
+      const auto mirror = cast_.mirror(probe);
+      const std::uint64_t size = failed.sample ? 8 * failed.sample->draws : 0;
+      if (!mirror || size == 0 || size > std::min(session_.scaled(std::uint64_t{1} << 22), session_.remaining() / 4))
+        continue;
+      std::array pair{Cell::of(session_, probe, 0), Cell::of(session_, *mirror, 0)};
+      if (!session_.independence.calls ||
+          !std::ranges::all_of(pair, [&](Cell& cell) { return draw_independent(session_, cell, size); }))
+        continue;
+      const double level = session_.alarms.spend() - std::log(2);
+      const Measurement one = pair[0].measurement(session_, level);
+      const Measurement other = pair[1].measurement(session_, level);
+      const auto [one_low, one_high] = error_bounds(one);
+      const auto [other_low, other_high] = error_bounds(other);
+      const double apart = std::max(one_low - other_high, other_low - one_high);
+      if (apart > 0 && session_.reference.tolerance.doubled().exceeded_by(to_fixed(apart))) ledger_.compare(one, other);
+    }
+  }
+
+  /// Keeps, for each stretch, the named behaviours and the plain faults that its draws agree with.
+  void narrow(std::span<const std::size_t> stretches, const std::vector<Cell>& cells) {
+    std::vector<std::uint16_t> candidates =
+        session_.naming ? session_.naming->behaviours : std::vector<std::uint16_t>{};
+    if (session_.home && ledger_[*session_.home].fitting) candidates = *ledger_[*session_.home].fitting;
+    const std::vector<std::uint16_t> named = candidates;
+    for (std::size_t index = 0; index < session_.behaviours.size() && !failures_.empty(); ++index) {
+      if (session_.behaviours[index].is_plain_fault()) candidates.push_back(static_cast<std::uint16_t>(index));
+    }
+    for (const std::size_t stretch : stretches) {
+      if (!cast_[stretch].inexact() || ledger_[stretch].fitting) continue;
+      const auto& own = stretch == session_.home && !named.empty() ? named : candidates;
+      const std::set<std::uint16_t> sorted(own.begin(), own.end());
+      ledger_[stretch].fitting.emplace(sorted.begin(), sorted.end());
+    }
+    for (const Cell& cell : cells) {
+      const Stretch& in = cast_.of(cell.probe);
+      if (cell.astray || !in.inexact() || (cell.draws < 256 && failures_.empty())) continue;
+      ledger_.narrow(cell.probe.stretch, [&](const Behaviour& behaviour) {
+        const double up = to_double(behaviour.probability(in, cell.probe.index));
+        const double slack = behaviour.is_exact() ? 0 : 0x1p-10;
+        return stats::surprise(cell.ups, cell.draws, {up - slack, up + slack}) < evident;
+      });
+    }
+    for (const Measurement& failed : failures_) {
+      if (!failed.sample || ledger_[failed.stretch].stray) continue;
+      ledger_.narrow(failed.stretch, [&](const Behaviour& behaviour) {
+        const double up = to_double(behaviour.probability(cast_[failed.stretch], failed.index));
+        return up >= failed.sample->interval.low && up <= failed.sample->interval.high;
+      });
+    }
+  }
+
+  /// A named rule's mean is known exactly, where sampling it would take far too long. It counts once fresh draws
+  /// show that the kernel leaves the reference where that rule does.
+  void derive_mean() {
+    const auto& fitting = ledger_[*session_.home].fitting;
+    if (!fitting || fitting->empty() || !session_.behaviours[fitting->front()].is_stochastic_rule()) return;
+    const Behaviour& behaviour = session_.behaviours[fitting->front()];
+    const auto mean = derived_mean(session_, *session_.home, behaviour);
+    if (!session_.reference.mean_tolerance.exceeded_by(mean.error)) return;
+    const auto [cell, rate] = most_telling(session_, behaviour, Tolerance(0));
+    const Confirmation result = rate > 0 ? confirm(session_, cell, rate, session_.remaining() / 4) : Confirmation{};
+    if (result.refuting) {
+      ledger_[*session_.home].worst_mean.reset();
+      ledger_[*session_.home].most_biased_mean.reset();
+      ledger_.record_gap(mean);
+    } else if (result.open) {
+      leave_open(CheckId::mean_bias, cell);
+    }
+  }
+
+ private:
+  bool confirm_one(std::span<const Cell* const> suspects) {
+    const Randomness& randomness = session_.signature.randomness;
+    for (const Cell* cell : suspects.first(std::min<std::size_t>(suspects.size(), 3))) {
+      if (randomness.has_words() && randomness.bits <= enumerable_bits) {
+        const Count count = count_every_word(session_, cell->probe);
+        const auto mirror = cast_.mirror(cell->probe);
+        enter(session_, cell->probe, count, mirror ? std::optional(count_every_word(session_, *mirror)) : std::nullopt);
+        const Measurement exact = ledger_.measure(cell->probe.stretch, cell->probe.index, count.up);
+        if (!session_.reference.tolerance.exceeded_by(exact.error)) continue;
+        failures_.push_back(exact);
+        return true;
+      }
+      // Once the verdict is settled, more findings are worth only a few draws.
+      const std::uint64_t most = failures_.empty()
+                                     ? session_.remaining() / 4 * 3
+                                     : std::min(session_.scaled(std::uint64_t{1} << 22), session_.remaining() / 4);
+      const Confirmation result = confirm(session_, *cell, rate_of(*cell), most);
+      if (result.refuting) {
+        ledger_.record(*result.refuting, result.astray);
+        failures_.push_back(*result.refuting);
+        return true;
+      }
+      if (result.open && cell->score() >= promoted) leave_open(CheckId::probability, *cell);
+    }
+    return false;
+  }
+
+  void leave_open(CheckId id, const Cell& cell) {
+    if (!session_.status(id).unresolved.empty()) return;
+    session_.status(id).unresolved =
+        fmt::format("x = {} looks wrong, but the budget ran out before fresh draws settled it: raise --budget",
+                    input_text(session_.signature.from, cell.probe.x));
+  }
+
+  Session& session_;
+  const Cast& cast_;
+  Ledger& ledger_;
+  std::vector<Measurement> failures_;
+};
+
+}  // namespace
+
+void survey(Session& session, std::span<const std::size_t> stretches) {
+  SurveyPlan plan = plan_survey(session, stretches);
+  const bool independent = session.independence.lanes && session.independence.calls;
+  if (!independent) plan.ladder.clear(), plan.deep.clear(), plan.calls.clear();
+  if (session.naming && independent) {
+    auto [cell, rate] =
+        most_telling(session, session.behaviours[session.naming->behaviours.front()], session.reference.tolerance);
+    cell.wanted = rate * static_cast<double>(session.scaled(std::uint64_t{1} << 22)) > 4
+                      ? static_cast<std::uint64_t>(4 / rate) + 64
+                      : 0;
+    if (cell.wanted > 0) plan.ladder.push_back(cell);
+  }
+
+  std::vector<Cell> cells;
+  for (std::vector<Cell>* part : {&plan.wide, &plan.each, &plan.ladder, &plan.deep}) {
+    draw(session, *part);
+    std::ranges::copy_if(*part, std::back_inserter(cells),
+                         [](const Cell& cell) { return cell.probe.up != cell.probe.down; });
+    if (part == &plan.wide)
+      session.cover({CheckId::neighbors, CheckId::exact_values, CheckId::overflow, CheckId::specials},
+                    Evidence::sampled);
+  }
+  std::erase_if(cells, [&](const Cell& cell) { return !session.cast.of(cell.probe).in_range(); });
+  draw(session, plan.calls);
+  if (!plan.calls.empty()) cells.push_back(pooled(plan.calls));
+  if (independent) race(session, cells);
+
+  const auto gaps = std::ranges::stable_partition(cells, [](const Cell& cell) { return !cell.whole_gap; });
+  const std::vector<Cell> gap_cells(gaps.begin(), gaps.end());
+  cells.erase(gaps.begin(), gaps.end());
+  Survey survey(session);
+  survey.settle(cells);
+  survey.settle_means(gap_cells);
+  survey.compare_signs();
+  survey.narrow(stretches, cells);
+  if (session.naming) survey.derive_mean();
+  if (independent) state_bounds(session, plan);
+}
+
+}  // namespace sraudit

@@ -1,0 +1,287 @@
+#include <sraudit/properties/sweep.hpp>
+
+#include <sraudit/properties/scratch.hpp>
+#include <sraudit/properties/simd.hpp>
+
+// A word's effect depends on an input's place in its gap, not on the gap. So the words for a tile of consecutive
+// places are worked out once, and serve that tile in every gap of every stretch that drops the same bits.
+namespace sraudit {
+namespace {
+
+constexpr std::size_t tile = 2048;
+/// One tile in this many gets the later turns too.
+constexpr std::uint64_t extra_every = 16;
+constexpr std::size_t most_per_call = 4;
+
+/// Stretches that can share their words.
+struct Family {
+  Prediction prediction;
+  std::vector<std::size_t> stretches;
+  /// The difference between the codes of consecutive results.
+  Code result_step = 0;
+  /// Words repeat after this many tiles.
+  std::uint64_t period = 1;
+  /// The tiles to run of each stretch, and how much of each.
+  std::uint64_t quota = 0;
+  std::size_t length = tile;
+};
+
+/// Tiles `first` to `first + count` of those that lie at one place in the period, in each stretch of a family.
+struct Unit {
+  const Family* family;
+  std::uint64_t place;
+  std::uint64_t first;
+  std::uint64_t count;
+  /// The tiles are a sample, so each stretch starts at its own.
+  bool scattered;
+  std::uint64_t seed;
+};
+
+std::uint64_t tiles_in(std::uint64_t inputs) { return (inputs - 1) / tile + 1; }
+
+Code result_step(const Cast& cast, std::size_t stretch) {
+  const Stretch& in = cast[stretch];
+  if (!in.in_range() || (in.size == 1 && !in.inexact())) return 0;
+  const Probe probe = cast.probe(stretch, in.offset == 0 ? 1 : 0);
+  return in.dropped > 0 ? probe.up - probe.down : probe.down - cast.probe(stretch, 0).down;
+}
+
+std::vector<Family> families_of(const Session& session, const Predictions& predictions,
+                                std::optional<std::uint64_t> inputs) {
+  const auto weight = [](const Stretch& in) -> std::uint64_t {
+    return in.in_range() && in.dropped - in.significant < 24 ? 8 : 1;
+  };
+  std::uint64_t total_weight = 0;
+  for (const auto& [stretch, prediction] : predictions) total_weight += weight(session.cast[stretch]);
+
+  std::vector<Family> families;
+  std::map<std::tuple<const Layout*, const Behaviour*, Code, int, std::uint64_t, int, bool, std::uint64_t>, std::size_t>
+      index_of;
+  for (const auto& [stretch, prediction] : predictions) {
+    const Stretch& in = session.cast[stretch];
+    const bool one_gap = !in.in_range() || in.gap_of(in.size - 1) == 0;
+    const bool flat = prediction.layout == nullptr ||
+                      prediction.counts(session, in, 0) == prediction.counts(session, in, in.size - 1);
+    const bool by_sign = prediction.behaviour != nullptr
+                             ? prediction.behaviour->rule.on_signed_values
+                             : session.reference.rule && session.reference.rule->on_signed_values;
+    const Code step = result_step(session.cast, stretch);
+    const std::uint64_t period = one_gap ? (flat ? 1 : tiles_in(in.size)) : tiles_in(std::uint64_t{1} << in.dropped);
+    const auto [entry, added] =
+        index_of.try_emplace({prediction.layout, prediction.behaviour, step, in.in_range() ? in.dropped : -1, in.offset,
+                              in.significant, by_sign && in.negative, period},
+                             families.size());
+    if (added) families.push_back({prediction, {}, step, period});
+    Family& family = families[entry->second];
+    family.stretches.push_back(stretch);
+    const std::uint64_t share = inputs ? std::min(in.size, *inputs / total_weight * weight(in)) : in.size;
+    family.quota =
+        std::max(family.quota, share == in.size ? tiles_in(share) : std::max<std::uint64_t>(share / tile, 1));
+    if (share < std::min<std::uint64_t>(tile, in.size))
+      family.length = Runner::padded(std::max<std::uint64_t>(share, 1));
+  }
+  return families;
+}
+
+std::vector<Unit> units_of(Session& session, const std::vector<Family>& families) {
+  constexpr std::uint64_t tiles_per_unit = std::uint64_t{1} << 14;
+  std::vector<Unit> units;
+  for (const Family& family : families) {
+    std::uint64_t tiles = 0;
+    for (const std::size_t stretch : family.stretches) tiles = std::max(tiles, tiles_in(session.cast[stretch].size));
+    const bool scattered = family.quota < tiles;
+    const std::uint64_t places = std::min(family.period, family.quota);
+    const std::uint64_t repeats = (family.quota + (scattered ? 0 : places - 1)) / places;
+    const std::uint64_t at_once = std::max<std::uint64_t>(tiles_per_unit / family.stretches.size(), 1);
+    for (std::uint64_t i = 0; i < places; ++i) {
+      // One place from each of `places` equal parts of the period.
+      const std::uint64_t part = family.period / places;
+      const std::uint64_t place = i * part + session.random.below(part);
+      for (std::uint64_t first = 0; first < repeats; first += at_once) {
+        units.push_back({&family, place, first, std::min(at_once, repeats - first), scattered, session.random.next()});
+      }
+    }
+  }
+  return units;
+}
+
+/// Calls visit(stretch, index, size, turns) for each tile of a unit.
+template <class Visit>
+void each_tile(const Session& session, const Unit& unit, Visit visit) {
+  const Family& family = *unit.family;
+  std::uint64_t visited = unit.place;
+  for (const std::size_t stretch : family.stretches) {
+    const Stretch& in = session.cast[stretch];
+    if (unit.place >= tiles_in(in.size)) continue;
+    const std::uint64_t repeats = (tiles_in(in.size) - unit.place - 1) / family.period + 1;
+    const std::uint64_t start = unit.scattered ? mix(unit.seed + stretch) % repeats : 0;
+    for (std::uint64_t i = unit.first; i < std::min(unit.first + unit.count, repeats); ++i) {
+      const std::uint64_t repeat = start + i < repeats ? start + i : start + i - repeats;
+      const std::uint64_t index = (repeat * family.period + unit.place) * tile;
+      const int turns = ++visited % extra_every == 0 ? Prediction::turns : Prediction::plain_turns;
+      visit(stretch, index, std::min<std::uint64_t>(family.length, in.size - index), turns);
+    }
+  }
+}
+
+/// One thread's arrays and findings.
+class Sweeper {
+ public:
+  explicit Sweeper(const Session& session)
+      : session_(session), offsets_(session.signature.result_format().bytes(), Prediction::turns * tile) {}
+
+  void run(Runner& runner, const Unit& unit) {
+    int ready = 0;
+    Random random(unit.seed);
+    Call call = runner.prepare(tile);
+    const Column words = call.words;
+    each_tile(session_, unit, [&](std::size_t stretch, std::uint64_t index, std::size_t size, int turns) {
+      for (; ready < turns; ++ready) choose_words(unit, ready, words.from(ready * stride), random);
+      const Stretch& in = session_.cast[stretch];
+      const Probe first = session_.cast.probe(stretch, index);
+      call.size = Runner::padded(size);
+      simd::fill(call.x(), size, first.x, in.step);
+      if (size < call.size) simd::fill(call.x().from(static_cast<std::ptrdiff_t>(size)), call.size - size, first.x);
+      for (int turn = 0; turn < turns; ++turn) {
+        call.words = words.from(turn * stride);
+        if (session_.signature.randomness.has_seed())
+          call.seed = random.next() & low_mask(session_.signature.randomness.bits);
+        runner.run(call);
+        check(*unit.family, call, size, first, offsets_.column().from(turn * stride));
+      }
+    });
+  }
+
+  SweepResult result;
+
+ private:
+  static constexpr auto stride = static_cast<std::ptrdiff_t>(tile);
+
+  /// Fills a turn's words, and the offset of each right result from the tile's first lower neighbor.
+  void choose_words(const Unit& unit, int turn, Column words, Random& random) {
+    const Family& family = *unit.family;
+    const Stretch& in = session_.cast[family.stretches.front()];
+    const std::uint64_t index = unit.place * tile;
+    const Layout* guide = session_.home ? session_.layouts[*session_.home].get() : nullptr;
+    // A stretch of the family may be shorter than a tile. Past its end, words are chosen as if it went on.
+    if (turn == 0 && family.prediction.layout != nullptr) fill_counts(family.prediction, in, index, 0, family.length);
+    for (std::size_t i = 0; i < family.length; ++i) {
+      const Expectation expected =
+          family.prediction.layout != nullptr
+              ? family.prediction.expect(counts_[i], turn, random.next())
+              : Expectation{Prediction::any_word(guide, session_.signature.randomness.bits, turn, random.next())};
+      chosen_[i] = expected.word;
+      steps_[i] =
+          (in.gap_of(index + i) - in.gap_of(index) + (expected.up.value_or(false) ? 1 : 0)) * family.result_step;
+    }
+    if (words.width != 0) words.write({chosen_.data(), family.length});
+    offsets_.column().from(turn * stride).write({steps_.data(), family.length});
+  }
+
+  /// Counts only rise within a gap, so a run whose ends agree needs no more work.
+  void fill_counts(const Prediction& prediction, const Stretch& in, std::uint64_t index, std::size_t from,
+                   std::size_t to) {
+    constexpr std::size_t run = 64;
+    for (std::size_t start = from; start < to; start += run) {
+      const auto first = prediction.counts(session_, in, index + start);
+      const bool flat = in.gap_of(index + start) == in.gap_of(index + start + run - 1) &&
+                        first == prediction.counts(session_, in, index + start + run - 1);
+      for (std::size_t i = start; i < start + run; ++i)
+        counts_[i] = flat ? first : prediction.counts(session_, in, index + i);
+    }
+  }
+
+  void check(const Family& family, const Call& call, std::size_t size, const Probe& first, Column offsets) {
+    const Cast& cast = session_.cast;
+    const Stretch& in = cast.of(first);
+    const bool either = family.prediction.layout == nullptr && in.dropped > 0;
+    Code one = first.down;
+    Code other = !in.in_range() ? first.up : either ? first.down + family.result_step : one;
+    if (!in.in_range() && cast.judge(first, call.y().get(0)) != Outcome::stray &&
+        cast.judge(first, call.y().get(size - 1)) != Outcome::stray && in.region != Region::just_past) {
+      // A NaN may keep its payload, so the tile's own results are the best guess.
+      one = call.y().get(0);
+      other = call.y().get(size - 1);
+    }
+    const bool matches = simd::all_match(call.y(), offsets, size, one, other);
+    if (matches && !(either && in.in_range())) return;
+
+    // Where either neighbor was let through, the representable inputs still need a look.
+    const std::uint64_t step = matches ? std::uint64_t{1} << std::min(in.dropped, 63) : 1;
+    const std::uint64_t start = !matches || first.at.remainder == 0 ? 0
+                                : in.dropped < 64                   ? step - first.at.remainder
+                                                                    : size;
+    const Code mask = low_mask(8 * offsets.width);
+    std::size_t found = 0;
+    for (std::uint64_t i = start; i < size; i += step) {
+      const Code y = call.y().get(i);
+      const Code base = (y - offsets.get(i)) & mask;
+      if (base == one || (base == (other & mask) && (!in.in_range() || in.position(first.index + i).remainder != 0)))
+        continue;
+      const Probe probe = cast.probe(first.stretch, first.index + i);
+      const Outcome outcome = cast.judge(probe, y);
+      const bool must_go_up = ((first.down + offsets.get(i)) & mask) != probe.down;
+      if (outcome != Outcome::stray && (family.prediction.layout == nullptr || (outcome == Outcome::up) == must_go_up))
+        continue;
+      result[first.stretch].add({probe, Source::of(call, i), y});
+      if (++found == most_per_call) {
+        result[first.stretch].dropped = true;
+        return;
+      }
+    }
+  }
+
+  const Session& session_;
+  Scratch offsets_;
+  std::array<std::pair<Wide, Wide>, tile> counts_{};
+  std::array<std::uint64_t, tile> chosen_{};
+  std::array<std::uint64_t, tile> steps_{};
+};
+
+}  // namespace
+
+void Mismatches::add(const Stray& mismatch) {
+  // Ordered by a hash, so that those kept are spread over the stretch.
+  const auto key = [](const Stray& one) {
+    return std::tuple(mix(one.probe.index + 1), one.source.word, one.source.seed);
+  };
+  kept.insert(std::ranges::upper_bound(kept, key(mismatch), {}, key), mismatch);
+  if (kept.size() > most) {
+    kept.pop_back();
+    dropped = true;
+  }
+}
+
+Wide input_count(const Session& session) {
+  Wide inputs = 0;
+  for (const std::size_t stretch : session.scope) inputs += session.cast[stretch].size;
+  return inputs;
+}
+
+SweepResult sweep(Session& session, const Predictions& predictions, std::optional<std::uint64_t> inputs) {
+  const std::vector<Family> families = families_of(session, predictions, inputs);
+  const std::vector<Unit> units = units_of(session, families);
+  Wide cost = 0;
+  for (const Unit& unit : units) {
+    each_tile(session, unit,
+              [&](std::size_t, std::uint64_t, std::size_t size, int turns) { cost += Runner::padded(size) * turns; });
+  }
+
+  std::vector<std::unique_ptr<Sweeper>> sweepers(session.threads);
+  session.in_parallel(units.size(), cost, [&](Runner& runner, int worker, std::size_t unit) {
+    if (!sweepers[worker]) sweepers[worker] = std::make_unique<Sweeper>(session);
+    sweepers[worker]->run(runner, units[unit]);
+  });
+
+  SweepResult merged;
+  for (const auto& sweeper : sweepers) {
+    if (!sweeper) continue;
+    for (const auto& [stretch, mismatches] : sweeper->result) {
+      for (const Stray& mismatch : mismatches.kept) merged[stretch].add(mismatch);
+      merged[stretch].dropped = merged[stretch].dropped || mismatches.dropped;
+    }
+  }
+  return merged;
+}
+
+}  // namespace sraudit

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <sraudit/adapters/kernel.hpp>
+#include <vector>
+
+namespace sraudit {
+
+/// A call copied out of the workspace, so that it can be made again.
+struct SavedCall {
+  std::vector<Code> x;
+  std::vector<std::uint64_t> words;
+  std::uint64_t seed = 0;
+  /// How many elements past a 64-byte boundary its arrays start.
+  std::size_t shift = 0;
+
+  SavedCall slice(std::size_t first, std::size_t count) const {
+    const auto part = [&](const std::vector<std::uint64_t>& all) {
+      return all.empty() ? all : std::vector(all.data() + first, all.data() + first + count);
+    };
+    return {part(x), part(words), seed, shift};
+  }
+};
+
+/// The memory in which calls are made. It is shared across fork, so that a parent can see what its child was
+/// running when it died.
+class Workspace {
+ public:
+  static constexpr int most_threads = 256;
+  /// The longest call on thread 0, and on the others.
+  static constexpr std::size_t longest_call = (std::size_t{1} << 21) + 64;
+  static constexpr std::size_t longest_parallel_call = std::size_t{1} << 16;
+  /// Each array has at least this many spare bytes on both sides.
+  static constexpr std::size_t margin = std::size_t{1} << 16;
+
+  /// What one thread is doing.
+  struct alignas(64) Desk {
+    std::atomic<std::uint64_t> evaluations{0};
+    /// Odd while the kernel runs.
+    std::atomic<std::uint64_t> ticks{0};
+    Call call;
+  };
+
+  struct Progress {
+    std::atomic<std::uint64_t> planned{0};
+    std::atomic<int> threads{1};
+  };
+
+  Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  Desk& desk(int thread) const { return header_->desks.at(thread); }
+  Progress& progress() const { return header_->progress; }
+  /// The start of one of a thread's three arrays: inputs, words and results.
+  std::byte* array(int thread, int which) const;
+
+  std::uint64_t evaluations() const;
+  /// The calls that were entered and never returned.
+  std::vector<SavedCall> unfinished_calls() const;
+  /// Forgets all calls and counts.
+  void reset();
+
+ private:
+  struct Header {
+    std::array<Desk, most_threads> desks;
+    Progress progress;
+  };
+
+  bool holds(Column column, std::size_t size) const;
+
+  Header* header_;
+};
+
+}  // namespace sraudit

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <sraudit/properties/result.hpp>
+
+namespace sraudit {
+
+/// The report for a terminal: the verdict, what the kernel behaves as, each finding, then the checks that held.
+std::string to_text(const Result& result);
+
+}  // namespace sraudit
