@@ -203,10 +203,11 @@ std::uint64_t reversed_pairs(Key& key, std::size_t index, const Site& /*site*/) 
 enum class Wiring { straight, swapped_pairs, first_word };
 
 template <Round round, Stream stream = counted, Wiring wiring = Wiring::straight>
-void loop(const Signature& signature, FiniteRule rule, const Call& call, Key key) {
+[[gnu::flatten]] void loop(const Signature& signature, FiniteRule rule, const Call& call, Key key) {
   constexpr std::size_t chunk = 256;
   const bool has_words = signature.randomness.has_words();
-  const int bits = has_words ? signature.randomness.bits : 64;
+  const int bits = signature.randomness.bits;
+  const std::size_t size = call.size;
   std::array<std::uint64_t, chunk> inputs;
   std::array<std::uint64_t, chunk> words;
   std::array<std::uint64_t, chunk> results;
@@ -216,12 +217,26 @@ void loop(const Signature& signature, FiniteRule rule, const Call& call, Key key
     const Call part = call.slice(first, std::min(chunk, call.size - first));
     part.x().read({inputs.data(), part.size});
     if (has_words) part.words.read({words.data(), part.size});
-    for (std::size_t i = 0; i < part.size; ++i) {
+    const auto site_of = [&](std::size_t i) -> const Site& {
       const Code x = inputs[wiring == Wiring::swapped_pairs ? std::min(i ^ 1, part.size - 1) : i];
       Site& site = sites[i % 2];
       if (site.x != x || site.signature == nullptr) site = Site(signature, x);
-      const std::uint64_t word = has_words ? words[wiring == Wiring::first_word ? 0 : i] : stream(key, first + i, site);
-      results[i] = round(site, {word, bits, first + i, call.size, rule});
+      return site;
+    };
+    if (has_words) {
+      for (std::size_t i = 0; i < part.size; ++i) {
+        results[i] = round(site_of(i), {words[wiring == Wiring::first_word ? 0 : i], bits, first + i, size, rule});
+      }
+    } else if (std::equal(inputs.begin() + 1, inputs.begin() + part.size, inputs.begin())) {
+      // A copy that nothing else can reach lets the compiler lift the input's work out of the loop.
+      const Site site = site_of(0);
+      for (std::size_t i = 0; i < part.size; ++i)
+        results[i] = round(site, {stream(key, first + i, site), 64, first + i, size, rule});
+    } else {
+      for (std::size_t i = 0; i < part.size; ++i) {
+        const Site& site = site_of(i);
+        results[i] = round(site, {stream(key, first + i, site), 64, first + i, size, rule});
+      }
     }
     part.y().write({results.data(), part.size});
   }

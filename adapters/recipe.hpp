@@ -29,7 +29,8 @@ struct Site {
   Code result(Wide rank) const;
   /// A destination code in the form that the kernel returns.
   Code output(Code code) const;
-  Code pick(bool away) const { return away ? up : down; }
+  /// Without a branch, which a random outcome would defeat.
+  Code pick(bool away) const { return down ^ ((down ^ up) & (0 - static_cast<Code>(away))); }
 };
 
 /// One element's randomness, and its place in the call.

@@ -13,7 +13,7 @@ constexpr std::string_view thread_note =
     "The kernel is not thread-safe: results seen beside other threads did not come again alone. It was audited on one "
     "thread.";
 
-Host::Job whole_audit(const Options& options, const std::set<Region>& avoided) {
+Host::Job whole_audit(const Options& options, const std::set<Area>& avoided) {
   return [&](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
     validate(options, kernel.signature());
     for (Options own = options;; own.threads = 1) {
@@ -30,15 +30,17 @@ Host::Job whole_audit(const Options& options, const std::set<Region>& avoided) {
 }
 
 /// A pass that left some inputs out is no pass.
-void withhold_passes(Result& result, const std::set<Region>& avoided) {
-  std::vector<std::string_view> names;
-  std::ranges::transform(avoided, std::back_inserter(names), [](Region region) { return name_of(region); });
+void withhold_passes(Result& result, const std::set<Area>& avoided) {
+  std::vector<std::string> names;
+  std::ranges::transform(avoided, std::back_inserter(names), &Area::name);
   for (Check& check : result.checks) {
     const auto covers = [&](Region region) {
       if (region == Region::nan || region == Region::infinite) return check.id == "specials";
       return region > Region::zero ? check.id == "overflow" : check.id != "specials" && check.id != "overflow";
     };
-    if (check.id == "execution" || check.verdict == Verdict::fail || std::ranges::none_of(avoided, covers)) continue;
+    if (check.id == "execution" || check.verdict == Verdict::fail ||
+        std::ranges::none_of(avoided, covers, &Area::region))
+      continue;
     if (check.verdict == Verdict::not_applicable && (check.id == "lanes" || check.id == "streams")) continue;
     check.verdict = Verdict::inconclusive;
     check.summary = fmt::format("not run on the inputs where the kernel fails to run ({})", fmt::join(names, ", "));
@@ -54,7 +56,7 @@ Result audit(Kernel& kernel, const Options& options) {
 
 Result audit(Host& host, const Options& options) {
   Options own = options;
-  std::set<Region> avoided;
+  std::set<Area> avoided;
   std::vector<Finding> breakdowns;
   Host::Ending ending;
   while (!(ending = host.run(whole_audit(own, avoided), false)).failure.empty()) {
@@ -67,10 +69,11 @@ Result audit(Host& host, const Options& options) {
     }
     const auto same = std::ranges::find(breakdowns, breakdown.finding.message, &Finding::message);
     Finding& finding = same == breakdowns.end() ? breakdowns.emplace_back(std::move(breakdown.finding)) : *same;
-    if (breakdown.region)
-      finding.extent += fmt::format("{}{}", finding.extent.empty() ? "seen in: " : ", ", name_of(*breakdown.region));
-    if (!breakdown.region || breakdown.region == Region::normal || own.at || !avoided.insert(*breakdown.region).second)
-      break;
+    if (!breakdown.area) break;
+    finding.extent += (finding.extent.empty() ? "seen in: " : ", ") + breakdown.area->name();
+    // Each hang costs a timeout.
+    const std::size_t most = ending.failure.starts_with("hangs") ? 2 : 10;
+    if (own.at || avoided.size() >= most || !avoided.insert(*breakdown.area).second) break;
   }
 
   Result result = std::move(ending.result.value());

@@ -9,7 +9,7 @@ namespace sraudit {
 Result audit(Kernel& kernel, const Options& options = {});
 
 /// Audits the kernel of a host. When it fails to run on some input, the audit starts again without that input's
-/// region, so that one crash does not hide the other findings.
+/// area, so that one crash does not hide the other findings.
 Result audit(Host& host, const Options& options);
 
 }  // namespace sraudit

@@ -4,7 +4,6 @@
 #include <numeric>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
-#include <sraudit/properties/guarded_call.hpp>
 #include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/strays.hpp>
 
@@ -23,158 +22,130 @@ bool are_alike(const Session& session, const Probe& probe, Code one, Code other)
          (first.negative == second.negative || (first.kind == Class::finite && first.rank == 0));
 }
 
-/// Inputs from every stretch, each with its own word, run in many arrangements.
-class Arrangements {
- public:
-  explicit Arrangements(Session& session)
-      : session_(session), guard_(session), has_words_(session.signature.randomness.has_words()) {
-    const std::vector<Probe> chosen = landmarks(session, session.scaled(8192, 1024));
-    const std::uint64_t all_ones = low_mask(session.signature.randomness.bits);
-    // Half of them are inputs that are left to chance, so that a word used in the wrong place shows.
-    for (std::size_t i = 0; i < Runner::padded(2 * chosen.size()); ++i) {
-      const bool plain = i >= chosen.size() && session.home;
-      probes_.push_back(plain
-                            ? session.cast.probe(*session.home, session.random.below(session.cast[*session.home].size))
-                            : chosen[i % chosen.size()]);
-      if (has_words_) words_.push_back(i % 8 < 2 ? i % 8 * all_ones : session.random.next() & all_ones);
-    }
-    order_.resize(probes_.size());
-    std::iota(order_.begin(), order_.end(), 0);
-  }
-
-  /// Whole vectors, aligned, in three orders: the only kind of call that the other checks make.
-  bool run_plain() {
-    for (int pass = 0; pass < 3; ++pass) {
-      for (std::size_t i = order_.size(); i > 1; --i) std::swap(order_[i - 1], order_[session_.random.below(i)]);
-      if (!run(0, order_.size(), 0, pass == 0, "its place in the call, or on the other elements")) return false;
-    }
-    return true;
-  }
-
-  void run_others() {
-    std::size_t first = 0;
-    const auto next = [&](std::size_t length, std::size_t shift, std::string_view cause) {
-      run(first, length, shift, false, cause);
-      first += length;
-    };
-    constexpr std::string_view by_length = "the length of the call";
-    for (std::size_t length = 1; length <= 130; ++length) next(length, 0, by_length);
-    for (const std::size_t length : {255, 257, 511, 513, 1000, 1023, 1025, 4095, 4097}) next(length, 0, by_length);
-    // Every input is run as a leftover too, where a vectorised kernel has other code for it.
-    for (first = 0; first < order_.size();) next(first % 64 == 0 ? 1 : first % 4 == 1 ? 3 : 7, 0, by_length);
-    for (const std::size_t shift : {1, 2, 3, 5, 8, 15}) {
-      for (const std::size_t length : {1, 17, 64, 1024}) next(length, shift, "the alignment of the arrays");
-    }
-    next(session_.scaled(std::uint64_t{1} << 20, 66'000) % Workspace::longest_call + 37, 0,
-         "the length of the call, or its place in a long one");
-    try {
-      next(0, 0, by_length);
-    } catch (const KernelError&) {
-      // Refusing an empty call is fair. Crashing on one is not.
-      session_.runner.forget_call();
-    }
-  }
-
- private:
-  /// Runs `length` of the inputs, from `first` on and around again. Returns whether all was well.
-  bool run(std::size_t first, std::size_t length, std::size_t shift, bool is_baseline, std::string_view cause) {
-    // Each time around starts one later, so that an index that wraps does not find the same input again.
-    const auto chosen = [&](std::size_t i) { return order_[(first + i + i / order_.size()) % order_.size()]; };
-    SavedCall call{std::vector<Code>(length), std::vector<std::uint64_t>(has_words_ ? length : 0), fresh_seed(), shift};
-    for (std::size_t i = 0; i < length; ++i) {
-      call.x[i] = probes_[chosen(i)].x;
-      if (has_words_) call.words[i] = words_[chosen(i)];
-    }
-    const auto y = guard_.run(call);
-    if (!y) return false;
-    if (has_words_ && is_baseline) {
-      baseline_.resize(length);
-      for (std::size_t i = 0; i < length; ++i) baseline_[chosen(i)] = (*y)[i];
-      return true;
-    }
-    for (std::size_t i = 0; i < length && !blamed_; ++i) {
-      const Probe& probe = probes_[chosen(i)];
-      const Stray seen{probe, {has_words_ ? call.words[i] : 0, call.seed, i, length}, (*y)[i]};
-      const bool differs = has_words_
-                               ? !are_alike(session_, probe, baseline_[chosen(i)], seen.y)
-                               : session_.cast.judge(probe, seen.y) == Outcome::stray && is_due_to_the_call(call, seen);
-      if (differs)
-        blame(seen,
-              has_words_ ? name_result(session_, baseline_[chosen(i)]) + ", as in another call"
-                         : "a neighbor, as in a call of only this input",
-              cause);
-    }
-    return !blamed_;
-  }
-
-  std::uint64_t fresh_seed() { return session_.signature.randomness.has_seed() ? session_.fresh_seed() : 0; }
-
-  /// Without words: whether a stray result keeps coming in this call, and never in a long plain one of just that input.
-  bool is_due_to_the_call(SavedCall call, const Stray& seen) {
-    constexpr int repeats = 32;
-    if (!examined_
-             .emplace(session_.cast.of(seen.probe).region,
-                      call.x.size() % Runner::vector_length == 0 && call.shift == 0)
-             .second)
-      return false;
-    const auto is_stray = [&](Code y) { return session_.cast.judge(seen.probe, y) == Outcome::stray; };
-    int again = 0;
-    if (std::ranges::none_of(session_.evaluate(std::vector<Code>(4096, seen.probe.x)), is_stray)) {
-      for (int i = 0; i < repeats && call.x.size() <= session_.remaining() / repeats / 4; ++i) {
-        call.seed = fresh_seed();
-        const auto y = guard_.run(call);
-        again += y && is_stray((*y)[seen.source.lane]) ? 1 : 0;
-      }
-    }
-    if (again >= repeats / 4) return true;
-    unexplained.push_back(seen);
-    return false;
-  }
-
-  void blame(const Stray& seen, const std::string& expected, std::string_view cause) {
-    blamed_ = true;
-    Finding finding{.message = fmt::format("the result of an element depends on {}", cause),
-                    .witness = witness_of(session_, seen.probe, seen.source),
-                    .expected = fmt::format("{} should give {}", name_input(session_, seen.probe), expected),
-                    .observed = fmt::format("{} {}, at index {} of {}",
-                                            has_words_ ? name_source(session_, seen.source) + " it gives" : "it gives",
-                                            name_result(session_, seen.y), seen.source.lane, seen.source.length),
-                    .fix = "make each result from its own input and its own randomness, by the same rule in every path",
-                    .replay = session_.options.command};
-    finding.witness->index = seen.source.lane;
-    finding.witness->length = seen.source.length;
-    session_.status(CheckId::batch).findings.push_back(std::move(finding));
-    if (session_.cast.judge(seen.probe, seen.y) == Outcome::stray) {
-      Status& broken = session_.status(check_of_stray(session_.cast.of(seen.probe), seen.probe.at));
-      broken.fails_with_another = true;
-      broken.summary = "follows from batch";
-    }
-  }
-
- public:
-  /// Stray results that are not the call's doing.
-  std::vector<Stray> unexplained;
-
- private:
-  Session& session_;
-  Guard guard_;
-  bool has_words_;
-  std::vector<Probe> probes_;
-  std::vector<std::uint64_t> words_;
-  std::vector<Code> baseline_;
-  std::vector<std::size_t> order_;
-  std::set<std::pair<Region, bool>> examined_;
-  bool blamed_ = false;
-};
-
 }  // namespace
 
-bool run_batch(Session& session) {
-  Arrangements arrangements(session);
-  if (!arrangements.run_plain()) return false;
-  arrangements.run_others();
-  for (const Stray& stray : arrangements.unexplained) session.ledger.see(stray.probe, stray.source, stray.y);
+Arrangements::Arrangements(Session& session)
+    : session_(session), guard_(session), has_words_(session.signature.randomness.has_words()) {
+  const std::vector<Probe> chosen = landmarks(session, session.scaled(8192, 1024));
+  const std::uint64_t all_ones = low_mask(session.signature.randomness.bits);
+  // Half of them are inputs that are left to chance, so that a word used in the wrong place shows.
+  for (std::size_t i = 0; i < Runner::padded(2 * chosen.size()); ++i) {
+    const bool plain = i >= chosen.size() && session.home;
+    probes_.push_back(plain ? session.cast.probe(*session.home, session.random.below(session.cast[*session.home].size))
+                            : chosen[i % chosen.size()]);
+    if (has_words_) words_.push_back(i % 8 < 2 ? i % 8 * all_ones : session.random.next() & all_ones);
+  }
+  order_.resize(probes_.size());
+  std::iota(order_.begin(), order_.end(), 0);
+}
+
+bool Arrangements::run_plain() {
+  for (int pass = 0; pass < 3; ++pass) {
+    for (std::size_t i = order_.size(); i > 1; --i) std::swap(order_[i - 1], order_[session_.random.below(i)]);
+    if (!run(0, order_.size(), 0, "its place in the call, or on the other elements")) return false;
+  }
   return true;
+}
+
+void Arrangements::run_others() {
+  std::size_t first = 0;
+  const auto next = [&](std::size_t length, std::size_t shift, std::string_view cause) {
+    run(first, length, shift, cause);
+    first += length;
+  };
+  constexpr std::string_view by_length = "the length of the call";
+  for (std::size_t length = 1; length <= 130; ++length) next(length, 0, by_length);
+  for (const std::size_t length : {255, 257, 511, 513, 1000, 1023, 1025, 4095, 4097}) next(length, 0, by_length);
+  // Every input is run as a leftover too, where a vectorised kernel has other code for it.
+  first = 0;
+  for (std::size_t call = 0; first < order_.size(); ++call)
+    next(call % 16 == 0 ? 1 : call % 2 == 0 ? 3 : 7, 0, by_length);
+  for (const std::size_t shift : {1, 2, 3, 5, 8, 15}) {
+    for (const std::size_t length : {1, 17, 64, 1024}) next(length, shift, "the alignment of the arrays");
+  }
+  next(std::min<std::uint64_t>(session_.scaled(1 << 20, 66'000), 1 << 21) + 37, 0,
+       "the length of the call, or its place in a long one");
+  try {
+    next(0, 0, by_length);
+  } catch (const KernelError&) {
+    // Refusing an empty call is fair. Crashing on one is not.
+    session_.runner.forget_call();
+  }
+}
+
+bool Arrangements::run(std::size_t first, std::size_t length, std::size_t shift, std::string_view cause) {
+  SavedCall call{std::vector<Code>(length), std::vector<std::uint64_t>(has_words_ ? length : 0), fresh_seed(), shift};
+  std::vector<std::uint32_t> chosen(length);
+  // Each time around starts one later, so that an index that wraps does not find the same input again.
+  for (std::size_t i = 0, place = first % order_.size(), left = order_.size(); i < length; ++i) {
+    chosen[i] = order_[place];
+    call.x[i] = probes_[chosen[i]].x;
+    if (has_words_) call.words[i] = words_[chosen[i]];
+    if (--left == 0) left = order_.size(), ++place;
+    if (++place >= order_.size()) place -= order_.size();
+  }
+  const auto y = guard_.run(call);
+  if (!y) return false;
+  if (has_words_ && baseline_.empty()) {
+    baseline_.resize(length);
+    for (std::size_t i = 0; i < length; ++i) baseline_[chosen[i]] = (*y)[i];
+  }
+  for (std::size_t i = 0; i < length && !blamed_; ++i) {
+    const Probe& probe = probes_[chosen[i]];
+    if (has_words_ ? are_alike(session_, probe, baseline_[chosen[i]], (*y)[i])
+                   : session_.cast.judge(probe, (*y)[i]) != Outcome::stray)
+      continue;
+    const Stray seen{probe, {has_words_ ? call.words[i] : 0, call.seed, i, length}, (*y)[i]};
+    if (has_words_) {
+      blame(seen, name_result(session_, baseline_[chosen[i]]) + ", as in another call", cause);
+    } else if (is_due_to_the_call(call, seen)) {
+      blame(seen, "what it does in a long call of only that input", cause);
+    }
+  }
+  return !blamed_;
+}
+
+std::uint64_t Arrangements::fresh_seed() {
+  return session_.signature.randomness.has_seed() ? session_.fresh_seed() : 0;
+}
+
+bool Arrangements::is_due_to_the_call(const SavedCall& call, const Stray& seen) {
+  constexpr int repeats = 32;
+  const bool plain = call.x.size() % Runner::vector_length == 0 && call.shift == 0;
+  if (!examined_.emplace(session_.cast.of(seen.probe).region, plain).second) return false;
+  const auto is_stray = [&](Code y) { return session_.cast.judge(seen.probe, y) == Outcome::stray; };
+  if (std::ranges::none_of(session_.evaluate(std::vector<Code>(4096, seen.probe.x)), is_stray)) {
+    SavedCall repeat = call;
+    int again = 0;
+    for (int i = 0; i < repeats && call.x.size() <= session_.remaining() / repeats / 4; ++i) {
+      repeat.seed = fresh_seed();
+      const auto y = guard_.run(repeat);
+      again += y && is_stray((*y)[seen.source.lane]) ? 1 : 0;
+    }
+    if (again >= repeats / 4) return true;
+  }
+  session_.ledger.see(seen.probe, seen.source, seen.y);
+  return false;
+}
+
+void Arrangements::blame(const Stray& seen, const std::string& expected, std::string_view cause) {
+  blamed_ = true;
+  Finding finding{.message = fmt::format("the result of an element depends on {}", cause),
+                  .witness = witness_of(session_, seen.probe, seen.source),
+                  .expected = fmt::format("{} should give {}", name_input(session_, seen.probe), expected),
+                  .observed = fmt::format("{}it gives {}, at index {} of {}",
+                                          has_words_ ? name_source(session_, seen.source) + " " : "",
+                                          name_result(session_, seen.y), seen.source.lane, seen.source.length),
+                  .fix = "make each result from its own input and its own randomness, by the same rule in every path",
+                  .replay = session_.options.command};
+  finding.witness->index = seen.source.lane;
+  finding.witness->length = seen.source.length;
+  session_.status(CheckId::batch).findings.push_back(std::move(finding));
+  if (session_.cast.judge(seen.probe, seen.y) == Outcome::stray) {
+    Status& broken = session_.status(check_of_stray(session_.cast.of(seen.probe), seen.probe.at));
+    broken.fails_with_another = true;
+    broken.summary = "follows from batch";
+  }
 }
 
 std::vector<Stray> reproduce(Session& session, std::span<const Stray> seen) {

@@ -1,12 +1,39 @@
 #pragma once
 
-#include <sraudit/properties/session.hpp>
+#include <sraudit/properties/guarded_call.hpp>
 
 namespace sraudit {
 
-/// Runs the `batch` check: memory, and results under other lengths, positions and alignments. Returns false when
-/// elements of a call disturb each other, so that no other check could trust its results.
-bool run_batch(Session& session);
+/// The probes of the `batch` check: inputs from every stretch, each with its own word, in many arrangements.
+class Arrangements {
+ public:
+  explicit Arrangements(Session& session);
+
+  /// Whole aligned vectors in three orders, which is the kind of call that other checks make. Returns false when
+  /// results are missing or disturb each other, so that no other check could trust them.
+  bool run_plain();
+  /// Short, long, unaligned and empty calls.
+  void run_others();
+
+ private:
+  /// Runs `length` of the inputs, from `first` on and around again. Returns whether all was well.
+  bool run(std::size_t first, std::size_t length, std::size_t shift, std::string_view cause);
+  std::uint64_t fresh_seed();
+  /// Without words: whether a stray result keeps coming in this call, and never in a long one of just that input.
+  bool is_due_to_the_call(const SavedCall& call, const Stray& seen);
+  void blame(const Stray& seen, const std::string& expected, std::string_view cause);
+
+  Session& session_;
+  Guard guard_;
+  bool has_words_;
+  std::vector<Probe> probes_;
+  std::vector<std::uint64_t> words_;
+  /// With words: each probe's result in the first call.
+  std::vector<Code> baseline_;
+  std::vector<std::uint32_t> order_;
+  std::set<std::pair<Region, bool>> examined_;
+  bool blamed_ = false;
+};
 
 /// Runs results that were seen in bulk again on this thread, enters them in the ledger, and returns those that came
 /// again. One that does not throws NotThreadSafe if there were other threads, and otherwise fails `batch`.

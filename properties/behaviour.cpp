@@ -1,6 +1,7 @@
 #include <sraudit/properties/behaviour.hpp>
 
 #include <fmt/core.h>
+#include <sraudit/oracle/format_names.hpp>
 
 namespace sraudit {
 namespace {
@@ -58,8 +59,11 @@ Fixed Behaviour::probability(const Stretch& in, std::uint64_t index) const {
       return by_rule({(in.floor + in.gap_of(index)) % 2 == 1 ? Rule::fast : Rule::half_down, 0});
     case Kind::rule:
       return by_rule(rule.on_magnitudes(in.negative));
-    case Kind::rounded_first:
-      return by_rule({rule.rule, std::clamp(at.dropped - in.significant + amount, 0, fixed_bits)});
+    case Kind::rounded_first: {
+      const int gap_exponent = in.exponent - in.significant + 1 + at.dropped;
+      const int kept = std::min(at.dropped - in.significant + amount, quantum ? gap_exponent - *quantum : fixed_bits);
+      return by_rule({rule.rule, std::clamp(kept, 0, fixed_bits)});
+    }
     case Kind::fifty_fifty:
       return certain / 2;
     case Kind::inclusive:
@@ -75,7 +79,7 @@ Fixed Behaviour::probability(const Stretch& in, std::uint64_t index) const {
 }
 
 bool Behaviour::explains(const Stretch& in, std::uint64_t index, Fixed observed) const {
-  return magnitude(probability(in, index) - observed) <= (is_exact() ? 0 : fixed_share(1, 10));
+  return magnitude(probability(in, index) - observed) <= (is_exact() ? 0 : leeway);
 }
 
 std::string Behaviour::describe() const {
@@ -121,14 +125,14 @@ std::string Behaviour::fix(int dropped) const {
 
 std::vector<Behaviour> catalogue(const Signature& signature) {
   const int most_bits = signature.randomness.has_words() ? signature.randomness.bits : most_random_bits;
-  std::vector<Behaviour> all{{Kind::ideal}, {Kind::nearest_even}};
+  std::vector<Behaviour> all{{Kind::ideal}, {Kind::rule, {Rule::fastest, 0}}, {Kind::nearest_even}};
   const auto add_rules = [&](std::initializer_list<Rule> rules, bool on_signed_values, int least, int most) {
     for (int bits = least; bits <= most; ++bits) {
       for (const Rule rule : rules) all.push_back({Kind::rule, {rule, bits, on_signed_values}});
     }
   };
-  for (const bool on_signed_values : {false, true})
-    add_rules({Rule::fastest, Rule::fast, Rule::ceiling, Rule::half_down}, on_signed_values, 0, 0);
+  add_rules({Rule::fast, Rule::ceiling, Rule::half_down}, false, 0, 0);
+  add_rules({Rule::fastest, Rule::fast, Rule::ceiling, Rule::half_down}, true, 0, 0);
   all.push_back({Kind::fifty_fifty});
   add_rules({Rule::fastest, Rule::fast, Rule::even, Rule::odd}, false, 1, most_bits);
   add_rules({Rule::ceiling, Rule::half_down, Rule::sticky}, false, 1, most_bits);
@@ -136,8 +140,14 @@ std::vector<Behaviour> catalogue(const Signature& signature) {
   const int dropped = signature.from.precision() - signature.to.precision();
   for (int precision = signature.to.is_fixed() ? 2 : signature.to.precision() + 1;
        precision < signature.from.precision(); ++precision) {
-    for (const Rule rule : {Rule::even, Rule::fastest, Rule::sticky, Rule::fast})
+    for (const Rule rule : {Rule::even, Rule::fastest, Rule::sticky, Rule::fast}) {
       all.push_back({Kind::rounded_first, {rule}, precision});
+      for (const auto& [format, aliases] : named_formats()) {
+        if (format.precision() == precision && format.bits >= 16 && !format.is_fixed()) {
+          all.push_back({Kind::rounded_first, {rule}, precision, format.quantum});
+        }
+      }
+    }
   }
   for (int bits = 1; bits <= std::min(most_bits, 32); ++bits) all.push_back({Kind::inclusive, {}, bits});
   if (dropped > 0) all.push_back({Kind::normal_noise, {}, dropped});

@@ -22,6 +22,11 @@ struct Behaviour {
   Kind kind = Kind::ideal;
   FiniteRule rule;
   int amount = 0;
+  /// For `rounded_first`: the narrower format's smallest value is 2^quantum, if it is a known one.
+  std::optional<int> quantum;
+
+  /// How far from an inexact formula a probability may be: what sixteen random bits can cause.
+  static constexpr Fixed leeway = fixed_share(1, 16) - 1;
 
   /// Of going away from zero.
   Fixed probability(const Stretch& in, std::uint64_t index) const;

@@ -21,7 +21,7 @@ std::optional<Results> results_of(Session& session, const Rational& magnitude, b
   if (strictly_below && rank > 0 && from.magnitude(static_cast<Rank>(rank)) == magnitude) --rank;
   if (rank == 0) return std::nullopt;
   const Code x = from.encode(false, static_cast<Rank>(rank));
-  if (session.avoided.contains(session.cast.of(session.cast.probe_of(x)).region)) return std::nullopt;
+  if (session.avoided.contains(Area::of(session.cast.of(session.cast.probe_of(x))))) return std::nullopt;
   Results results;
   for (const Code y : session.evaluate(std::vector<Code>(128, x))) {
     const Decoded got = session.cast.read(y);
@@ -41,6 +41,7 @@ Flush flush_of_results(Session& session) {
   const auto mid_gap = results_of(session, normal - gap / 2);
   if (to.is_fixed() || !last || !subnormal || !mid_gap || last->other || subnormal->other || !subnormal->zero)
     return Flush::none;
+  if (const auto above = results_of(session, normal); above && above->only_zero()) return Flush::none;
   if (last->only_zero()) return Flush::before;
   if (mid_gap->only_zero()) return Flush::unbounded;
   // With one bit of precision nothing lies between zero and the smallest normal value.

@@ -280,6 +280,10 @@ void Cast::learn(const Probe& probe, Code y) {
   }
 }
 
+std::string Area::name() const {
+  return region == Region::normal ? "source exponent " + std::to_string(exponent) : std::string(name_of(region));
+}
+
 std::string_view name_of(Region region) {
   return std::array{"normal",   "subnormal", "next to zero", "zero",           "just past the largest value",
                     "overflow", "infinity",  "NaN",          "below the range"}

@@ -46,6 +46,17 @@ struct Stretch {
   Code code(std::uint64_t index) const { return first + index * step; }
 };
 
+/// Inputs that are left out together, because the kernel fails to run on one: a region, or one binade of the normal
+/// range.
+struct Area {
+  Region region = Region::normal;
+  int exponent = 0;
+
+  static Area of(const Stretch& in) { return {in.region, in.region == Region::normal ? in.exponent : 0}; }
+  std::string name() const;
+  auto operator<=>(const Area&) const = default;
+};
+
 /// One input, with the results that may come of it.
 struct Probe {
   std::size_t stretch = 0;

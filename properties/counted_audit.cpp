@@ -109,10 +109,10 @@ class Modelling {
     for (const Measurement& witness : witnesses) {
       const Region region = cast_[witness.stretch].region;
       const double excess = to_double(magnitude(witness.error) - session_.reference.tolerance.slack());
-      const double needed = -2 * std::log(session_.options.alpha * 1e-4) / excess;
+      const double needed = std::ceil(-2 * std::log(session_.options.alpha * 1e-4) / excess);
       const bool shares_a_tested_layout =
           anchored_[witness.stretch] || (session_.home && anchored_[*session_.home] && needed > 0x1p16);
-      if (confirmed.contains(region) && shares_a_tested_layout) continue;
+      if (confirmed.contains(region) && (shares_a_tested_layout || needed > 0x1p12)) continue;
       const auto draws = static_cast<std::uint64_t>(
           std::clamp(needed, 1024.0, static_cast<double>(session_.scaled(witness_draws, 1024))));
       const Probe probe = cast_.probe(witness.stretch, witness.index);

@@ -90,7 +90,7 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   }
   if (by_input && signature.from.decode(x).kind != Class::invalid) {
     const Cast cast(signature, {});
-    breakdown.region = cast.of(cast.probe_of(x)).region;
+    breakdown.area = Area::of(cast.of(cast.probe_of(x)));
   }
   return breakdown;
 }

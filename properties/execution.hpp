@@ -8,8 +8,8 @@ namespace sraudit {
 /// Why a kernel failed to run.
 struct Breakdown {
   Finding finding;
-  /// The region of the input that does it. Empty when no one input is to blame.
-  std::optional<Region> region;
+  /// Where the input that does it lies. Empty when no one input is to blame.
+  std::optional<Area> area;
   /// Whether the call failed again on one thread.
   bool reproduced = false;
 };

@@ -8,11 +8,16 @@
 namespace sraudit {
 namespace {
 
-/// How many stretches of the scope a behaviour accounts for.
-std::size_t reach(const Session& session, std::size_t behaviour) {
-  return std::ranges::count_if(session.scope, [&](std::size_t stretch) {
-    return session.ledger[stretch].fitting && session.ledger[stretch].fits(behaviour);
-  });
+/// How many faulty stretches a behaviour accounts for, and whether it accounts for all the others too.
+std::pair<std::size_t, bool> reach(const Session& session, std::size_t behaviour) {
+  std::pair<std::size_t, bool> found{0, true};
+  for (const std::size_t stretch : session.scope) {
+    const Record& record = session.ledger[stretch];
+    const bool fits = record.fits(behaviour);
+    found.first += fits && record.fitting && (record.violating > 0 || record.suspected) ? 1 : 0;
+    found.second = found.second && fits;
+  }
+  return found;
 }
 
 /// Of the behaviours that account for all these stretches and pass the test, the one that reaches furthest.
@@ -22,11 +27,13 @@ std::optional<std::size_t> best_fit(const Session& session, std::span<const std:
       std::ranges::find_if(stretches, [&](std::size_t stretch) { return session.ledger[stretch].fitting.has_value(); });
   if (measured == stretches.end()) return std::nullopt;
   std::optional<std::size_t> best;
-  std::size_t furthest = 0;
+  std::pair<std::size_t, bool> furthest;
   for (const std::size_t behaviour : *session.ledger[*measured].fitting) {
     const auto fits = [&](std::size_t stretch) { return session.ledger[stretch].fits(behaviour); };
     if (!admits(session.behaviours[behaviour]) || !std::ranges::all_of(stretches, fits)) continue;
-    if (const std::size_t own = reach(session, behaviour); own > furthest) best = behaviour, furthest = own;
+    if (const auto own = reach(session, behaviour); !best || own > furthest) best = behaviour, furthest = own;
+    // Nothing is plainer than being right.
+    if (behaviour == 0) break;
   }
   return best;
 }
@@ -100,8 +107,10 @@ RegionReport report_region(const Session& session, Region region, std::span<cons
   if (any([](const Record& record) { return record.stray.has_value(); }) || !(counted || named || failed))
     return report;
 
-  const auto fit = best_fit(session, stretches,
-                            [&](const Behaviour& behaviour) { return counted || named || behaviour.is_plain_fault(); });
+  const bool faulty = failed || any([](const Record& record) { return record.violating > 0; });
+  const auto fit = best_fit(session, stretches, [&](const Behaviour& behaviour) {
+    return behaviour.is_plain_fault() ? faulty : counted || named;
+  });
   if (fit) report.behaves_as = session.behaviours[*fit].describe();
   const auto rule =
       best_fit(session, stretches, [](const Behaviour& behaviour) { return behaviour.is_stochastic_rule(); });
@@ -188,13 +197,13 @@ std::string describe(const Session& session, const Explained& group) {
     regions.insert(session.cast[stretch].region), signs.insert(session.cast[stretch].negative);
   std::string where;
   if (!regions.contains(Region::normal))
-    where = regions.contains(Region::subnormal) ? " below the normal range" : " next to zero";
+    where = regions.contains(Region::subnormal) ? "below the normal range, " : "next to zero, ";
   if (signs.size() == 1 && session.signature.from.is_signed() && session.signature.to.is_signed() &&
       group.stretches.size() > 2) {
-    where += *signs.begin() ? " on negative inputs" : " on positive inputs";
+    where += *signs.begin() ? "on negative inputs, " : "on positive inputs, ";
   }
-  return "the kernel " +
-         (group.behaviour != nullptr ? group.behaviour->describe() : "goes up with the wrong probability") + where;
+  return where + "the kernel " +
+         (group.behaviour != nullptr ? group.behaviour->describe() : "goes up with the wrong probability");
 }
 
 std::string accepting_flags(const Session& session, const Explained& group) {

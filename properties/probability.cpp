@@ -69,7 +69,11 @@ Check judge_probability(const Session& session) {
     follows = follows || breaks(record.worst_astray, tolerance);
     if (record.worst) largest = std::max(largest, magnitude(record.worst->error));
     if (!breaks(record.worst, tolerance) && !record.suspected) continue;
-    if (flush_is_named && session.cast[stretch].region != Region::normal) {
+    // A stray result on one input of a binade says nothing of a rule that is wrong everywhere.
+    const bool strays_alone = record.stray &&
+                              (!record.fitting || record.fitting->empty() || !session.layouts[stretch]) &&
+                              stretch != session.home;
+    if (strays_alone || (flush_is_named && session.cast[stretch].region != Region::normal)) {
       follows = true;
     } else {
       violating.push_back(stretch);

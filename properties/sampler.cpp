@@ -118,7 +118,10 @@ Confirmation confirm(Session& session, const Cell& suspect, double rate, std::ui
   constexpr int looks = 6;
   const double level = session.alarms.spend() - std::log(looks);
   const bool one_look = !session.independence.calls;
-  const double first = std::clamp((one_look ? -4 : -1.5) * level / rate, 256.0, 0x1p62);
+  // A gross error shows in a few draws, but it takes more to say how large it is.
+  const bool is_cheap = session.independence.lanes && session.independence.calls;
+  const auto least = static_cast<double>(is_cheap ? session.scaled(std::uint64_t{1} << 17, 256) : 256);
+  const double first = std::clamp((one_look ? -4 : -1.5) * level / rate, least, 0x1p62);
   Cell cell = suspect.fresh();
   most = std::min(most, session.remaining());
   for (int look = 0; look < looks; ++look) {

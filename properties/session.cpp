@@ -28,7 +28,7 @@ Contract with_flush(Contract contract, Flush flush) {
 
 }  // namespace
 
-Session::Session(Kernel& tested, Workspace& memory, Options chosen, std::set<Region> left_out)
+Session::Session(Kernel& tested, Workspace& memory, Options chosen, std::set<Area> left_out)
     : kernel(tested),
       workspace(memory),
       signature(kernel.signature()),
@@ -65,7 +65,7 @@ void Session::adopt(Flush flush) {
                       std::abs(in.exponent));
   };
   for (std::size_t stretch = 0; stretch < cast.stretches().size(); ++stretch) {
-    if (avoided.contains(cast[stretch].region)) continue;
+    if (avoided.contains(Area::of(cast[stretch]))) continue;
     scope.push_back(stretch);
     if (cast[stretch].inexact() && (!home || plainness(stretch) < plainness(*home))) home = stretch;
   }

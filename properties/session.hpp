@@ -85,8 +85,8 @@ class Session {
   /// The length of an ordinary call.
   static constexpr std::size_t call_length = std::size_t{1} << 15;
 
-  /// Inputs in the `avoided` regions are never run.
-  Session(Kernel& tested, Workspace& memory, Options chosen, std::set<Region> left_out);
+  /// Inputs in the areas that are left out are never run.
+  Session(Kernel& tested, Workspace& memory, Options chosen, std::set<Area> left_out);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -125,7 +125,7 @@ class Session {
   Workspace& workspace;
   const Signature& signature;
   const Options options;
-  const std::set<Region> avoided;
+  const std::set<Area> avoided;
   const std::uint64_t budget;
   const int threads;
   const Reference reference;

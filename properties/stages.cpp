@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <chrono>
 #include <cmath>
+#include <sraudit/oracle/bias.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/batch.hpp>
 #include <sraudit/properties/bounds.hpp>
@@ -25,8 +26,8 @@ namespace sraudit {
 namespace {
 
 using enum CheckId;
-constexpr std::initializer_list<CheckId> result_checks{neighbors, exact_values, overflow, specials};
-constexpr std::initializer_list<CheckId> probability_checks{probability, mean_bias, symmetry};
+constexpr std::initializer_list<CheckId> result_checks{CheckId::neighbors, exact_values, overflow, specials};
+constexpr std::initializer_list<CheckId> probability_checks{CheckId::probability, CheckId::mean_bias, symmetry};
 
 void set_applicability(Session& session) {
   const auto exclude = [&](CheckId id, bool excluded, std::string_view why) {
@@ -38,16 +39,16 @@ void set_applicability(Session& session) {
   };
   for (const CheckId id : {lanes, streams})
     exclude(id, session.signature.randomness.has_words(), "the caller supplies the randomness");
-  for (const CheckId id : {batch, lanes, streams, mean_bias})
+  for (const CheckId id : {batch, lanes, streams, CheckId::mean_bias})
     exclude(id, session.options.at.has_value(), "only one input was run");
-  for (const CheckId id : {probability, symmetry})
+  for (const CheckId id : {CheckId::probability, symmetry})
     exclude(id, session.options.at && session.inexact().empty(), "the input is not one to round");
   exclude(symmetry, session.options.word.has_value(), "only one word was run");
-  exclude(probability, session.options.word && session.options.contract.layout.empty(), "only one word was run");
-  exclude(mean_bias, none([](const Stretch& in) { return in.whole_gaps() > 0; }), "no gap has evenly spaced inputs");
+  exclude(CheckId::probability, session.options.word && session.options.contract.layout.empty(), "only one word was run");
+  exclude(CheckId::mean_bias, none([](const Stretch& in) { return in.whole_gaps() > 0; }), "no gap has evenly spaced inputs");
   exclude(symmetry, none([](const Stretch& in) { return in.inexact() && in.mirror; }),
           "no input to round has its negative in range");
-  exclude(neighbors, none([](const Stretch& in) { return in.inexact() || in.flushed; }),
+  exclude(CheckId::neighbors, none([](const Stretch& in) { return in.inexact() || in.flushed; }),
           "no input lies between two results");
   exclude(exact_values, none([](const Stretch& in) { return in.in_range() && in.offset == 0; }),
           "no input is representable");
@@ -56,7 +57,7 @@ void set_applicability(Session& session) {
   exclude(specials, none([](const Stretch& in) { return check_of_stray(in, {}) == specials; }),
           "no input is NaN or infinite");
   if (!session.home && !session.options.at) {
-    session.status(probability).unresolved = fmt::format(
+    session.status(CheckId::probability).unresolved = fmt::format(
         "there is nothing to round: {} holds every value of {} that is within its range; are --from and --to the right "
         "way round?",
         session.signature.to.name, session.signature.from.name);
@@ -142,11 +143,10 @@ void run_counted(Session& session, const std::function<void()>& checkpoint) {
   const bool every_input = session.options.effort == Effort::sweep || inputs <= session.scaled(std::uint64_t{1} << 25);
   const std::vector<std::size_t> unmodelled = count_with_models(session, every_input);
   const Evidence evidence = every_input ? Evidence::sweep : Evidence::probed;
+  session.coverage = every_input ? fmt::format("sweep: all {} inputs, with chosen words", count_text(inputs))
+                                 : "probed: chosen inputs of every binade";
   if (unmodelled.empty()) {
     for (const auto& checks : {result_checks, probability_checks}) session.cover(checks, evidence);
-    session.coverage = every_input
-                           ? fmt::format("sweep: all {} inputs, on both sides of their thresholds", count_text(inputs))
-                           : "probed: chosen inputs of every binade";
     return;
   }
   checkpoint();
@@ -157,11 +157,16 @@ void run_counted(Session& session, const std::function<void()>& checkpoint) {
   std::vector<std::size_t> surveyed = session.scope;
   std::erase_if(surveyed, [&](std::size_t stretch) { return session.layouts[stretch] != nullptr; });
   survey(session, surveyed);
-  const bool counted = session.signature.randomness.bits <= enumerable_bits;
   session.cover(result_checks, evidence);
-  session.cover(probability_checks, Evidence::sampled);
-  session.coverage = fmt::format("sampled: the words fall in no order that was found{}",
-                                 counted ? ", and were all run on chosen inputs" : "");
+  // Words that give stray results have no order, and their binades have failed already.
+  const auto sampled =
+      std::ranges::count_if(unmodelled, [&](std::size_t stretch) { return !session.ledger[stretch].stray; });
+  session.cover(probability_checks, sampled == 0 ? evidence : Evidence::sampled);
+  if (sampled == 0) return;
+  session.coverage =
+      fmt::format("sampled: in {} binades the words fall in no order that was found{}",
+                  unmodelled.size() == session.inexact().size() ? "all" : "some",
+                  session.signature.randomness.bits <= enumerable_bits ? ", and were all run on chosen inputs" : "");
 }
 
 void run_with_words(Session& session, const std::function<void()>& checkpoint) {
@@ -169,8 +174,9 @@ void run_with_words(Session& session, const std::function<void()>& checkpoint) {
   const Wide cost = enumeration_cost(session);
   if (effort == Effort::complete) require_affordable(session, cost, "complete");
   const Wide limit = effort == Effort::sweep ? std::max<Wide>(sweep_cost(input_count(session)), Wide{1} << 28) : cost;
-  // Some of the budget is kept for finding the layout and for witnesses.
-  if (effort == Effort::complete || (cost <= limit && cost <= session.remaining() - session.remaining() / 32))
+  // Some of the budget is kept for the layout, the witnesses and the rest of `batch`.
+  if (effort == Effort::complete ||
+      (cost <= limit && cost + session.scaled(std::uint64_t{1} << 22, 1 << 18) <= session.remaining()))
     return run_complete(session);
   run_counted(session, checkpoint);
 }
@@ -198,6 +204,23 @@ void run_sampled(Session& session, const std::function<void()>& checkpoint) {
   session.cover(result_checks, Evidence::sweep);
 }
 
+/// A sample cannot tell an error of just the tolerance from a smaller one, so a named rule can pass that would not if
+/// counted.
+void note_borderline(Session& session) {
+  const auto& fitting = session.ledger[*session.home].fitting;
+  if (fitting->empty() || session.reference.rule || session.behaviours[fitting->front()].kind != Behaviour::Kind::rule)
+    return;
+  const FiniteRule rule = session.behaviours[fitting->front()].rule;
+  const Rational worst = rule.bits == 0 ? 0 : worst_bias(rule, dropping_bits(session.cast[*session.home].dropped));
+  if (session.reference.tolerance.exceeded_by(to_fixed(worst)) &&
+      !choose_witness(session, session.inexact(), &Record::worst, session.reference.tolerance)) {
+    session.notes.push_back(
+        fmt::format("The rule {} errs by up to {}, which would fail if its words could be counted. No sample shows an "
+                    "error beyond the tolerance.",
+                    rule.name(), share_text(worst)));
+  }
+}
+
 void run_one_word(Session& session) {
   const Probe probe = session.cast.probe(session.scope.front(), 0);
   session.observe({&probe, 1}, {&*session.options.word, 1});
@@ -212,19 +235,25 @@ void run_all(Session& session, const std::function<void()>& checkpoint) {
   if (session.options.effort == Effort::sweep) require_affordable(session, sweep_cost(input_count(session)), "sweep");
   // The name comes first, because it is what the smallest budgets can buy.
   if (!has_words) name_rule(session);
-  if (!session.options.at && !run_batch(session)) {
+  std::optional<Arrangements> arrangements;
+  if (!session.options.at && !arrangements.emplace(session).run_plain()) {
     session.stopped = "not judged, because results cannot be matched to their inputs until batch passes";
     session.naming.reset();
     session.ledger = Ledger(session.cast, session.reference, session.behaviours);
     return;
   }
-  if (has_words) session.cover({batch}, Evidence::probed);
+  // Odd calls are the likeliest to crash a kernel, so they come last unless the other probes make them too.
+  if (arrangements && !has_words) arrangements->run_others();
   report_overflow_chance(session);
   checkpoint();
   (has_words ? run_with_words : run_sampled)(session, checkpoint);
+  if (session.naming) note_borderline(session);
   if (session.options.certify && !session.inexact().empty()) certify(session);
-  checkpoint();
   shrink_strays(session);
+  if (!arrangements || !has_words) return;
+  checkpoint();
+  arrangements->run_others();
+  session.cover({batch}, Evidence::probed);
 }
 
 }  // namespace
@@ -237,7 +266,7 @@ void run_stages(Session& session, const std::function<void()>& checkpoint) {
   checkpoint();
   try {
     run_all(session, updated);
-    session.cover({execution}, session.status(neighbors).covered.value_or(Evidence::probed));
+    session.cover({execution}, session.status(CheckId::neighbors).covered.value_or(Evidence::probed));
   } catch (const OutOfBudget&) {
     session.stopped = fmt::format("the budget of {} evaluations ran out before its probes had run: raise --budget",
                                   count_text(session.budget));

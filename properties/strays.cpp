@@ -29,14 +29,13 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
   if (is_flushed_here(session, in) && (got.rank == 0 || got.rank == to.first_normal_rank()))
     return flush_cause(session.seen_flush);
   if (in.flushed) return "does not flush to zero as declared";
+  const Rank fraction = low_mask(to.fraction_bits);
+  if (!to.is_fixed() && fraction > 0 && stray.probe.at.remainder != 0 && (down.rank & fraction) == fraction &&
+      got.rank == down.rank - fraction)
+    return "loses the carry from the fraction into the exponent";
   if (got.rank == 0) return down.rank == 0 ? "gives zero the wrong sign" : "returns zero";
   if (got.negative != in.negative) return "changes the sign";
-  if (stray.probe.at.remainder == 0)
-    return got.rank > down.rank ? "moves representable inputs away from zero"
-                                : "moves representable inputs toward zero";
-  const Rank fraction = low_mask(to.fraction_bits);
-  if (!to.is_fixed() && (down.rank & fraction) == fraction && got.rank == down.rank - fraction)
-    return "loses the carry from the fraction into the exponent";
+  if (stray.probe.at.remainder == 0) return "moves representable inputs";
   return "gives results that are not neighbors of the input";
 }
 

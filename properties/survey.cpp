@@ -14,16 +14,24 @@ constexpr double suspicious = 9;
 constexpr double promoted = 16;
 constexpr double evident = 30;
 
+double slack_of(const Behaviour& behaviour) { return behaviour.is_exact() ? 0 : to_double(Behaviour::leeway); }
+
+double excess_of(const Cell& cell) {
+  return std::abs(cell.frequency() - std::clamp(cell.frequency(), cell.allowed.low, cell.allowed.high));
+}
+
 double rate_of(const Cell& cell) {
   // An impossible outcome scores infinity, but is only as easy to see again as it is common.
-  const double excess = std::abs(cell.frequency() - std::clamp(cell.frequency(), cell.allowed.low, cell.allowed.high));
-  return std::min(cell.score() / static_cast<double>(cell.draws), 8 * excess);
+  return std::min(cell.score() / static_cast<double>(cell.draws), 8 * excess_of(cell));
 }
 
 /// Doubles the draws of cells that look wrong, for as long as they look more so each time. A real error's score
 /// doubles with its draws, and chance does not keep up.
 void race(Session& session, std::vector<Cell>& cells) {
-  std::uint64_t left = std::min(session.scaled(std::uint64_t{1} << 26), session.remaining() / 3);
+  // Where the verdict is plain already, the race only finds how far the fault reaches.
+  const bool plain = std::ranges::any_of(
+      cells, [](const Cell& cell) { return cell.score() > 4 * evident && rate_of(cell) > 0x1p-16; });
+  std::uint64_t left = std::min(session.scaled(std::uint64_t{1} << (plain ? 23 : 26)), session.remaining() / 3);
   std::vector<std::pair<double, std::size_t>> running;
   for (std::size_t i = 0; i < cells.size(); ++i) running.emplace_back(0, i);
   for (int round = 0; !running.empty(); ++round) {
@@ -53,9 +61,11 @@ class Survey {
     }
     for (auto& [key, group] : groups) {
       std::ranges::stable_sort(group, std::greater(), [&](const Cell* cell) {
-        // Rates within a factor of two count as equal, so that the simpler input is taken.
-        const Stretch& in = cast_.of(cell->probe);
-        return std::tuple(cell->score() >= promoted, std::ilogb(rate_of(*cell)), -std::abs(in.exponent));
+        // Of those that are quick to confirm, the largest error is taken. Sizes within a factor of two count as
+        // equal, so that the simpler input is.
+        const double error = excess_of(*cell) * (1 - std::sqrt(suspicious / cell->score()));
+        return std::tuple(cell->score() >= promoted, std::min(std::ilogb(rate_of(*cell)), -12), std::ilogb(error),
+                          -std::abs(cast_.of(cell->probe).exponent), rate_of(*cell));
       });
       if (!confirm_one(group)) continue;
       for (const Cell* cell : group) {
@@ -108,25 +118,22 @@ class Survey {
 
   /// Keeps, for each stretch, the named behaviours and the plain faults that its draws agree with.
   void narrow(std::span<const std::size_t> stretches, const std::vector<Cell>& cells) {
-    std::vector<std::uint16_t> candidates =
-        session_.naming ? session_.naming->behaviours : std::vector<std::uint16_t>{};
-    if (session_.home && ledger_[*session_.home].fitting) candidates = *ledger_[*session_.home].fitting;
-    const std::vector<std::uint16_t> named = candidates;
+    const auto home = session_.home ? ledger_[*session_.home].fitting : std::nullopt;
+    std::set<std::uint16_t> candidates;
+    if (home) candidates.insert(home->begin(), home->end());
     for (std::size_t index = 0; index < session_.behaviours.size() && !failures_.empty(); ++index) {
-      if (session_.behaviours[index].is_plain_fault()) candidates.push_back(static_cast<std::uint16_t>(index));
+      if (session_.behaviours[index].is_plain_fault()) candidates.insert(static_cast<std::uint16_t>(index));
     }
     for (const std::size_t stretch : stretches) {
-      if (!cast_[stretch].inexact() || ledger_[stretch].fitting) continue;
-      const auto& own = stretch == session_.home && !named.empty() ? named : candidates;
-      const std::set<std::uint16_t> sorted(own.begin(), own.end());
-      ledger_[stretch].fitting.emplace(sorted.begin(), sorted.end());
+      Record& record = ledger_[stretch];
+      if (cast_[stretch].inexact() && record.counted == 0) record.fitting.emplace(candidates.begin(), candidates.end());
     }
     for (const Cell& cell : cells) {
       const Stretch& in = cast_.of(cell.probe);
       if (cell.astray || !in.inexact() || (cell.draws < 256 && failures_.empty())) continue;
       ledger_.narrow(cell.probe.stretch, [&](const Behaviour& behaviour) {
         const double up = to_double(behaviour.probability(in, cell.probe.index));
-        const double slack = behaviour.is_exact() ? 0 : 0x1p-10;
+        const double slack = slack_of(behaviour);
         return stats::surprise(cell.ups, cell.draws, {up - slack, up + slack}) < evident;
       });
     }
@@ -134,28 +141,31 @@ class Survey {
       if (!failed.sample || ledger_[failed.stretch].stray) continue;
       ledger_.narrow(failed.stretch, [&](const Behaviour& behaviour) {
         const double up = to_double(behaviour.probability(cast_[failed.stretch], failed.index));
-        return up >= failed.sample->interval.low && up <= failed.sample->interval.high;
+        return up >= failed.sample->interval.low - slack_of(behaviour) &&
+               up <= failed.sample->interval.high + slack_of(behaviour);
       });
     }
+    // The naming looked at ties and dead zones that the survey did not, so where it still stands it decides.
+    if (!home) return;
+    auto& fitting = *ledger_[*session_.home].fitting;
+    const auto was_named = [&](std::uint16_t behaviour) { return std::ranges::binary_search(*home, behaviour); };
+    if (std::ranges::any_of(fitting, was_named)) std::erase_if(fitting, std::not_fn(was_named));
   }
 
   /// A named rule's mean is known exactly, where sampling it would take far too long. It counts once fresh draws
   /// show that the kernel leaves the reference where that rule does.
-  void derive_mean() {
-    const auto& fitting = ledger_[*session_.home].fitting;
-    if (!fitting || fitting->empty() || !session_.behaviours[fitting->front()].is_stochastic_rule()) return;
-    const Behaviour& behaviour = session_.behaviours[fitting->front()];
-    const auto mean = derived_mean(session_, *session_.home, behaviour);
-    if (!session_.reference.mean_tolerance.exceeded_by(mean.error)) return;
+  /// Returns whether it failed the kernel.
+  bool derive_mean() {
+    const auto& fitting = *ledger_[*session_.home].fitting;
+    if (fitting.empty() || !session_.behaviours[fitting.front()].is_stochastic_rule()) return false;
+    const Behaviour& behaviour = session_.behaviours[fitting.front()];
+    const Measurement mean = derived_mean(session_, *session_.home, behaviour);
+    if (!session_.reference.mean_tolerance.exceeded_by(mean.error)) return false;
     const auto [cell, rate] = most_telling(session_, behaviour, Tolerance(0));
     const Confirmation result = rate > 0 ? confirm(session_, cell, rate, session_.remaining() / 4) : Confirmation{};
-    if (result.refuting) {
-      ledger_[*session_.home].worst_mean.reset();
-      ledger_[*session_.home].most_biased_mean.reset();
-      ledger_.record_gap(mean);
-    } else if (result.open) {
-      leave_open(CheckId::mean_bias, cell);
-    }
+    if (result.refuting) ledger_.record_gap(mean);
+    if (result.open) leave_open(CheckId::mean_bias, cell);
+    return result.refuting.has_value();
   }
 
  private:
@@ -233,10 +243,9 @@ void survey(Session& session, std::span<const std::size_t> stretches) {
   cells.erase(gaps.begin(), gaps.end());
   Survey survey(session);
   survey.settle(cells);
-  survey.settle_means(gap_cells);
   survey.compare_signs();
   survey.narrow(stretches, cells);
-  if (session.naming) survey.derive_mean();
+  if (!session.naming || !survey.derive_mean()) survey.settle_means(gap_cells);
   if (independent) state_bounds(session, plan);
 }
 

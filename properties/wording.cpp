@@ -11,15 +11,13 @@ std::string share_text(const Rational& share) {
     return fmt::format("{}2^{}", share < 0 ? "-" : "", share.floor_log2());
   }
   const std::string fraction = share.fraction();
-  return fraction.size() <= 16 ? fraction : "about " + estimate_text(share.to_double());
+  return fraction.size() <= 13 ? fraction : estimate_text(share.to_double());
 }
 
-std::string signed_share_text(const Rational& share) {
-  const std::string text = share_text(share);
-  return share > 0 && !text.starts_with("about") ? "+" + text : text;
-}
+std::string signed_share_text(const Rational& share) { return (share > 0 ? "+" : "") + share_text(share); }
 
 std::string estimate_text(double value) {
+  if (value != 1 && std::abs(1 - value) < 0.0005) return "1 - " + estimate_text(1 - value);
   if (value == 0 || std::abs(value) >= 0.005) return fmt::format("{:.4g}", value);
   return fmt::format("{:.2e} ({}2^{:.1f})", value, value < 0 ? "-" : "", std::log2(std::abs(value)));
 }

@@ -42,8 +42,8 @@ std::string describe_randomness(const std::string& random) {
 
 std::string describe_quantity(const Quantity& quantity, const std::optional<Bounds>& interval) {
   if (const auto* exact = std::get_if<std::string>(&quantity)) return *exact;
-  const std::string value = fmt::format("{:.2g}", std::get<double>(quantity));
-  return interval ? fmt::format("{} ({:.2g} to {:.2g})", value, (*interval)[0], (*interval)[1]) : value;
+  const std::string value = fmt::format("{:.3g}", std::get<double>(quantity));
+  return interval ? fmt::format("{} ({:.3g} to {:.3g})", value, (*interval)[0], (*interval)[1]) : value;
 }
 
 void add_behaviour(Lines& lines, const Result& result) {
