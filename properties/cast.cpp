@@ -248,6 +248,11 @@ Outcome Cast::judge_decoded(const Probe& probe, Code y) const {
   };
   switch (in.region) {
     case Region::just_past:
+      // A source that cannot hold the value above can only return its own largest.
+      if (signature_.output == Output::value && largest(in.negative) < signature_.to.largest_rank(in.negative) &&
+          y == signature_.from.encode(in.negative, signature_.from.largest_rank(in.negative))) {
+        return Outcome::up;
+      }
       return equals(probe.down) ? Outcome::down
                                 : allowed_if(is_overflow_result(got, in.negative, contract_.overflow), Outcome::up);
     case Region::overflow:

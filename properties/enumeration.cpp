@@ -1,10 +1,12 @@
 #include <sraudit/properties/enumeration.hpp>
 
+#include <bitset>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
+#include <utility>
 
-// A block holds many inputs side by side. Each call gives all of them the same word, and a counter for each lane
-// adds up the words that go up.
+// A block holds many inputs side by side. It is run once for each word, and a counter for each lane adds up the words
+// that go up.
 namespace sraudit {
 namespace {
 
@@ -122,24 +124,26 @@ class Enumerator {
         session_(session),
         cast_(session.cast),
         word_bits_(session.signature.randomness.bits),
+        has_layout_(session.declared_layout(false) != nullptr),
         width_(session.signature.result_format().bytes()),
         down_(width_, block),
         up_(width_, block),
         ups_(width_) {}
 
   void run(Runner& runner, const std::vector<Piece>& pieces, std::size_t lanes) {
-    const Call call = runner.prepare(Runner::padded(lanes));
+    Call call = runner.prepare(Runner::padded(lanes));
+    const Column words = call.words;
     for (const Piece& piece : pieces) load(call, piece);
     simd::fill(call.x().from(static_cast<std::ptrdiff_t>(lanes)), call.size - lanes, call.x().get(0));
     ups_.clear(lanes);
-    astray_.clear();
-    for (std::uint64_t word = 0;; ++word) {
-      simd::fill(call.words, call.size, word);
+    if (std::exchange(any_astray_, false)) astray_.reset();
+    for (std::uint64_t turn = 0;; ++turn) {
+      call.words = words_for(words, turn);
       runner.run(call);
-      if (!simd::tally(call.y(), up_.column(), down_.column(), ups_.narrow(), lanes)) look_closer(call, pieces, word);
+      if (!simd::tally(call.y(), up_.column(), down_.column(), ups_.narrow(), lanes)) look_closer(call, pieces);
       ups_.added();
-      if (session_.declared_layout(false) != nullptr) compare_layout(call, pieces, word);
-      if (word == low_mask(word_bits_)) break;
+      if (has_layout_) compare_layout(call, pieces, turn);
+      if (turn == low_mask(word_bits_)) break;
     }
     const Column totals = ups_.totals();
     for (std::size_t i = 0; i < pieces.size(); ++i) {
@@ -152,6 +156,24 @@ class Enumerator {
   Ledger ledger;
 
  private:
+  /// In turn t, lane i gets the word t + i / 16, modulo 2^N. So the next turn's words are already there, one cache
+  /// line further on. A declared layout is compared a run at a time, which needs one word for all lanes.
+  Column words_for(Column words, std::uint64_t turn) {
+    constexpr std::size_t line = 16;
+    constexpr std::uint64_t window = 256;
+    if (has_layout_) {
+      simd::fill(words, block, turn);
+      return words;
+    }
+    if (const std::uint64_t first = turn - turn % window; first != first_word_) {
+      first_word_ = first;
+      for (std::size_t i = 0; i < window + block / line; ++i) {
+        simd::fill(words.from(static_cast<std::ptrdiff_t>(i * line)), line, (first + i) & low_mask(word_bits_));
+      }
+    }
+    return words.from(static_cast<std::ptrdiff_t>(turn % window * line));
+  }
+
   /// The inputs from `index` on that share a gap, as far as the piece goes.
   std::size_t gap_run(const Piece& piece, std::uint64_t index) const {
     const Stretch& in = cast_[piece.stretch];
@@ -173,25 +195,26 @@ class Enumerator {
   }
 
   /// Judges the results that were neither of a lane's two codes.
-  void look_closer(const Call& call, const std::vector<Piece>& pieces, std::uint64_t word) {
-    astray_.resize(block);
+  void look_closer(const Call& call, const std::vector<Piece>& pieces) {
     for (const Piece& piece : pieces) {
       const bool in_range = cast_[piece.stretch].in_range();
       for (std::size_t lane = piece.lane; lane < piece.lane + piece.size; ++lane) {
         const Code y = call.y().get(lane);
         if (y == down_.column().get(lane) || y == up_.column().get(lane)) continue;
-        const Outcome outcome = ledger.see(cast_.probe(piece.stretch, piece.first + lane - piece.lane), {word}, y);
-        astray_[lane] = astray_[lane] || outcome == Outcome::stray;
-        // The lane is likely to give this result again. Outside the range its count is of no use, so it can go.
-        if (!in_range) up_.column().set(lane, y);
-        if (in_range && outcome == Outcome::down && down_.column().get(lane) != up_.column().get(lane))
-          down_.column().set(lane, y);
-        if (!in_range) {
-          const auto next = static_cast<std::ptrdiff_t>(lane);
-          const std::size_t same = simd::run_length(call.y().from(next), piece.lane + piece.size - lane);
-          simd::fill(up_.column().from(next), same, y);
-          lane += same - 1;
+        const Outcome outcome =
+            ledger.see(cast_.probe(piece.stretch, piece.first + lane - piece.lane), {call.words.get(lane)}, y);
+        if (outcome == Outcome::stray && in_range) astray_[lane] = any_astray_ = true;
+        if (in_range) {
+          // It is the other zero, and the lane is likely to give it again.
+          if (outcome == Outcome::down && down_.column().get(lane) != up_.column().get(lane))
+            down_.column().set(lane, y);
+          continue;
         }
+        // Outside the range counts are of no use, so the counted code can be whatever these lanes give.
+        const auto next = static_cast<std::ptrdiff_t>(lane);
+        const std::size_t same = simd::run_length(call.y().from(next), piece.lane + piece.size - lane);
+        simd::fill(up_.column().from(next), same, y);
+        lane += same - 1;
       }
     }
   }
@@ -224,7 +247,7 @@ class Enumerator {
   void judge(const Piece& piece, const Piece* mirror, Column totals) {
     const Stretch& in = cast_[piece.stretch];
     const auto run_at = [&](const Piece& own, std::size_t done, std::size_t most) {
-      return astray_.empty() ? simd::run_length(totals.from(static_cast<std::ptrdiff_t>(own.lane + done)), most) : 1;
+      return !any_astray_ ? simd::run_length(totals.from(static_cast<std::ptrdiff_t>(own.lane + done)), most) : 1;
     };
     for (std::size_t done = 0, size = 0; done < piece.size; done += size) {
       const std::uint64_t index = piece.first + done;
@@ -237,7 +260,7 @@ class Enumerator {
 
       const std::uint64_t ups = totals.get(piece.lane + done);
       const Fixed up = fixed_share(ups, word_bits_);
-      ledger.count(piece.stretch, index, size, up, !astray_.empty() && astray_[piece.lane + done]);
+      ledger.count(piece.stretch, index, size, up, astray_[piece.lane + done]);
       for (const std::uint64_t end : {index, index + size - 1}) {
         if (!has_mirror) break;
         const Fixed other = fixed_share(totals.get(mirror->lane + done), word_bits_);
@@ -258,12 +281,16 @@ class Enumerator {
   const Session& session_;
   const Cast& cast_;
   int word_bits_;
+  bool has_layout_;
   int width_;
   Scratch down_;
   Scratch up_;
   Counters ups_;
-  /// Which lanes gave a stray result. Empty while none needed a closer look.
-  std::vector<bool> astray_;
+  /// The turn for which the array of words was last filled.
+  std::optional<std::uint64_t> first_word_;
+  /// The lanes within the range that gave a stray result.
+  std::bitset<block> astray_;
+  bool any_astray_ = false;
   /// The words that went up so far in the current gap of each sign.
   std::array<Wide, 2> gap_sums_{};
 };
@@ -271,12 +298,12 @@ class Enumerator {
 }  // namespace
 
 Wide enumeration_cost(const Session& session) {
-  // Only the last vector of a block is padded, and a block is at least half full unless it ends a unit.
+  // Only a block that holds the end of a stretch is padded.
   Wide lanes = 0;
   for (const std::size_t stretch : session.scope) lanes += session.cast[stretch].size;
   const int bits = session.signature.randomness.bits;
   if (lanes > Wide{1} << 20)
-    return lanes >> 62 != 0 ? ~Wide{0} : (lanes + Runner::vector_length * session.scope.size()) << bits;
+    return (lanes + Runner::vector_length * session.scope.size()) << std::min(bits, lanes >> 62 == 0 ? 64 : 62);
   lanes = 0;
   for (const Unit& unit : units_of(session)) {
     each_block(session.cast, unit, [&](const std::vector<Piece>&, std::size_t used) { lanes += Runner::padded(used); });

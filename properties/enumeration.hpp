@@ -8,7 +8,7 @@ namespace sraudit {
 /// which words go up.
 void enumerate(Session& session);
 
-/// The evaluations that this makes, at most.
+/// The evaluations that this makes, at most. It stops short of 2^127.
 Wide enumeration_cost(const Session& session);
 
 }  // namespace sraudit

@@ -84,15 +84,6 @@ Layout Layout::inverted() const {
   return {word_bits_, {table_.rbegin(), table_.rend()}};
 }
 
-Layout Layout::completed() const {
-  if (unused_ == 0) return *this;
-  std::vector<int> order = order_;
-  for (int bit = word_bits_ - 1; bit >= 0; --bit) {
-    if ((unused_ >> bit & 1) != 0) order.push_back(bit);
-  }
-  return {word_bits_, std::move(order), flip_};
-}
-
 std::string Layout::describe(int used) const {
   if (!table_.empty()) return "a scramble of the whole word";
   used = std::clamp(used, 1, bits_);

@@ -26,6 +26,9 @@ class Layout {
   int bits() const { return bits_; }
   std::uint64_t largest() const { return low_mask(bits_); }
 
+  /// The bits of the word that are no part of r.
+  std::uint64_t unused() const { return unused_; }
+
   /// The word that holds r, its other bits taken from `noise`.
   std::uint64_t word(std::uint64_t r, std::uint64_t noise = 0) const {
     if (!table_.empty()) return table_[r];
@@ -40,8 +43,6 @@ class Layout {
 
   /// The layout in which small integers go up instead.
   Layout inverted() const;
-  /// This layout with the word's unused bits added at the least significant end of r.
-  Layout completed() const;
   /// Names the bits of the word behind the top `used` bits of r.
   std::string describe(int used) const;
 

@@ -27,8 +27,9 @@ struct Prediction {
   /// The fewest and the most of the layout's integers that may go up.
   std::pair<Wide, Wide> counts(const Session& session, const Stretch& in, std::uint64_t index) const;
 
-  /// Turn 0 takes the last word that must go up, and turn 1 the first that must not.
-  Expectation expect(std::pair<Wide, Wide> counts, int turn, std::uint64_t noise) const {
+  /// An integer of the layout, and whether it must go up. Turn 0 takes the last one that must, and turn 1 the first
+  /// that must not.
+  std::pair<std::uint64_t, bool> choose(std::pair<Wide, Wide> counts, int turn, std::uint64_t noise) const {
     const auto [fewest, most] = counts;
     const Wide total = Wide{layout->largest()} + 1;
     const bool up = turn % 2 == 0 ? fewest > 0 : most == total;
@@ -37,7 +38,12 @@ struct Prediction {
     auto inward = static_cast<std::uint64_t>(choices - 1);
     if (up != (turn % 2 == 0)) inward = 0;
     if (turn >= plain_turns) inward = noise % 4 == 0 ? 0 : static_cast<std::uint64_t>(choices * mix(noise) >> 64);
-    return {layout->word(up ? layout->largest() - inward : inward, noise), up};
+    return {up ? layout->largest() - inward : inward, up};
+  }
+
+  Expectation expect(std::pair<Wide, Wide> counts, int turn, std::uint64_t noise) const {
+    const auto [r, up] = choose(counts, turn, noise);
+    return {layout->word(r, noise), up};
   }
 
   /// A word for a stretch with no layout, or none to round: the extremes of `guide`, and random ones.

@@ -44,8 +44,10 @@ void set_applicability(Session& session) {
   for (const CheckId id : {CheckId::probability, symmetry})
     exclude(id, session.options.at && session.inexact().empty(), "the input is not one to round");
   exclude(symmetry, session.options.word.has_value(), "only one word was run");
-  exclude(CheckId::probability, session.options.word && session.options.contract.layout.empty(), "only one word was run");
-  exclude(CheckId::mean_bias, none([](const Stretch& in) { return in.whole_gaps() > 0; }), "no gap has evenly spaced inputs");
+  exclude(CheckId::probability, session.options.word && session.options.contract.layout.empty(),
+          "only one word was run");
+  exclude(CheckId::mean_bias, none([](const Stretch& in) { return in.whole_gaps() > 0; }),
+          "no gap has evenly spaced inputs");
   exclude(symmetry, none([](const Stretch& in) { return in.inexact() && in.mirror; }),
           "no input to round has its negative in range");
   exclude(CheckId::neighbors, none([](const Stretch& in) { return in.inexact() || in.flushed; }),
@@ -247,7 +249,7 @@ void run_all(Session& session, const std::function<void()>& checkpoint) {
   report_overflow_chance(session);
   checkpoint();
   (has_words ? run_with_words : run_sampled)(session, checkpoint);
-  if (session.naming) note_borderline(session);
+  if (session.naming && session.status(CheckId::probability).unresolved.empty()) note_borderline(session);
   if (session.options.certify && !session.inexact().empty()) certify(session);
   shrink_strays(session);
   if (!arrangements || !has_words) return;

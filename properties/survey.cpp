@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sraudit/properties/bounds.hpp>
 #include <sraudit/properties/counting.hpp>
+#include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
@@ -152,6 +153,19 @@ class Survey {
     if (std::ranges::any_of(fitting, was_named)) std::erase_if(fitting, std::not_fn(was_named));
   }
 
+  /// A named rule says just where it breaks the tolerance, which may be too near a gap's end for the search to see.
+  void confirm_named_rule() {
+    const auto& fitting = *ledger_[*session_.home].fitting;
+    if (fitting.empty() || breaks(ledger_[*session_.home].worst, session_.reference.tolerance)) return;
+    const auto [cell, rate] =
+        most_telling(session_, session_.behaviours[fitting.front()], session_.reference.tolerance);
+    // Below this rate the error is the tolerance itself, but for rounding.
+    if (rate < 0x1p-50) return;
+    const Confirmation result = confirm(session_, cell, rate, session_.remaining() / 4 * 3);
+    if (result.refuting) ledger_.record(*result.refuting);
+    if (result.open) leave_open(CheckId::probability, cell);
+  }
+
   /// A named rule's mean is known exactly, where sampling it would take far too long. It counts once fresh draws
   /// show that the kernel leaves the reference where that rule does.
   /// Returns whether it failed the kernel.
@@ -215,14 +229,6 @@ void survey(Session& session, std::span<const std::size_t> stretches) {
   SurveyPlan plan = plan_survey(session, stretches);
   const bool independent = session.independence.lanes && session.independence.calls;
   if (!independent) plan.ladder.clear(), plan.deep.clear(), plan.calls.clear();
-  if (session.naming && independent) {
-    auto [cell, rate] =
-        most_telling(session, session.behaviours[session.naming->behaviours.front()], session.reference.tolerance);
-    cell.wanted = rate * static_cast<double>(session.scaled(std::uint64_t{1} << 22)) > 4
-                      ? static_cast<std::uint64_t>(4 / rate) + 64
-                      : 0;
-    if (cell.wanted > 0) plan.ladder.push_back(cell);
-  }
 
   std::vector<Cell> cells;
   for (std::vector<Cell>* part : {&plan.wide, &plan.each, &plan.ladder, &plan.deep}) {
@@ -245,6 +251,7 @@ void survey(Session& session, std::span<const std::size_t> stretches) {
   survey.settle(cells);
   survey.compare_signs();
   survey.narrow(stretches, cells);
+  if (session.naming && independent) survey.confirm_named_rule();
   if (!session.naming || !survey.derive_mean()) survey.settle_means(gap_cells);
   if (independent) state_bounds(session, plan);
 }

@@ -128,7 +128,9 @@ void each_tile(const Session& session, const Unit& unit, Visit visit) {
 class Sweeper {
  public:
   explicit Sweeper(const Session& session)
-      : session_(session), offsets_(session.signature.result_format().bytes(), Prediction::turns * tile) {}
+      : session_(session), offsets_(session.signature.result_format().bytes(), Prediction::turns * tile) {
+    for (std::size_t i = 0; i < tile; ++i) noise_[i] = mix(i + 1);
+  }
 
   void run(Runner& runner, const Unit& unit) {
     int ready = 0;
@@ -155,39 +157,58 @@ class Sweeper {
   SweepResult result;
 
  private:
+  struct Run {
+    std::pair<Wide, Wide> counts;
+    std::size_t end;
+  };
+
   static constexpr auto stride = static_cast<std::ptrdiff_t>(tile);
 
   /// Fills a turn's words, and the offset of each right result from the tile's first lower neighbor.
   void choose_words(const Unit& unit, int turn, Column words, Random& random) {
     const Family& family = *unit.family;
+    const Prediction& prediction = family.prediction;
     const Stretch& in = session_.cast[family.stretches.front()];
-    const std::uint64_t index = unit.place * tile;
-    const Layout* guide = session_.home ? session_.layouts[*session_.home].get() : nullptr;
     // A stretch of the family may be shorter than a tile. Past its end, words are chosen as if it went on.
-    if (turn == 0 && family.prediction.layout != nullptr) fill_counts(family.prediction, in, index, 0, family.length);
-    for (std::size_t i = 0; i < family.length; ++i) {
-      const Expectation expected =
-          family.prediction.layout != nullptr
-              ? family.prediction.expect(counts_[i], turn, random.next())
-              : Expectation{Prediction::any_word(guide, session_.signature.randomness.bits, turn, random.next())};
-      chosen_[i] = expected.word;
-      steps_[i] =
-          (in.gap_of(index + i) - in.gap_of(index) + (expected.up.value_or(false) ? 1 : 0)) * family.result_step;
+    const std::uint64_t index = unit.place * tile;
+    if (turn == 0) find_runs(prediction, in, index, family.length);
+    const Layout* guide = session_.home ? session_.layouts[*session_.home].get() : nullptr;
+    const std::uint64_t salt = random.next();
+    std::size_t i = 0;
+    for (const Run& run : runs_) {
+      const auto [r, up] =
+          prediction.layout != nullptr ? prediction.choose(run.counts, turn, 0) : std::pair(std::uint64_t{0}, false);
+      std::fill(steps_.begin() + i, steps_.begin() + run.end,
+                (in.gap_of(index + i) - in.gap_of(index) + (up ? 1 : 0)) * family.result_step);
+      if (prediction.layout == nullptr) {
+        for (; i < run.end; ++i)
+          chosen_[i] = Prediction::any_word(guide, session_.signature.randomness.bits, turn, noise_[i] ^ salt);
+      } else if (turn >= Prediction::plain_turns) {
+        for (; i < run.end; ++i) chosen_[i] = prediction.expect(run.counts, turn, noise_[i] ^ salt).word;
+      } else {
+        const std::uint64_t word = prediction.layout->word(r);
+        const std::uint64_t unused = prediction.layout->unused();
+        for (; i < run.end; ++i) chosen_[i] = word | ((noise_[i] ^ salt) & unused);
+      }
     }
     if (words.width != 0) words.write({chosen_.data(), family.length});
     offsets_.column().from(turn * stride).write({steps_.data(), family.length});
   }
 
-  /// Counts only rise within a gap, so a run whose ends agree needs no more work.
-  void fill_counts(const Prediction& prediction, const Stretch& in, std::uint64_t index, std::size_t from,
-                   std::size_t to) {
-    constexpr std::size_t run = 64;
-    for (std::size_t start = from; start < to; start += run) {
-      const auto first = prediction.counts(session_, in, index + start);
-      const bool flat = in.gap_of(index + start) == in.gap_of(index + start + run - 1) &&
-                        first == prediction.counts(session_, in, index + start + run - 1);
-      for (std::size_t i = start; i < start + run; ++i)
-        counts_[i] = flat ? first : prediction.counts(session_, in, index + i);
+  /// Splits a tile into runs of inputs with one gap and one count. Counts only rise within a gap, so a run is known
+  /// from its ends, and the next is likely to be as long.
+  void find_runs(const Prediction& prediction, const Stretch& in, std::uint64_t index, std::size_t length) {
+    const auto counts = [&](std::size_t i) {
+      return prediction.layout != nullptr ? prediction.counts(session_, in, index + i) : std::pair<Wide, Wide>{};
+    };
+    runs_.clear();
+    for (std::size_t start = 0, size = tile; start < length; start += size) {
+      const auto first = counts(start);
+      size = std::min(runs_.size() % 8 == 1 ? 8 * size : size, length - start);
+      while (size > 1 &&
+             (in.gap_of(index + start) != in.gap_of(index + start + size - 1) || counts(start + size - 1) != first))
+        size /= 2;
+      runs_.push_back({first, start + size});
     }
   }
 
@@ -233,7 +254,8 @@ class Sweeper {
 
   const Session& session_;
   Scratch offsets_;
-  std::array<std::pair<Wide, Wide>, tile> counts_{};
+  std::vector<Run> runs_;
+  std::array<std::uint64_t, tile> noise_{};
   std::array<std::uint64_t, tile> chosen_{};
   std::array<std::uint64_t, tile> steps_{};
 };

@@ -7,8 +7,24 @@ function(sraudit_tests folder)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE sraudit::${folder} GTest::gmock GTest::gtest_main rapidcheck ${ARGN})
   sraudit_warnings(${folder}_tests)
+  # The time goes to the libraries under test, so the tests themselves compile fast instead.
+  target_compile_options(${folder}_tests PRIVATE -O1)
   gtest_discover_tests(${folder}_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
                        PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=2000" TIMEOUT 300)
 endfunction()
 
 sraudit_tests(oracle)
+sraudit_tests(stats Boost::headers)
+sraudit_tests(adapters)
+sraudit_tests(properties hwy::hwy)
+sraudit_tests(reports)
+
+add_library(test_kernels MODULE cli/kernels.c)
+target_link_libraries(test_kernels PRIVATE m)
+sraudit_tests(cli nlohmann_json::nlohmann_json)
+target_compile_definitions(cli_tests PRIVATE KERNELS="$<TARGET_FILE:test_kernels>"
+                           COMMAND_FOLDER="$<TARGET_FILE_DIR:sraudit>")
+add_dependencies(cli_tests sraudit test_kernels)
+
+add_test(NAME Layers.IncludesRunOneWay
+         COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)

@@ -1,0 +1,110 @@
+/* Kernels as users write them, from binary32 to bfloat16 unless their names say otherwise. */
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static uint16_t add_noise(uint32_t x, uint64_t noise) {
+  return (uint16_t)(((x & 0x7fffffff) > 0x7f800000 ? x | 0x400000 : x + (noise & 0xffff)) >> 16);
+}
+
+static uint64_t hash(uint64_t z) {
+  z = (z ^ z >> 33) * 0xff51afd7ed558ccd;
+  z = (z ^ z >> 33) * 0xc4ceb9fe1a85ec53;
+  return z ^ z >> 33;
+}
+
+static uint32_t code_of(float x) {
+  uint32_t code;
+  memcpy(&code, &x, sizeof code);
+  return code;
+}
+
+int right(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* y) {
+  for (size_t i = 0; i < n; ++i) y[i] = add_noise(x[i], bits[i]);
+  return 0;
+}
+
+int wide_words(size_t n, const uint32_t* x, const uint64_t* bits, uint16_t* y) {
+  for (size_t i = 0; i < n; ++i) y[i] = add_noise(x[i], bits[i] >> 48);
+  return 0;
+}
+
+int values(size_t n, const uint32_t* x, const uint32_t* bits, uint32_t* y) {
+  for (size_t i = 0; i < n; ++i) y[i] = (uint32_t)add_noise(x[i], bits[i]) << 16;
+  return 0;
+}
+
+uint16_t scalar(float x, uint32_t bits) { return add_noise(code_of(x), bits); }
+
+uint16_t scalar_seeded(float x, uint64_t seed, uint64_t index) {
+  return add_noise(code_of(x), hash(hash(seed) + index));
+}
+
+uint16_t scalar_hidden(float x) {
+  static uint64_t counter;
+  return add_noise(code_of(x), hash(++counter));
+}
+
+double scalar_double_to_int8_value(double x, uint32_t bits) {
+  return isnan(x) ? 0 : fmin(fmax(floor(x) + (bits * 0x1p-32 < x - floor(x)), -128), 127);
+}
+
+int seeded(size_t n, const float* x, uint64_t seed, uint16_t* y) {
+  for (size_t i = 0; i < n; ++i) y[i] = scalar_seeded(x[i], seed, i);
+  return 0;
+}
+
+int hidden(size_t n, const float* x, uint16_t* y) {
+  for (size_t i = 0; i < n; ++i) y[i] = scalar_hidden(x[i]);
+  return 0;
+}
+
+int chatty(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* y) {
+  if (n == 1) puts("hello");
+  return right(n, x, bits, y);
+}
+
+/* It has only eight bits too. */
+uint16_t crashes_on_infinity(float x, uint32_t bits) {
+  if (code_of(x) == 0x7f800000) abort();
+  return add_noise(code_of(x), bits & 0xff00);
+}
+
+uint16_t exits_in_one_binade(float x, uint32_t bits) {
+  if (code_of(x) >> 23 == 200) exit(0);
+  return scalar(x, bits);
+}
+
+uint16_t hangs_on_infinity(float x, uint32_t bits) {
+  if (code_of(x) == 0xff800000) pause();
+  return scalar(x, bits);
+}
+
+int refuses_long_calls(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* y) {
+  return n > 50000 ? 7 : right(n, x, bits, y);
+}
+
+int overruns(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* y) {
+  return right((n + 7) / 8 * 8, x, bits, y);
+}
+
+int skips_the_tail(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* y) {
+  return right(n / 4 * 4, x, bits, y);
+}
+
+int overwrites_input(size_t n, uint32_t* x, const uint32_t* bits, uint16_t* y) {
+  right(n, x, bits, y);
+  memset(x, 0, n * sizeof *x);
+  return 0;
+}
+
+int shares_scratch(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* y) {
+  static uint32_t scratch[1 << 21];
+  memcpy(scratch, x, n * sizeof *x);
+  /* Lets another thread in, even on one core. */
+  if (n == 2048) usleep(1);
+  return right(n, scratch, bits, y);
+}

@@ -1,0 +1,154 @@
+// Kernels that make their own draws.
+#include <sraudit/adapters/mix.hpp>
+
+#include "harness.hpp"
+
+namespace sraudit::harness {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::uint64_t draw(std::uint64_t seed, std::uint64_t index) { return mix(mix(seed + 1) + index) >> 48; }
+
+Result audit_noise(const std::function<std::uint64_t(const Element&)>& noise, const Options& options = quick(),
+                   const char* random = "seed") {
+  return audit_elements(random, [&](const Element& in) { return add_noise(in.x, noise(in)); }, options);
+}
+
+TEST(Naming, NamesRuleAndBitsWithinTheSmallBudgets) {
+  for (const auto& [random, bits, budget] :
+       {std::tuple("seed", 1, 16), {"seed", 15, 16}, {"hidden", 1, 22}, {"hidden", 14, 22}}) {
+    for (const std::string rule : {"fastest", "fast", "even", "odd"}) {
+      const Result result =
+          audit_builtin(rule + ":" + std::to_string(bits), "binary32", "e4m3", random, {.budget = 1U << budget});
+      EXPECT_EQ(result.identified, (Identified{rule, bits})) << random;
+      EXPECT_LE(result.evaluations, 1U << budget);
+      EXPECT_NE(result.verdict, Verdict::pass);
+    }
+  }
+}
+
+TEST(Naming, FallsBackOnSamplingWhenThresholdsMove) {
+  const Result result = audit_noise([](const Element& in) { return draw(in.seed ^ mix(in.x), in.index) & 0xfc00; });
+  EXPECT_EQ(result.identified, (Identified{"fastest", 6}));
+  EXPECT_THAT(ids(result), ElementsAre("probability", "mean-bias"));
+}
+
+TEST(Naming, SaysPlainFaultsPlainly) {
+  const std::vector<std::pair<const char*, const char*>> faults{{"nearest-even", "rounds to nearest, ties to even"},
+                                                                {"toward-zero", "truncates"},
+                                                                {"fifty-fifty", "always fifty-fifty"},
+                                                                {"input-rounded", "rounds the input to 11 bits first"}};
+  for (const char* random : {"bits:32", "seed", "hidden"}) {
+    for (const auto& [name, words] : faults) {
+      const Result result = audit_builtin(name, "binary32", "e4m3", random);
+      ASSERT_EQ(result.check("probability").findings.size(), 1) << name << " " << random;
+      EXPECT_THAT(finding(result, "probability").message, HasSubstr(words)) << random;
+    }
+  }
+}
+
+TEST(Lanes, SaysWhatIsSharedWithWhat) {
+  const std::vector<std::pair<const char*, std::function<std::uint64_t(const Element&)>>> faults{
+      {"each 4 consecutive elements", [](const Element& in) { return draw(in.seed, in.index / 4); }},
+      {"repeat every 12,345 elements", [](const Element& in) { return draw(in.seed, in.index % 12345); }},
+      {"i and i + 1",
+       [](const Element& in) { return in.index % 2 == 0 ? draw(in.seed, in.index) : ~draw(in.seed, in.index - 1); }},
+      {"elements 0 and 254",
+       [](const Element& in) { return draw(in.seed, in.index + 1 == in.call.size ? 0 : in.index); }},
+      {"each 2 consecutive elements",
+       [](const Element& in) { return draw(in.seed, in.x >> 23 == 0x33 ? in.index / 2 : in.index); }},
+      {"element 0 of a call is stuck", [](const Element& in) { return in.index == 0 ? 0 : draw(in.seed, in.index); }}};
+  for (const auto& [words, noise] : faults) {
+    const Result result = audit_noise(noise);
+    ASSERT_EQ(result.check("lanes").verdict, Verdict::fail) << words;
+    EXPECT_THAT(finding(result, "lanes").message, HasSubstr(words));
+    EXPECT_THAT(ids(result), testing::IsSubsetOf({"lanes", "batch"})) << words;
+  }
+}
+
+TEST(Streams, SaysWhatIsSharedWithWhat) {
+  const std::vector<std::pair<const char*, std::function<std::uint64_t(const Element&)>>> faults{
+      {"s xor 2^16 use the same draws", [](const Element& in) { return draw(in.seed & 0xffff, in.index); }},
+      {"s + 1 use the same draws, shifted by 40000",
+       [](const Element& in) { return draw(0, in.seed * 40'000 + in.index); }},
+      {"unrelated seeds use the same draws, in another order",
+       [](const Element& in) { return draw(0, (in.index * (mix(in.seed) | 1) + mix(~in.seed)) % in.call.size); }},
+      {"the seed 0x0 gives a degenerate stream",
+       [](const Element& in) { return in.seed == 0 ? 0 : draw(in.seed, in.index); }}};
+  for (const auto& [words, noise] : faults) {
+    const Result result = audit_noise(noise);
+    ASSERT_EQ(result.check("streams").verdict, Verdict::fail) << words;
+    EXPECT_THAT(finding(result, "streams").message, HasSubstr(words));
+    EXPECT_NE(result.check("probability").verdict, Verdict::fail) << words;
+  }
+}
+
+TEST(Streams, TheHighHalfOfASeedCountsOnlyWhenDeclared) {
+  const auto low_half = [](const Element& in) { return draw(in.seed & 0xffffffff, in.index); };
+  EXPECT_EQ(audit_noise(low_half).verdict, Verdict::pass);
+  EXPECT_THAT(ids(audit_noise(low_half, quick(), "seed:64")), ElementsAre("streams"));
+}
+
+TEST(Streams, ACallCounterThatWrapsIsFound) {
+  const Result result =
+      audit_noise([](const Element& in) { return draw(in.call.number % 256, in.index); }, quick(), "hidden");
+  EXPECT_THAT(finding(result, "streams").observed, HasSubstr("256 calls later"));
+}
+
+TEST(Streams, BiasIsStillFoundInAKernelWhoseCallsRepeat) {
+  const Result result = audit_noise([](const Element& in) { return draw(0, in.index) >> 1; });
+  EXPECT_THAT(ids(result), testing::IsSupersetOf({"streams", "probability"}));
+}
+
+TEST(Sampling, FindsFewBitsInOneRemoteBinade) {
+  const Result result = audit_noise(
+      [](const Element& in) { return draw(in.seed, in.index) & (in.x >> 23 == 0x133 ? 0xff00 : 0xffff); }, {});
+  EXPECT_THAT(finding(result, "probability").exponents, ElementsAre(-76));
+}
+
+TEST(Sampling, APassStatesWhatItRuledOut) {
+  const Result result = audit_builtin("ideal", "binary32", "e4m3", "hidden");
+  ASSERT_EQ(result.verdict, Verdict::pass);
+  EXPECT_EQ(result.check("probability").evidence, Evidence::sampled);
+  EXPECT_LT(result.ruled_out.at(0).bias, 0.01);
+  EXPECT_GT(result.ruled_out.at(0).bias, 0.001);
+  ASSERT_TRUE(result.bias.estimated);
+  EXPECT_LT(result.bias.mean_interval.value()[0], 0);
+  EXPECT_GT(result.bias.mean_interval.value()[1], 0);
+  // Calls of 2^15 draws near one half have a standard deviation of 2^-8.5.
+  EXPECT_NEAR(result.bias.spread.value().standard_deviation, 0.0028, 0.002);
+}
+
+TEST(Certify, DrawsUntilTheBoundHoldsOrSaysWhatItNeeds) {
+  Options options = quick();
+  options.certify = Rational(1, 200);
+  const Result certified = audit_builtin("ideal", "binary32", "e4m3", "seed", options);
+  EXPECT_EQ(certified.verdict, Verdict::pass);
+  EXPECT_LE(certified.ruled_out.at(0).bias, 0.005);
+
+  options.certify = Rational::power_of_two(-14);
+  const Result open = audit_builtin("ideal", "binary32", "e4m3", "seed", options);
+  EXPECT_EQ(open.verdict, Verdict::inconclusive);
+  EXPECT_THAT(open.check("probability").summary, HasSubstr("--budget 2^35"));
+}
+
+TEST(Sampling, OneSeedGivesOneReport) {
+  const auto observed = [](std::uint64_t seed) {
+    return audit_builtin("hashes-input", "binary32", "e4m3", "seed", {.effort = Effort::quick, .seed = seed}).bias.mean;
+  };
+  EXPECT_EQ(observed(5), observed(5));
+  EXPECT_NE(observed(5), observed(6));
+}
+
+TEST(Sampling, ASweepRunsEveryInput) {
+  const Result result =
+      audit_builtin("ideal", "binary16", "e4m3", "hidden", {.effort = Effort::sweep, .budget = 1 << 24});
+  EXPECT_EQ(result.verdict, Verdict::pass);
+  EXPECT_EQ(result.check("neighbors").evidence, Evidence::sweep);
+  EXPECT_EQ(result.check("probability").evidence, Evidence::sampled);
+}
+
+}  // namespace
+}  // namespace sraudit::harness
