@@ -45,6 +45,11 @@ class KernelError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Throws KernelError unless the status that a kernel returned is 0.
+inline void check_status(int status) {
+  if (status != 0) throw KernelError("returns the error " + std::to_string(status));
+}
+
 /// The code under audit.
 class Kernel {
  public:

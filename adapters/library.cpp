@@ -11,10 +11,6 @@ namespace {
 
 using Invoke = void (*)(void* function, const Call& call);
 
-void check_status(int status) {
-  if (status != 0) throw KernelError(fmt::format("returns the error {}", status));
-}
-
 Invoke batch_invoker(const Randomness& randomness) {
   if (randomness.has_words()) {
     return [](void* function, const Call& call) {

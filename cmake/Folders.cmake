@@ -16,6 +16,11 @@ function(sraudit_folder folder)
 
   add_library(sraudit_${folder} STATIC ${sources})
   add_library(sraudit::${folder} ALIAS sraudit_${folder})
+  set_property(TARGET sraudit_${folder} PROPERTY EXPORT_NAME ${folder})
+  # An audit makes 10^8 evaluations, so it is optimised even inside a project's debug build.
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    target_compile_options(sraudit_${folder} PRIVATE -O2)
+  endif()
   target_compile_features(sraudit_${folder} PUBLIC cxx_std_20)
   target_include_directories(sraudit_${folder} PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
   target_link_libraries(sraudit_${folder} ${ARGN})

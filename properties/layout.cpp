@@ -72,6 +72,11 @@ Layout Layout::parse(std::string_view text, int word_bits, int bits) {
   return field(word_bits, reversed ? low : high, reversed ? high : low, inverted ? low_mask(word_bits) : 0);
 }
 
+Layout Layout::declared(const Contract& contract, int word_bits, bool negative) {
+  const Layout layout = parse(contract.layout, word_bits, contract.expect->bits);
+  return negative && contract.expect->on_signed_values ? layout.inverted() : layout;
+}
+
 std::uint64_t Layout::integer(std::uint64_t word) const {
   if (shift_ >= 0) return (word ^ flip_) >> shift_ & largest();
   std::uint64_t r = 0;

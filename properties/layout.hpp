@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cstdint>
-#include <sraudit/oracle/wide.hpp>
+#include <sraudit/properties/options.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +23,9 @@ class Layout {
   /// low, high or H:L, then any of -reversed and -inverted, for r of `bits` bits. Throws InputError.
   static Layout parse(std::string_view text, int word_bits, int bits);
 
+  /// The layout that a contract declares for inputs of one sign. The contract must declare one.
+  static Layout declared(const Contract& contract, int word_bits, bool negative);
+
   int bits() const { return bits_; }
   std::uint64_t largest() const { return low_mask(bits_); }
 
@@ -40,6 +43,8 @@ class Layout {
 
   /// The r that a word holds. The layout must not be a table.
   std::uint64_t integer(std::uint64_t word) const;
+
+  bool goes_up(Wide count, std::uint64_t word) const { return count + integer(word) > largest(); }
 
   /// The layout in which small integers go up instead.
   Layout inverted() const;

@@ -48,8 +48,9 @@ Session::Session(Kernel& tested, Workspace& memory, Options chosen, std::set<Are
   workspace.progress().threads = threads;
   workspace.progress().planned = scaled(standard_budget / 3);
   if (!options.contract.layout.empty()) {
-    const Layout declared = Layout::parse(options.contract.layout, signature.randomness.bits, reference.rule->bits);
-    declared_layouts_ = {declared, reference.rule->on_signed_values ? declared.inverted() : declared};
+    for (const bool negative : {false, true}) {
+      declared_layouts_.push_back(Layout::declared(options.contract, signature.randomness.bits, negative));
+    }
   }
   adopt(Flush::none);
 }
@@ -123,8 +124,8 @@ std::vector<Outcome> Session::observe(std::span<const Probe> probes, std::span<c
     const Stretch& in = cast.of(probe);
     const Layout* declared = declared_layout(in.negative);
     if (declared == nullptr || !in.in_range() || outcomes[i] == Outcome::stray) continue;
-    const Wide sum = reference.rule->on_magnitudes(in.negative).count(probe.at) + declared->integer(words[i]);
-    if ((sum > declared->largest()) != (outcomes[i] == Outcome::up)) ledger.misplaced(probe, {words[i]}, y[i]);
+    const bool up = declared->goes_up(reference.rule->on_magnitudes(in.negative).count(probe.at), words[i]);
+    if (up != (outcomes[i] == Outcome::up)) ledger.misplaced(probe, {words[i]}, y[i]);
   }
   return outcomes;
 }

@@ -18,6 +18,7 @@ sraudit_tests(stats Boost::headers)
 sraudit_tests(adapters)
 sraudit_tests(properties hwy::hwy)
 sraudit_tests(reports)
+sraudit_tests(api)
 
 add_library(test_kernels MODULE cli/kernels.c)
 target_link_libraries(test_kernels PRIVATE m)
@@ -28,3 +29,8 @@ add_dependencies(cli_tests sraudit test_kernels)
 
 add_test(NAME Layers.IncludesRunOneWay
          COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
+
+# Puts the examples before the linter. scripts/test-examples builds them as projects of their own.
+add_library(linted_examples OBJECT EXCLUDE_FROM_ALL ../examples/googletest/cast_test.cpp
+            ../examples/rapidcheck/cast_properties.cpp ../examples/c-library/cast.c)
+target_link_libraries(linted_examples PRIVATE sraudit::sraudit GTest::gmock)

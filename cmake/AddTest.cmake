@@ -1,0 +1,40 @@
+# Registers with CTest an audit of a C function in a library target, which may be static or shared.
+#
+#   sraudit_add_test(NAME name TARGET library SYMBOL function FROM format TO format RANDOM kind [ARGS more...])
+function(sraudit_add_test)
+  set(required NAME TARGET SYMBOL FROM TO RANDOM)
+  cmake_parse_arguments(PARSE_ARGV 0 audit "" "${required}" ARGS)
+  foreach(keyword ${required})
+    if(NOT DEFINED audit_${keyword} OR DEFINED audit_UNPARSED_ARGUMENTS)
+      message(FATAL_ERROR "sraudit_add_test takes one each of ${required}, and then ARGS")
+    endif()
+  endforeach()
+  if(NOT TARGET sraudit::command)
+    message(FATAL_ERROR "sraudit_add_test needs the sraudit command: install CLI11, so that it can be built")
+  endif()
+
+  # The command loads a shared object, so any other kind of library is linked into one.
+  set(library ${audit_TARGET})
+  get_target_property(type ${library} TYPE)
+  if(NOT type MATCHES "SHARED|MODULE")
+    string(MAKE_C_IDENTIFIER "sraudit_${audit_TARGET}" library)
+    if(NOT TARGET ${library})
+      file(CONFIGURE OUTPUT ${library}.c CONTENT "typedef int nothing;\n")
+      get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+      if(NOT C IN_LIST languages)
+        set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/${library}.c PROPERTY LANGUAGE CXX)
+      endif()
+      add_library(${library} MODULE ${CMAKE_CURRENT_BINARY_DIR}/${library}.c)
+      set_property(TARGET ${audit_TARGET} PROPERTY POSITION_INDEPENDENT_CODE ON)
+      target_link_libraries(${library} PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,${audit_TARGET}>)
+    endif()
+  endif()
+
+  # In a subproject the command is built only for those who use it.
+  if(NOT TARGET sraudit_for_tests)
+    add_custom_target(sraudit_for_tests ALL)
+    add_dependencies(sraudit_for_tests sraudit::command)
+  endif()
+  add_test(NAME ${audit_NAME} COMMAND sraudit::command audit $<TARGET_FILE:${library}>:${audit_SYMBOL}
+           --from ${audit_FROM} --to ${audit_TO} --random ${audit_RANDOM} ${audit_ARGS})
+endfunction()
