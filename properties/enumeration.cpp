@@ -1,6 +1,6 @@
 #include <sraudit/properties/enumeration.hpp>
 
-#include <bitset>
+#include <sraudit/properties/count_entry.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <utility>
@@ -128,7 +128,8 @@ class Enumerator {
         width_(session.signature.result_format().bytes()),
         down_(width_, block),
         up_(width_, block),
-        ups_(width_) {}
+        ups_(width_),
+        entry_(session, ledger) {}
 
   void run(Runner& runner, const std::vector<Piece>& pieces, std::size_t lanes) {
     Call call = runner.prepare(Runner::padded(lanes));
@@ -136,7 +137,7 @@ class Enumerator {
     for (const Piece& piece : pieces) load(call, piece);
     simd::fill(call.x().from(static_cast<std::ptrdiff_t>(lanes)), call.size - lanes, call.x().get(0));
     ups_.clear(lanes);
-    if (std::exchange(any_astray_, false)) astray_.reset();
+    if (std::exchange(any_astray_, false)) astray_.fill(0);
     for (std::uint64_t turn = 0;; ++turn) {
       call.words = words_for(words, turn);
       runner.run(call);
@@ -145,11 +146,15 @@ class Enumerator {
       if (has_layout_) compare_layout(call, pieces, turn);
       if (turn == low_mask(word_bits_)) break;
     }
-    const Column totals = ups_.totals();
+    const auto counted = [&, totals = ups_.totals()](const Piece& piece) {
+      const Column astray = any_astray_ ? Column{reinterpret_cast<std::byte*>(&astray_[piece.lane]), 1} : Column{};
+      return Counted{piece.stretch, piece.first, piece.size, totals.from(static_cast<std::ptrdiff_t>(piece.lane)),
+                     astray};
+    };
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       const bool mirrored = i + 1 < pieces.size() && cast_[pieces[i].stretch].mirror == pieces[i + 1].stretch &&
                             pieces[i].first == pieces[i + 1].first;
-      if (cast_[pieces[i].stretch].inexact()) judge(pieces[i], mirrored ? &pieces[i + 1] : nullptr, totals);
+      entry_.enter(counted(pieces[i]), mirrored ? std::optional(counted(pieces[i + 1])) : std::nullopt);
     }
   }
 
@@ -174,18 +179,11 @@ class Enumerator {
     return words.from(static_cast<std::ptrdiff_t>(turn % window * line));
   }
 
-  /// The inputs from `index` on that share a gap, as far as the piece goes.
-  std::size_t gap_run(const Piece& piece, std::uint64_t index) const {
-    const Stretch& in = cast_[piece.stretch];
-    const std::uint64_t left = piece.first + piece.size - index;
-    return in.in_range() ? std::min(left - 1, low_mask(in.dropped) - in.position(index).remainder) + 1 : left;
-  }
-
   void load(const Call& call, const Piece& piece) {
     const Stretch& in = cast_[piece.stretch];
     simd::fill(call.x().from(static_cast<std::ptrdiff_t>(piece.lane)), piece.size, in.code(piece.first), in.step);
     for (std::size_t done = 0, size = 0; done < piece.size; done += size) {
-      size = gap_run(piece, piece.first + done);
+      size = gap_run(in, piece.first + done, piece.size - done);
       const auto lane = static_cast<std::ptrdiff_t>(piece.lane + done);
       const Probe last = cast_.probe(piece.stretch, piece.first + done + size - 1);
       simd::fill(down_.column().from(lane), size, last.down);
@@ -203,7 +201,7 @@ class Enumerator {
         if (y == down_.column().get(lane) || y == up_.column().get(lane)) continue;
         const Outcome outcome =
             ledger.see(cast_.probe(piece.stretch, piece.first + lane - piece.lane), {call.words.get(lane)}, y);
-        if (outcome == Outcome::stray && in_range) astray_[lane] = any_astray_ = true;
+        if (outcome == Outcome::stray && in_range) astray_[lane] = 1, any_astray_ = true;
         if (in_range) {
           // It is the other zero, and the lane is likely to give it again.
           if (outcome == Outcome::down && down_.column().get(lane) != up_.column().get(lane))
@@ -230,7 +228,8 @@ class Enumerator {
       for (std::size_t done = 0, size = 0; done < piece.size; done += size) {
         // A run of equal results is right if both of its ends are.
         const std::size_t lane = piece.lane + done;
-        size = simd::run_length(call.y().from(static_cast<std::ptrdiff_t>(lane)), gap_run(piece, piece.first + done));
+        size = simd::run_length(call.y().from(static_cast<std::ptrdiff_t>(lane)),
+                                gap_run(in, piece.first + done, piece.size - done));
         const Code y = call.y().get(lane);
         for (const std::size_t end : {std::size_t{0}, size - 1}) {
           const std::uint64_t index = piece.first + done + end;
@@ -239,41 +238,6 @@ class Enumerator {
           const Probe probe = cast_.probe(piece.stretch, index);
           if (cast_.judge(probe, y) == (up ? Outcome::down : Outcome::up)) ledger.misplaced(probe, {word}, y);
         }
-      }
-    }
-  }
-
-  /// Enters a piece's counts, a run of equal ones at a time.
-  void judge(const Piece& piece, const Piece* mirror, Column totals) {
-    const Stretch& in = cast_[piece.stretch];
-    const auto run_at = [&](const Piece& own, std::size_t done, std::size_t most) {
-      return !any_astray_ ? simd::run_length(totals.from(static_cast<std::ptrdiff_t>(own.lane + done)), most) : 1;
-    };
-    for (std::size_t done = 0, size = 0; done < piece.size; done += size) {
-      const std::uint64_t index = piece.first + done;
-      const Position at = in.position(index);
-      size = 1;
-      if (at.remainder == 0) continue;
-      size = run_at(piece, done, gap_run(piece, index));
-      const bool has_mirror = mirror != nullptr && done < mirror->size;
-      if (has_mirror) size = run_at(*mirror, done, std::min(size, mirror->size - done));
-
-      const std::uint64_t ups = totals.get(piece.lane + done);
-      const Fixed up = fixed_share(ups, word_bits_);
-      ledger.count(piece.stretch, index, size, up, astray_[piece.lane + done]);
-      for (const std::uint64_t end : {index, index + size - 1}) {
-        if (!has_mirror) break;
-        const Fixed other = fixed_share(totals.get(mirror->lane + done), word_bits_);
-        if (other != up || session_.reference.rule)
-          ledger.compare(ledger.measure(piece.stretch, end, up), ledger.measure(mirror->stretch, end, other));
-      }
-
-      if (in.whole_gaps() == 0) continue;
-      Wide& sum = gap_sums_.at(in.negative ? 1 : 0);
-      sum = (at.remainder == 1 ? 0 : sum) + Wide{ups} * size;
-      if (at.remainder + size - 1 == low_mask(in.dropped)) {
-        ledger.record_gap(
-            ledger.measure_gap(piece.stretch, index - at.remainder, fixed_share(sum, word_bits_ + in.dropped)));
       }
     }
   }
@@ -289,10 +253,9 @@ class Enumerator {
   /// The turn for which the array of words was last filled.
   std::optional<std::uint64_t> first_word_;
   /// The lanes within the range that gave a stray result.
-  std::bitset<block> astray_;
+  std::array<std::uint8_t, block> astray_{};
   bool any_astray_ = false;
-  /// The words that went up so far in the current gap of each sign.
-  std::array<Wide, 2> gap_sums_{};
+  CountEntry entry_;
 };
 
 }  // namespace
