@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <cstring>
 #include <filesystem>
+#include <sraudit/adapters/device.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {
@@ -125,6 +126,8 @@ std::unique_ptr<Kernel> open_library(const KernelRequest& request) {
     throw InputError(fmt::format(
         "'{}' exports no symbol '{}': check the name with nm -D, and in C++ declare it extern \"C\"", path, symbol));
   }
+  if (void* entry = dlsym(library, (symbol + std::string(DeviceKernel::entry_suffix)).c_str()))
+    return std::make_unique<DeviceKernel>(request, function, reinterpret_cast<device::Entry>(entry));
   return std::make_unique<LibraryKernel>(request, function);
 }
 
