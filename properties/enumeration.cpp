@@ -1,6 +1,7 @@
 #include <sraudit/properties/enumeration.hpp>
 
 #include <sraudit/properties/count_entry.hpp>
+#include <sraudit/properties/device_enumeration.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <utility>
@@ -275,6 +276,7 @@ Wide enumeration_cost(const Session& session) {
 }
 
 void enumerate(Session& session) {
+  if (DeviceKernel::of(session.kernel) != nullptr) return enumerate_on_device(session, enumeration_cost(session));
   const std::vector<Unit> units = units_of(session);
   std::vector<std::unique_ptr<Enumerator>> enumerators(session.threads);
   session.in_parallel(units.size(), enumeration_cost(session), [&](Runner& runner, int worker, std::size_t unit) {

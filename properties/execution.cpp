@@ -54,8 +54,10 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   breakdown.reproduced = failing.has_value();
   if (!failing && !ending.calls.empty()) failing = ending.calls.front();
   if (!failing || failing->x.empty()) {
-    finding.observed =
-        failing ? "in a call of 0 elements" : "outside any call, so an earlier one may have damaged memory";
+    const bool on_device = ending.result && ending.result->provenance.contains("device");
+    finding.observed = failing     ? "in a call of 0 elements"
+                       : on_device ? "while the device was running every word"
+                                   : "outside any call, so an earlier one may have damaged memory";
     return breakdown;
   }
 

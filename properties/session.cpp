@@ -4,6 +4,7 @@
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <sraudit/adapters/device.hpp>
 #include <sraudit/properties/simd.hpp>
 
 namespace sraudit {
@@ -11,14 +12,17 @@ namespace {
 
 constexpr std::uint64_t standard_budget = std::uint64_t{1} << 28;
 
-std::uint64_t default_budget(Effort effort) {
+std::uint64_t default_budget(Effort effort, const Kernel& kernel) {
+  if (effort == Effort::complete && DeviceKernel::of(kernel) != nullptr) return std::uint64_t{1} << 50;
   if (effort == Effort::quick) return std::uint64_t{1} << 24;
   return effort == Effort::standard ? standard_budget : std::uint64_t{1} << 40;
 }
 
-int thread_count(const Options& options, const Signature& signature) {
+int thread_count(const Options& options, const Kernel& kernel) {
   if (options.threads > 0) return options.threads;
-  return signature.randomness.has_words() ? std::min(tbb::info::default_concurrency(), Workspace::most_threads) : 1;
+  if (DeviceKernel::of(kernel) != nullptr) return 1;
+  return kernel.signature().randomness.has_words() ? std::min(tbb::info::default_concurrency(), Workspace::most_threads)
+                                                   : 1;
 }
 
 Contract with_flush(Contract contract, Flush flush) {
@@ -35,8 +39,8 @@ Session::Session(Kernel& tested, Workspace& memory, Options chosen, std::set<Are
       options(std::move(chosen)),
       avoided(std::move(left_out)),
       // The sixteenth more lets a space of just the nominal size be enumerated after the first checks.
-      budget(options.budget.value_or(default_budget(options.effort) / 16 * 17)),
-      threads(thread_count(options, signature)),
+      budget(options.budget.value_or(default_budget(options.effort, kernel) / 16 * 17)),
+      threads(thread_count(options, kernel)),
       reference(options.contract),
       behaviours(catalogue(signature)),
       cast(signature, with_flush(options.contract, Flush::none)),
@@ -151,7 +155,7 @@ void Session::in_parallel(std::size_t units, Wide cost, const std::function<void
 
 std::uint64_t Session::scaled(std::uint64_t standard, std::uint64_t least) const {
   // The budget of a sweep or a proof is for that; its other probes are the standard ones.
-  const std::uint64_t nominal = options.budget.value_or(default_budget(options.effort));
+  const std::uint64_t nominal = options.budget.value_or(default_budget(options.effort, kernel));
   const std::uint64_t share =
       std::min(nominal, options.effort >= Effort::sweep ? standard_budget : standard_budget << 16);
   return std::max(least, static_cast<std::uint64_t>(Wide{standard} * share / standard_budget));

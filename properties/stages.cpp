@@ -11,6 +11,7 @@
 #include <sraudit/properties/counted_audit.hpp>
 #include <sraudit/properties/counting.hpp>
 #include <sraudit/properties/dependence.hpp>
+#include <sraudit/properties/device_enumeration.hpp>
 #include <sraudit/properties/enumeration.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/findings.hpp>
@@ -66,9 +67,8 @@ void set_applicability(Session& session) {
   }
 }
 
-/// Refuses work that the budget does not hold, and says how long it would take at the kernel's measured speed.
-void require_affordable(Session& session, Wide cost, std::string_view effort) {
-  if (cost <= session.remaining()) return;
+/// "7 hours on 2 thread(s)", at the kernel's measured speed.
+std::string time_on_threads(Session& session, Wide cost) {
   Call call = session.runner.prepare(std::min<std::uint64_t>(2048, session.remaining() / 16));
   const Stretch& in = session.cast[session.home.value_or(session.scope.front())];
   for (std::size_t i = 0; i < call.size; ++i) call.x().set(i, in.code(i % in.size));
@@ -82,11 +82,18 @@ void require_affordable(Session& session, Wide cost, std::string_view effort) {
   // Checking takes up to as long again as the kernel does.
   const double seconds = 2 * fastest.count() / static_cast<double>(std::max<std::size_t>(call.size, 1)) *
                          static_cast<double>(cost) / session.threads;
+  return fmt::format("{} on {} thread(s)", duration_text(seconds), session.threads);
+}
+
+/// Refuses work that the budget does not hold, and says how long it would take.
+void require_affordable(Session& session, Wide cost, std::string_view effort) {
+  if (cost <= session.remaining()) return;
+  const bool on_device = session.options.effort == Effort::complete && DeviceKernel::of(session.kernel) != nullptr;
   const double needed = std::ceil(std::log2(static_cast<double>(cost) + 0x1p28));
-  throw InputError(fmt::format(
-      "--effort {} takes {} evaluations, about {} on {} thread(s), which is past the budget: {}choose a lower --effort",
-      effort, count_text(cost), duration_text(seconds), session.threads,
-      needed < 64 ? fmt::format("add --budget 2^{} to run it, or ", needed) : ""));
+  throw InputError(
+      fmt::format("--effort {} takes {} evaluations, about {}, which is past the budget: {}choose a lower --effort",
+                  effort, count_text(cost), (on_device ? time_on_device : time_on_threads)(session, cost),
+                  needed < 64 ? fmt::format("add --budget 2^{} to run it, or ", needed) : ""));
 }
 
 /// Less than a gap past the largest value, the chance of overflowing is only reported.

@@ -1,6 +1,7 @@
 #include <sraudit/properties/summary.hpp>
 
 #include <fmt/core.h>
+#include <sraudit/adapters/device.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/simd.hpp>
@@ -65,6 +66,7 @@ Result summarize(const Session& session) {
                        {"output", signature.output == Output::code ? "code" : "value"},
                        {"threads", std::to_string(session.threads)},
                        {"simd", std::string(simd::target())}};
+  if (const DeviceKernel* device = DeviceKernel::of(session.kernel)) result.provenance["device"] = device->hardware();
   result.settle();
   return result;
 }
