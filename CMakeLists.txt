@@ -4,6 +4,7 @@ project(sraudit VERSION 0.1.0 DESCRIPTION "Audits stochastic-rounding kernels" L
 option(SRAUDIT_CLI "Build the sraudit command" ${PROJECT_IS_TOP_LEVEL})
 option(SRAUDIT_TESTS "Build the tests" OFF)
 option(SRAUDIT_BENCH "Build the benchmarks" OFF)
+option(SRAUDIT_CUDA "Build the CUDA examples, which needs nvcc" OFF)
 option(SRAUDIT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -61,6 +62,11 @@ endif()
 include(cmake/AddTest.cmake)
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/Install.cmake)
+endif()
+
+if(SRAUDIT_CUDA)
+  include(cmake/Cuda.cmake)
+  add_subdirectory(examples/cuda)
 endif()
 
 if(SRAUDIT_TESTS)

@@ -1,0 +1,6 @@
+sraudit_cuda_library(bfloat16)
+sraudit_cuda_library(one_wrong_case)
+sraudit_cuda_library(cvt_rs)
+set_target_properties(cuda_cvt_rs PROPERTIES CUDA_ARCHITECTURES OFF)
+target_compile_options(cuda_cvt_rs PRIVATE -gencode=arch=compute_100a,code=sm_100a)
+add_custom_target(cuda_examples DEPENDS cuda_bfloat16 cuda_one_wrong_case cuda_cvt_rs)
