@@ -27,6 +27,8 @@ target_compile_definitions(cli_tests PRIVATE KERNELS="$<TARGET_FILE:test_kernels
                            COMMAND_FOLDER="$<TARGET_FILE_DIR:sraudit>")
 add_dependencies(cli_tests sraudit test_kernels)
 
+add_subdirectory(cuda)
+
 add_test(NAME Layers.IncludesRunOneWay
          COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 
