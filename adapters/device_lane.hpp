@@ -67,7 +67,7 @@ class Lane {
         usual &= y[i] == (headroom < count_ ? up_ : known_);
         headroom ^= step_after(i + 1 < group ? i : word_ + i);
       } else {
-        usual &= (y[i] == up_) | (y[i] == known_);
+        usual &= y[i] == up_ || y[i] == known_;
       }
     }
     if (!usual) {
