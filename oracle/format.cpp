@@ -28,7 +28,7 @@ Wide rank_of(const Format& format, int gap_exponent, Wide steps) {
 }  // namespace
 
 Rank Format::largest_rank(bool negative) const {
-  if (negative && sign != Sign::magnitude) return is_signed() ? Rank{1} << (bits - 1) : 0;
+  if (negative && sign != Sign::magnitude) return is_signed() ? (Rank{1} << (bits - 1)) - (symmetric ? 1 : 0) : 0;
   return top_number(*this) - (has_infinity ? 1 : 0) + (has_zero ? 0 : 1);
 }
 
@@ -41,7 +41,8 @@ Decoded Format::decode(Code code) const {
   if (sign == Sign::twos_complement) {
     // A narrow integer may come sign-extended to the width of its carrier.
     if (above != 0 && !(negative && above == low_mask(8 * bytes() - bits))) return {Class::invalid};
-    return {Class::finite, negative, (negative ? 0 - fields : fields) & low_mask(bits)};
+    const Rank rank = (negative ? 0 - fields : fields) & low_mask(bits);
+    return {rank > largest_rank(negative) ? Class::invalid : Class::finite, negative, rank};
   }
   if (above != 0) return {Class::invalid};
   const std::uint64_t field = fields & low_mask(magnitude_bits());

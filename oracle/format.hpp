@@ -66,6 +66,8 @@ struct Format {
   bool has_zero = true;
   /// Zero bits kept below the code, as tf32 has.
   int padding = 0;
+  /// In two's complement: the most negative code is not used, as in most quantisers.
+  bool symmetric = false;
 
   bool is_fixed() const { return fraction_bits == fixed_point; }
   bool is_signed() const { return sign != Sign::none; }

@@ -94,8 +94,6 @@ class Description {
     throw InputError(fmt::format("format '{}': {} must be one of:{}", name_, key, words));
   }
 
-  bool is_signed() const { return choice<bool>("signed", {{"yes", true}, {"no", false}}); }
-
  private:
   std::string name_;
   std::map<std::string, std::string> values_;
@@ -108,12 +106,15 @@ Format described_float(const std::string& name) {
   const auto specials = description.choice<Specials>(
       "specials", {{"ieee", ieee}, {"fn", finite_with_nan}, {"fnuz", unsigned_zero}, {"none", no_specials}});
   return floating(name, exponent_bits, description.integer("m"), description.integer("bias", usual_bias), specials,
-                  description.is_signed() ? Sign::magnitude : Sign::none);
+                  description.choice<Sign>("signed", {{"yes", Sign::magnitude}, {"no", Sign::none}}));
 }
 
 Format described_fixed(const std::string& name) {
   const Description description(name, {"bits", "frac", "signed"});
-  return fixed(name, description.integer("bits"), description.integer("frac"), description.is_signed());
+  const int sign = description.choice<int>("signed", {{"yes", 1}, {"no", 0}, {"symmetric", 2}});
+  Format format = fixed(name, description.integer("bits"), description.integer("frac"), sign > 0);
+  format.symmetric = sign == 2;
+  return format;
 }
 
 }  // namespace

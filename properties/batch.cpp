@@ -10,6 +10,8 @@
 namespace sraudit {
 namespace {
 
+constexpr std::string_view unrepeatable = "more than the call: the same call gave different results";
+
 /// Whether two results of one input are the same, as far as the contract cares.
 bool are_alike(const Session& session, const Probe& probe, Code one, Code other) {
   if (one == other) return true;
@@ -42,6 +44,8 @@ Arrangements::Arrangements(Session& session)
 bool Arrangements::run_plain() {
   for (int pass = 0; pass < 3; ++pass) {
     for (std::size_t i = order_.size(); i > 1; --i) std::swap(order_[i - 1], order_[session_.random.below(i)]);
+    if (pass == 0 && has_words_ && !(run(0, order_.size(), 0, "") && run(0, order_.size(), 0, unrepeatable)))
+      return false;
     if (!run(0, order_.size(), 0, "its place in the call, or on the other elements")) return false;
   }
   return true;
@@ -130,14 +134,17 @@ bool Arrangements::is_due_to_the_call(const SavedCall& call, const Stray& seen) 
 
 void Arrangements::blame(const Stray& seen, const std::string& expected, std::string_view cause) {
   blamed_ = true;
-  Finding finding{.message = fmt::format("the result of an element depends on {}", cause),
-                  .witness = witness_of(session_, seen.probe, seen.source),
-                  .expected = fmt::format("{} should give {}", name_input(session_, seen.probe), expected),
-                  .observed = fmt::format("{}it gives {}, at index {} of {}",
-                                          has_words_ ? name_source(session_, seen.source) + " " : "",
-                                          name_result(session_, seen.y), seen.source.lane, seen.source.length),
-                  .fix = "make each result from its own input and its own randomness, by the same rule in every path",
-                  .replay = session_.options.command};
+  Finding finding{
+      .message = fmt::format("the result of an element depends on {}", cause),
+      .witness = witness_of(session_, seen.probe, seen.source),
+      .expected = fmt::format("{} should give {}", name_input(session_, seen.probe), expected),
+      .observed =
+          fmt::format("{}it gives {}, at index {} of {}", has_words_ ? name_source(session_, seen.source) + " " : "",
+                      name_result(session_, seen.y), seen.source.lane, seen.source.length),
+      .fix = cause == unrepeatable
+                 ? "audit a kernel that draws its own randomness with --random hidden"
+                 : "make each result from its own input and its own randomness, by the same rule in every path",
+      .replay = session_.options.command};
   finding.witness->index = seen.source.lane;
   finding.witness->length = seen.source.length;
   session_.status(CheckId::batch).findings.push_back(std::move(finding));

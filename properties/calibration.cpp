@@ -14,7 +14,8 @@ struct Results {
 };
 
 /// The kinds of result that the source value at or just below a magnitude gives. Empty where it is not to be run.
-std::optional<Results> results_of(Session& session, const Rational& magnitude, bool strictly_below = false) {
+std::optional<Results> results_of(Session& session, const Rational& magnitude, bool strictly_below = false,
+                                  std::size_t draws = 128) {
   const Format& from = session.signature.from;
   Wide rank = from.floor_rank(magnitude);
   if (rank > from.largest_rank()) return std::nullopt;
@@ -23,7 +24,7 @@ std::optional<Results> results_of(Session& session, const Rational& magnitude, b
   const Code x = from.encode(false, static_cast<Rank>(rank));
   if (session.avoided.contains(Area::of(session.cast.of(session.cast.probe_of(x))))) return std::nullopt;
   Results results;
-  for (const Code y : session.evaluate(std::vector<Code>(128, x))) {
+  for (const Code y : session.evaluate(std::vector<Code>(draws, x))) {
     const Decoded got = session.cast.read(y);
     const bool zero = got.kind == Class::finite && got.rank == 0;
     const bool normal = got.kind == Class::finite && got.rank == session.signature.to.first_normal_rank();
@@ -54,9 +55,11 @@ bool flushes_inputs(Session& session) {
   const Format& from = session.signature.from;
   if (from.is_fixed()) return false;
   const Rational normal = from.magnitude(from.first_normal_rank());
-  if (normal * 4 < session.signature.to.magnitude(1)) return false;
-  const auto below = results_of(session, normal, true);
-  const auto above = results_of(session, normal);
+  // Any rarer than this, and the flush is within the default tolerance.
+  const Rational draws = std::max<Rational>(32 * session.signature.to.magnitude(1) / normal, 128);
+  if (draws > session.scaled(std::uint64_t{1} << 21, 128)) return false;
+  const auto below = results_of(session, normal, true, static_cast<std::size_t>(draws.floor()));
+  const auto above = results_of(session, normal, false, static_cast<std::size_t>(draws.floor()));
   return below && above && below->only_zero() && !above->only_zero();
 }
 

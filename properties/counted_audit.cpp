@@ -20,7 +20,7 @@ using Key = std::pair<std::size_t, std::uint64_t>;
 class Modelling {
  public:
   explicit Modelling(Session& session)
-      : session_(session), cast_(session.cast), ledger_(session.ledger), anchored_(cast_.stretches().size()) {}
+      : session_(session), cast_(session.cast), ledger_(session.ledger), anchored_(find_layouts(session)) {}
 
   /// Counts the telling inputs of every stretch that has a layout.
   void fit() {
@@ -68,29 +68,27 @@ class Modelling {
     }
   }
 
+  /// Tries the predictions on many words, where `verify` tried them on many inputs.
+  void verify_words() {
+    Predictions predictions;
+    for (const std::size_t stretch : session_.scope) predictions[stretch] = Prediction::of(session_, stretch);
+    // Enough for every 16-bit word on two inputs of each binade of binary32.
+    follow_up(sweep_words(session_, predictions, session_.scaled(std::uint64_t{9} << 23)));
+  }
+
   /// Settles the inputs on which words fell out of order.
   void measure_irregular() {
-    std::size_t left = 8;
+    const std::uint64_t cost = is_enumerable() ? std::uint64_t{1} << session_.signature.randomness.bits
+                                               : session_.scaled(witness_draws, 1 << 18);
+    std::uint64_t left = std::min(session_.scaled(std::uint64_t{1} << 25), session_.remaining() / 3) / cost;
+    const auto stretches = std::ranges::count_if(irregular_, [](const auto& entry) { return !entry.second.empty(); });
+    const std::size_t each = std::max<std::size_t>(left / std::max<std::ptrdiff_t>(stretches, 1), 1);
     for (auto& [stretch, indices] : irregular_) {
       if (indices.empty() || !session_.layouts[stretch]) continue;
-      if (left == 0 || session_.remaining() < 8 * witness_draws) {
-        give_up(stretch);
-        continue;
-      }
-      for (std::size_t i = 0; i < std::min<std::size_t>(indices.size(), 2) && left > 0; ++i, --left) {
-        const Probe probe = cast_.probe(stretch, indices[i]);
-        if (is_enumerable()) {
-          enter(session_, probe, count_every_word(session_, probe));
-          continue;
-        }
-        const Layout& layout = *session_.layouts[stretch];
-        const Fixed expected = session_.reference.probability(cast_[stretch].negative, probe.at);
-        const auto corrected =
-            cross_check(session_, probe, layout,
-                        expected >> (fixed_bits - layout.bits()) << (fixed_bits - layout.bits()), witness_draws);
-        ledger_.narrow(stretch, [](const Behaviour&) { return false; });
-        if (breaks(corrected, session_.reference.tolerance))
-          ledger_.record(*corrected, ledger_[stretch].stray.has_value());
+      if (left == 0) give_up(stretch);
+      // The last to be found are at the ends of gaps, where a word that misbehaves counts in full.
+      for (std::size_t i = 1; i <= std::min({indices.size(), each, std::size_t{4}}) && left > 0; ++i, --left) {
+        measure_irregular(cast_.probe(stretch, indices[indices.size() - i]), cost);
       }
     }
   }
@@ -137,20 +135,20 @@ class Modelling {
     std::vector<std::uint64_t> words;
     std::vector<std::optional<bool>> expected;
     std::set<Key> mismatched;
+    std::map<std::size_t, int> mismatches;
     const auto flush = [&] {
       const std::vector<Outcome> outcomes = session_.observe(probes, words);
       for (std::size_t i = 0; i < probes.size(); ++i) {
         const bool differs =
             expected[i] && outcomes[i] != Outcome::stray && (outcomes[i] == Outcome::up) != *expected[i];
-        const auto own = std::distance(mismatched.lower_bound({probes[i].stretch, 0}), mismatched.end());
-        if (differs && own < 16) mismatched.emplace(probes[i].stretch, probes[i].index);
+        if (differs && ++mismatches[probes[i].stretch] <= 16) mismatched.emplace(probes[i].stretch, probes[i].index);
       }
       probes.clear(), words.clear(), expected.clear();
     };
     const Layout* guide = session_.home ? session_.layouts[*session_.home].get() : nullptr;
     const int word_bits = session_.signature.randomness.bits;
     std::pair<std::size_t, Prediction> current{cast_.stretches().size(), {}};
-    for (const Probe& probe : landmarks(session_, session_.scaled(std::uint64_t{1} << 18))) {
+    for (const Probe& probe : landmarks_in_every_gap(session_, session_.scaled(std::uint64_t{1} << 18))) {
       if (probe.stretch != current.first) current = {probe.stretch, Prediction::of(session_, probe.stretch)};
       const Prediction& prediction = current.second;
       const auto add = [&](Expectation one) {
@@ -173,6 +171,21 @@ class Modelling {
 
  private:
   bool is_enumerable() const { return session_.signature.randomness.bits <= enumerable_bits; }
+
+  void measure_irregular(const Probe& probe, std::uint64_t draws) {
+    if (is_enumerable()) {
+      const Count count = count_every_word(session_, probe);
+      enter(session_, probe, count);
+      return;
+    }
+    const Layout& layout = *session_.layouts[probe.stretch];
+    const int finer = fixed_bits - layout.bits();
+    const Fixed expected = session_.reference.probability(cast_.of(probe).negative, probe.at) >> finer << finer;
+    const auto corrected = cross_check(session_, probe, layout, expected, draws);
+    ledger_.narrow(probe.stretch, [](const Behaviour&) { return false; });
+    if (breaks(corrected, session_.reference.tolerance))
+      ledger_.record(*corrected, ledger_[probe.stretch].stray.has_value());
+  }
 
   void give_up(std::size_t stretch) {
     session_.layouts[stretch] = nullptr;
@@ -248,11 +261,11 @@ class Modelling {
 }  // namespace
 
 std::vector<std::size_t> count_with_models(Session& session, bool every_input) {
-  find_layouts(session);
   Modelling modelling(session);
   modelling.fit();
   modelling.probe_landmarks();
-  modelling.verify(every_input ? std::nullopt : std::optional(session.scaled(std::uint64_t{1} << 25)));
+  modelling.verify(every_input ? std::nullopt : std::optional(session.scaled(std::uint64_t{1} << 24)));
+  modelling.verify_words();
   modelling.measure_irregular();
   modelling.confirm_witnesses();
   measure_gap_means(session);
@@ -270,7 +283,8 @@ void count_without_models(Session& session, std::span<const std::size_t> stretch
     const Stretch& in = session.cast[stretch];
     if (in.negative && in.mirror && std::ranges::binary_search(stretches, *in.mirror)) continue;
     const std::vector<std::uint64_t> indices = telling_inputs(in);
-    const std::uint64_t start = session.random.below(indices.size());
+    // A gap's last input has every dropped bit set, so it shows any that is ignored.
+    const auto start = static_cast<std::uint64_t>(std::ranges::find(indices, input_near(in, 1)) - indices.begin());
     for (std::uint64_t turn = 0; turn < indices.size(); ++turn) {
       const std::uint64_t place =
           stretch == session.home ? 0 : 1 + turn + std::max(0, in.dropped - in.significant - bits);
@@ -278,7 +292,7 @@ void count_without_models(Session& session, std::span<const std::size_t> stretch
     }
   }
   std::ranges::stable_sort(queue, {}, [](const auto& entry) { return entry.first; });
-  queue.resize(std::min<std::size_t>(queue.size(), session.scaled(std::uint64_t{1} << 25) >> (std::max(bits, 6) + 1)));
+  queue.resize(std::min<std::size_t>(queue.size(), session.scaled(std::uint64_t{3} << 24) >> (std::max(bits, 6) + 1)));
   for (const auto& [place, probe] : queue) {
     const auto mirror = session.cast.mirror(probe);
     const Count own = count_every_word(session, probe);

@@ -41,16 +41,26 @@ std::optional<Levels> find_levels(Session& session, std::size_t stretch) {
 
 std::optional<Levels> find_levels(Session& session) {
   std::optional<Levels> levels = find_levels(session, *session.home);
-  for (const std::size_t stretch : session.inexact()) {
+  std::map<std::pair<Region, bool>, Probe> regions;
+  const auto distance = [&](const Probe& probe) {
+    return std::pair(std::abs(to_double(to_fixed(probe.at)) - middle_position),
+                     std::abs(session.cast.of(probe).exponent));
+  };
+  for (const std::size_t stretch : levels ? session.inexact() : std::vector<std::size_t>{}) {
     const Stretch& in = session.cast[stretch];
     const Probe probe = session.cast.probe(stretch, input_near(in, middle_position));
-    if (levels && to_fixed(probe.at) >= certain / 16) levels->elsewhere.push_back(probe);
+    if (to_fixed(probe.at) < certain / 16) continue;
+    levels->elsewhere.push_back(probe);
+    Probe& kept = regions.try_emplace({in.region, in.negative}, probe).first->second;
+    if (distance(probe) < distance(kept)) kept = probe;
   }
+  for (const auto& [key, probe] : regions) levels->regions.push_back(probe);
   return levels;
 }
 
 bool add(Session& session, CheckId id, std::optional<Finding> finding) {
   if (!finding) return false;
+  if (std::ranges::count(session.status(id).findings, finding->message, &Finding::message) > 0) return true;
   finding->replay = session.options.command;
   session.status(id).findings.push_back(std::move(*finding));
   return true;
@@ -62,6 +72,23 @@ bool add_confirmed(Session& session, CheckId id, std::vector<Suspect>& suspects,
   (id == CheckId::lanes ? session.independence.lanes : session.independence.calls) =
       id == CheckId::streams && !confirmed->spoils_calls;
   return add(session, id, confirmed->finding());
+}
+
+/// Each step relies only on the kinds of independence that the steps before it have found.
+void test_sharing(Session& session, const Levels& levels) {
+  const Independence& independence = session.independence;
+  const CallMatrix matrix = CallMatrix::draw(session, levels.middle, 255, 1024);
+  std::vector<Suspect> between = search_between_calls(session, levels, matrix);
+  const bool copies = add_confirmed(session, CheckId::streams, between, true);
+  if (!independence.calls || test_positions(session, levels, matrix)) {
+    std::vector<Suspect> within = search_within_calls(session, levels);
+    add_confirmed(session, CheckId::lanes, within, false);
+  }
+  if (independence.lanes && !copies) add_confirmed(session, CheckId::streams, between, false);
+  if (independence.is_full()) {
+    std::vector<Suspect> short_calls = search_short_calls(session, levels, matrix);
+    add_confirmed(session, CheckId::lanes, short_calls, false);
+  }
 }
 
 }  // namespace
@@ -128,30 +155,23 @@ void test_independence(Session& session) {
     return;
   }
 
-  // Each step relies only on the kinds of independence that the steps before it have found.
-  Independence& independence = session.independence;
   add(session, CheckId::streams, test_seed_repeats(session, *levels));
-  const CallMatrix matrix = CallMatrix::draw(session, levels->middle, 255, 1024);
-  std::vector<Suspect> between = search_between_calls(session, *levels, matrix);
-  const bool copies = add_confirmed(session, CheckId::streams, between, true);
-
-  const bool fair = !independence.calls || test_positions(session, *levels, matrix);
-  if (independence.calls) session.cover({CheckId::batch}, Evidence::sampled);
-  if (!independence.calls)
-    session.status(CheckId::batch).unresolved = "calls of different lengths cannot be compared while they share draws";
-  if (fair) {
-    std::vector<Suspect> within = search_within_calls(session, *levels);
-    add_confirmed(session, CheckId::lanes, within, false);
-  }
-  if (independence.lanes && !copies) add_confirmed(session, CheckId::streams, between, false);
-  if (independence.lanes && independence.calls) {
-    std::vector<Suspect> short_calls = search_short_calls(session, *levels, matrix);
-    add_confirmed(session, CheckId::lanes, short_calls, false);
-  }
+  test_sharing(session, *levels);
+  const Independence& independence = session.independence;
+  Status& batch = session.status(CheckId::batch);
+  if (independence.is_full() && !batch.failed()) add(session, CheckId::batch, test_leftovers(session, *levels));
   if (independence.lanes) add(session, CheckId::streams, test_special_seeds(session, *levels));
-  session.cover({CheckId::lanes, CheckId::streams}, Evidence::sampled);
+  session.cover({CheckId::batch, CheckId::lanes, CheckId::streams}, Evidence::sampled);
+  if (!independence.calls) batch.unresolved = "calls of different lengths cannot be compared while they share draws";
   if (!independence.lanes && !streams.failed())
     streams.summary = "only exact copies were looked for, because lanes share draws";
+}
+
+bool test_independence_in(Session& session, std::size_t stretch) {
+  const Independence& independence = session.independence;
+  if (session.signature.randomness.has_words() || !independence.is_full() || stretch == session.home) return true;
+  if (const std::optional<Levels> levels = find_levels(session, stretch)) test_sharing(session, *levels);
+  return independence.is_full();
 }
 
 }  // namespace sraudit

@@ -9,6 +9,10 @@ namespace sraudit {
 /// Runs both checks, and sets `session.independence`.
 void test_independence(Session& session);
 
+/// Runs both checks again on the inputs of one stretch, before its probabilities are blamed. Returns whether its draws
+/// are as independent as the home stretch's.
+bool test_independence_in(Session& session, std::size_t stretch);
+
 /// Inputs that go up about as often as their names say, whatever their positions are.
 struct Levels {
   Probe middle;
@@ -16,6 +20,8 @@ struct Levels {
   Probe three_quarters;
   /// For each stretch that has one, an input near the middle of a gap.
   std::vector<Probe> elsewhere;
+  /// One of those for each region and sign.
+  std::vector<Probe> regions;
 
   /// The input at the position v, in the home stretch or else next to zero. Empty if there is none.
   static std::optional<Probe> at(const Session& session, double v);
@@ -62,6 +68,7 @@ std::vector<Suspect> search_between_calls(Session& session, const Levels& levels
 std::optional<Finding> test_seed_repeats(Session& session, const Levels& levels);
 std::optional<Finding> test_special_seeds(Session& session, const Levels& levels);
 std::optional<Finding> test_keyed_by_value(Session& session);
+std::optional<Finding> test_leftovers(Session& session, const Levels& levels);
 
 /// Fails `batch` and `lanes` if some position, at some length, goes up more or less often than the others.
 bool test_positions(Session& session, const Levels& levels, const CallMatrix& matrix);

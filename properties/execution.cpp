@@ -49,7 +49,8 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   Finding& finding = breakdown.finding;
   std::optional<SavedCall> failing;
   for (const SavedCall& call : ending.calls) {
-    if ((failing = shortest_start(host, call))) break;
+    failing = shortest_start(host, call);
+    if (failing) break;
   }
   breakdown.reproduced = failing.has_value();
   if (!failing && !ending.calls.empty()) failing = ending.calls.front();
@@ -68,7 +69,7 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   SavedCall other = *failing;
   other.x[index] = failing->x[0] != x ? failing->x[0] : x == 0 ? 1 : 0;
   const bool by_input = breakdown.reproduced && !fails(host, other);
-  const bool alone = by_input && (length == 1 || fails(host, failing->slice(index, 1)));
+  const bool alone = breakdown.reproduced && (length == 1 ? by_input : fails(host, failing->slice(index, 1)));
 
   Witness& witness = finding.witness.emplace(Witness{signature.from.hex(x), signature.from.describe(x)});
   if (!failing->words.empty()) witness.word = fmt::format("{:#x}", failing->words[index]);

@@ -101,7 +101,9 @@ RegionReport report_region(const Session& session, Region region, std::span<cons
   };
   const bool counted = any([](const Record& record) { return record.counted > 0; });
   const bool named = session.naming && session.cast[*session.home].region == region;
-  const bool sampled = session.sampled_bias.estimated && region == Region::normal && !counted;
+  const bool has_layouts =
+      std::ranges::all_of(stretches, [&](std::size_t stretch) { return session.layouts[stretch] != nullptr; });
+  const bool sampled = session.sampled_bias.mean && region == Region::normal && !has_layouts;
   if (sampled) report.bias = session.sampled_bias;
   const bool failed = any([](const Record& record) { return record.suspected; });
   if (any([](const Record& record) { return record.stray.has_value(); }) || !(counted || named || failed))

@@ -59,7 +59,7 @@ std::string replay_of(const Session& session, const Probe& probe, std::optional<
   return fmt::format("{} --at {}{}", options.command, session.signature.from.hex(probe.x), word);
 }
 
-void set_extent(const Session& session, std::span<const std::size_t> stretches, Finding& finding) {
+void set_extent(const Session& session, CheckId id, std::span<const std::size_t> stretches, Finding& finding) {
   std::set<int> exponents;
   std::set<Region> regions;
   std::set<bool> signs;
@@ -79,11 +79,14 @@ void set_extent(const Session& session, std::span<const std::size_t> stretches, 
       exponents.empty()
           ? ""
           : fmt::format("source exponent{} {}; ", exponents.size() == 1 ? "" : "s", ranges_text(finding.exponents));
-  finding.extent = fmt::format("{}{}; {}; within {:.3g}% of all inputs", binades, fmt::join(names, ", "),
-                               signs.size() == 2 ? "both signs"
-                               : *signs.begin()  ? "negative only"
-                                                 : "positive only",
-                               std::ldexp(100 * inputs, -session.signature.from.bits));
+  // Only a run of every input shows where a fault is not.
+  const bool is_all = session.status(id).covered >= (id == CheckId::mean_bias ? Evidence::complete : Evidence::sweep);
+  finding.extent =
+      fmt::format("{}{}{}; {}; {} {:.3g}% of all inputs", is_all ? "" : "seen in ", binades, fmt::join(names, ", "),
+                  signs.size() == 2 ? "both signs"
+                  : *signs.begin()  ? "negative"
+                                    : "positive",
+                  is_all ? "within" : "those binades hold", std::ldexp(100 * inputs, -session.signature.from.bits));
 }
 
 std::string flush_flag(const Session& session) {
@@ -96,8 +99,9 @@ Check conclude(const Session& session, CheckId id, std::vector<Finding> findings
   const Status& status = session.status(id);
   Check check{.evidence = status.covered.value_or(session.signature.randomness.has_words() ? Evidence::probed
                                                                                            : Evidence::sampled),
-              .summary = summary.empty() ? status.summary : std::move(summary),
+              .summary = std::move(summary),
               .findings = std::move(findings)};
+  if (check.summary.empty()) check.summary = status.summary;
   check.findings.insert(check.findings.end(), status.findings.begin(), status.findings.end());
   if (!check.findings.empty() || fails_with_another || status.fails_with_another) {
     check.verdict = Verdict::fail;

@@ -23,7 +23,7 @@ std::string describe_frequency(const Session& session, const Measurement& input)
 std::string replay_of(const Session& session, const Probe& probe, std::optional<Source> source = {});
 
 /// Says which stretches a finding touches, and what share of all inputs they hold.
-void set_extent(const Session& session, std::span<const std::size_t> stretches, Finding& finding);
+void set_extent(const Session& session, CheckId id, std::span<const std::size_t> stretches, Finding& finding);
 
 /// The flag that declares the flush that the kernel was seen to make, if it is not declared already.
 std::string flush_flag(const Session& session);

@@ -1,11 +1,19 @@
 #include <sraudit/properties/gap_means.hpp>
 
+#include <cmath>
 #include <sraudit/properties/bounds.hpp>
 #include <sraudit/properties/counting.hpp>
 #include <sraudit/properties/prediction.hpp>
+#include <sraudit/properties/probes.hpp>
 
 namespace sraudit {
 namespace {
+
+void sample_gap(Session& session, std::size_t stretch, std::uint64_t gap) {
+  Cell cell = Cell::of_gap(session, stretch, gap, session.scaled(std::uint64_t{1} << 21, 1024));
+  draw(session, {&cell, 1});
+  session.ledger.record_gap(cell.measurement(session, session.alarms.spend()));
+}
 
 /// Counts every input of a gap if there are at most `most`, and otherwise one from each of that many equal parts.
 void measure_gap(Session& session, std::size_t stretch, std::uint64_t gap, std::uint64_t most) {
@@ -20,7 +28,7 @@ void measure_gap(Session& session, std::size_t stretch, std::uint64_t gap, std::
         session.cast.probe(stretch, first + (part << part_log2) + (session.random.next() & low_mask(part_log2))));
   }
   const std::vector<Count> counts = count_by_layout(session, probes, layout);
-  if (!std::ranges::all_of(counts, &Count::regular)) return;
+  if (!std::ranges::all_of(counts, &Count::regular)) return sample_gap(session, stretch, gap);
 
   Fixed mean = 0;
   // How far the probability travels from part to part. It is 1 for a kernel that rises across the gap, and then the
@@ -38,9 +46,9 @@ void measure_gap(Session& session, std::size_t stretch, std::uint64_t gap, std::
   const Fixed due = mean - estimate.error;
   const Fixed worst = magnitude(session.ledger[stretch].worst.value_or(Measurement{.error = certain}).error);
   const Fixed bound = session.ledger[stretch].stray ? certain : worst;
-  mean = std::clamp(mean, due - bound, due + bound);
-  const stats::Interval interval{to_double(std::max(mean - travel, due - bound)),
-                                 to_double(std::min(mean + travel, due + bound))};
+  const stats::Interval interval{std::nextafter(to_double(std::max(mean - travel, due - bound)), 0.0),
+                                 std::nextafter(to_double(std::min(mean + travel, due + bound)), 1.0)};
+  if (magnitude(estimate.error) > bound) mean = due;
   session.ledger.record_gap(session.ledger.measure_gap(stretch, first, mean, Sample{0, 0, interval}));
 }
 
@@ -70,6 +78,31 @@ void measure_gap_means(Session& session) {
     const std::uint64_t wanted = magnitude(input.bias) > certain / 64 && in.dropped > 16 ? 1 << 13 : 1 << 16;
     measure_gap(session, input.stretch, std::min(in.gap_of(input.index), in.whole_gaps() - 1),
                 std::clamp<std::uint64_t>(affordable, 2, wanted));
+  }
+}
+
+void derive_gap_means(Session& session, std::span<const std::size_t> stretches) {
+  std::map<Region, Measurement> worst;
+  for (const std::size_t stretch : stretches) {
+    const auto& input = session.ledger[stretch].most_biased;
+    if (!input || input->sample || session.cast[stretch].whole_gaps() == 0 || session.ledger[stretch].stray) continue;
+    const auto [entry, added] = worst.try_emplace(session.cast[stretch].region, *input);
+    if (std::pair(magnitude(input->bias), stretch == session.home) > std::pair(magnitude(entry->second.bias), false))
+      entry->second = *input;
+  }
+  for (const auto& [region, input] : worst) {
+    const std::vector<std::uint64_t> indices = telling_inputs(session.cast[input.stretch]);
+    if (session.ledger[input.stretch].counted < indices.size()) {
+      if (Wide{indices.size()} << session.signature.randomness.bits > session.remaining() / 4) continue;
+      for (const std::uint64_t index : indices) {
+        const Probe probe = session.cast.probe(input.stretch, index);
+        enter(session, probe, count_every_word(session, probe));
+      }
+    }
+    const auto& fitting = session.ledger[input.stretch].fitting;
+    if (fitting && !fitting->empty() && session.behaviours[fitting->front()].is_stochastic_rule()) {
+      session.ledger.record_gap(derived_mean(session, input.stretch, session.behaviours[fitting->front()]));
+    }
   }
 }
 

@@ -89,7 +89,7 @@ void Guard::report(Misdeed misdeed, const SavedCall& saved, std::size_t where) {
       .expected =
           fmt::format("exactly {} result(s) of {} byte(s) each, and nothing else changed", simplest.x.size(), width),
       .observed = fmt::format("in a call of {} element(s)", simplest.x.size()),
-      .fix = about_width ? "check the loop's bounds, and that --to and --output give the kernel's result type" : "",
+      .fix = about_width ? "check the loop's bounds, and that --to, --output and --scalar describe the function" : "",
       .replay = session_.options.command};
   if (!simplest.x.empty()) {
     const Probe probe = session_.cast.probe_of(simplest.x[where]);

@@ -70,6 +70,32 @@ void search_lags(Session& session, const Pattern& pattern, const Outcomes& call,
   }
 }
 
+/// Positions whose index has a certain bit set may go up more or less often than the others.
+void search_balance(Session& session, const Probe& probe, const Outcomes& call, std::vector<Suspect>& suspects) {
+  const auto halves = [](const Outcomes& outcomes, std::size_t lag) {
+    const stats::PairCounts pairs = pair_up_within(outcomes, lag, 0);
+    return stats::PairCounts{2 * pairs.pairs, pairs.pairs, pairs.first + pairs.second, pairs.first};
+  };
+  for (std::size_t lag = 1; lag < call.size() / 2; lag *= 2) {
+    const double score = stats::surprise(halves(call, lag));
+    if (score < suspicious_score) continue;
+    const std::size_t length = confirming_length(call.size(), score);
+    const auto fresh = [=, &session] { return halves(Outcomes::draw(session, Pattern::of(probe), length), lag); };
+    // Shared draws make totals vary too, so this is tried after any lag.
+    suspects.push_back(
+        {-1 / score, [=](bool) { return stats::log_p_dependent(fresh()); },
+         [=, &session] {
+           const stats::PairCounts counts = fresh();
+           return lanes_finding(
+               session, probe,
+               fmt::format("how often an element goes up depends on bit {} of its index", std::countr_zero(lag)),
+               fmt::format("on {}, {} went up with it clear and {} with it set, of {} each", name_input(session, probe),
+                           count_text(counts.both), count_text(counts.second - counts.both), count_text(counts.first)),
+               lag, length);
+         }});
+  }
+}
+
 /// Every lag up to `dense`, then the powers of two up to `far`.
 std::vector<std::size_t> lags_to(std::size_t dense, std::size_t far) {
   std::vector<std::size_t> lags(dense);
@@ -132,7 +158,7 @@ Suspect spread_suspect(Session& session, const Probe& probe, std::size_t length,
 Suspect pair_suspect(Session& session, const Probe& probe, std::size_t length, std::size_t one, std::size_t other,
                      double priority) {
   const auto counts = [=, &session] {
-    const CallMatrix fresh = CallMatrix::draw(session, probe, length, 4096);
+    const CallMatrix fresh = CallMatrix::draw(session, probe, length, length > 255 ? 256 : 4096);
     return pair_up(fresh.positions[one], fresh.positions[other], 0);
   };
   return {priority, [=](bool) { return stats::log_p_dependent(counts()); },
@@ -143,10 +169,12 @@ Suspect pair_suspect(Session& session, const Probe& probe, std::size_t length, s
           }};
 }
 
-void search_pairs(Session& session, const Probe& probe, const CallMatrix& matrix, std::vector<Suspect>& suspects) {
+/// Compares each position with the next `reach`.
+void search_pairs(Session& session, const Probe& probe, const CallMatrix& matrix, std::size_t reach,
+                  std::vector<Suspect>& suspects) {
   std::tuple<double, std::size_t, std::size_t> best{0, 0, 0};
   for (std::size_t one = 0; one < matrix.positions.size(); ++one) {
-    for (std::size_t other = one + 1; other < matrix.positions.size(); ++other) {
+    for (std::size_t other = one + 1; other < std::min(matrix.positions.size(), one + 1 + reach); ++other) {
       const double size = std::abs(correlation(pair_up(matrix.positions[one], matrix.positions[other], 0)));
       if (size > std::get<0>(best)) best = {size, one, other};
     }
@@ -171,25 +199,31 @@ std::vector<Suspect> search_within_calls(Session& session, const Levels& levels)
     const Outcomes call = Outcomes::draw(session, {*even, *odd}, size);
     if (far) lags.push_back(most_correlated_lag(call, call, lags.size() + 1, std::size_t{1} << 17));
     search_lags(session, {*even, *odd}, call, lags, suspects);
+    if (even->x == odd->x && size > 1024) search_balance(session, *even, call, suspects);
   };
 
-  const Outcomes longest =
-      Outcomes::draw(session, Pattern::of(levels.middle), std::max<std::size_t>(length(21), 1 << 18));
-  if (const Replay replay = find_replay(longest, longest); replay.is_material()) {
-    search_lags(session, Pattern::of(levels.middle), longest, {{static_cast<std::size_t>(replay.lag)}}, suspects);
-    suspects.push_back(replay_suspect(session, levels.middle, longest.size()));
-  }
+  const auto search_replay = [&](const Probe& probe, std::size_t size) {
+    const Outcomes call = Outcomes::draw(session, Pattern::of(probe), size);
+    search_balance(session, probe, call, suspects);
+    if (const Replay replay = find_replay(call, call); replay.is_material()) {
+      search_lags(session, Pattern::of(probe), call, {{static_cast<std::size_t>(replay.lag)}}, suspects);
+      suspects.push_back(replay_suspect(session, probe, size));
+    }
+  };
+  search_replay(levels.middle, std::max<std::size_t>(length(21), 1 << 18));
+  for (const Probe& probe : levels.regions) search_replay(probe, length(17) + length(14));
   search(levels.middle, levels.middle, length(19), lags_to(64, length(18)), true);
   search(levels.quarter, levels.quarter, length(18), lags_to(32, length(17)), true);
   search(levels.three_quarters, levels.three_quarters, length(18), lags_to(32, length(17)));
 
   // Draws that share only some of their bits look independent except near the ends of a gap.
   for (const bool low : {true, false}) {
+    if (levels.regions.empty()) break;
     const auto rare = [&](int depth) {
       return Levels::at(session, low ? std::ldexp(1, -depth) : 1 - std::ldexp(1, -depth));
     };
     search(rare(4), rare(4), length(18), lags_to(16, 1024));
-    search(rare(8), rare(8), length(19), lags_to(8, 64));
+    search(rare(9), rare(9), length(19), lags_to(8, 64));
     search(rare(12), rare(12), length(21), lags_to(4, 8));
     search(rare(10), levels.middle, length(18), lags_to(4, 4));
     search(levels.middle, rare(10), length(18), lags_to(4, 4));
@@ -205,9 +239,11 @@ std::vector<Suspect> search_short_calls(Session& session, const Levels& levels, 
   if (const std::uint64_t uneven = uneven_pairs(matrix.calls); stats::surprise(uneven, pairs, {0, 0.1}) >= 4) {
     suspects.push_back(spread_suspect(session, levels.middle, matrix.positions.size(), uneven > pairs / 3 ? 2 : 0));
   }
-  search_pairs(session, levels.middle, matrix, suspects);
+  search_pairs(session, levels.middle, matrix, matrix.positions.size(), suspects);
   for (const std::size_t length : {3, 31})
-    search_pairs(session, levels.middle, CallMatrix::draw(session, levels.middle, length, 512), suspects);
+    search_pairs(session, levels.middle, CallMatrix::draw(session, levels.middle, length, 512), length, suspects);
+  // Blocks that overlap by an element.
+  search_pairs(session, levels.middle, CallMatrix::draw(session, levels.middle, 2051, 64), 1, suspects);
   return suspects;
 }
 

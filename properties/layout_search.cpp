@@ -183,8 +183,9 @@ bool is_negligible(const Session& session, std::size_t stretch) {
 
 }  // namespace
 
-void find_layouts(Session& session, bool home_only) {
-  if (!session.home) return;
+std::vector<bool> find_layouts(Session& session, bool home_only) {
+  std::vector<bool> tested(session.layouts.size());
+  if (!session.home) return tested;
   std::vector<std::size_t> pending = home_only ? std::vector<std::size_t>{} : session.inexact();
   // Those with the most to tell come first: whole gaps, then the larger inputs next to zero.
   std::ranges::stable_sort(pending, {}, [&](std::size_t stretch) {
@@ -222,14 +223,16 @@ void find_layouts(Session& session, bool home_only) {
     if (stretch == *session.home) spread(search.fallback());
     if (stretch == *session.home && !untested[stretch] && !session.layouts[stretch]) {
       std::ranges::fill(session.layouts, nullptr);
-      return;
+      return tested;
     }
     failures += untested[stretch] ? 0 : 1;
     std::erase(pending, stretch);
   }
   for (std::size_t stretch = 0; stretch < untested.size(); ++stretch) {
-    if (!session.layouts[stretch]) session.layouts[stretch] = untested[stretch];
+    tested[stretch] = session.layouts[stretch] != nullptr;
+    if (!tested[stretch]) session.layouts[stretch] = untested[stretch];
   }
+  return tested;
 }
 
 }  // namespace sraudit

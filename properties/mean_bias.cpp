@@ -4,14 +4,16 @@
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/strays.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
 namespace {
 
-std::string causes_of(const Session& session, const Explained& group, const Stretch& in) {
+std::string causes_of(const Session& session, const Explained& group, const Stretch& in, bool is_sampled) {
   if (group.behaviour == nullptr) return {};
-  if (session.reference.rule || group.behaviour->kind != Behaviour::Kind::rule || group.behaviour->rule.bits == 0)
+  if (is_sampled || session.reference.rule || group.behaviour->kind != Behaviour::Kind::rule ||
+      group.behaviour->rule.bits == 0)
     return ": " + describe(session, group);
   const BiasCauses causes = bias_causes(group.behaviour->rule.on_magnitudes(in.negative), dropping_bits(in.dropped));
   return fmt::format(": {} from limited random bits, {} from limited-precision inputs",
@@ -26,9 +28,9 @@ Finding mean_finding(const Session& session, const Explained& group, const Measu
       gap.sample ? "about " + estimate_text(to_double(gap.error)) : signed_share_text(to_rational(gap.error));
   const Format& written = session.signature.result_format();
   Finding finding{
-      .message = fmt::format("{} of a gap{}, {} zero{}", size,
-                             session.reference.rule ? " against " + session.reference.name() : "",
-                             gap.error < 0 ? "toward" : "away from", causes_of(session, group, in)),
+      .message = fmt::format(
+          "{} of a gap{}, {} zero{}", size, session.reference.rule ? " against " + session.reference.name() : "",
+          gap.error < 0 ? "toward" : "away from", causes_of(session, group, in, gap.sample.has_value())),
       .witness = witness_of(session, session.cast.probe(gap.stretch, gap.index)),
       .expected =
           fmt::format("the inputs from {} to {} should have no mean error, to {}", written.describe(inside.down),
@@ -36,7 +38,7 @@ Finding mean_finding(const Session& session, const Explained& group, const Measu
       .observed = gap.sample ? fmt::format("it lies between {:.4g} and {:.4g}", low, high) : "it is " + size,
       .accept = accepting_flags(session, group),
       .replay = session.options.command};
-  set_extent(session, group.stretches, finding);
+  set_extent(session, CheckId::mean_bias, group.stretches, finding);
   return finding;
 }
 
@@ -49,7 +51,7 @@ Check judge_mean_bias(const Session& session) {
   for (const std::size_t stretch : session.inexact()) {
     const Record& record = session.ledger[stretch];
     if (!breaks(record.worst_mean, tolerance)) continue;
-    if (record.stray) {
+    if (record.stray || is_explained_by_strays(session, *record.worst_mean)) {
       follows = true;
     } else {
       violating.push_back(stretch);
@@ -70,7 +72,8 @@ Check judge_mean_bias(const Session& session) {
     }
     findings.push_back(mean_finding(session, group, gap));
   }
-  return conclude(session, CheckId::mean_bias, std::move(findings), follows ? "follows from neighbors" : "", follows);
+  return conclude(session, CheckId::mean_bias, std::move(findings), follows ? "follows from the wrong results" : "",
+                  follows);
 }
 
 }  // namespace sraudit

@@ -22,7 +22,7 @@ std::optional<std::vector<std::uint64_t>> fixed_thresholds(Session& session, std
   for (std::size_t lane = 0; session.signature.randomness.has_words() && lane < draws.lanes; ++lane) {
     draws.words.push_back(session.random.next() & low_mask(session.signature.randomness.bits));
   }
-  const std::vector<std::uint64_t> thresholds = recover_thresholds(session, gap, draws);
+  std::vector<std::uint64_t> thresholds = recover_thresholds(session, gap, draws);
   std::vector<std::uint64_t> positions(draws.lanes);
   for (int check = 0; check < checks; ++check) {
     for (std::size_t lane = 0; lane < draws.lanes; ++lane) {
@@ -77,7 +77,7 @@ std::optional<Naming> name_by_thresholds(Session& session) {
   }
 
   // A finer rule can give a coarser one's thresholds, but is less likely to by a factor for each of them.
-  Naming naming{.by_thresholds = true};
+  Naming naming;
   double best = std::numeric_limits<double>::lowest();
   for (std::size_t index = 0; index < session.behaviours.size(); ++index) {
     const Behaviour& behaviour = session.behaviours[index];

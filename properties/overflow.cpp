@@ -10,7 +10,7 @@ std::string allowed_results(const Session& session, const Probe& probe) {
   const Stretch& in = session.cast.of(probe);
   const Contract& contract = session.options.contract;
   if (in.region == Region::below_range) return contract.below_range == BelowRange::nan ? "NaN" : "the lowest value";
-  const std::string largest = name_result(session, session.cast.result(in.negative, session.cast.largest(in.negative)));
+  std::string largest = name_result(session, session.cast.result(in.negative, session.cast.largest(in.negative)));
   const Format& to = session.signature.to;
   const Overflow other = contract.overflow.value_or(to.has_infinity ? Overflow::inf
                                                     : to.has_nan()  ? Overflow::nan
@@ -23,18 +23,17 @@ std::string allowed_results(const Session& session, const Probe& probe) {
 }  // namespace
 
 Check judge_overflow(const Session& session) {
-  std::vector<Finding> findings;
-  for (const StrayGroup& group : stray_groups(session, CheckId::overflow)) {
-    findings.push_back(stray_finding(session, group, allowed_results(session, group.simplest.probe)));
-  }
   std::string summary = results_seen(session, {Region::overflow});
   if (summary.empty()) summary = results_seen(session, {Region::just_past, Region::overflow});
-  summary = summary.empty() || !findings.empty() ? "" : "to " + summary;
+  if (!summary.empty()) summary.insert(0, "to ");
   const auto add = [&](const std::string& part) { summary += (summary.empty() || part.empty() ? "" : "; ") + part; };
   add(session.status(CheckId::overflow).summary);
   if (const std::string below = results_seen(session, {Region::below_range}); !below.empty())
     add("below the range to " + below);
-  return conclude(session, CheckId::overflow, std::move(findings), summary);
+  const auto finding_of = [&](const StrayGroup& group) {
+    return stray_finding(session, group, allowed_results(session, group.simplest.probe));
+  };
+  return judge_strays(session, CheckId::overflow, finding_of, summary);
 }
 
 }  // namespace sraudit

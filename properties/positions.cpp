@@ -117,11 +117,12 @@ bool test_positions(Session& session, const Levels& levels, const CallMatrix& ma
         .replay = session.options.command};
     finding.witness->index = place.position;
     finding.witness->length = place.length;
-    session.status(by_length ? CheckId::batch : CheckId::lanes).findings.push_back(std::move(finding));
+    Status& own = session.status(by_length ? CheckId::batch : CheckId::lanes);
+    if (own.findings.empty()) own.findings.push_back(std::move(finding));
     Status& other = session.status(by_length ? CheckId::lanes : CheckId::batch);
     other.fails_with_another = true;
     other.summary = by_length ? "follows from batch" : "follows from lanes";
-    session.independence.lanes = by_length;
+    session.independence.lanes = session.independence.lanes && by_length;
     return by_length;
   }
   return true;

@@ -23,7 +23,7 @@ Finding probability_finding(const Session& session, const Explained& group, cons
                   .accept = accepting_flags(session, group),
                   .replay = replay_of(session, probe)};
   if (group.behaviour != nullptr && !session.reference.rule) finding.fix = group.behaviour->fix(in.dropped);
-  set_extent(session, group.stretches, finding);
+  set_extent(session, CheckId::probability, group.stretches, finding);
   if (session.status(CheckId::probability).covered == Evidence::complete && !finding.extent.empty()) {
     Wide inputs = 0;
     for (const std::size_t stretch : group.stretches) inputs += session.ledger[stretch].violating;
@@ -60,7 +60,6 @@ std::optional<Finding> layout_finding(const Session& session) {
 
 Check judge_probability(const Session& session) {
   const Tolerance& tolerance = session.reference.tolerance;
-  const bool flush_is_named = !flush_flag(session).empty() && !stray_groups(session, CheckId::neighbors).empty();
   std::vector<std::size_t> violating;
   bool follows = false;
   Fixed largest = 0;
@@ -73,7 +72,7 @@ Check judge_probability(const Session& session) {
     const bool strays_alone = record.stray &&
                               (!record.fitting || record.fitting->empty() || !session.layouts[stretch]) &&
                               stretch != session.home;
-    if (strays_alone || (flush_is_named && session.cast[stretch].region != Region::normal)) {
+    if (strays_alone || is_explained_by_strays(session, record.worst.value_or(Measurement{stretch}))) {
       follows = true;
     } else {
       violating.push_back(stretch);
@@ -87,7 +86,7 @@ Check judge_probability(const Session& session) {
   }
   if (auto finding = findings.empty() ? layout_finding(session) : std::nullopt) findings.push_back(std::move(*finding));
 
-  std::string summary = follows ? "follows from neighbors" : "";
+  std::string summary = follows ? "follows from the wrong results" : "";
   if (!follows && findings.empty() && session.status(CheckId::probability).covered > Evidence::sampled) {
     summary = largest == 0 ? "exact" : "off by " + share_text(to_rational(largest)) + " at most";
   }

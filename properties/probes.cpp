@@ -66,8 +66,8 @@ std::vector<Probe> landmarks(Session& session, std::uint64_t count) {
     return in.in_range() && in.dropped - in.significant < 32 ? 4 : 1;
   };
   std::uint64_t total_weight = 0;
-  Wide inputs = 0;
-  for (const std::size_t stretch : session.scope) total_weight += weight(stretch), inputs += session.cast[stretch].size;
+  const Wide inputs = input_count(session);
+  for (const std::size_t stretch : session.scope) total_weight += weight(stretch);
   std::vector<Probe> probes;
   for (const std::size_t stretch : session.scope) {
     const std::uint64_t share =
@@ -77,6 +77,28 @@ std::vector<Probe> landmarks(Session& session, std::uint64_t count) {
     }
   }
   return probes;
+}
+
+std::vector<Probe> landmarks_in_every_gap(Session& session, std::uint64_t count) {
+  Wide gaps = 0;
+  for (const std::size_t stretch : session.scope) gaps += session.cast[stretch].whole_gaps();
+  std::vector<Probe> probes = landmarks(session, count);
+  if (gaps > count || input_count(session) <= count) return probes;
+  for (const std::size_t stretch : session.scope) {
+    const Stretch& in = session.cast[stretch];
+    for (std::uint64_t gap = 0; gap < in.whole_gaps(); ++gap) {
+      const double v = 0.375 + static_cast<double>(session.random.next()) * 0x1p-66;
+      probes.insert(probes.end(), {session.cast.probe(stretch, gap << in.dropped),
+                                   session.cast.probe(stretch, input_near(in, v, gap))});
+    }
+  }
+  return probes;
+}
+
+Wide input_count(const Session& session) {
+  Wide inputs = 0;
+  for (const std::size_t stretch : session.scope) inputs += session.cast[stretch].size;
+  return inputs;
 }
 
 std::vector<std::uint64_t> exact_inputs(const Stretch& in, std::uint64_t count, Random& random) {

@@ -5,11 +5,17 @@
 /// The inputs that are worth running. Lists of indices are sorted, and have no repeats.
 namespace sraudit {
 
+/// The number of inputs in the session's scope.
+Wide input_count(const Session& session);
+
 /// At most `count` inputs of a stretch: its ends, the edges and middles of gaps, bit patterns, then random ones.
 std::vector<std::uint64_t> landmarks(const Stretch& in, std::uint64_t count, Random& random);
 
 /// Landmarks of every stretch in the scope, about `count` in all.
 std::vector<Probe> landmarks(Session& session, std::uint64_t count);
+
+/// The same, and in each gap its representable input and one near its middle, if there are at most `count` gaps.
+std::vector<Probe> landmarks_in_every_gap(Session& session, std::uint64_t count);
 
 /// At most `count` representable inputs of a stretch, its first and last among them.
 std::vector<std::uint64_t> exact_inputs(const Stretch& in, std::uint64_t count, Random& random);

@@ -119,7 +119,7 @@ Confirmation confirm(Session& session, const Cell& suspect, double rate, std::ui
   const double level = session.alarms.spend() - std::log(looks);
   const bool one_look = !session.independence.calls;
   // A gross error shows in a few draws, but it takes more to say how large it is.
-  const bool is_cheap = session.independence.lanes && session.independence.calls;
+  const bool is_cheap = session.independence.is_full();
   const auto least = static_cast<double>(is_cheap ? session.scaled(std::uint64_t{1} << 17, 256) : 256);
   const double first = std::clamp((one_look ? -4 : -1.5) * level / rate, least, 0x1p62);
   Cell cell = suspect.fresh();

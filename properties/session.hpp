@@ -66,14 +66,14 @@ struct Independence {
   bool calls = true;
   /// A position that is as fair as most, in a call of two vectors.
   std::size_t fair_lane = Runner::vector_length / 2;
+
+  bool is_full() const { return lanes && calls; }
 };
 
 /// A rule that was named from draws, not from counts.
 struct Naming {
   /// The catalogue's behaviours that explain the draws equally well, in its order.
   std::vector<std::uint16_t> behaviours;
-  /// Thresholds show the rule even where draws are shared; frequencies do not.
-  bool by_thresholds = false;
   std::uint64_t evaluations = 0;
 };
 

@@ -6,22 +6,22 @@ namespace sraudit {
 
 Check judge_specials(const Session& session) {
   const Format& to = session.signature.to;
-  std::vector<Finding> findings;
-  for (const StrayGroup& group : stray_groups(session, CheckId::specials)) {
+  const std::string infinity = results_seen(session, {Region::infinite});
+  std::string summary = infinity.empty() || infinity == "infinity" ? "" : "infinity to " + infinity;
+  if (const std::string nan = results_seen(session, {Region::nan}); !to.has_nan() && !nan.empty()) {
+    summary += (summary.empty() ? "NaN to " : "; NaN to ") + nan;
+  }
+  const auto finding_of = [&](const StrayGroup& group) {
     const bool is_nan = session.cast.of(group.simplest.probe).region == Region::nan;
     const char* overflow = to.has_infinity ? "infinity or the largest value"
                            : to.has_nan()  ? "NaN or the largest value"
                                            : "the largest value";
-    findings.push_back(stray_finding(session, group, is_nan ? "NaN" : overflow));
-    findings.back().fix = "test for NaN and infinity before adding noise";
-  }
-  const std::string infinity = results_seen(session, {Region::infinite});
-  std::string summary =
-      infinity.empty() || infinity == "infinity" || !findings.empty() ? "" : "infinity to " + infinity;
-  if (const std::string nan = results_seen(session, {Region::nan}); !to.has_nan() && !nan.empty()) {
-    summary += (summary.empty() ? "NaN to " : "; NaN to ") + nan;
-  }
-  return conclude(session, CheckId::specials, std::move(findings), summary);
+    Finding finding = stray_finding(session, group, is_nan ? "NaN" : overflow);
+    if (is_nan || session.cast.read(group.simplest.y).kind == Class::nan)
+      finding.fix = "let NaN and infinity bypass the noise and any clamp";
+    return finding;
+  };
+  return judge_strays(session, CheckId::specials, finding_of, summary);
 }
 
 }  // namespace sraudit

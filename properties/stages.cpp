@@ -15,6 +15,7 @@
 #include <sraudit/properties/enumeration.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/gap_means.hpp>
 #include <sraudit/properties/layout_search.hpp>
 #include <sraudit/properties/naming.hpp>
 #include <sraudit/properties/probes.hpp>
@@ -22,6 +23,7 @@
 #include <sraudit/properties/survey.hpp>
 #include <sraudit/properties/sweep.hpp>
 #include <sraudit/properties/wording.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {
@@ -38,8 +40,6 @@ void set_applicability(Session& session) {
   const auto none = [&](auto test) {
     return std::ranges::none_of(session.scope, [&](std::size_t stretch) { return test(session.cast[stretch]); });
   };
-  for (const CheckId id : {lanes, streams})
-    exclude(id, session.signature.randomness.has_words(), "the caller supplies the randomness");
   for (const CheckId id : {batch, lanes, streams, CheckId::mean_bias})
     exclude(id, session.options.at.has_value(), "only one input was run");
   for (const CheckId id : {CheckId::probability, symmetry})
@@ -149,7 +149,7 @@ void run_complete(Session& session) {
 
 void run_counted(Session& session, const std::function<void()>& checkpoint) {
   const Wide inputs = input_count(session);
-  const bool every_input = session.options.effort == Effort::sweep || inputs <= session.scaled(std::uint64_t{1} << 25);
+  const bool every_input = session.options.effort == Effort::sweep || inputs <= session.scaled(std::uint64_t{1} << 24);
   const std::vector<std::size_t> unmodelled = count_with_models(session, every_input);
   const Evidence evidence = every_input ? Evidence::sweep : Evidence::probed;
   session.coverage = every_input ? fmt::format("sweep: all {} inputs, with chosen words", count_text(inputs))
@@ -165,6 +165,7 @@ void run_counted(Session& session, const std::function<void()>& checkpoint) {
   // Without a layout the extreme words are unknown, so the results of all other inputs are sampled too.
   std::vector<std::size_t> surveyed = session.scope;
   std::erase_if(surveyed, [&](std::size_t stretch) { return session.layouts[stretch] != nullptr; });
+  derive_gap_means(session, unmodelled);
   survey(session, surveyed);
   session.cover(result_checks, evidence);
   // Words that give stray results have no order, and their binades have failed already.
@@ -192,17 +193,20 @@ void run_with_words(Session& session, const std::function<void()>& checkpoint) {
 
 void run_sampled(Session& session, const std::function<void()>& checkpoint) {
   if (!session.options.at) test_independence(session);
-  const bool independent = session.independence.lanes && session.independence.calls;
-  if (!independent && session.naming && !session.naming->by_thresholds) {
-    session.naming.reset();
-    session.ledger[*session.home].fitting.reset();
-  }
+  // A name that no independent draws can bear out is not given.
+  const auto drop_name = [&] {
+    if (!session.independence.is_full() && std::exchange(session.naming, std::nullopt))
+      session.ledger[*session.home].fitting.reset();
+  };
+  drop_name();
   checkpoint();
   survey(session, session.scope);
+  drop_name();
   session.cover(probability_checks, Evidence::sampled);
   session.coverage = "sampled";
   for (const CheckId id : probability_checks) {
-    if (!independent) session.status(id).unresolved = "no bound can be set on the bias until draws are independent";
+    if (!session.independence.is_full())
+      session.status(id).unresolved = "no bound can be set on the bias until draws are independent";
   }
   if (session.options.effort != Effort::sweep) return;
   checkpoint();
@@ -272,6 +276,10 @@ void run_stages(Session& session, const std::function<void()>& checkpoint) {
     set_applicability(session);
     checkpoint();
   };
+  for (const CheckId id : {lanes, streams}) {
+    if (session.signature.randomness.has_words())
+      session.status(id) = {.applicable = false, .summary = "the caller supplies the randomness"};
+  }
   checkpoint();
   try {
     run_all(session, updated);

@@ -5,6 +5,9 @@
 #include <rapidcheck/seq/Create.h>
 #include <rapidcheck/shrinkable/Create.h>
 #include <rapidcheck/shrinkable/Operations.h>
+#include <ranges>
+#include <sraudit/oracle/format_names.hpp>
+#include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
 
 namespace sraudit {
@@ -33,7 +36,8 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
   if (!to.is_fixed() && fraction > 0 && stray.probe.at.remainder != 0 && (down.rank & fraction) == fraction &&
       got.rank == down.rank - fraction)
     return "loses the carry from the fraction into the exponent";
-  if (got.rank == 0) return down.rank == 0 ? "gives zero the wrong sign" : "returns zero";
+  if (got.rank == 0 && down.rank == 0) return "gives zero the wrong sign";
+  if (got.rank == 0 && (down.rank > 1 || !to.is_fixed())) return "returns zero";
   if (got.negative != in.negative) return "changes the sign";
   if (stray.probe.at.remainder == 0) return "moves representable inputs";
   return "gives results that are not neighbors of the input";
@@ -42,6 +46,14 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
 std::string cause_of(const Session& session, const Stray& stray) {
   const Stretch& in = session.cast.of(stray.probe);
   const Decoded got = session.cast.read(stray.y);
+  if (got.kind == Class::invalid)
+    return fmt::format("gives results that are not values of {}", session.signature.to.name);
+  if (const auto limit = early_limit(session, in.negative);
+      limit && in.region != Region::nan && got.kind == Class::finite && got.rank == *limit &&
+      got.negative == in.negative && (!in.in_range() || session.cast.read(stray.probe.down).rank > *limit)) {
+    return fmt::format("saturates at a magnitude of {}, short of the largest",
+                       session.signature.to.magnitude(*limit).text());
+  }
   if (in.region == Region::nan) return "loses NaN";
   if (in.region == Region::infinite)
     return got.kind == Class::nan ? "turns infinity into NaN" : "gives infinity a result that is no overflow";
@@ -49,11 +61,24 @@ std::string cause_of(const Session& session, const Stray& stray) {
   if (!in.in_range())
     return session.options.contract.overflow ? "does not overflow as declared"
                                              : "gives inputs past the largest value a result that is no overflow";
-  if (got.kind == Class::invalid)
-    return fmt::format("gives results that are not values of {}", session.signature.to.name);
   if (got.kind != Class::finite)
     return fmt::format("gives {} for inputs within the range", got.kind == Class::nan ? "NaN" : "infinity");
   return cause_in_range(session, stray, got);
+}
+
+/// The flag that names a format which ends where the kernel saturates, if one is known.
+std::string narrower_format(const Session& session, bool negative) {
+  const Format& to = session.signature.to;
+  const auto limit = early_limit(session, negative);
+  if (to.sign == Sign::twos_complement && limit == to.largest_rank()) {
+    return fmt::format("--to fixed:bits={},frac={},signed=symmetric", to.bits, -to.quantum);
+  }
+  for (const auto& [format, aliases] : named_formats()) {
+    const bool same_grid =
+        format.bits == to.bits && format.fraction_bits == to.fraction_bits && format.quantum == to.quantum;
+    if (same_grid && limit == format.largest_rank(negative)) return "--to " + format.name;
+  }
+  return {};
 }
 
 /// An input's index in its stretch, and a word.
@@ -73,6 +98,35 @@ rc::Seq<Case> simpler_cases(const Case& from) {
 }
 
 }  // namespace
+
+std::optional<Rank> early_limit(const Session& session, bool negative) {
+  std::optional<Rank> limit;
+  // Every binade past the range must give the same value, so that a wrap or a scramble is not taken for a limit.
+  for (const std::size_t stretch : session.scope | std::views::reverse) {
+    const Stretch& in = session.cast[stretch];
+    if (in.negative != negative || in.region != Region::overflow) continue;
+    const auto& stray = session.ledger[stretch].stray;
+    const Decoded got = stray ? session.cast.read(stray->y) : Decoded{Class::invalid};
+    const bool is_near = got.rank >= session.cast.largest(negative) / 2 && got.rank < session.cast.largest(negative);
+    if (got.kind != Class::finite || got.negative != negative || !is_near || (limit && limit != got.rank))
+      return std::nullopt;
+    limit = got.rank;
+  }
+  return limit;
+}
+
+bool is_explained_by_strays(const Session& session, const Measurement& measurement) {
+  const Stretch& in = session.cast[measurement.stretch];
+  const auto strays_below_normal = [&](std::size_t stretch) {
+    return session.cast[stretch].region == Region::subnormal &&
+           (session.ledger[stretch].stray || session.ledger[stretch].moved);
+  };
+  if (in.region != Region::normal)
+    return is_flushed_here(session, in) && std::ranges::any_of(session.scope, strays_below_normal);
+  const Rank floor = in.floor + in.gap_of(measurement.index);
+  return floor >= session.cast.largest(in.negative) / 2 &&
+         floor >= early_limit(session, in.negative).value_or(~Rank{0});
+}
 
 CheckId check_of_stray(const Stretch& in, Position at) {
   if (in.region == Region::nan || in.region == Region::infinite) return CheckId::specials;
@@ -106,13 +160,34 @@ Finding stray_finding(const Session& session, const StrayGroup& group, const std
                                           unwritten ? ", or writes nothing" : ""),
                   .accept = group.cause == flush_cause(session.seen_flush) ? flush_flag(session) : "",
                   .replay = replay_of(session, probe, source)};
-  set_extent(session, group.stretches, finding);
+  if (group.cause.starts_with("saturates")) finding.accept = narrower_format(session, session.cast.of(probe).negative);
+  set_extent(session, check_of_stray(session.cast.of(probe), probe.at), group.stretches, finding);
   return finding;
+}
+
+Check judge_strays(const Session& session, CheckId id, const std::function<Finding(const StrayGroup&)>& finding_of,
+                   std::string summary) {
+  std::map<std::string, CheckId> named;
+  for (const CheckId earlier : stray_checks) {
+    if (earlier == id) break;
+    for (const StrayGroup& group : stray_groups(session, earlier)) named.emplace(group.cause, earlier);
+  }
+  std::vector<Finding> findings;
+  const std::vector<StrayGroup> groups = stray_groups(session, id);
+  if (!groups.empty()) summary.clear();
+  for (const StrayGroup& group : groups) {
+    if (named.contains(group.cause)) {
+      summary = fmt::format("follows from {}", all_checks()[static_cast<std::size_t>(named.at(group.cause))].id);
+    } else {
+      findings.push_back(finding_of(group));
+    }
+  }
+  return conclude(session, id, std::move(findings), std::move(summary), !groups.empty());
 }
 
 void shrink_strays(Session& session) {
   if (!session.signature.randomness.has_words() || session.options.word) return;
-  for (const CheckId id : {CheckId::neighbors, CheckId::exact_values, CheckId::overflow, CheckId::specials}) {
+  for (const CheckId id : stray_checks) {
     for (const StrayGroup& group : stray_groups(session, id)) {
       const std::size_t stretch = group.simplest.probe.stretch;
       const auto still_fails = [&](const Case& tried) {

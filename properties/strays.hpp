@@ -6,6 +6,15 @@
 /// share.
 namespace sraudit {
 
+inline constexpr std::array stray_checks{CheckId::neighbors, CheckId::exact_values, CheckId::overflow,
+                                         CheckId::specials};
+
+/// The rank at which the kernel saturates for that sign, if it does so before the largest value.
+std::optional<Rank> early_limit(const Session& session, bool negative);
+
+/// Whether a stretch's wrong probabilities come of a flush or an early limit that a stray result's finding names.
+bool is_explained_by_strays(const Session& session, const Measurement& measurement);
+
 /// The check that a stray result of that input fails.
 CheckId check_of_stray(const Stretch& in, Position at);
 
@@ -21,6 +30,10 @@ std::vector<StrayGroup> stray_groups(const Session& session, CheckId id);
 
 /// `should_give` completes "x should give ...".
 Finding stray_finding(const Session& session, const StrayGroup& group, const std::string& should_give);
+
+/// One of those checks, with a finding for each cause that no earlier one names. The summary is for when it holds.
+Check judge_strays(const Session& session, CheckId id, const std::function<Finding(const StrayGroup&)>& finding_of,
+                   std::string summary = {});
 
 /// Looks for simpler inputs and words than those that the stray results were first seen on.
 void shrink_strays(Session& session);

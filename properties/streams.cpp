@@ -16,6 +16,8 @@ struct Relation {
   std::string name;
   /// The second seed. Without it the calls are simply made one after the other.
   std::function<std::uint64_t(std::uint64_t)> partner;
+  /// Another call of the same length is made between the two.
+  bool skips_one = false;
 };
 
 struct CallPair {
@@ -29,6 +31,7 @@ struct CallPair {
                              ? std::optional(relation.partner(*seed) & low_mask(session.signature.randomness.bits))
                              : std::nullopt;
     Outcomes first = Outcomes::draw(session, Pattern::of(probe), length, seed);
+    if (relation.skips_one) Outcomes::draw(session, Pattern::of(probe), length);
     return {std::move(first), Outcomes::draw(session, Pattern::of(probe), length, partner), seed};
   }
 };
@@ -56,7 +59,9 @@ class Search {
                bool far = false) {
     const CallPair pair = CallPair::draw(session_, relation, probe, length);
     std::set<std::ptrdiff_t> lags{0};
-    for (std::ptrdiff_t lag = 1; near > 0 && lag <= 256; lag += lag < near ? 1 : lag) lags.insert({lag, -lag});
+    for (std::ptrdiff_t lag = 1; near > 0 && lag <= std::min<std::ptrdiff_t>(256, length / 64);
+         lag += lag < near ? 1 : lag)
+      lags.insert({lag, -lag});
     const Replay replay = near > 0 ? find_replay(pair.first, pair.second) : Replay{};
     if (replay.is_material()) {
       lags.insert(replay.lag);
@@ -72,27 +77,27 @@ class Search {
     if (best.first >= suspicious_score)
       add_lag(relation, probe, length, best.second, pair_up(pair.first, pair.second, best.second));
     const std::uint64_t ups = pair.first.ups();
-    if (near > 0 && ups == pair.second.ups() && ups % length != 0) add_permutation(relation, probe);
+    if (length >= 4096 && ups == pair.second.ups() && ups % length != 0) add_permutation(relation, probe);
   }
 
   /// Looks for a call that comes again among many, and for one position of a call that tells another of the next.
   void examine_many(const Probe& probe, const CallMatrix& matrix) {
-    const auto repeats = [](const CallMatrix& calls) {
+    // The distances at which calls came again, among enough of them to see a counter of twelve bits wrap.
+    constexpr std::size_t calls = 4200;
+    const std::size_t length = matrix.positions.size();
+    const auto fresh = [=, &session = session_] {
       std::map<Outcomes, std::size_t> last_seen;
       std::vector<std::size_t> distances;
-      for (std::size_t i = 0; i < calls.calls.size(); ++i) {
-        const Outcomes& call = calls.calls[i];
-        const auto [entry, added] = last_seen.try_emplace(call, i);
-        if (!added && call.ups() >= 64 && call.ups() <= 192) distances.push_back(i - entry->second);
+      for (std::size_t i = 0; i < calls; ++i) {
+        const auto [entry, added] = last_seen.try_emplace(Outcomes::draw(session, Pattern::of(probe), length), i);
+        if (!added && entry->first.ups() >= 64 && entry->first.ups() <= 192) distances.push_back(i - entry->second);
         entry->second = i;
       }
       return distances;
     };
     // The odd pair of seeds may hash alike.
     constexpr std::size_t too_many = 4;
-    const std::size_t length = matrix.positions.size();
-    const auto fresh = [=, &session = session_] { return repeats(CallMatrix::draw(session, probe, length, 1024)); };
-    if (repeats(matrix).size() >= too_many) {
+    if (fresh().size() >= too_many) {
       suspects.push_back(
           {1e6, [=](bool strict) { return strict && fresh().size() >= too_many ? Replay::log_p : 0; },
            [=, &session = session_] {
@@ -100,7 +105,7 @@ class Search {
              return streams_finding(
                  session, probe, {}, length, "calls come from a small set of streams, and repeat",
                  fmt::format(
-                     "{} of 1,024 calls gave the outcomes of an earlier one{}", distances.size(),
+                     "{} of 4,200 calls gave the outcomes of an earlier one{}", distances.size(),
                      distances.empty() ? "" : fmt::format(", the first of them {} calls later", distances.front())));
            },
            true});
@@ -229,7 +234,9 @@ std::vector<Suspect> search_between_calls(Session& session, const Levels& levels
   if (randomness.has_seed()) plain.push_back({"the seeds s and s + 1", [](std::uint64_t seed) { return seed + 1; }});
   for (const Relation& relation : plain) {
     search.examine(relation, levels.middle, length(14), 16);
-    search.examine(relation, levels.middle, length(20), 2);
+    search.examine(relation, levels.middle, length(randomness.has_seed() ? 20 : 21), 2);
+    for (const Probe& probe : levels.regions) search.examine(relation, probe, length(14), 2);
+    for (const Probe& probe : levels.elsewhere) search.examine(relation, probe, 256, relation.partner ? 1 : 0);
     search.examine(relation, levels.quarter, length(17), 16, true);
     for (const auto& probe :
          {std::optional(levels.three_quarters), Levels::at(session, 1.0 / 64), Levels::at(session, 63.0 / 64)}) {
@@ -242,7 +249,8 @@ std::vector<Suspect> search_between_calls(Session& session, const Levels& levels
                    levels.middle, length(13), 2);
   }
   search.examine_many(levels.middle, matrix);
-  for (const Probe& probe : levels.elsewhere) search.examine(plain.back(), probe, 256, 0);
+  if (!randomness.has_seed())
+    search.examine({"a long call and the next but one", {}, true}, levels.middle, length(21), 1);
   return std::move(search.suspects);
 }
 

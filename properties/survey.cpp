@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sraudit/properties/bounds.hpp>
 #include <sraudit/properties/counting.hpp>
+#include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/wording.hpp>
 
@@ -36,7 +37,7 @@ void race(Session& session, std::vector<Cell>& cells) {
   std::vector<std::pair<double, std::size_t>> running;
   for (std::size_t i = 0; i < cells.size(); ++i) running.emplace_back(0, i);
   for (int round = 0; !running.empty(); ++round) {
-    const double bar = 0.9 * std::pow(1.5, round);
+    const double bar = 0.75 * std::pow(1.55, round);
     for (auto& [score, i] : running) score = cells[i].score();
     std::erase_if(running, [&](const auto& one) { return one.first < bar || one.first >= promoted; });
     std::ranges::stable_sort(running, std::greater(), [](const auto& one) { return one.first; });
@@ -78,11 +79,15 @@ class Survey {
 
   /// The same for the means of gaps: those that were searched, and those around the inputs that failed.
   void settle_means(std::vector<Cell> gaps) {
+    const std::size_t searched = gaps.size();
     for (const Measurement& failed : failures_) {
       const Stretch& in = cast_[failed.stretch];
       if (in.gap_of(failed.index) >= in.whole_gaps()) continue;
-      gaps.push_back(Cell::of_gap(session_, failed.stretch, in.gap_of(failed.index),
-                                  session_.scaled(std::uint64_t{1} << 18, 1024)));
+      gaps.push_back(Cell::of_gap(
+          session_, failed.stretch, in.gap_of(failed.index),
+          session_.scaled(
+              std::uint64_t{1} << (magnitude(failed.error) < certain / 32 && gaps.size() < searched + 2 ? 21 : 16),
+              1024)));
     }
     draw(session_, gaps);
     std::erase_if(gaps, [](const Cell& cell) { return cell.score() < suspicious; });
@@ -169,17 +174,31 @@ class Survey {
   /// A named rule's mean is known exactly, where sampling it would take far too long. It counts once fresh draws
   /// show that the kernel leaves the reference where that rule does.
   /// Returns whether it failed the kernel.
-  bool derive_mean() {
+  bool derive_mean(std::span<const Cell> calls) {
     const auto& fitting = *ledger_[*session_.home].fitting;
-    if (fitting.empty() || !session_.behaviours[fitting.front()].is_stochastic_rule()) return false;
+    const auto fits = [&](std::size_t stretch) { return ledger_[stretch].fits(fitting.front()); };
+    if (fitting.empty() || calls.empty() || !std::ranges::all_of(session_.inexact(cast_[*session_.home].region), fits))
+      return false;
     const Behaviour& behaviour = session_.behaviours[fitting.front()];
+    if (!behaviour.is_stochastic_rule()) return false;
     const Measurement mean = derived_mean(session_, *session_.home, behaviour);
+    if (const Cell all = pooled(calls);
+        stats::surprise(all.ups, all.draws, {to_double(mean.up), to_double(mean.up)}) > promoted) {
+      ledger_.narrow(*session_.home, [](const Behaviour&) { return false; });
+      return false;
+    }
     if (!session_.reference.mean_tolerance.exceeded_by(mean.error)) return false;
+    // Where the mean is held to less than single inputs are, no input need have failed.
+    const bool has_failed =
+        choose_witness(session_, session_.inexact(), &Record::worst, session_.reference.tolerance).has_value();
     const auto [cell, rate] = most_telling(session_, behaviour, Tolerance(0));
-    const Confirmation result = rate > 0 ? confirm(session_, cell, rate, session_.remaining() / 4) : Confirmation{};
-    if (result.refuting) ledger_.record_gap(mean);
+    const bool is_stricter = !session_.reference.tolerance.exceeded_by(mean.error);
+    const Confirmation result = !has_failed && is_stricter && rate > 0
+                                    ? confirm(session_, cell, rate, session_.remaining() / 4)
+                                    : Confirmation{};
+    if (has_failed || result.refuting) ledger_.record_gap(mean);
     if (result.open) leave_open(CheckId::mean_bias, cell);
-    return result.refuting.has_value();
+    return has_failed || result.refuting;
   }
 
  private:
@@ -200,6 +219,10 @@ class Survey {
                                      ? session_.remaining() / 4 * 3
                                      : std::min(session_.scaled(std::uint64_t{1} << 22), session_.remaining() / 4);
       const Confirmation result = confirm(session_, *cell, rate_of(*cell), most);
+      // The first failure decides the verdict, so the draws behind it are tested where they were made.
+      if (result.refuting && failures_.empty() && !result.astray &&
+          !test_independence_in(session_, cell->probe.stretch))
+        return false;
       if (result.refuting) {
         ledger_.record(*result.refuting, result.astray);
         failures_.push_back(*result.refuting);
@@ -227,7 +250,7 @@ class Survey {
 
 void survey(Session& session, std::span<const std::size_t> stretches) {
   SurveyPlan plan = plan_survey(session, stretches);
-  const bool independent = session.independence.lanes && session.independence.calls;
+  const bool independent = session.independence.is_full();
   if (!independent) plan.ladder.clear(), plan.deep.clear(), plan.calls.clear();
 
   std::vector<Cell> cells;
@@ -251,9 +274,10 @@ void survey(Session& session, std::span<const std::size_t> stretches) {
   survey.settle(cells);
   survey.compare_signs();
   survey.narrow(stretches, cells);
-  if (session.naming && independent) survey.confirm_named_rule();
-  if (!session.naming || !survey.derive_mean()) survey.settle_means(gap_cells);
-  if (independent) state_bounds(session, plan);
+  if (!session.independence.is_full()) return survey.settle_means(gap_cells);
+  if (session.naming) survey.confirm_named_rule();
+  if (!session.naming || !survey.derive_mean(plan.calls)) survey.settle_means(gap_cells);
+  state_bounds(session, plan);
 }
 
 }  // namespace sraudit

@@ -21,10 +21,10 @@ class Planner {
 
   std::vector<Cell> wide() {
     std::vector<Cell> cells;
-    std::vector<Probe> probes = landmarks(session_, session_.scaled(draws(16)));
+    std::vector<Probe> probes = landmarks_in_every_gap(session_, session_.scaled(draws(16)));
     std::erase_if(probes, [&](const Probe& probe) { return !std::ranges::binary_search(stretches_, probe.stretch); });
     const std::uint64_t each =
-        std::clamp<std::uint64_t>(session_.scaled(draws(22)) / std::max<std::size_t>(probes.size(), 1), 16, draws(22));
+        std::clamp<std::uint64_t>(session_.scaled(draws(22)) / std::max<std::size_t>(probes.size(), 1), 24, draws(22));
     cells.reserve(probes.size());
     for (const Probe& probe : probes) cells.push_back(Cell::of(session_, probe, each));
 
@@ -47,7 +47,7 @@ class Planner {
 
   std::vector<Cell> each() {
     std::vector<Cell> cells;
-    const std::uint64_t share = session_.scaled(draws(21)) / std::max<std::size_t>(rounding_.size(), 1) + 16;
+    const std::uint64_t share = session_.scaled(3 * draws(20)) / std::max<std::size_t>(rounding_.size(), 1) + 16;
     for (const std::size_t stretch : rounding_) {
       const Stretch& in = cast_[stretch];
       std::set<std::uint64_t> indices;
@@ -55,8 +55,8 @@ class Planner {
       for (const std::uint64_t index : indices) cells.push_back(Cell::of(session_, cast_.probe(stretch, index), share));
       if (in.whole_gaps() > 0) cells.push_back(Cell::of_gap(session_, stretch, in.whole_gaps() - 1, share));
 
-      // As near to each end as lets one draw in `2 * share` go the rare way.
-      const double edge = 1 / static_cast<double>(2 * share) + to_double(session_.reference.tolerance.slack());
+      // As near to each end as lets one draw in `share` go the rare way.
+      const double edge = 1 / static_cast<double>(share) + to_double(session_.reference.tolerance.slack());
       for (const double v : {edge, 1 - edge})
         add_rare(cells, cast_.probe(stretch, input_near(in, v, any_gap(in))), 1, 4 * share);
     }
@@ -76,6 +76,8 @@ class Planner {
       for (const std::uint64_t position : positions)
         add_rare(cells, cast_.probe(stretch, position), 2, session_.scaled(draws(19)));
     }
+    // Enough to see a dead zone that only some of the draws have.
+    for (Cell& cell : cells) cell.wanted = std::max(cell.wanted, session_.scaled(draws(14)));
     for (const std::size_t stretch : rounding_) {
       if (cast_[stretch].floor == 0)
         add_rare(cells, cast_.probe(stretch, cast_[stretch].size - 1), 2, session_.scaled(draws(19)));
@@ -91,7 +93,9 @@ class Planner {
                            [&](std::size_t stretch) { return cast_[stretch].region == region; });
       if (own.empty()) continue;
       const bool main = cells.empty();
-      for (const double v : {0.125, 0.27, 0.5, 0.73, 0.875}) {
+      const int places = main ? 11 : 5;
+      for (int place = 0; place < places; ++place) {
+        const double v = (place + 0.5) / places;
         // The binades take turns, and so do the signs. Next to zero only a few reach the position.
         std::size_t stretch = own[session_.random.below(own.size())];
         const auto fitness = [&](std::size_t other) {
@@ -100,7 +104,7 @@ class Planner {
         };
         for (const std::size_t other : own) stretch = fitness(other) < fitness(stretch) ? other : stretch;
         const Probe probe = cast_.probe(stretch, input_near(cast_[stretch], v, any_gap(cast_[stretch])));
-        cells.push_back(Cell::of(session_, probe, session_.scaled(draws(main ? 22 : 19), 1024)));
+        cells.push_back(Cell::of(session_, probe, session_.scaled(draws(main ? 21 : 18), 1024)));
       }
     }
     return cells;

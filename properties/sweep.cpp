@@ -274,12 +274,6 @@ void Mismatches::add(const Stray& mismatch) {
   }
 }
 
-Wide input_count(const Session& session) {
-  Wide inputs = 0;
-  for (const std::size_t stretch : session.scope) inputs += session.cast[stretch].size;
-  return inputs;
-}
-
 SweepResult sweep(Session& session, const Predictions& predictions, std::optional<std::uint64_t> inputs) {
   const std::vector<Family> families = families_of(session, predictions, inputs);
   const std::vector<Unit> units = units_of(session, families);
@@ -295,15 +289,22 @@ SweepResult sweep(Session& session, const Predictions& predictions, std::optiona
     sweepers[worker]->run(runner, units[unit]);
   });
 
-  SweepResult merged;
+  std::vector<SweepResult> results;
   for (const auto& sweeper : sweepers) {
-    if (!sweeper) continue;
-    for (const auto& [stretch, mismatches] : sweeper->result) {
-      for (const Stray& mismatch : mismatches.kept) merged[stretch].add(mismatch);
-      merged[stretch].dropped = merged[stretch].dropped || mismatches.dropped;
+    if (sweeper) results.push_back(std::move(sweeper->result));
+  }
+  return merged(results);
+}
+
+SweepResult merged(std::span<const SweepResult> results) {
+  SweepResult all;
+  for (const SweepResult& result : results) {
+    for (const auto& [stretch, mismatches] : result) {
+      for (const Stray& mismatch : mismatches.kept) all[stretch].add(mismatch);
+      all[stretch].dropped = all[stretch].dropped || mismatches.dropped;
     }
   }
-  return merged;
+  return all;
 }
 
 }  // namespace sraudit

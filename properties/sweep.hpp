@@ -23,8 +23,12 @@ using SweepResult = std::map<std::size_t, Mismatches>;
 /// input of the stretches, or with `inputs` about that many, spread over all of them.
 SweepResult sweep(Session& session, const Predictions& predictions, std::optional<std::uint64_t> inputs);
 
-/// The number of inputs in the session's scope.
-Wide input_count(const Session& session);
+/// Runs as many words as `evaluations` allow on the first and last input of a gap of each stretch, every word if it
+/// can.
+SweepResult sweep_words(Session& session, const Predictions& predictions, std::uint64_t evaluations);
+
+/// What several threads found, as one.
+SweepResult merged(std::span<const SweepResult> results);
 
 /// The evaluations that a sweep of that many inputs makes, at most.
 constexpr Wide sweep_cost(Wide inputs) { return inputs * 9 / 4; }

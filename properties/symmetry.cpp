@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/strays.hpp>
 
 namespace sraudit {
 
@@ -16,7 +17,10 @@ Check judge_symmetry(const Session& session) {
   for (const std::size_t stretch : session.inexact()) {
     const auto& pair = session.ledger[stretch].asymmetry;
     if (!pair || !tolerance.exceeded_by(pair->difference())) continue;
-    if (session.ledger[stretch].stray || session.ledger[pair->other.stretch].stray) {
+    const auto strays = [&](const Measurement& one) {
+      return session.ledger[one.stretch].stray || is_explained_by_strays(session, one);
+    };
+    if (strays(pair->one) || strays(pair->other)) {
       follows = true;
       continue;
     }
@@ -34,9 +38,10 @@ Check judge_symmetry(const Session& session) {
                         .observed = fmt::format("{} does so {}", name_input(session, negative),
                                                 describe_frequency(session, worst->other)),
                         .replay = replay_of(session, positive)});
-    set_extent(session, stretches, findings.back());
+    set_extent(session, CheckId::symmetry, stretches, findings.back());
   }
-  return conclude(session, CheckId::symmetry, std::move(findings), follows ? "follows from neighbors" : "", follows);
+  return conclude(session, CheckId::symmetry, std::move(findings), follows ? "follows from the wrong results" : "",
+                  follows);
 }
 
 }  // namespace sraudit

@@ -66,7 +66,9 @@ void add_behaviour(Lines& lines, const Result& result) {
   if (bias.worst) parts.push_back("worst " + describe_quantity(*bias.worst, bias.worst_interval));
   if (!parts.empty())
     lines.add("Bias", fmt::format("{}, in gaps, in the normal range{}", fmt::join(parts, ", "),
-                                  bias.estimated ? " (estimated)" : ""));
+                                  bias.estimated ? " (estimated)"
+                                  : bias.spread  ? " (derived from that rule, not measured)"
+                                                 : ""));
   if (const auto& spread = bias.spread) {
     lines.add("", fmt::format("in {} calls of {} draws: mean {:.2g}, standard deviation {:.2g}, from {:.2g} to {:.2g}",
                               spread->calls, spread->draws_each, spread->mean, spread->standard_deviation,

@@ -102,6 +102,29 @@ TEST(Streams, BiasIsStillFoundInAKernelWhoseCallsRepeat) {
   EXPECT_THAT(ids(result), testing::IsSupersetOf({"streams", "probability"}));
 }
 
+TEST(Batch, OtherCodeForLeftoversIsComparedOnEveryKindOfInput) {
+  const auto is_leftover = [](const Element& in) { return in.index >= in.call.size / 8 * 8; };
+  const std::vector<std::function<std::uint64_t(const Element&)>> masks{
+      [&](const Element& in) { return is_leftover(in) ? 0xf000 : 0xffff; },
+      [&](const Element& in) { return in.call.size < 1024 ? 0xff00 : 0xffff; },
+      [&](const Element& in) { return is_leftover(in) && in.x >> 31 != 0 ? 0 : 0xffff; },
+      [&](const Element& in) { return is_leftover(in) && in.x >> 23 == 40 ? 0 : 0xffff; },
+      [&](const Element& in) { return is_leftover(in) && in.call.size > 4096 ? 0 : 0xffff; }};
+  for (std::size_t i = 0; i < masks.size(); ++i) {
+    const Result result = audit_noise([&](const Element& in) { return draw(in.seed, in.index) & masks[i](in); }, {});
+    EXPECT_EQ(result.check("batch").verdict, Verdict::fail) << i;
+  }
+}
+
+TEST(Sampling, DependenceInOneRegionIsFoundAndNotBlamedOnProbability) {
+  const std::vector<std::pair<const char*, std::function<std::uint64_t(const Element&)>>> faults{
+      {"lanes", [](const Element& in) { return draw(in.seed, in.x >> 31 != 0 ? in.index % 1000 : in.index); }},
+      {"streams",
+       [](const Element& in) { return in.x >> 31 != 0 ? draw(0, in.seed + in.index) : draw(in.seed, in.index); }},
+      {"streams", [](const Element& in) { return draw(in.x >> 23 == 40 ? 0 : in.seed, in.index); }}};
+  for (const auto& [id, noise] : faults) EXPECT_THAT(ids(audit_noise(noise)), ElementsAre(id));
+}
+
 TEST(Sampling, FindsFewBitsInOneRemoteBinade) {
   const Result result = audit_noise(
       [](const Element& in) { return draw(in.seed, in.index) & (in.x >> 23 == 0x133 ? 0xff00 : 0xffff); }, {});

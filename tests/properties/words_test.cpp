@@ -74,7 +74,7 @@ TEST(Words, OneRemoteBinadeWithTooFewBitsIsFound) {
       "bits:32", [](const Element& in) { return add_noise(in.x, in.x >> 23 == 0x151 ? in.word & ~1ULL : in.word); });
   EXPECT_THAT(ids(result), ElementsAre("probability"));
   EXPECT_THAT(finding(result, "probability").exponents, ElementsAre(-46));
-  EXPECT_THAT(finding(result, "probability").extent, HasSubstr("negative only"));
+  EXPECT_THAT(finding(result, "probability").extent, HasSubstr("; negative;"));
   EXPECT_FALSE(result.identified);
 }
 
@@ -82,6 +82,40 @@ TEST(Words, RareWordsThatBreakTheOrderAreMeasured) {
   const Result result = audit_elements(
       "bits:32", [](const Element& in) { return add_noise(in.x, in.word >> 22 == 77 ? 0 : in.word); }, {});
   EXPECT_EQ(result.check("probability").verdict, Verdict::fail);
+}
+
+TEST(Words, OneWrongWordOrGapInOneBinadeIsFound) {
+  const auto with = [](const char* random, const std::function<Code(const Element&)>& wrong) {
+    return ids(audit_elements(
+        random, [&](const Element& in) { return in.x >> 23 == 157 ? wrong(in) : add_noise(in.x, in.word); }, {}));
+  };
+  using testing::Contains;
+  EXPECT_THAT(with("bits:16",
+                   [](const Element& in) { return in.word == 0x1234 ? (in.x >> 16) + 1 : add_noise(in.x, in.word); }),
+              Contains("exact-values"));
+  EXPECT_THAT(with("bits:16", [](const Element& in) { return add_noise(in.x, in.word == 0x1234 ? 0 : in.word); }),
+              Contains("probability"));
+  EXPECT_THAT(with("bits:32", [](const Element& in) { return add_noise(in.x, in.word >> 20 == 77 ? 0 : in.word); }),
+              Contains("probability"));
+  EXPECT_THAT(with("bits:32", [](const Element& in) { return add_noise(in.x, in.x >> 16 == 0x4ed7 ? 0 : in.word); }),
+              Contains("mean-bias"));
+}
+
+TEST(Words, SaturatingEarlyIsOneFindingThatNamesTheFormat) {
+  const auto narrow = builtin("ideal", "binary32", "fixed:bits=8,frac=0,signed=symmetric");
+  struct AsInt8 final : Kernel {
+    explicit AsInt8(Kernel& kernel)
+        : Kernel("clamped", {kernel.signature().from, parse_format("int8"), kernel.signature().randomness}),
+          inner(kernel) {}
+    void run(const Call& call) override { inner.run(call); }
+    Kernel& inner;
+  } kernel(*narrow);
+  const Result result = audit(kernel, quick());
+  std::vector<std::string> accepts;
+  for (const Check& check : result.checks)
+    std::ranges::transform(check.findings, std::back_inserter(accepts), &Finding::accept);
+  EXPECT_THAT(accepts, ElementsAre("--to " + narrow->signature().to.name));
+  EXPECT_EQ(audit(*narrow, quick()).verdict, Verdict::pass);
 }
 
 /// builtin:fastest:N from binary16 to e5m2, except for one input with the words that `hit` picks.
