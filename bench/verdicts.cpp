@@ -31,11 +31,13 @@ void faults(std::uint64_t runs, const std::vector<std::string_view>& only) {
     if (info.caught_by.empty() || !runs_as(info, Kind::seed) ||
         (!only.empty() && std::ranges::count(only, info.name) == 0))
       continue;
+    // A sum in 24 bits is short of bits only beside a wide result.
+    const char* to = info.name == "rounded-sum" ? "int16" : "e5m2";
     fmt::print("| `{}` | `{}` |", info.name, info.caught_by);
     for (const Kind kind : {Kind::seed, Kind::hidden}) {
       std::uint64_t caught = 0;
       for (std::uint64_t seed = 1; seed <= runs && runs_as(info, kind); ++seed) {
-        caught += run(info.name, kind, "e5m2", {.seed = seed}).check(info.caught_by).verdict == Verdict::fail ? 1 : 0;
+        caught += run(info.name, kind, to, {.seed = seed}).check(info.caught_by).verdict == Verdict::fail ? 1 : 0;
       }
       fmt::print(" {} |", runs_as(info, kind) ? fmt::format("{} of {}", caught, runs) : "");
     }

@@ -40,7 +40,8 @@ std::string refutation(void (*property)(Kernel&, const Contract&), const std::st
   rc::detail::TestParams parameters;
   parameters.maxSuccess = 2000;
   rc::detail::TestListenerAdapter silent;
-  const auto result = rc::detail::checkTestable([&] { property(*kernel, contract); }, rc::detail::TestMetadata{}, parameters, silent);
+  const auto result =
+      rc::detail::checkTestable([&] { property(*kernel, contract); }, rc::detail::TestMetadata{}, parameters, silent);
   return result.is<rc::detail::SuccessResult>() ? "" : result.get<rc::detail::FailureResult>().description;
 }
 
