@@ -34,12 +34,15 @@ struct Signature {
   Format to;
   Randomness randomness;
   Output output = Output::code;
+  /// Holds each value in place of the source format, for a kernel whose results come in several types.
+  std::optional<Format> holder;
 
   /// The format whose codes the kernel writes.
-  const Format& result_format() const { return output == Output::value ? from : to; }
+  const Format& result_format() const { return output == Output::code ? to : holder ? *holder : from; }
 };
 
-/// The kernel reported that a call failed. The message completes "the kernel ...".
+/// The kernel reported that a call failed. The message's first line completes "the kernel ...", and any further
+/// lines are a traceback.
 class KernelError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -60,6 +63,9 @@ class Kernel {
 
   /// Fills the call's results, or throws KernelError.
   virtual void run(const Call& call) = 0;
+
+  /// Where the kernel wrote to its inputs, if it did and can tell.
+  virtual std::string traceback_of_write() const { return {}; }
 
   const std::string& name() const { return name_; }
   const Signature& signature() const { return signature_; }

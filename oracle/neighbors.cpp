@@ -37,6 +37,11 @@ Rational probability(const Neighbors& around, const Rational& x, FiniteRule rule
 
 Rational variance(const Neighbors& around, const Rational& x) { return (around.a - x) * (x - around.b); }
 
+Rational variance(const Neighbors& around, const Rational& x, FiniteRule rule) {
+  const Rational p = probability(around, x, rule);
+  return p * (1 - p) * (around.b - around.a) * (around.b - around.a);
+}
+
 Rational round(const Neighbors& around, const Rational& x, FiniteRule rule, std::uint64_t r) {
   const bool up = (count(around, x, rule) + r) >> rule.bits != 0;
   return up == goes_up_to_a(x, rule) ? around.a : around.b;

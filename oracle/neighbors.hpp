@@ -27,6 +27,9 @@ Rational probability(const Neighbors& around, const Rational& x, FiniteRule rule
 /// The variance of ideal SR: (a - x)(x - b).
 Rational variance(const Neighbors& around, const Rational& x);
 
+/// The variance of a finite rule: p (1 - p)(b - a)^2, with p its own probability.
+Rational variance(const Neighbors& around, const Rational& x, FiniteRule rule);
+
 /// The result of a finite rule for the random integer r < 2^N.
 Rational round(const Neighbors& around, const Rational& x, FiniteRule rule, std::uint64_t r);
 

@@ -46,7 +46,8 @@ Cast::Cast(Signature signature, Contract contract)
   for (const bool negative : {false, true}) {
     Wide rank = signature_.to.largest_rank(negative);
     if (signature_.output == Output::value) {
-      rank = std::min(rank, signature_.to.locate(from.dyadic(from.largest_rank(negative))).floor);
+      const Format& written = signature_.result_format();
+      rank = std::min(rank, signature_.to.locate(written.dyadic(written.largest_rank(negative))).floor);
     }
     largest_.at(negative ? 1 : 0) = static_cast<Rank>(rank);
     if (negative && !from.is_signed()) continue;
@@ -213,7 +214,7 @@ std::vector<std::size_t> Cast::isolate(const Probe& probe) {
 Decoded Cast::read(Code y) const {
   Decoded decoded = signature_.result_format().decode(y);
   if (signature_.output == Output::code || decoded.kind != Class::finite) return decoded;
-  const Location at = signature_.to.locate(signature_.from.dyadic(decoded.rank));
+  const Location at = signature_.to.locate(signature_.result_format().dyadic(decoded.rank));
   const bool on_grid =
       at.position.remainder == 0 && at.floor <= largest(decoded.negative) && (at.floor > 0 || signature_.to.has_zero);
   return {on_grid ? Class::finite : Class::invalid, decoded.negative, static_cast<Rank>(at.floor)};

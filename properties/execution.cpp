@@ -43,9 +43,11 @@ std::optional<SavedCall> shortest_start(Host& host, const SavedCall& call) {
 }  // namespace
 
 Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& signature, const Options& options) {
-  Breakdown breakdown{{.message = "the kernel " + ending.failure,
-                       .expected = "every call returns, and returns 0",
-                       .replay = options.command}};
+  const std::size_t line_end = ending.failure.find('\n');
+  Breakdown breakdown{{.message = "the kernel " + ending.failure.substr(0, line_end),
+                       .expected = "every call returns its results, without an error",
+                       .replay = options.command,
+                       .traceback = line_end == std::string::npos ? "" : ending.failure.substr(line_end + 1)}};
   Finding& finding = breakdown.finding;
   std::optional<SavedCall> failing;
   for (const SavedCall& call : ending.calls) {

@@ -26,7 +26,14 @@ std::string name_input(const Session& session, const Probe& probe) {
   return "x = " + input_text(session.signature.from, probe.x);
 }
 
-std::string name_result(const Session& session, Code y) { return input_text(session.signature.result_format(), y); }
+std::string name_result(const Session& session, Code y) {
+  const Signature& signature = session.signature;
+  if (!signature.holder) return input_text(signature.result_format(), y);
+  // The kernel never saw the holder's codes.
+  const Decoded got = session.cast.read(y);
+  return got.kind == Class::finite ? input_text(signature.to, signature.to.encode(got.negative, got.rank))
+                                   : signature.holder->describe(y);
+}
 
 std::string name_source(const Session& session, const Source& source) {
   if (session.signature.randomness.has_words()) return fmt::format("with the word {:#x}", source.word);

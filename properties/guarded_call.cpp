@@ -91,6 +91,11 @@ void Guard::report(Misdeed misdeed, const SavedCall& saved, std::size_t where) {
       .observed = fmt::format("in a call of {} element(s)", simplest.x.size()),
       .fix = about_width ? "check the loop's bounds, and that --to, --output and --scalar describe the function" : "",
       .replay = session_.options.command};
+  if (misdeed == Misdeed::changes_input) {
+    finding.expected = "the inputs and their words are left as they were";
+    finding.fix = "work on a copy; if the kernel is meant to round in place, audit a wrapper that copies its input";
+    finding.traceback = session_.kernel.traceback_of_write();
+  }
   if (!simplest.x.empty()) {
     const Probe probe = session_.cast.probe_of(simplest.x[where]);
     finding.witness = witness_of(session_, probe, {simplest.words.empty() ? 0 : simplest.words[where], simplest.seed});

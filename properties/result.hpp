@@ -50,6 +50,8 @@ struct Finding {
   std::string accept;
   /// A command that shows it again.
   std::string replay;
+  /// Where in the kernel's source it happened, in several lines.
+  std::string traceback;
 };
 
 struct Check {

@@ -15,6 +15,7 @@ void fields(Witness& it, auto key) {
 void fields(Finding& it, auto key) {
   key("message", it.message), key("witness", it.witness), key("expected", it.expected), key("observed", it.observed);
   key("extent", it.extent), key("exponents", it.exponents), key("fix", it.fix), key("accept", it.accept), key("replay", it.replay);
+  key("traceback", it.traceback);
 }
 void fields(Check& it, auto key) {
   key("id", it.id), key("verdict", it.verdict), key("evidence", it.evidence), key("summary", it.summary), key("findings", it.findings);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <sstream>
 #include <utility>
 
 namespace sraudit {
@@ -86,6 +87,9 @@ void add_findings(Lines& lines, const Check& check) {
     lines.add("  to fix", finding.fix);
     lines.add("  to accept", finding.accept);
     lines.add("  replay", finding.replay);
+    std::istringstream traceback(finding.traceback);
+    std::string_view label = "  traceback";
+    for (std::string line; std::getline(traceback, line);) lines.add(std::exchange(label, ""), line);
   }
 }
 
