@@ -87,8 +87,8 @@ Invoke scalar_invoker(const Signature& signature) {
 
 class LibraryKernel final : public Kernel {
  public:
-  LibraryKernel(const KernelRequest& request, void* function)
-      : Kernel(request.name, {request.from, request.to, *request.randomness, request.output}),
+  LibraryKernel(const KernelRequest& request, const Signature& declared, void* function)
+      : Kernel(request.name, declared),
         function_(function),
         invoke_(request.scalar ? scalar_invoker(signature()) : batch_invoker(signature().randomness)) {}
 
@@ -104,14 +104,12 @@ class LibraryKernel final : public Kernel {
 std::unique_ptr<Kernel> open_library(const KernelRequest& request) {
   const std::size_t colon = request.name.rfind(':');
   if (colon == std::string::npos || colon == 0 || colon + 1 == request.name.size()) {
-    throw InputError(fmt::format("'{}' names no kernel: write path/lib.so:symbol or builtin:NAME", request.name));
+    throw InputError(fmt::format(
+        "'{}' names no kernel: write path/lib.so:symbol, path/file.py:function or builtin:NAME", request.name));
   }
   const std::string path = request.name.substr(0, colon);
   const std::string symbol = request.name.substr(colon + 1);
-  if (!request.randomness) {
-    throw InputError(
-        "add --random bits:N, --random seed or --random hidden, to say how the kernel gets its randomness");
-  }
+  const Signature signature = request.signature();
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) {
     throw InputError(fmt::format("there is no file '{}': give the path of the kernel's shared library", path));
@@ -128,7 +126,7 @@ std::unique_ptr<Kernel> open_library(const KernelRequest& request) {
   }
   if (void* entry = dlsym(library, (symbol + std::string(DeviceKernel::entry_suffix)).c_str()))
     return std::make_unique<DeviceKernel>(request, function, reinterpret_cast<device::Entry>(entry));
-  return std::make_unique<LibraryKernel>(request, function);
+  return std::make_unique<LibraryKernel>(request, signature, function);
 }
 
 }  // namespace sraudit

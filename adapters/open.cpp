@@ -2,8 +2,19 @@
 
 #include <sraudit/adapters/builtin.hpp>
 #include <sraudit/adapters/library.hpp>
+#include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {
+
+Signature KernelRequest::signature() const {
+  if (!randomness) {
+    throw InputError(
+        "add --random bits:N, --random seed or --random hidden, to say how the kernel gets its randomness");
+  }
+  return {from, to, *randomness, output};
+}
+
+bool names_python_kernel(std::string_view name) { return name.substr(0, name.rfind(':')).ends_with(".py"); }
 
 std::unique_ptr<Kernel> open_kernel(const KernelRequest& request) {
   if (request.name.starts_with(builtin_prefix)) return open_builtin(request);

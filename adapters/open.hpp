@@ -8,7 +8,7 @@ namespace sraudit {
 
 /// A kernel as the command line names it.
 struct KernelRequest {
-  /// path/lib.so:symbol, builtin:RULE:N or builtin:NAME.
+  /// path/lib.so:symbol, path/file.py:function, builtin:RULE:N or builtin:NAME.
   std::string name;
   Format from;
   Format to;
@@ -19,7 +19,17 @@ struct KernelRequest {
   bool scalar = false;
   /// Starts the generator of a built-in kernel that hides it.
   std::uint64_t seed = 0;
+  /// The arrays that a Python kernel takes: numpy, torch or jax, then perhaps a colon and a device.
+  std::string array = "numpy";
+
+  /// Throws InputError if the randomness was left out.
+  Signature signature() const;
 };
+
+using KernelOpener = std::unique_ptr<Kernel> (*)(const KernelRequest&);
+
+/// Whether a name has the form path/file.py:function. Only the Python package can open such a kernel.
+bool names_python_kernel(std::string_view name);
 
 /// Throws InputError when the kernel cannot be found or the request does not fit it.
 std::unique_ptr<Kernel> open_kernel(const KernelRequest& request);

@@ -1,3 +1,5 @@
+#include <sraudit/cli/audit_command.hpp>
+
 #include <fmt/core.h>
 #include <sraudit/cli/child_host.hpp>
 #include <sraudit/cli/values.hpp>
@@ -54,20 +56,34 @@ Options options_of(const Arguments& arguments, const Format& from) {
 
 }  // namespace
 
-int run_audit(const Arguments& arguments, const Output& output) {
-  KernelRequest request{
-      .name = arguments["KERNEL"],
-      .from = parse_format(arguments["--from"]),
-      .to = parse_format(arguments["--to"]),
-      .output = choice<sraudit::Output>(arguments, "--output", {"code", "value"}).value_or(sraudit::Output::code),
-      .scalar = arguments.find("--scalar").has_value()};
+AuditRequest audit_request(const Arguments& arguments, bool is_python) {
+  KernelRequest request{.name = arguments["KERNEL"],
+                        .from = parse_format(arguments["--from"]),
+                        .to = parse_format(arguments["--to"]),
+                        .output = choice<sraudit::Output>(arguments, "--output", {"code", "value"})
+                                      .value_or(is_python ? sraudit::Output::value : sraudit::Output::code),
+                        .scalar = arguments.find("--scalar").has_value(),
+                        .array = lower_case(arguments.find("--array").value_or("numpy"))};
   if (const auto random = arguments.find("--random")) request.randomness = Randomness::parse(*random);
-  const Options options = options_of(arguments, request.from);
+  Options options = options_of(arguments, request.from);
   request.seed = options.seed;
+  if (is_python) {
+    if (request.scalar) throw InputError("a Python kernel takes arrays: drop --scalar, and wrap it in numpy.vectorize");
+    if (options.threads > 1) throw InputError("a Python kernel runs on one thread: drop --threads");
+    options.threads = 1;
+  } else if (arguments.find("--array")) {
+    throw InputError("--array is for a Python kernel, named as path/file.py:function");
+  }
+  return {request, options};
+}
+
+int run_audit(const Arguments& arguments, const Output& output) {
+  const bool is_python = names_python_kernel(arguments["KERNEL"]);
+  const auto [request, options] = audit_request(arguments, is_python);
   const Rational timeout = number(arguments, "--timeout").value_or(default_timeout);
   if (timeout <= 0) throw InputError("--timeout takes a number of seconds above 0");
 
-  ChildHost host(request, timeout.to_double());
+  ChildHost host(request, is_python ? arguments.open_python : open_kernel, timeout.to_double());
   const Result result = audit(host, options);
   output.write(to_text(result), to_json(result));
   return result.verdict == Verdict::pass ? 0 : result.verdict == Verdict::fail ? 1 : 3;

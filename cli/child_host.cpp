@@ -50,7 +50,7 @@ void ChildHost::run_child(const Job& job, int pipe) {
   dup2(STDERR_FILENO, STDOUT_FILENO);
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   try {
-    const std::unique_ptr<Kernel> kernel = open_kernel(request_);
+    const std::unique_ptr<Kernel> kernel = open_(request_);
     send(pipe, Tag::loaded);
     job(*kernel, workspace_, [&](const Result& result) { send(pipe, Tag::result, to_json(result)); });
     send(pipe, Tag::done);
@@ -100,7 +100,7 @@ Host::Ending ChildHost::run(const Job& job, bool is_replay) {
                    : hung ? fmt::format("hangs: a call does not return within {:g} seconds (--timeout)", timeout_)
                           : describe_death(status);
   if (!messages.contains(Tag::loaded) || (!is_replay && !ending.result)) {
-    throw InputError(fmt::format("'{}' {} as it is loaded: check the library's initialisers", request_.name,
+    throw InputError(fmt::format("'{}' {} as it is loaded: check the code that runs then", request_.name,
                                  hung ? "hangs" : ending.failure));
   }
   ending.calls = workspace_.unfinished_calls();

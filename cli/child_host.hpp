@@ -10,7 +10,8 @@ namespace sraudit::cli {
 class ChildHost final : public Host {
  public:
   /// A call hangs when it takes `timeout` seconds longer than the kernel's speed so far accounts for.
-  ChildHost(KernelRequest request, double timeout) : request_(std::move(request)), timeout_(timeout) {}
+  ChildHost(KernelRequest request, KernelOpener open, double timeout)
+      : request_(std::move(request)), open_(open), timeout_(timeout) {}
 
   Ending run(const Job& job, bool is_replay) override;
 
@@ -18,6 +19,7 @@ class ChildHost final : public Host {
   [[noreturn]] void run_child(const Job& job, int pipe);
 
   KernelRequest request_;
+  KernelOpener open_;
   double timeout_;
   double seconds_per_evaluation_ = 0;
   Workspace workspace_;

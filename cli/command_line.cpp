@@ -1,7 +1,8 @@
 #include <sraudit/cli/command_line.hpp>
 
 #include <CLI/CLI.hpp>
-#include <sraudit/cli/commands.hpp>
+#include <sraudit/cli/handover.hpp>
+#include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -28,12 +29,13 @@ const std::vector<Command>& commands() {
   // clang-format off
   static const std::vector<Command> table{
     {"audit", "Check a kernel, and say what it really does", run_audit, {
-      {"KERNEL", "", "path/lib.so:symbol, builtin:RULE:N or builtin:NAME", true},
+      {"KERNEL", "", "path/lib.so:symbol, path/file.py:function, builtin:RULE:N or builtin:NAME", true},
       {"--from", "FORMAT", "The format of the inputs", true},
       {"--to", "FORMAT", "The format that they are rounded to", true},
       {"--random", "KIND", "bits:N, seed, seed:64 or hidden; only a built-in kernel can do without"},
       {"--scalar", nullptr, "The function takes one element and returns one"},
-      {"--output", "FORM", "code (default), or value for results held in the source format"},
+      {"--output", "FORM", "code (default), or value for results held in the source format (default in Python)"},
+      {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"},
       {"--effort", "LEVEL", "quick, standard (default), sweep or complete"},
       {"--expect", "RULE", "ideal (default), RULE:N or RULE:N:signed"},
       {"--layout", "BITS", "Which bits of the word are the rule's: low, high or H:L, then -reversed, -inverted"},
@@ -47,13 +49,14 @@ const std::vector<Command>& commands() {
       {"--certify", "GAPS", "Draw until the bias is bounded by this"},
       {"--seed", "S", "Chooses the probes (1)"},
       {"--budget", "N", "The most evaluations to make, such as 2^30"},
-      {"--threads", "T", "Default: every core with --random bits:N, otherwise one"},
+      {"--threads", "T", "Default: every core with --random bits:N, otherwise one; always one in Python"},
       {"--timeout", "SECONDS", "How long a call may stall before it counts as a hang (10)"},
       {"--at", "X", "Audit only this input, a value or a 0x code, and its negative"},
       {"--word", "W", "With --at: run only this random word"}},
      "  sraudit audit builtin:fastest:3 --from bfloat16 --to e5m2\n"
      "  sraudit audit ./libcast.so:to_bf16 --from binary32 --to bfloat16 --random bits:16\n"
-     "  sraudit audit ./libcast.so:to_e4m3 --from binary32 --to e4m3 --random seed --json result.json\n\n"
+     "  sraudit audit ./libcast.so:to_e4m3 --from binary32 --to e4m3 --random seed --json result.json\n"
+     "  sraudit audit cast.py:to_bf16 --from float32 --to bfloat16 --random hidden --array torch\n\n"
      "Exit status: 0 pass, 1 fail, 2 could not run, 3 inconclusive."},
     {"oracle", "The neighbors of a number, and its exact probability and variance", run_oracle, {
       {"X", "", "5.25, 1/3 or 0x1.5p2, read exactly", true},
@@ -137,20 +140,39 @@ int complain(std::string message) {
   return could_not_run;
 }
 
+void declare_and_parse(CLI::App& app, const std::vector<std::string>& words) {
+  for (const Command& command : commands()) declare(app, command);
+  // CLI11 takes the words from the back.
+  app.parse(std::vector(words.rbegin(), words.rend()));
+}
+
 }  // namespace
 
-int run(int argc, const char* const* argv) {
+Arguments parse(const std::vector<std::string>& words) {
+  CLI::App app;
+  app.require_subcommand(1);
+  try {
+    declare_and_parse(app, words);
+  } catch (const CLI::Error& error) {
+    throw InputError(error.what());
+  }
+  return arguments_of(*app.get_subcommands().front());
+}
+
+int run(const std::vector<std::string>& words, KernelOpener open_python) {
   CLI::App app("Tells whether a stochastic-rounding kernel is right and, if not, what it does instead.", "sraudit");
   try {
     app.set_version_flag("--version", SRAUDIT_VERSION);
     app.require_subcommand(0, 1);
     app.footer("Try:\n  sraudit audit builtin:fastest:3 --from bfloat16 --to e5m2\n  sraudit audit --help");
-    for (const Command& command : commands()) declare(app, command);
-    app.parse(argc, argv);
+    declare_and_parse(app, words);
     if (app.get_subcommands().empty())
       return complain("name a command: audit, oracle, profiles, model or list (see 'sraudit --help')");
     const CLI::App& parsed = *app.get_subcommands().front();
-    const Arguments arguments = arguments_of(parsed);
+    Arguments arguments = arguments_of(parsed);
+    arguments.open_python = open_python;
+    if (open_python == nullptr && names_python_kernel(arguments.find("KERNEL").value_or("")))
+      hand_over_to_python(words);
     const auto json = arguments.find("--json");
     const Output output(json && json->empty() ? "-" : json);
     return std::ranges::find(commands(), parsed.get_name(), &Command::name)->run(arguments, output);

@@ -1,8 +1,15 @@
 #pragma once
 
+#include <sraudit/cli/commands.hpp>
+#include <vector>
+
 namespace sraudit::cli {
 
 /// The sraudit command. Returns 0 for a pass, 1 for a fail, 2 when it could not run and 3 when inconclusive.
-int run(int argc, const char* const* argv);
+/// Without `open_python`, the audit of a Python kernel is handed over to the Python package.
+int run(const std::vector<std::string>& words, KernelOpener open_python = nullptr);
+
+/// Reads a command as `run` does, without running it. Throws InputError.
+Arguments parse(const std::vector<std::string>& words);
 
 }  // namespace sraudit::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <sraudit/adapters/open.hpp>
 #include <sraudit/cli/output.hpp>
 
 namespace sraudit::cli {
@@ -11,6 +12,8 @@ class Arguments {
   std::map<std::string, std::string> values;
   /// The command line again, quoted for a shell, without the options that change no result.
   std::string command;
+  /// Null in a program that has no Python.
+  KernelOpener open_python = nullptr;
 
   std::optional<std::string> find(const std::string& option) const {
     return values.contains(option) ? std::optional(values.at(option)) : std::nullopt;

@@ -1,3 +1,5 @@
+#include <sraudit/cli/oracle_commands.hpp>
+
 #include <fmt/core.h>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/values.hpp>
@@ -53,31 +55,47 @@ GapBias bias_of(FiniteRule rule, const Neighbors& gap, const std::optional<Forma
 
 }  // namespace
 
+Neighbors neighbors_within(const Format& format, const Rational& x) {
+  const auto around = neighbors(format, x);
+  if (!around) refuse_range(x, format, "pair of neighbors");
+  return *around;
+}
+
+Neighbors gap_within(const Format& to, const Rational& x, const std::optional<Format>& from) {
+  const auto gap = gap_at(to, x);
+  if (!gap) refuse_range(x, to, "gap beyond it");
+  if (from && (gap->a > from->largest() || gap->b < from->lowest())) refuse_range(x, *from, "inputs around it");
+  return *gap;
+}
+
+std::string gap_bias_json(FiniteRule rule, const Neighbors& gap, const std::optional<Format>& from) {
+  return bias_of(rule, gap, from).json.dump();
+}
+
 int run_oracle(const Arguments& arguments, const Output& output) {
   const Format format = parse_format(arguments["--to"]);
   const Rational x = *number(arguments, "X");
-  const auto around = neighbors(format, x);
-  if (!around) refuse_range(x, format, "pair of neighbors");
-  const auto& [a, b] = *around;
-  const Rational ideal = probability(*around, x);
+  const Neighbors around = neighbors_within(format, x);
+  const auto& [a, b] = around;
+  const Rational ideal = probability(around, x);
   const auto code = [&](const Rational& value) { return format.hex(*format.code_of(value)); };
   Json json{{"x", x.fraction()},
             {"to", format.name},
             {"a", a.fraction()},
             {"b", b.fraction()},
             {"probability", ideal.fraction()},
-            {"variance", variance(*around, x).fraction()},
+            {"variance", variance(around, x).fraction()},
             {"a_code", code(a)},
             {"b_code", code(b)}};
   std::string text = fmt::format(
       "x = {} in {}{}\n\n  a            {} ({})\n  b            {} ({})\n  ideal SR     gives b with probability {}, "
       "and has variance {}\n",
       x.text(), format.name, a == b ? ", where it is representable" : "", a.text(), code(a), b.text(), code(b),
-      ideal.fraction(), variance(*around, x).fraction());
+      ideal.fraction(), variance(around, x).fraction());
   if (arguments.find("--rule")) {
     const FiniteRule rule = rule_of(arguments);
-    const Rational own = probability(*around, x, rule);
-    const Rational own_variance = own * (1 - own) * (b - a) * (b - a);
+    const Rational own = probability(around, x, rule);
+    const Rational own_variance = variance(around, x, rule);
     const Rational bias = x < 0 ? ideal - own : own - ideal;
     json.update({{"ideal_probability", json["probability"]},
                  {"ideal_variance", json["variance"]},
@@ -97,16 +115,14 @@ int run_profiles(const Arguments& arguments, const Output& output) {
   const auto from = arguments.find("--from") ? std::optional(parse_format(arguments["--from"])) : std::nullopt;
   const FiniteRule rule = rule_of(arguments);
   const Rational at = *number(arguments, "--at");
-  const auto gap = gap_at(format, at);
-  if (!gap) refuse_range(at, format, "gap beyond it");
-  if (from && (gap->a > from->largest() || gap->b < from->lowest())) refuse_range(at, *from, "inputs around it");
-  const GapBias bias = bias_of(rule, *gap, from);
+  const Neighbors gap = gap_within(format, at, from);
+  const GapBias bias = bias_of(rule, gap, from);
 
   std::string text = fmt::format("{} in {}, from {} to {}, over {} inputs\n\n  {:<20} {}\n", rule.name(), format.name,
-                                 gap->a.text(), gap->b.text(), from ? from->name : "real", "random integer",
-                                 fmt::format("gives {} for", (at < 0 ? gap->a : gap->b).text()));
+                                 gap.a.text(), gap.b.text(), from ? from->name : "real", "random integer",
+                                 fmt::format("gives {} for", (at < 0 ? gap.a : gap.b).text()));
   for (const std::uint64_t r : spread_of(rule.bits, rule.bits <= most_printed_bits ? rule.bits : 4)) {
-    const Profile step = profile(*gap, rule, r);
+    const Profile step = profile(gap, rule, r);
     text +=
         fmt::format("  {:<20} x {}{} {}\n", r, at < 0 ? "<" : ">", step.inclusive ? "=" : " ", step.threshold.text());
   }
@@ -119,10 +135,10 @@ int run_profiles(const Arguments& arguments, const Output& output) {
   Json profiles = Json::array();
   for (const std::uint64_t r : output.wants_json() ? spread_of(rule.bits, rule.bits <= most_listed_bits ? rule.bits : 8)
                                                    : std::vector<std::uint64_t>{}) {
-    const Profile step = profile(*gap, rule, r);
+    const Profile step = profile(gap, rule, r);
     profiles.push_back({{"bits", r}, {"threshold", step.threshold.fraction()}, {"inclusive", step.inclusive}});
     if (!from) continue;
-    const auto first = first_input(*gap, step, *from);
+    const auto first = first_input(gap, step, *from);
     profiles.back()["first_input"] = first ? Json(first->fraction()) : Json();
   }
   return answer(output, text,
@@ -130,8 +146,8 @@ int run_profiles(const Arguments& arguments, const Output& output) {
                  {"from", from ? Json(from->name) : Json()},
                  {"rule", rule_name(rule.rule)},
                  {"bits", rule.bits},
-                 {"a", gap->a.fraction()},
-                 {"b", gap->b.fraction()},
+                 {"a", gap.a.fraction()},
+                 {"b", gap.b.fraction()},
                  {"complete", rule.bits <= most_listed_bits},
                  {"profiles", std::move(profiles)},
                  {"bias", bias.json}});
