@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sraudit VERSION 0.1.0 DESCRIPTION "Audits stochastic-rounding kernels" LANGUAGES CXX)
 
 option(SRAUDIT_CLI "Build the sraudit command" ${PROJECT_IS_TOP_LEVEL})
+option(SRAUDIT_PYTHON "Build the Python extension, as pip does" OFF)
 option(SRAUDIT_TESTS "Build the tests" OFF)
 option(SRAUDIT_BENCH "Build the benchmarks" OFF)
 option(SRAUDIT_CUDA "Build the CUDA examples, which needs nvcc" OFF)
@@ -67,6 +68,10 @@ endif()
 if(SRAUDIT_CUDA)
   include(cmake/Cuda.cmake)
   add_subdirectory(examples/cuda)
+endif()
+
+if(SRAUDIT_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(SRAUDIT_TESTS)

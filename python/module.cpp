@@ -1,0 +1,36 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <sraudit/cli/audit_command.hpp>
+#include <sraudit/cli/command_line.hpp>
+#include <sraudit/properties/audit.hpp>
+#include <sraudit/reports/json.hpp>
+#include <sraudit/reports/text.hpp>
+#include "kernel.hpp"
+#include "oracle.hpp"
+
+namespace sraudit::python {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Runs the command `sraudit audit ...` in this process, with a function in place of the kernel that it names.
+std::string audit_function(nanobind::handle function, const Words& words) {
+  const auto [request, options] = cli::audit_request(cli::parse(words), true);
+  try {
+    return to_json(audit(*wrap_function(function, request), options));
+  } catch (const Interruption& interruption) {
+    std::rethrow_exception(interruption.error);
+  }
+}
+
+}  // namespace
+}  // namespace sraudit::python
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares the parameter.
+NB_MODULE(_core, module) {
+  using namespace sraudit;
+  module.def("main", [](const python::Words& words) { return cli::run(words, python::open_function); });
+  module.def("audit", python::audit_function);
+  module.def("to_text", [](const std::string& json) { return to_text(result_from_json(json)); });
+  python::bind_oracle(module);
+}

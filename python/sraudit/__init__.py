@@ -1,0 +1,21 @@
+"""Tells whether a stochastic-rounding kernel is right and, if not, what it does instead."""
+
+# Nothing imported here loads NumPy: the command forks, and NumPy starts threads.
+from sraudit import oracle
+from sraudit._audit import ConformanceError, Options, assert_conforms, audit
+from sraudit._result import Bias, Check, Finding, Identified, Region, Result, Witness
+
+__all__ = [
+    "Bias",
+    "Check",
+    "ConformanceError",
+    "Finding",
+    "Identified",
+    "Options",
+    "Region",
+    "Result",
+    "Witness",
+    "assert_conforms",
+    "audit",
+    "oracle",
+]

@@ -1,0 +1,129 @@
+"""Moves bits between NumPy's unsigned integers and each library's arrays. Nothing here converts a value."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bits: TypeAlias = NDArray[Any]
+
+
+class Arrays(Protocol):
+    """A library's arrays on one device."""
+
+    def dtype(self, name: str) -> Any:
+        """The library's dtype, or None if it has none of that name."""
+
+    def inputs(self, codes: Bits, dtype: Any) -> Any:
+        """The array with these codes."""
+
+    def words(self, words: Bits, bits: int) -> Any:
+        """The array of these random words, in the library's usual integers."""
+
+    def locked(self, array: Any) -> Any:
+        """The same values in an array that raises when written to."""
+
+    def write_back(self, array: Any, origin: Bits) -> None:
+        """Makes what a kernel wrote to an array show in the bits that it was made from."""
+
+
+def _require(module: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ValueError(f"{purpose} needs the package {module}: install it ({error})") from error
+
+
+class NumpyArrays:
+    def __init__(self, device: str = "") -> None:
+        if device not in ("", "cpu"):
+            raise ValueError(f"NumPy has no device '{device}': use --array torch:{device} or jax:{device}")
+
+    def dtype(self, name: str) -> Any:
+        kind = getattr(np, name, None) or getattr(_require("ml_dtypes", f"an array of {name}"), name, None)
+        return kind and np.dtype(kind)
+
+    def inputs(self, codes: Bits, dtype: Any) -> Any:
+        return codes.view(dtype)
+
+    def words(self, words: Bits, bits: int) -> Any:
+        return words
+
+    def locked(self, array: Any) -> Any:
+        array.flags.writeable = False
+        return array
+
+    def write_back(self, array: Any, origin: Bits) -> None:
+        """They share their memory."""
+
+
+class TorchArrays:
+    def __init__(self, device: str) -> None:
+        self._torch = _require("torch", "--array torch")
+        self._device = self._torch.device(device or "cpu")
+
+    def dtype(self, name: str) -> Any:
+        return getattr(self._torch, name, None)
+
+    def inputs(self, codes: Bits, dtype: Any) -> Any:
+        return self._torch.from_numpy(codes.view(f"i{codes.itemsize}")).to(self._device).view(dtype)
+
+    def words(self, words: Bits, bits: int) -> Any:
+        # PyTorch has almost no arithmetic on unsigned integers.
+        if bits == 32:
+            words = words.astype(np.uint64)
+        return self.inputs(words, self.dtype(f"int{8 * words.itemsize}"))
+
+    def locked(self, array: Any) -> Any:
+        with self._torch.inference_mode():
+            return array.clone()
+
+    def write_back(self, array: Any, origin: Bits) -> None:
+        if self._device.type != "cpu" or array.element_size() != origin.itemsize:
+            origin[:] = tensor_bits(array)
+
+
+class JaxArrays:
+    def __init__(self, device: str) -> None:
+        self._jax = _require("jax", "--array jax")
+        platform, _, index = device.partition(":")
+        self._device = self._jax.devices(platform or None)[int(index or 0)]
+
+    def dtype(self, name: str) -> Any:
+        return NumpyArrays().dtype(name)
+
+    def inputs(self, codes: Bits, dtype: Any) -> Any:
+        array = self._jax.device_put(codes.view(dtype), self._device)
+        if array.dtype != dtype:
+            raise ValueError(f"JAX would narrow {dtype} to {array.dtype}: set JAX_ENABLE_X64=1")
+        return array
+
+    def words(self, words: Bits, bits: int) -> Any:
+        return self.inputs(words, words.dtype)
+
+    def locked(self, array: Any) -> Any:
+        return array
+
+    def write_back(self, array: Any, origin: Bits) -> None:
+        """They are immutable."""
+
+
+_LIBRARIES: dict[str, Callable[[str], Arrays]] = {"numpy": NumpyArrays, "torch": TorchArrays, "jax": JaxArrays}
+
+
+def open_arrays(name: str) -> Arrays:
+    """From a name such as numpy, torch:cuda:1 or jax:cpu."""
+    library, _, device = name.partition(":")
+    if library not in _LIBRARIES:
+        raise ValueError(f"--array takes numpy, torch or jax, then perhaps a device as in torch:cuda, not '{name}'")
+    return _LIBRARIES[library](device)
+
+
+def tensor_bits(tensor: Any) -> Bits:
+    """A PyTorch tensor's elements as integers of their own size, on the host."""
+    torch = importlib.import_module("torch")
+    integers = {1: torch.int8, 2: torch.int16, 4: torch.int32}.get(tensor.element_size(), torch.int64)
+    bits: Bits = tensor.detach().resolve_conj().resolve_neg().contiguous().view(integers).cpu().numpy()
+    return bits

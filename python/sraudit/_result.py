@@ -1,0 +1,173 @@
+"""An audit's result, read from the engine's JSON."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+from sraudit import _core
+
+Verdict: TypeAlias = Literal["pass", "fail", "inconclusive", "not-applicable"]
+Fields: TypeAlias = Mapping[str, Any]
+
+
+def _declared(cls: Any, fields: Fields, **converted: object) -> Fields:
+    """The fields that a class declares. The JSON may have more."""
+    merged = {**fields, **converted}
+    return {field.name: merged[field.name] for field in dataclasses.fields(cls) if field.name in merged}
+
+
+@dataclass(frozen=True)
+class Witness:
+    """The simplest case that shows a fault. `x` is the input's code, and `bits` its random word."""
+
+    x: int
+    value: str
+    bits: int | None
+    seed: int | None
+    index: int | None
+    length: int | None
+
+    @classmethod
+    def _read(cls, fields: Fields) -> Self:
+        return cls(
+            **_declared(cls, fields, **{key: int(fields[key], 16) for key in ("x", "bits", "seed") if fields[key]})
+        )
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause of a failed check. Texts that do not apply are empty."""
+
+    message: str
+    witness: Witness | None
+    expected: str
+    observed: str
+    extent: str
+    exponents: list[int]
+    fix: str
+    accept: str
+    replay: str
+    traceback: str
+
+    @classmethod
+    def _read(cls, fields: Fields) -> Self:
+        return cls(**_declared(cls, fields, witness=fields["witness"] and Witness._read(fields["witness"])))
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check that fails for another check's cause has no findings of its own."""
+
+    id: str
+    verdict: Verdict
+    evidence: Literal["sampled", "probed", "sweep", "complete"]
+    summary: str
+    findings: list[Finding]
+
+    @classmethod
+    def _read(cls, fields: Fields) -> Self:
+        return cls(**_declared(cls, fields, findings=[Finding._read(finding) for finding in fields["findings"]]))
+
+
+class Identified(NamedTuple):
+    """A rule's name or "ideal", and the random bits that have an effect."""
+
+    rule: str
+    bits: int
+
+
+def _identified(fields: Fields | None) -> Identified | None:
+    return Identified(fields["rule"], fields["bits"]) if fields else None
+
+
+@dataclass(frozen=True)
+class Bias:
+    """Errors against ideal SR, in gaps and of the magnitude. A Fraction is exact, and a float an estimate."""
+
+    mean: Fraction | float | None
+    worst: Fraction | float | None
+    limited_random_bits: Fraction | None = None
+    limited_precision_inputs: Fraction | None = None
+    estimated: bool = False
+    mean_interval: list[float] | None = None
+    worst_interval: list[float] | None = None
+
+    @classmethod
+    def _read(cls, fields: Fields) -> Self:
+        declared = _declared(cls, fields)
+        return cls(**_declared(cls, fields, **{k: Fraction(v) for k, v in declared.items() if isinstance(v, str)}))
+
+
+@dataclass(frozen=True)
+class Region:
+    """What the kernel does in one part of the range."""
+
+    region: str
+    behaves_as: str
+    identified: Identified | None
+    signed: bool
+    layout: str
+    bias: Bias
+
+    @classmethod
+    def _read(cls, fields: Fields) -> Self:
+        return cls(
+            **_declared(cls, fields, identified=_identified(fields["identified"]), bias=Bias._read(fields["bias"]))
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """`str()` gives the report, and `bool()` whether it passed. `identified` and `bias` describe the normal range."""
+
+    verdict: Verdict
+    kernel: str
+    evaluations: int
+    checks: dict[str, Check]
+    identified: Identified | None
+    bias: Bias
+    regions: list[Region]
+    notes: list[str]
+    provenance: dict[str, str]
+    _json: str = field(compare=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Reads what `to_json` or `sraudit audit --json` wrote. Raises ValueError on any other text."""
+        _core.to_text(text)
+        fields = json.loads(text)
+        return cls(
+            **_declared(
+                cls,
+                fields,
+                checks={check["id"]: Check._read(check) for check in fields["checks"]},
+                identified=_identified(fields["identified"]),
+                bias=Bias._read(fields["bias"]),
+                regions=[Region._read(region) for region in fields["regions"]],
+                _json=text,
+            )
+        )
+
+    def to_json(self) -> str:
+        return self._json
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def failed(self) -> list[str]:
+        """The ids of the checks that failed."""
+        return [check.id for check in self.checks.values() if check.verdict == "fail"]
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return _core.to_text(self._json)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.kernel}: {' '.join([self.verdict, *self.failed])}>"

@@ -1,0 +1,113 @@
+import os
+import pickle
+import signal
+import threading
+import time
+from fractions import Fraction
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import kernels
+import sraudit
+from auditing import audit, only_finding
+
+
+@pytest.mark.parametrize(
+    ("kernel", "random"), [(kernels.right, "bits:16"), (kernels.seeded, "seed"), (kernels.hidden, "hidden")]
+)
+def test_right_kernels_pass_in_each_style(kernel, random):
+    result = audit(kernel, random=random)
+    assert result, str(result)
+
+
+def test_a_result_is_typed_and_survives_json():
+    result = audit(lambda x, bits: kernels.right(x, bits << 13), random="bits:3")
+    assert not result
+    assert result.identified == ("fastest", 3)
+    assert result.bias.mean == Fraction(-1, 16) + Fraction(1, 2**17)
+    assert result.checks["neighbors"].verdict == "pass"
+    assert str(result).startswith("FAIL")
+    assert sraudit.Result.from_json(result.to_json()) == result
+    with pytest.raises(ValueError, match="not the result of an audit"):
+        sraudit.Result.from_json("{}")
+
+
+def test_the_failure_text_starts_with_the_finding():
+    with pytest.raises(AssertionError, match=r"^specials: the kernel loses NaN\n\nFAIL") as raised:
+        sraudit.assert_conforms(kernels.loses_nan, "binary32", "bfloat16", random="bits:16", effort="quick")
+    assert pickle.loads(pickle.dumps(raised.value)).result == raised.value.result
+
+
+def test_an_inconclusive_audit_does_not_conform():
+    with pytest.raises(sraudit.ConformanceError, match="inconclusive: there is nothing to round"):
+        sraudit.assert_conforms(lambda x: x, "binary16", "binary32", random="hidden", effort="quick")
+
+
+def test_dtypes_name_formats():
+    assert "binary32 -> bfloat16" in str(audit(kernels.right, np.dtype("f4"), ml_dtypes.bfloat16))
+
+
+def test_keywords_are_the_options_of_the_command():
+    result = audit(kernels.right, tolerance=2**-40, mean_tolerance=Fraction(1, 3), flush_to_zero=False, seed=7)
+    assert "2^-40" in str(result)
+    assert result.provenance["seed"] == "0x7"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"random": None}, "add --random"),
+        ({"random": "hidden"}, r"called as f\(x\), but it takes \(x, bits\)"),
+        ({"efort": "quick"}, "--efort"),
+        ({"effort": "some"}, "--effort takes one of"),
+        ({"threads": 2}, "one thread"),
+        ({"scalar": True}, "takes arrays"),
+        ({"timeout": 1}, "no timeout can stop it"),
+        ({"array": "cupy"}, "--array takes numpy, torch or jax"),
+        ({"source": "binary8p3se"}, "no dtype for binary8p3se"),
+        ({"source": "int12"}, "no dtype for int12"),
+        ({"to": "int64"}, "add --output code"),
+    ],
+)
+def test_an_audit_that_cannot_run_raises(options, message):
+    with pytest.raises(ValueError, match=message):
+        audit(kernels.right, **options)
+
+
+def test_a_named_kernel_may_crash():
+    assert "crashes" in only_finding(audit(f"{kernels.__file__}:crashes"), "execution").message
+    assert audit("builtin:even:16", random=None).identified == ("ideal", 16)
+    with pytest.raises(ValueError, match=r"^there is no file"):
+        audit("missing.py:f")
+
+
+def test_a_kernel_without_a_name_is_replayed_by_a_call(capsys):
+    def kernel(x, bits):
+        return kernels.loses_nan(x, bits)
+
+    finding = only_finding(audit(kernel, flush_to_zero=False), "specials")
+    exec(finding.replay, {"sraudit": sraudit, "kernel": kernel})
+    assert finding.observed in capsys.readouterr().out
+
+
+def test_a_kernel_runs_on_the_calling_thread():
+    threads = set()
+    audit(lambda x, bits: threads.add(threading.get_ident()) or kernels.right(x, bits))
+    assert threads == {threading.get_ident()}
+
+
+def test_ctrl_c_stops_an_audit_at_once():
+    calls = []
+
+    def interrupted(x, bits):
+        calls.append(time.monotonic())
+        if len(calls) == 100:
+            os.kill(os.getpid(), signal.SIGINT)
+        return kernels.right(x, bits)
+
+    with pytest.raises(KeyboardInterrupt):
+        audit(interrupted, effort="sweep")
+    assert len(calls) == 100
+    assert time.monotonic() - calls[-1] < 1

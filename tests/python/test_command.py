@@ -1,0 +1,123 @@
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import time
+from pathlib import Path
+
+import pytest
+
+import kernels
+from auditing import audit, only_finding
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+CAST = ["--from", "binary32", "--to", "bfloat16", "--random", "bits:16", "--effort", "quick"]
+
+
+@pytest.fixture(autouse=True)
+def _installed_command(monkeypatch):
+    monkeypatch.setenv("PATH", f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(Path(__file__).parent)
+
+
+@pytest.fixture
+def plain_command():
+    if "SRAUDIT_BINARY" not in os.environ:
+        pytest.skip("SRAUDIT_BINARY does not name the command that CMake builds")
+    return os.environ["SRAUDIT_BINARY"]
+
+
+def run(*words, **options):
+    return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+
+def test_the_command_and_the_function_give_one_result():
+    done = run("sraudit", "audit", "kernels.py:loses_nan", *CAST, "--json")
+    assert done.returncode == 1
+    assert json.loads(done.stdout) == json.loads(audit(kernels.loses_nan).to_json())
+
+
+@pytest.mark.parametrize(
+    ("kernel", "check"), [(kernels.loses_nan, "specials"), (kernels.raises_on_infinity, "execution")]
+)
+def test_a_replay_works_as_printed(kernel, check):
+    finding = only_finding(audit(kernel), check)
+    done = run(*shlex.split(finding.replay))
+    assert done.returncode == 1
+    assert finding.message in done.stdout
+
+
+def test_what_a_kernel_prints_stays_out_of_the_report():
+    done = run(sys.executable, "-m", "sraudit", "audit", "kernels.py:prints", *CAST, "--json")
+    assert json.loads(done.stdout)["verdict"] == "pass"
+    assert "chatter" in done.stderr
+
+
+def test_only_the_child_loads_the_kernel_and_numpy():
+    script = (
+        "import sys, sraudit.__main__ as command; command.main(); sys.exit(len({'numpy', 'kernels'} & {*sys.modules}))"
+    )
+    done = run(sys.executable, "-c", script, "audit", "kernels.py:right", *CAST)
+    assert done.stdout.startswith("PASS")
+    assert done.returncode == 0
+
+
+def test_a_kernel_in_a_package_imports_its_siblings(tmp_path):
+    (tmp_path / "__init__.py").touch()
+    shutil.copy(kernels.__file__, tmp_path)
+    (tmp_path / "cast.py").write_text("from .kernels import right\n")
+    assert run("sraudit", "audit", f"{tmp_path}/cast.py:right", *CAST).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("g = 1", "has no function 'f'"),
+        ("import missing_package", "ModuleNotFoundError"),
+        ("def f(", "SyntaxError"),
+        ("raise SystemExit(0)", "SystemExit"),
+        ("def f(x): pass", "called as f(x, bits)"),
+    ],
+)
+def test_a_kernel_that_cannot_be_loaded_gives_status_2(tmp_path, text, message):
+    (tmp_path / "cast.py").write_text(text)
+    done = run("sraudit", "audit", f"{tmp_path}/cast.py:f", *CAST)
+    assert done.returncode == 2
+    assert message in done.stderr.splitlines()[-1]
+
+
+def test_a_hang_is_a_finding():
+    done = run("sraudit", "audit", "kernels.py:sleeps", *CAST, "--timeout", "0.2", "--at", "1.5")
+    assert "the kernel hangs" in done.stdout
+
+
+def test_ctrl_c_ends_the_command_and_its_child():
+    words = ["sraudit", "audit", "kernels.py:sleeps", *CAST]
+    with subprocess.Popen(
+        words, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as command:
+        command.stderr.readline()
+        start = time.monotonic()
+        command.send_signal(signal.SIGINT)
+        # The pipe closes once the child is gone too.
+        assert command.stderr.read() == b""
+    assert time.monotonic() - start < 2
+    assert command.returncode == -signal.SIGINT
+
+
+def test_the_plain_command_hands_over_to_the_package(plain_command):
+    assert run(plain_command, "audit", "kernels.py:right", *CAST).stdout.startswith("PASS")
+
+
+@pytest.mark.parametrize("has_python", [False, True])
+def test_the_plain_command_says_what_to_install(plain_command, tmp_path, has_python):
+    if has_python:
+        run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
+    done = run(plain_command, "audit", "kernels.py:right", *CAST, env={"PATH": str(tmp_path / "bin")})
+    assert done.returncode == 2
+    (line,) = done.stderr.splitlines()
+    assert "pip install" in line
