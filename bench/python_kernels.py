@@ -6,7 +6,9 @@ Times are of this thread's CPU, so that other work on the machine does not count
 import argparse
 import time
 
+import gfloat
 import numpy as np
+from gfloat.formats import format_info_bfloat16
 
 import sraudit
 
@@ -24,6 +26,11 @@ def on_values(x, bits):
     gap = np.maximum(np.frexp(x)[1] - 8, -133)
     y = np.ldexp(np.floor(np.ldexp(np.abs(x), -gap) + bits / 2**16), gap)
     return np.copysign(y, x).astype(np.float32)
+
+
+def with_gfloat(x, bits):
+    mode = gfloat.RoundMode.Stochastic
+    return gfloat.round_ndarray(format_info_bfloat16, x.astype(np.float64), mode, srbits=bits, srnumbits=16)
 
 
 def styles(kernel):
@@ -60,7 +67,8 @@ def main():
     runs = parser.parse_args().runs
     print("| Kernel | Random | Evaluations | Calls | Kernel's rate | Audit | In the kernel |")
     print("|---|---|--:|--:|--:|--:|--:|")
-    for name, base, pace in [("codes", on_codes, 0), ("values", on_values, 0), ("paced", on_codes, 1e-7)]:
+    kernels = [("paced", on_codes, 1e-7), ("gfloat", with_gfloat, 0), ("values", on_values, 0), ("codes", on_codes, 0)]
+    for name, base, pace in kernels:
         for random, kernel in styles(base).items():
             rows = sorted(measure(kernel, random, pace) for _ in range(runs))
             seconds, inside, calls, evaluations = rows[runs // 2]

@@ -13,6 +13,9 @@ Bits: TypeAlias = NDArray[Any]
 class Arrays(Protocol):
     """A library's arrays on one device."""
 
+    may_copy: bool
+    """Whether a write to an array can miss the bits that it was made from."""
+
     def dtype(self, name: str) -> Any:
         """The library's dtype, or None if it has none of that name."""
 
@@ -37,6 +40,8 @@ def _require(module: str, purpose: str) -> Any:
 
 
 class NumpyArrays:
+    may_copy = False
+
     def __init__(self, device: str = "") -> None:
         if device not in ("", "cpu"):
             raise ValueError(f"NumPy has no device '{device}': use --array torch:{device} or jax:{device}")
@@ -60,6 +65,8 @@ class NumpyArrays:
 
 
 class TorchArrays:
+    may_copy = True
+
     def __init__(self, device: str) -> None:
         self._torch = _require("torch", "--array torch")
         self._device = self._torch.device(device or "cpu")
@@ -86,6 +93,8 @@ class TorchArrays:
 
 
 class JaxArrays:
+    may_copy = False
+
     def __init__(self, device: str) -> None:
         self._jax = _require("jax", "--array jax")
         platform, _, index = device.partition(":")

@@ -43,13 +43,15 @@ class Caller:
 
     def call(self, size: int, x: bytearray, x_at: int, words: bytearray, words_at: int, seed: int) -> tuple[str, Bits]:
         """Returns the name of the results' dtype, and the results in one piece of memory."""
-        origins, arrays = self._inputs(size, x, x_at, words, words_at)
+        arrays = self._inputs(size, x, x_at, words, words_at)
         try:
             returned = self._function(*arrays, seed) if self._has_seed else self._function(*arrays)
             # On a device, the kernel's errors show only now.
             results = _results(returned, size)
-            for array, origin in zip(arrays, origins, strict=True):
-                self._arrays.write_back(array, origin)
+            if self._arrays.may_copy:
+                self._arrays.write_back(arrays[0], np.frombuffer(x, self._code_type, size, x_at))
+                if self._word_bits:
+                    self._arrays.write_back(arrays[1], np.frombuffer(words, self._word_type, size, words_at))
         except CallError:
             raise
         except (Exception, SystemExit) as error:
@@ -59,22 +61,18 @@ class Caller:
 
     def trace_write(self, size: int, x: bytearray, x_at: int, words: bytearray, words_at: int, seed: int) -> str:
         """Makes a call that wrote to its inputs again, on read-only ones. Returns the traceback, if that raises."""
-        arrays = map(self._arrays.locked, self._inputs(size, x, x_at, words, words_at)[1])
+        arrays = map(self._arrays.locked, self._inputs(size, x, x_at, words, words_at))
         try:
             self._function(*arrays, *[seed] * self._has_seed)
         except Exception as error:
             return _printable("Made again on read-only inputs:\n" + _traceback(error))
         return ""
 
-    def _inputs(
-        self, size: int, x: bytearray, x_at: int, words: bytearray, words_at: int
-    ) -> tuple[tuple[Bits, ...], tuple[Any, ...]]:
-        codes = np.frombuffer(x, self._code_type, size, x_at)
-        inputs = self._arrays.inputs(codes, self._dtype)
+    def _inputs(self, size: int, x: bytearray, x_at: int, words: bytearray, words_at: int) -> tuple[Any, ...]:
+        inputs = self._arrays.inputs(np.frombuffer(x, self._code_type, size, x_at), self._dtype)
         if not self._word_bits:
-            return (codes,), (inputs,)
-        bits = np.frombuffer(words, self._word_type, size, words_at)
-        return (codes, bits), (inputs, self._arrays.words(bits, self._word_bits))
+            return (inputs,)
+        return inputs, self._arrays.words(np.frombuffer(words, self._word_type, size, words_at), self._word_bits)
 
 
 def _dtype_name(format_names: Sequence[str]) -> str | None:
@@ -103,11 +101,7 @@ _name_of = functools.cache(format_name)
 
 
 def _results(returned: Any, size: int) -> tuple[str, Bits]:
-    library = "numpy" if isinstance(returned, np.ndarray) else library_of(returned)
-    if not isinstance(returned, np.ndarray) and (library == "numpy" or not hasattr(returned, "shape")):
-        if size == 1 and isinstance(returned, np.generic):
-            raise CallError(f"returns a scalar where an array of one element is due\nIt is {returned!r}.")
-        raise CallError(f"returns {'None' if returned is None else 'a ' + type(returned).__name__}, not an array")
+    library = "numpy" if isinstance(returned, np.ndarray) else _library_of_array(returned)
     if returned.shape != (size,):
         shape = tuple(returned.shape)
         raise CallError(f"returns an array whose shape is not its input's\nIt is {shape}, for an input of {(size,)}.")
@@ -117,6 +111,13 @@ def _results(returned: Any, size: int) -> tuple[str, Bits]:
     if not array.dtype.isnative:
         array = array.byteswap().view(array.dtype.newbyteorder())
     return _name_of(array.dtype), array
+
+
+def _library_of_array(returned: object) -> str:
+    library = library_of(returned)
+    if library == "numpy" or not hasattr(returned, "shape"):
+        raise CallError(f"returns {'None' if returned is None else 'a ' + type(returned).__name__}, not an array")
+    return library
 
 
 def _traceback(error: BaseException) -> str:
