@@ -43,6 +43,9 @@ class Options(TypedDict, total=False):
 class ConformanceError(AssertionError):
     """An audit did not pass. The first line is its first finding, and the whole report follows."""
 
+    # The name that pytest prints.
+    __module__ = "sraudit"
+
     def __init__(self, result: Result) -> None:
         super().__init__(result)
         self.result = result
