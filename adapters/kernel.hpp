@@ -64,6 +64,9 @@ class Kernel {
   /// Fills the call's results, or throws KernelError.
   virtual void run(const Call& call) = 0;
 
+  /// Whether it is likely to take tens of nanoseconds an element, so that a default audit should ask less of it.
+  virtual bool is_interpreted() const { return false; }
+
   /// Where the kernel wrote to its inputs, if it did and can tell.
   virtual std::string traceback_of_write() const { return {}; }
 

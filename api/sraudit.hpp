@@ -10,6 +10,7 @@
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/oracle/profile.hpp>
 #include <sraudit/properties/audit.hpp>
+#include <sraudit/properties/capture.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/text.hpp>
 #include <sraudit/stats/binomial.hpp>

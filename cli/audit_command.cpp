@@ -20,6 +20,8 @@ Code input_code(const Arguments& arguments, const Format& from) {
   if ((text == "inf" || text == "-inf") && from.has_infinity) return from.infinity(text == "-inf");
   const Rational value = *number(arguments, "--at");
   if (const auto code = from.code_of(value)) return value == 0 ? from.encode(text.starts_with('-'), 0) : *code;
+  if (value.abs() > from.largest())
+    throw InputError(fmt::format("--at {} is outside the range of {}", text, from.name));
   throw InputError(
       fmt::format("--at {0} is no value of {1}: 'sraudit oracle {0} --to {1}' shows the nearest", text, from.name));
 }

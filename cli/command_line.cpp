@@ -143,7 +143,13 @@ int complain(std::string message) {
 void declare_and_parse(CLI::App& app, const std::vector<std::string>& words) {
   for (const Command& command : commands()) declare(app, command);
   // CLI11 takes the words from the back.
-  app.parse(std::vector(words.rbegin(), words.rend()));
+  std::vector<std::string> reversed(words.rbegin(), words.rend());
+  // It would take -.5 for an option.
+  for (std::string& word : reversed) {
+    if (word.size() > 2 && word.starts_with("-.") && std::isdigit(static_cast<unsigned char>(word[2])) != 0)
+      word.insert(1, "0");
+  }
+  app.parse(reversed);
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ int list_formats(const Output& output) {
       "\nAlso:\n"
       "  binary<K>p<P><s|u><e|f>    P3109, by the formulas of interim report v4.0: binary8p3se\n"
       "  int<K>, uint<K>            integers of 2 to 64 bits\n"
-      "  fixed:bits=K,frac=F[,signed=no]\n"
+      "  fixed:bits=K,frac=F[,signed=no|symmetric]\n"
       "  float:e=E,m=M[,bias=B][,specials=ieee|fn|fnuz|none][,signed=no]\n";
   return answer(output, text, {{"formats", std::move(json)}});
 }

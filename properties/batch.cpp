@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::string_view unrepeatable = "more than the call: the same call gave different results";
 
-/// Whether two results of one input are the same, as far as the contract cares.
+}  // namespace
+
 bool are_alike(const Session& session, const Probe& probe, Code one, Code other) {
   if (one == other) return true;
   const Region region = session.cast.of(probe).region;
@@ -23,8 +24,6 @@ bool are_alike(const Session& session, const Probe& probe, Code one, Code other)
   return first.kind != Class::invalid && first.rank == second.rank &&
          (first.negative == second.negative || (first.kind == Class::finite && first.rank == 0));
 }
-
-}  // namespace
 
 Arrangements::Arrangements(Session& session)
     : session_(session), guard_(session), has_words_(session.signature.randomness.has_words()) {
@@ -155,6 +154,18 @@ void Arrangements::blame(const Stray& seen, const std::string& expected, std::st
   }
 }
 
+void blame_unrepeatable(Session& session, const Stray& seen, Code other) {
+  if (session.status(CheckId::batch).failed()) return;
+  session.status(CheckId::batch)
+      .findings.push_back(
+          {.message = "one input and word gave different results",
+           .witness = witness_of(session, seen.probe, seen.source),
+           .expected = fmt::format("{} {} should always give the same", name_input(session, seen.probe),
+                                   name_source(session, seen.source)),
+           .observed = fmt::format("it gave {} and {}", name_result(session, seen.y), name_result(session, other)),
+           .replay = session.options.command});
+}
+
 std::vector<Stray> reproduce(Session& session, std::span<const Stray> seen) {
   if (!session.signature.randomness.has_words()) {
     for (const Stray& stray : seen) session.ledger.see(stray.probe, stray.source, stray.y);
@@ -175,16 +186,7 @@ std::vector<Stray> reproduce(Session& session, std::span<const Stray> seen) {
       continue;
     }
     if (session.threads > 1) throw NotThreadSafe{};
-    if (session.status(CheckId::batch).failed()) continue;
-    session.status(CheckId::batch)
-        .findings.push_back(
-            {.message = "one input and word gave different results in two calls",
-             .witness = witness_of(session, seen[i].probe, seen[i].source),
-             .expected = fmt::format("{} {} should always give the same", name_input(session, seen[i].probe),
-                                     name_source(session, seen[i].source)),
-             .observed = fmt::format("it gave {} among its neighbors, and {} among other inputs",
-                                     name_result(session, seen[i].y), name_result(session, y[i])),
-             .replay = session.options.command});
+    blame_unrepeatable(session, seen[i], y[i]);
   }
   session.observe(probes, words);
   return again;

@@ -35,6 +35,12 @@ class Arrangements {
   bool blamed_ = false;
 };
 
+/// Whether two results of one input are the same, as far as the contract cares.
+bool are_alike(const Session& session, const Probe& probe, Code one, Code other);
+
+/// Fails `batch` for an input and word that gave another result too.
+void blame_unrepeatable(Session& session, const Stray& seen, Code other);
+
 /// Runs results that were seen in bulk again on this thread, enters them in the ledger, and returns those that came
 /// again. One that does not throws NotThreadSafe if there were other threads, and otherwise fails `batch`.
 std::vector<Stray> reproduce(Session& session, std::span<const Stray> seen);

@@ -264,7 +264,8 @@ std::vector<std::size_t> count_with_models(Session& session, bool every_input) {
   Modelling modelling(session);
   modelling.fit();
   modelling.probe_landmarks();
-  modelling.verify(every_input ? std::nullopt : std::optional(session.scaled(std::uint64_t{1} << 24)));
+  const std::uint64_t inputs = session.scaled(std::uint64_t{1} << (session.kernel.is_interpreted() ? 22 : 24));
+  modelling.verify(every_input ? std::nullopt : std::optional(inputs));
   modelling.verify_words();
   modelling.measure_irregular();
   modelling.confirm_witnesses();

@@ -106,8 +106,10 @@ RegionReport report_region(const Session& session, Region region, std::span<cons
   const bool sampled = session.sampled_bias.mean && region == Region::normal && !has_layouts;
   if (sampled) report.bias = session.sampled_bias;
   const bool failed = any([](const Record& record) { return record.suspected; });
-  if (any([](const Record& record) { return record.stray.has_value(); }) || !(counted || named || failed))
-    return report;
+  // A probability is of one neighbor against the other, and says little beside other results.
+  const bool strays = any([](const Record& record) { return record.stray.has_value(); });
+  if (strays) report.bias = {};
+  if (strays || !(counted || named || failed)) return report;
 
   const bool faulty = failed || any([](const Record& record) { return record.violating > 0; });
   const auto fit = best_fit(session, stretches, [&](const Behaviour& behaviour) {

@@ -44,7 +44,7 @@ std::string name_source(const Session& session, const Source& source) {
 
 std::string describe_frequency(const Session& session, const Measurement& input) {
   if (const auto& sample = input.sample) {
-    return fmt::format("in {} of {} fresh draws (probability {:.6g} to {:.6g})", count_text(sample->ups),
+    return fmt::format("in {} of {} draws (probability {:.6g} to {:.6g})", count_text(sample->ups),
                        count_text(sample->draws), sample->interval.low, sample->interval.high);
   }
   const int bits = session.signature.randomness.bits;

@@ -122,16 +122,18 @@ std::vector<Outcome> Session::observe(std::span<const Probe> probes, std::span<c
   std::ranges::transform(probes, x.begin(), &Probe::x);
   const std::vector<Code> y = evaluate(x, words);
   std::vector<Outcome> outcomes(probes.size());
-  for (std::size_t i = 0; i < probes.size(); ++i) {
-    const Probe& probe = probes[i];
-    outcomes[i] = ledger.see(probe, {words[i]}, y[i]);
-    const Stretch& in = cast.of(probe);
-    const Layout* declared = declared_layout(in.negative);
-    if (declared == nullptr || !in.in_range() || outcomes[i] == Outcome::stray) continue;
-    const bool up = declared->goes_up(reference.rule->on_magnitudes(in.negative).count(probe.at), words[i]);
-    if (up != (outcomes[i] == Outcome::up)) ledger.misplaced(probe, {words[i]}, y[i]);
-  }
+  for (std::size_t i = 0; i < probes.size(); ++i) outcomes[i] = see(probes[i], {words[i]}, y[i]);
   return outcomes;
+}
+
+Outcome Session::see(const Probe& probe, const Source& source, Code y) {
+  const Outcome outcome = ledger.see(probe, source, y);
+  const Stretch& in = cast.of(probe);
+  const Layout* declared = declared_layout(in.negative);
+  if (declared == nullptr || !in.in_range() || outcome == Outcome::stray) return outcome;
+  const bool up = declared->goes_up(reference.rule->on_magnitudes(in.negative).count(probe.at), source.word);
+  if (up != (outcome == Outcome::up)) ledger.misplaced(probe, source, y);
+  return outcome;
 }
 
 void Session::in_parallel(std::size_t units, Wide cost, const std::function<void(Runner&, int, std::size_t)>& work) {
@@ -155,7 +157,10 @@ void Session::in_parallel(std::size_t units, Wide cost, const std::function<void
 
 std::uint64_t Session::scaled(std::uint64_t standard, std::uint64_t least) const {
   // The budget of a sweep or a proof is for that; its other probes are the standard ones.
-  const std::uint64_t nominal = options.budget.value_or(default_budget(options.effort, kernel));
+  const bool draws_less =
+      kernel.is_interpreted() && options.effort == Effort::standard && !signature.randomness.has_words();
+  const std::uint64_t nominal =
+      options.budget.value_or(default_budget(options.effort, kernel) / 16 * (draws_less ? 11 : 16));
   const std::uint64_t share =
       std::min(nominal, options.effort >= Effort::sweep ? standard_budget : standard_budget << 16);
   return std::max(least, static_cast<std::uint64_t>(Wide{standard} * share / standard_budget));

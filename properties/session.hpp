@@ -101,6 +101,8 @@ class Session {
   void run(const Call& call, Runner& on) const;
   /// The results of inputs with their words, or with fresh randomness when there are none.
   std::vector<Code> evaluate(std::span<const Code> x, std::span<const std::uint64_t> words = {});
+  /// Enters a result in the ledger, and compares it with the declared layout.
+  Outcome see(const Probe& probe, const Source& source, Code y);
   /// Runs each probe with its word, and enters the results in the ledger.
   std::vector<Outcome> observe(std::span<const Probe> probes, std::span<const std::uint64_t> words);
 

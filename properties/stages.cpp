@@ -244,6 +244,8 @@ void run_one_word(Session& session) {
 void run_all(Session& session, const std::function<void()>& checkpoint) {
   const bool has_words = session.signature.randomness.has_words();
   calibrate(session);
+  // Without `batch` nothing would notice a kernel that writes to its inputs.
+  if (session.options.at) session.runner.protect_inputs();
   if (session.options.word) return run_one_word(session);
   if (session.options.effort == Effort::sweep) require_affordable(session, sweep_cost(input_count(session)), "sweep");
   // The name comes first, because it is what the smallest budgets can buy.

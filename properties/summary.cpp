@@ -50,7 +50,8 @@ Result summarize(const Session& session) {
   if (!result.regions.empty() && result.regions.front().region == name_of(Region::normal)) {
     result.identified = result.regions.front().identified;
     result.bias = result.regions.front().bias;
-  } else if (session.home && !session.options.at && result.check("exact-values").verdict == Verdict::pass) {
+  } else if (session.home && session.cast[*session.home].region != Region::normal && !session.options.at &&
+             result.check("exact-values").verdict == Verdict::pass) {
     // Every input of the normal range is representable.
     result.identified = {"ideal", 0};
     result.bias = {"0", "0"};

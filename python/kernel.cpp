@@ -107,6 +107,7 @@ class PythonKernel final : public Kernel {
     });
   }
 
+  bool is_interpreted() const override { return true; }
   std::string traceback_of_write() const override { return write_traceback_.value_or(""); }
 
  private:

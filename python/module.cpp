@@ -5,6 +5,7 @@
 #include <sraudit/properties/audit.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/text.hpp>
+#include "capture.hpp"
 #include "kernel.hpp"
 #include "oracle.hpp"
 
@@ -32,5 +33,6 @@ NB_MODULE(_core, module) {
   module.def("main", [](const python::Words& words) { return cli::run(words, python::open_function); });
   module.def("audit", python::audit_function);
   module.def("to_text", [](const std::string& json) { return to_text(result_from_json(json)); });
+  python::bind_capture(module);
   python::bind_oracle(module);
 }

@@ -4,6 +4,7 @@
 from sraudit import oracle
 from sraudit._audit import ConformanceError, Options, assert_conforms, audit
 from sraudit._result import Bias, Check, Finding, Identified, Region, Result, Witness
+from sraudit._verify import verify
 
 __all__ = [
     "Bias",
@@ -18,4 +19,5 @@ __all__ = [
     "assert_conforms",
     "audit",
     "oracle",
+    "verify",
 ]

@@ -47,7 +47,7 @@ class Caller:
         try:
             returned = self._function(*arrays, seed) if self._has_seed else self._function(*arrays)
             # On a device, the kernel's errors show only now.
-            results = _results(returned, size)
+            results = contents_of(returned, size)
             if self._arrays.may_copy:
                 self._arrays.write_back(arrays[0], np.frombuffer(x, self._code_type, size, x_at))
                 if self._word_bits:
@@ -100,7 +100,8 @@ def _check_arguments(function: Callable[..., object], names: list[str]) -> None:
 _name_of = functools.cache(format_name)
 
 
-def _results(returned: Any, size: int) -> tuple[str, Bits]:
+def contents_of(returned: Any, size: int) -> tuple[str, Bits]:
+    """The name of an array's dtype, and its elements in one piece of host memory."""
     library = "numpy" if isinstance(returned, np.ndarray) else _library_of_array(returned)
     if returned.shape != (size,):
         shape = tuple(returned.shape)

@@ -1,0 +1,74 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import sraudit
+
+
+def rounded(x, noise):
+    return ((x.view(np.uint32) + noise.astype(np.uint32)) & 0xFFFF0000).view(np.float32)
+
+
+def inputs_and_noise(size):
+    generator = np.random.default_rng(0)
+    return generator.normal(size=size).astype(np.float32), generator.integers(0, 1 << 16, size)
+
+
+def test_enough_hidden_draws_pass_and_few_are_inconclusive():
+    x, noise = inputs_and_noise(1_000_000)
+    y = rounded(x, noise)
+    result = sraudit.verify(x.reshape(1000, -1), y.reshape(1000, -1), "binary32", "bfloat16")
+    assert result.passed
+    assert result.checks["specials"].verdict == "not-applicable"
+    assert sraudit.verify(x[:1000], y[:1000], "binary32", "bfloat16").verdict == "inconclusive"
+
+
+def test_rounding_to_nearest_fails_although_its_mean_is_right():
+    x, _ = inputs_and_noise(5000)
+    assert "probability" in sraudit.verify(x, rounded(x, np.array(0x8000)), "binary32", "bfloat16").failed
+
+
+def test_chosen_words_pass_only_on_a_declared_layout():
+    x, noise = inputs_and_noise(100)
+    y = rounded(x, noise)
+
+    def verify(**options):
+        return sraudit.verify(x, y, "binary32", "bfloat16", noise, random="bits:16", **options)
+
+    assert verify().verdict == "inconclusive"
+    assert verify(expect="fastest:16", layout="low").passed
+    y[7] = rounded(x[7:8], np.array(0xFFFF if y[7] == rounded(x[7:8], np.array(0)) else 0))[0]
+    (finding,) = verify(expect="fastest:16", layout="low").checks["probability"].findings
+    assert f"{x.view(np.uint32)[7]:#010x}" in finding.expected
+
+
+def test_every_word_across_a_gap_names_the_rule():
+    codes, words = np.meshgrid(np.arange(0x3C00, 0x3D00, dtype=np.uint16), np.arange(8, dtype=np.uint16))
+    y = ((codes + (words << 5)) >> 8).astype(np.uint8)
+    result = sraudit.verify(codes.view(np.float16), y, np.float16, "e5m2", words, random="bits:3", output="code")
+    assert result.identified == ("fastest", 3)
+    assert result.bias.mean == Fraction(-31, 512)
+
+
+def test_one_wrong_row_fails():
+    x, noise = inputs_and_noise(100)
+    y = rounded(x, noise)
+    y[42] *= 2
+    assert "at index 42" in sraudit.verify(x, y, "binary32", "bfloat16").checks["neighbors"].findings[0].observed
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"x": np.ones(3)}, "x holds float64"),
+        ({"y": np.ones(2, np.float32)}, "shape"),
+        ({"y": [1.0, 1.0, 1.0]}, "y is a list"),
+        ({"bits": np.ones(3, np.uint32)}, "or neither"),
+        ({"bits": np.full(3, 8), "random": "bits:3"}, "does not fit"),
+    ],
+)
+def test_arrays_that_do_not_fit_are_refused(change, words):
+    ones = np.ones(3, np.float32)
+    with pytest.raises(ValueError, match=words):
+        sraudit.verify(**{"x": ones, "y": ones, "source": "binary32", "to": "bfloat16", **change})
