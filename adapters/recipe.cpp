@@ -220,7 +220,7 @@ template <Round round, Stream stream = counted, Wiring wiring = Wiring::straight
     const auto site_of = [&](std::size_t i) -> const Site& {
       const Code x = inputs[wiring == Wiring::swapped_pairs ? std::min(i ^ 1, part.size - 1) : i];
       Site& site = sites[i % 2];
-      if (site.x != x || site.signature == nullptr) site = Site(signature, x);
+      if (site.x != x || site.signature == nullptr) site.move_to(signature, x);
       return site;
     };
     if (has_words) {

@@ -22,6 +22,23 @@ struct Site {
   Site() = default;
   Site(const Signature& of, Code code);
 
+  /// Becomes the site of another input. Within one gap, which is where a probe's next input mostly is, little changes.
+  void move_to(const Signature& of, Code code) {
+    const int dropped = at.position.dropped;
+    const std::uint64_t remainder = code & low_mask(dropped);
+    const bool is_in_gap = at.position.remainder != 0 && remainder != 0 && dropped <= of.from.fraction_bits &&
+                           dropped < 64 && (x ^ code) >> dropped == 0 && of.from.sign == Sign::magnitude &&
+                           of.from.nan == Nan::ieee && of.from.padding == 0;
+    if (!is_in_gap) {
+      *this = Site(of, code);
+      return;
+    }
+    input.rank += code - x;
+    x = code;
+    at.position.remainder = remainder;
+    v = remainder << (64 - dropped);
+  }
+
   const Format& to() const { return signature->to; }
   bool in_range() const { return input.kind == Class::finite && at.floor < to().largest_rank(input.negative); }
   bool below_normal() const { return input.kind == Class::finite && at.floor < to().first_normal_rank(); }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <cmath>
+#include <ranges>
 #include <sraudit/properties/bounds.hpp>
 #include <sraudit/properties/counting.hpp>
 #include <sraudit/properties/dependence.hpp>
@@ -134,7 +135,8 @@ class Survey {
       Record& record = ledger_[stretch];
       if (cast_[stretch].inexact() && record.counted == 0) record.fitting.emplace(candidates.begin(), candidates.end());
     }
-    for (const Cell& cell : cells) {
+    // Those with the most draws are last, and leave the fewest behaviours to try on the rest.
+    for (const Cell& cell : cells | std::views::reverse) {
       const Stretch& in = cast_.of(cell.probe);
       if (cell.astray || !in.inexact() || (cell.draws < 256 && failures_.empty())) continue;
       ledger_.narrow(cell.probe.stretch, [&](const Behaviour& behaviour) {
