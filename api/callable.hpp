@@ -4,20 +4,38 @@
 #include <sraudit/adapters/kernel.hpp>
 #include <sraudit/properties/options.hpp>
 #include <sraudit/properties/result.hpp>
+#include <utility>
 #include <vector>
 
 namespace sraudit {
 namespace detail {
 
+/// What the type of an input or a result says about it.
+struct Element {
+  std::size_t bytes;
+  bool is_integer;
+  /// The format of a floating-point type that the language has, and null for any other type.
+  const char* format;
+
+  template <class T>
+  static constexpr Element of() {
+    static_assert(std::is_trivially_copyable_v<T>, "sraudit: an element must be a plain code or value");
+    const char* name = std::is_same_v<T, float> ? "binary32" : std::is_same_v<T, double> ? "binary64" : nullptr;
+#ifdef __FLT16_MAX__
+    if (std::is_same_v<T, _Float16>) name = "binary16";
+#endif
+    return {sizeof(T), std::is_integral_v<T> || std::is_enum_v<T>, name};
+  }
+};
+
 /// What a callable's parameter types say about it.
 struct Shape {
   Randomness::Kind kind;
-  std::size_t input_bytes;
-  std::size_t result_bytes;
+  Element input;
+  Element result;
+  bool returns_its_input_type;
   /// The size of its word or seed.
   std::size_t random_bytes;
-  /// Its result has its input's floating-point type.
-  bool returns_its_float;
 };
 
 /// Throws InputError when the formats or the randomness do not fit the shape.
@@ -25,7 +43,6 @@ Signature signature_of(const Shape& shape, std::string_view from, std::string_vi
 
 template <class T>
 std::span<T> span_of(Column column, std::size_t size) {
-  static_assert(std::is_trivially_copyable_v<T>, "an element must be a plain code or value");
   return {column.as<T>(), size};
 }
 
@@ -40,8 +57,7 @@ struct Types {
   using X = std::remove_cvref_t<Input>;
   using Y = Result;
   using R = std::remove_cvref_t<Random>;
-  static constexpr Shape shape{kind, sizeof(X), sizeof(Y), sizeof(R),
-                               std::is_floating_point_v<X>&& std::is_same_v<X, Y>};
+  static constexpr Shape shape{kind, Element::of<X>(), Element::of<Y>(), std::is_same_v<X, Y>, sizeof(R)};
 };
 
 template <class Y, class X, class W>
@@ -75,7 +91,8 @@ void call_checked(F& f, Arguments... arguments) {
   if constexpr (std::is_void_v<Status>) {
     f(arguments...);
   } else {
-    check_status(static_cast<int>(f(arguments...)));
+    const auto status = static_cast<std::int64_t>(f(arguments...));
+    check_status(std::in_range<int>(status) ? static_cast<int>(status) : -1);
   }
 }
 
@@ -133,7 +150,8 @@ Result audit_callable(Kernel& kernel, Options options);
 ///     spans      f(span<const X>, span<const W>, span<Y>), with a seed in the words' place, or with neither
 ///     pointers   f(size_t n, const X*, const W*, Y*), likewise
 ///
-/// X and Y are any plain types of the formats' sizes. Results are taken as values when Y can only be the source's type.
+/// X and Y are any plain types of the formats' sizes. A result of the input's own type is a value, unless it is an
+/// integer of the destination's size.
 template <class F>
 class Callable final : public Kernel {
   using Adapter = typename detail::AdapterOf<F>::Type;
@@ -144,6 +162,17 @@ class Callable final : public Kernel {
       : Kernel("callable", detail::signature_of(Adapter::shape, from, to, random)), f_(std::forward<F>(f)) {}
 
   void run(const Call& call) override {
+    try {
+      dispatch(call);
+    } catch (const std::exception&) {
+      throw;
+    } catch (...) {
+      throw KernelError("throws an exception");
+    }
+  }
+
+ private:
+  void dispatch(const Call& call) {
     using Random = typename Adapter::R;
     const auto x = detail::span_of<const typename Adapter::X>(call.x(), call.size);
     const auto y = detail::span_of<typename Adapter::Y>(call.y(), call.size);
@@ -157,10 +186,12 @@ class Callable final : public Kernel {
       std::vector<Random> words(call.size);
       for (std::size_t i = 0; i < call.size; ++i) words[i] = static_cast<Random>(call.words.get(i));
       Adapter::run(f_, x, std::span<const Random>(words), y);
+      // So that `batch` sees a write to them.
+      for (std::size_t i = 0; i < call.size; ++i)
+        call.words.set(i, static_cast<std::make_unsigned_t<Random>>(words[i]));
     }
   }
 
- private:
   F f_;
 };
 

@@ -57,7 +57,7 @@ rc::Gen<Input> inputs(const Cast& cast, const Format& from, std::string_view wha
     const Stretch& in = cast[stretches[chosen]];
     return rc::gen::map(patterned(in.size - 1), [=](std::uint64_t index) {
       const Code code = in.code(place(in, index));
-      return Input{code, input_text(from, code)};
+      return Input{code, input_text(from, code), static_cast<std::size_t>(from.bytes())};
     });
   });
 }

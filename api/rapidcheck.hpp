@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rapidcheck.h>
+#include <cstring>
 #include <sraudit/sraudit.hpp>
 
 namespace sraudit {
@@ -11,16 +12,17 @@ struct Input {
   /// "5.09375 (0x40a3)".
   std::string text;
 
-  /// As a kernel takes it: `input.as<float>()`.
+  /// The size of the code.
+  std::size_t bytes = 0;
+
+  /// As a kernel takes it: `input.as<float>()`. Throws InputError for a type of another size.
   template <class T>
   T as() const {
-    return with_width(sizeof(T), [&]<class Bits>(Bits) {
-      if constexpr (sizeof(Bits) == sizeof(T)) {
-        return std::bit_cast<T>(static_cast<Bits>(code));
-      } else {
-        return T{};
-      }
-    });
+    static_assert(std::endian::native == std::endian::little);
+    if (sizeof(T) != bytes) throw InputError("the input " + text + " has " + std::to_string(bytes) + " byte(s)");
+    std::array<std::byte, sizeof(T)> low{};
+    std::memcpy(low.data(), &code, sizeof(T));
+    return std::bit_cast<T>(low);
   }
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 using Kind = Randomness::Kind;
 
-Result run(std::string_view name, Kind kind, const char* to, Options options) {
+Result run(std::string_view name, Kind kind, const char* to, const Options& options) {
   const KernelRequest request{.name = std::string(builtin_prefix) + std::string(name),
                               .from = parse_format("binary32"),
                               .to = parse_format(to),

@@ -43,6 +43,7 @@ int list_kernels(const Output& output) {
   const auto add = [&](const BuiltinInfo& info) {
     const std::string name = fmt::format("{}{}", builtin_prefix, info.name);
     std::vector<std::string_view> kinds;
+    kinds.reserve(info.kinds.size());
     for (const Randomness::Kind kind : info.kinds)
       kinds.emplace_back(std::array{"bits", "seed", "hidden"}.at(static_cast<std::size_t>(kind)));
     text += fmt::format(row, name, fmt::format("{}", fmt::join(kinds, ",")),

@@ -40,7 +40,7 @@ Decoded Format::decode(Code code) const {
   const Code above = shift_down(fields, bits);
   if (sign == Sign::twos_complement) {
     // A narrow integer may come sign-extended to the width of its carrier.
-    if (above != 0 && !(negative && above == low_mask(8 * bytes() - bits))) return {Class::invalid};
+    if (above != 0 && (!negative || above != low_mask(8 * bytes() - bits))) return {Class::invalid};
     const Rank rank = (negative ? 0 - fields : fields) & low_mask(bits);
     return {rank > largest_rank(negative) ? Class::invalid : Class::finite, negative, rank};
   }

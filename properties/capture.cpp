@@ -24,8 +24,11 @@ class Elsewhere final : public Kernel {
   void run(const Call& /*call*/) override { throw std::logic_error("a capture cannot be run"); }
 };
 
-/// The draws on inputs whose reference probabilities lie in one sixteenth of the range.
+/// The draws on inputs whose reference probabilities lie in one sixteenth of the range: all of them, those of one
+/// sign and parity of gap, or those of one stretch. Errors that cancel in the first do not in the others.
 struct Pool {
+  enum class Kind { all, sign_and_parity, stretch };
+
   Probe first;
   std::uint64_t draws = 0;
   std::uint64_t ups = 0;
@@ -120,20 +123,25 @@ class Verifier {
   /// Tests each input, and pools of inputs with like probabilities. A pool's tails are no heavier than those of the
   /// binomial with its mean (Hoeffding, 1956).
   void sample() {
-    std::map<int, Pool> pools;
+    std::map<std::tuple<Pool::Kind, std::size_t, int>, Pool> pools;
     const double input_level = session_.alarms.spend() - std::log(static_cast<double>(cells_.size() + 1));
     for (const Cell& cell : cells_) {
       if (cell.score() > -input_level / 2 && stats::log_p_outside(cell.ups, cell.draws, cell.allowed) <= input_level) {
         session_.ledger.record(cell.measurement(session_, input_level), cell.astray);
       }
       if (cell.astray) continue;
-      Pool& pool = pools.try_emplace(static_cast<int>(7.999 * (cell.allowed.low + cell.allowed.high)), Pool{cell.probe})
-                       .first->second;
-      const auto draws = static_cast<double>(cell.draws);
-      pool = {pool.first,
-              pool.draws + cell.draws,
-              pool.ups + cell.ups,
-              {pool.allowed.low + draws * cell.allowed.low, pool.allowed.high + draws * cell.allowed.high}};
+      const Stretch& in = session_.cast.of(cell.probe);
+      const auto sixteenth = static_cast<int>(7.999 * (cell.allowed.low + cell.allowed.high));
+      const std::size_t sign_and_parity = (in.floor + in.gap_of(cell.probe.index)) % 2 + (in.negative ? 2 : 0);
+      for (const auto& [kind, which] :
+           {std::pair(Pool::Kind::all, std::size_t{0}), std::pair(Pool::Kind::sign_and_parity, sign_and_parity),
+            std::pair(Pool::Kind::stretch, cell.probe.stretch)}) {
+        Pool& pool = pools.try_emplace({kind, which, sixteenth}, Pool{cell.probe}).first->second;
+        pool.draws += cell.draws;
+        pool.ups += cell.ups;
+        pool.allowed.low += static_cast<double>(cell.draws) * cell.allowed.low;
+        pool.allowed.high += static_cast<double>(cell.draws) * cell.allowed.high;
+      }
     }
 
     Status& status = session_.status(CheckId::probability);
@@ -159,7 +167,7 @@ class Verifier {
              .observed = fmt::format("they do in {}", count_text(pool.ups))});
       }
       // A few stray rows elsewhere in the gap do not undo a bound.
-      if (pool.draws * 64 < fullest) continue;
+      if (std::get<Pool::Kind>(place) != Pool::Kind::all || pool.draws * 64 < fullest) continue;
       const double due = (allowed.low + allowed.high) / 2;
       bound = {bound.where, std::max({bound.bias, seen.high - due, due - seen.low}), std::min(bound.draws, pool.draws)};
     }

@@ -267,7 +267,7 @@ Wide enumeration_cost(const Session& session) {
   for (const std::size_t stretch : session.scope) lanes += session.cast[stretch].size;
   const int bits = session.signature.randomness.bits;
   if (lanes > Wide{1} << 20)
-    return (lanes + Runner::vector_length * session.scope.size()) << std::min(bits, lanes >> 62 == 0 ? 64 : 62);
+    return (lanes + Wide{Runner::vector_length} * session.scope.size()) << std::min(bits, lanes >> 62 == 0 ? 64 : 62);
   lanes = 0;
   for (const Unit& unit : units_of(session)) {
     each_block(session.cast, unit, [&](const std::vector<Piece>&, std::size_t used) { lanes += Runner::padded(used); });

@@ -1,5 +1,6 @@
 #include <sraudit/properties/layout_search.hpp>
 
+#include <numbers>
 #include <numeric>
 #include <sraudit/properties/counting.hpp>
 #include <sraudit/properties/probes.hpp>
@@ -11,7 +12,7 @@ namespace {
 using SharedLayout = std::shared_ptr<const Layout>;
 
 /// Positions with many bits set, so that every bit of a word takes part.
-constexpr std::array trial_positions{0.8333333333333333, 0.3141592653589793, 0.5772156649015329, 0.9999999999999999};
+constexpr std::array trial_positions{0.8333333333333333, 0.3141592653589793, std::numbers::egamma, 0.9999999999999999};
 constexpr std::size_t trials = trial_positions.size();
 
 enum class Fit { refuted, untested, holds };

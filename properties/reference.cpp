@@ -23,6 +23,8 @@ void validate_contract(const Contract& contract, const Signature& signature) {
     require(!tolerance || (*tolerance >= 0 && *tolerance <= 1),
             "a tolerance is a share of a gap, from 0 to 1, such as 2^-16");
   }
+  require(!contract.expect || (contract.expect->bits >= 1 && contract.expect->bits <= most_random_bits),
+          "the expected rule needs 1 to 64 random bits");
   if (!contract.layout.empty()) {
     require(contract.expect.has_value(), "--layout says where a rule's bits are: add --expect RULE:N");
     require(signature.randomness.has_words(), "--layout needs a kernel that takes its bits: --random bits:N");

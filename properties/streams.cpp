@@ -59,7 +59,8 @@ class Search {
                bool far = false) {
     const CallPair pair = CallPair::draw(session_, relation, probe, length);
     std::set<std::ptrdiff_t> lags{0};
-    for (std::ptrdiff_t lag = 1; near > 0 && lag <= std::min<std::ptrdiff_t>(256, length / 64);
+    for (std::ptrdiff_t lag = 1;
+         near > 0 && lag <= std::min<std::ptrdiff_t>(256, static_cast<std::ptrdiff_t>(length / 64));
          lag += lag < near ? 1 : lag)
       lags.insert({lag, -lag});
     const Replay replay = near > 0 ? find_replay(pair.first, pair.second) : Replay{};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <cmath>
+#include <numbers>
 #include <ranges>
 #include <sraudit/properties/bounds.hpp>
 #include <sraudit/properties/counting.hpp>
@@ -36,6 +37,7 @@ void race(Session& session, std::vector<Cell>& cells) {
       cells, [](const Cell& cell) { return cell.score() > 4 * evident && rate_of(cell) > 0x1p-16; });
   std::uint64_t left = std::min(session.scaled(std::uint64_t{1} << (plain ? 23 : 26)), session.remaining() / 3);
   std::vector<std::pair<double, std::size_t>> running;
+  running.reserve(cells.size());
   for (std::size_t i = 0; i < cells.size(); ++i) running.emplace_back(0, i);
   for (int round = 0; !running.empty(); ++round) {
     const double bar = 0.75 * std::pow(1.55, round);
@@ -113,7 +115,7 @@ class Survey {
       if (!session_.independence.calls ||
           !std::ranges::all_of(pair, [&](Cell& cell) { return draw_independent(session_, cell, size); }))
         continue;
-      const double level = session_.alarms.spend() - std::log(2);
+      const double level = session_.alarms.spend() - std::numbers::ln2;
       const Measurement one = pair[0].measurement(session_, level);
       const Measurement other = pair[1].measurement(session_, level);
       const auto [one_low, one_high] = error_bounds(one);

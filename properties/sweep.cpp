@@ -279,8 +279,9 @@ SweepResult sweep(Session& session, const Predictions& predictions, std::optiona
   const std::vector<Unit> units = units_of(session, families);
   Wide cost = 0;
   for (const Unit& unit : units) {
-    each_tile(session, unit,
-              [&](std::size_t, std::uint64_t, std::size_t size, int turns) { cost += Runner::padded(size) * turns; });
+    each_tile(session, unit, [&](std::size_t, std::uint64_t, std::size_t size, int turns) {
+      cost += Wide{Runner::padded(size)} * turns;
+    });
   }
 
   std::vector<std::unique_ptr<Sweeper>> sweepers(session.threads);

@@ -59,6 +59,16 @@ class ConformanceError(AssertionError):
         return f"{reasons[0]}\n\n{self.result}"
 
 
+def words_of(source: Format, to: Format, options: Options) -> list[str]:
+    """The options as the command takes them."""
+    for name, value in options.items():
+        if name not in Options.__annotations__:
+            raise ValueError(f"there is no option {name}: use one of {', '.join(Options.__annotations__)}")
+        if value is True and name not in ("flush_to_zero", "scalar"):
+            raise ValueError(f"{name} takes a value, not {value}")
+    return option_words({"from": format_name(source), "to": format_name(to), **options})
+
+
 def audit(kernel: Kernel, source: Format, to: Format, **options: Unpack[Options]) -> Result:
     """Audits a kernel that rounds from the format `source` to the format `to`.
 
@@ -68,9 +78,11 @@ def audit(kernel: Kernel, source: Format, to: Format, **options: Unpack[Options]
 
     A kernel's faults, its exceptions among them, are in the result. Raises ValueError if the audit cannot run.
     """
+    if not callable(kernel) and not isinstance(kernel, str):
+        raise ValueError(f"{kernel!r} is no kernel: give a function, or a name such as 'file.py:function'")
     if "array" not in options and library_of(source) != "numpy" and (callable(kernel) or ".py:" in kernel):
         options["array"] = library_of(source)
-    words = option_words({"from": format_name(source), "to": format_name(to), **options})
+    words = words_of(source, to, options)
     if isinstance(kernel, str):
         return _audit_by_command(kernel, words)
     if "timeout" in options:

@@ -83,7 +83,7 @@ def _dtype_name(format_names: Sequence[str]) -> str | None:
 
 def _check_arguments(function: Callable[..., object], names: list[str]) -> None:
     if not callable(function):
-        raise ValueError(f"{function!r} is no kernel: give a function, or a name such as 'file.py:function'")
+        raise ValueError(f"{function!r} is no kernel: name a function")
     try:
         signature = inspect.signature(function, follow_wrapped=False)
     except (TypeError, ValueError):

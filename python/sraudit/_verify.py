@@ -3,9 +3,9 @@
 from typing import Any, Unpack
 
 from sraudit import _core
-from sraudit._audit import Options
+from sraudit._audit import Options, words_of
 from sraudit._result import Result
-from sraudit._words import Format, format_name, option_words
+from sraudit._words import Format
 
 
 def verify(x: Any, y: Any, source: Format, to: Format, bits: Any = None, **options: Unpack[Options]) -> Result:
@@ -33,7 +33,7 @@ def verify(x: Any, y: Any, source: Format, to: Format, bits: Any = None, **optio
     words_dtype, words = contents.get("bits", ("uint64", np.empty(0, np.uint64)))
     if not words_dtype.startswith(("int", "uint")):
         raise ValueError(f"bits holds {words_dtype}: give integers")
-    arguments = ["audit", *option_words({"from": format_name(source), "to": format_name(to), **options}), "capture"]
+    arguments = ["audit", *words_of(source, to, options), "capture"]
     # A signed word stands for its bits, as PyTorch has no wide unsigned integers.
     unsigned = words.view(f"u{words.itemsize}").astype(np.uint64)
     report = _core.verify(

@@ -71,7 +71,14 @@ TEST(Callable, AnExceptionNamesItsInput) {
   EXPECT_THAT(finding.witness.value().value, HasSubstr("inf"));
 }
 
+TEST(Callable, AnyExceptionFailsExecution) {
+  const auto kernel = [](float x, uint32_t word) { return std::isinf(x) ? throw 3 : to_bf16(x, word); };
+  EXPECT_THAT(audit(kernel, "binary32", "bfloat16", "bits:16", quick), FailsCheck("execution"));
+}
+
 TEST(Callable, AResultInTheSourcesTypeIsAValue) {
+  EXPECT_EQ(Callable([](Bfloat16 x) { return x; }, "bfloat16", "int16", "hidden").signature().output, Output::value);
+  EXPECT_EQ(Callable([](uint16_t x) { return x; }, "bfloat16", "int16", "hidden").signature().output, Output::code);
   EXPECT_SR_CONFORMS([](float x, uint32_t word) { return std::bit_cast<float>(uint32_t{to_bf16(x, word)} << 16); },
                      "f32", "bf16", "bits:16", quick);
   const auto to_integer = [](float x, uint32_t word) {
@@ -88,7 +95,10 @@ TEST(Callable, TypesThatDoNotFitAreRefused) {
     EXPECT_THAT([&] { audit(kernel, from, to, random); }, testing::ThrowsMessage<InputError>(HasSubstr(words)));
   };
   refused(to_bf16, "binary32", "bfloat16", "seed", "\"bits:N\"");
-  refused(to_bf16, "binary64", "bfloat16", "bits:16", "input has 4 byte(s)");
+  refused(to_bf16, "binary64", "bfloat16", "bits:16", "input is a binary32");
+  refused(to_bf16, "int32", "bfloat16", "bits:16", "input is a binary32");
+  refused([](float x, uint32_t word) -> uint32_t { return to_bf16(x, word); }, "binary32", "bfloat16", "bits:16",
+          "result has 4 byte(s)");
   refused(to_bf16, "binary32", "e4m3", "bits:16", "result has 2 byte(s)");
   refused([](float x, std::uint8_t word) { return to_bf16(x, word); }, "binary32", "bfloat16", "bits:16", "8 bits");
 }

@@ -22,7 +22,7 @@ struct Proof {
   }
 
   Result run(const std::string& kernel) const {
-    cli::ChildHost host(request(kernel), timeout);
+    cli::ChildHost host(request(kernel), open_kernel, timeout);
     return audit(host, {.contract = contract, .effort = Effort::complete, .budget = budget, .threads = 1});
   }
 };

@@ -36,7 +36,7 @@ TEST(Contract, BiasStaysRelativeToIdealRounding) {
 
 TEST(Contract, ALayoutIsComparedBitForBit) {
   for (const auto& [from, random] : {std::pair("bfloat16", "bits:6"), std::pair("binary32", "bits:32")}) {
-    const auto with = [&, from = from, random = random](const char* rule, const char* layout) {
+    const auto with = [&](const char* rule, const char* layout) {
       return audit_builtin(rule, from, "e5m2", random, quick(expecting(rule, layout)));
     };
     EXPECT_EQ(with("fast:4", "low").verdict, Verdict::pass);
@@ -63,7 +63,7 @@ TEST(Contract, AFlushFailsUntilItIsDeclared) {
   for (const char* random : {"bits:32", "seed"}) {
     for (const auto& [name, own, other] : {std::tuple("flush-before", Flush::before, Flush::after),
                                            std::tuple("flush-after", Flush::after, Flush::before)}) {
-      const auto with = [&, name = name](Flush flush) {
+      const auto with = [&](Flush flush) {
         return audit_builtin(name, "binary32", "e4m3", random, quick({.flush = flush}));
       };
       const Result undeclared = with(Flush::none);

@@ -51,7 +51,7 @@ TEST(Words, EveryWayOfTakingSixteenBitsPasses) {
       {"", [](std::uint64_t word) { return permute(word, 32); }}};
   for (const auto& [name, noise] : layouts) {
     const Result result =
-        audit_elements("bits:32", [&noise = noise](const Element& in) { return add_noise(in.x, noise(in.word)); });
+        audit_elements("bits:32", [&own = noise](const Element& in) { return add_noise(in.x, own(in.word)); });
     EXPECT_EQ(result.verdict, Verdict::pass) << name;
     EXPECT_EQ(result.identified, (Identified{"ideal", 16})) << name;
     EXPECT_EQ(result.regions.front().layout, name);

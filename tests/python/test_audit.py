@@ -107,7 +107,12 @@ def test_ctrl_c_stops_an_audit_at_once():
             os.kill(os.getpid(), signal.SIGINT)
         return kernels.right(x, bits)
 
-    with pytest.raises(KeyboardInterrupt):
-        audit(interrupted, effort="sweep")
+    # A test run that was started in the background inherits a SIGINT that is ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            audit(interrupted, effort="sweep")
+    finally:
+        signal.signal(signal.SIGINT, inherited)
     assert len(calls) == 100
     assert time.monotonic() - calls[-1] < 1

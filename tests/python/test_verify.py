@@ -29,6 +29,12 @@ def test_rounding_to_nearest_fails_although_its_mean_is_right():
     assert "probability" in sraudit.verify(x, rounded(x, np.array(0x8000)), "binary32", "bfloat16").failed
 
 
+def test_errors_that_cancel_between_signs_fail():
+    x, noise = inputs_and_noise(1_000_000)
+    y = rounded(x, noise & 0xF000 | np.where(x < 0, 0xFFF, 0))
+    assert "probability" in sraudit.verify(x, y, "binary32", "bfloat16").failed
+
+
 def test_chosen_words_pass_only_on_a_declared_layout():
     x, noise = inputs_and_noise(100)
     y = rounded(x, noise)
