@@ -70,8 +70,8 @@ bool test_positions(Session& session, const Levels& levels, const CallMatrix& ma
       yardstick.position = position;
   }
   session.independence.fair_lane = yardstick.position;
-  std::vector<double> frequencies;
-  for (std::size_t position = 0; position < yardstick.length; ++position) frequencies.push_back(frequency(position));
+  std::vector<double> frequencies(yardstick.length);
+  for (std::size_t position = 0; position < yardstick.length; ++position) frequencies[position] = frequency(position);
   std::ranges::sort(frequencies);
   const double usual = std::clamp(frequencies[frequencies.size() / 2], 1.0 / 64, 63.0 / 64);
 

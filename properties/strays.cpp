@@ -200,7 +200,7 @@ void shrink_strays(Session& session) {
         return same;
       };
       rc::shrinkable::findLocalMin(
-          rc::shrinkable::shrinkRecur(Case{group.simplest.probe.index, group.simplest.source.word}, simpler_cases),
+          rc::shrinkable::shrinkRecur(Case{group.simplest.probe.index, group.simplest.source.word}, &simpler_cases),
           still_fails);
     }
   }
