@@ -103,12 +103,12 @@ int overwrites_input(size_t n, uint32_t* x, const uint32_t* bits, uint16_t* y) {
 
 int shares_scratch(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* y) {
   static uint32_t scratch[1 << 21];
-  static volatile int has_met;
+  static volatile int meetings;
   memcpy(scratch, x, n * sizeof *x);
-  /* Holds the door open until another thread has come in, however busy the machine is. */
-  if (n == 2048 && !has_met) {
-    usleep(20000);
-    has_met = has_met || memcmp(scratch, x, n * sizeof *x) != 0;
+  /* Holds the door open until other threads have come in often enough to matter, however busy the machine is. */
+  if (n == 2048 && meetings < 200) {
+    usleep(5000);
+    meetings = meetings + (memcmp(scratch, x, n * sizeof *x) != 0);
   }
   return right(n, scratch, bits, y);
 }
