@@ -139,20 +139,21 @@ Outcome Session::see(const Probe& probe, const Source& source, Code y) {
 void Session::in_parallel(std::size_t units, Wide cost, const std::function<void(Runner&, int, std::size_t)>& work) {
   if (cost > remaining()) throw OutOfBudget{};
   workspace.progress().planned = evaluations() + static_cast<std::uint64_t>(cost);
-  std::atomic<std::size_t> next{0};
-  const auto work_off = [&](int worker) {
+  const auto run_unit = [&](int worker, std::size_t unit) {
     Runner own(kernel, workspace, worker);
     if (runner.protects_inputs()) own.protect_inputs();
-    try {
-      for (std::size_t unit = next++; unit < units; unit = next++) work(own, worker, unit);
-    } catch (...) {
-      next = units;
-      throw;
-    }
+    work(own, worker, unit);
   };
-  if (threads == 1) return work_off(0);
+  if (threads == 1) {
+    for (std::size_t unit = 0; unit < units; ++unit) run_unit(0, unit);
+    return;
+  }
+  // A kernel that uses TBB too must not pick up another unit on the same arrays while it waits.
+  const auto task = [&](std::size_t unit) {
+    tbb::this_task_arena::isolate([&] { run_unit(tbb::this_task_arena::current_thread_index(), unit); });
+  };
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(threads).execute([&] { tbb::parallel_for(0, threads, work_off, tbb::simple_partitioner()); });
+  tbb::task_arena(threads).execute([&] { tbb::parallel_for(std::size_t{0}, units, task, tbb::simple_partitioner()); });
 }
 
 std::uint64_t Session::scaled(std::uint64_t standard, std::uint64_t least) const {

@@ -103,12 +103,12 @@ int overwrites_input(size_t n, uint32_t* x, const uint32_t* bits, uint16_t* y) {
 
 int shares_scratch(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* y) {
   static uint32_t scratch[1 << 21];
-  static volatile int meetings;
+  static volatile int waits;
   memcpy(scratch, x, n * sizeof *x);
-  /* Holds the door open until other threads have come in often enough to matter, however busy the machine is. */
-  if (n == 2048 && meetings < 200) {
-    usleep(5000);
-    meetings = meetings + (memcmp(scratch, x, n * sizeof *x) != 0);
+  /* Lets other threads in, however busy the machine is. */
+  if (n == 2048 && waits < 400) {
+    waits = waits + 1;
+    usleep(2000);
   }
   return right(n, scratch, bits, y);
 }
