@@ -1,6 +1,6 @@
 #include <sraudit/adapters/builtin.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <atomic>
 #include <sraudit/adapters/recipe.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/adapters/device.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {

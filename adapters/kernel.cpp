@@ -1,6 +1,6 @@
 #include <sraudit/adapters/kernel.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
 #include <sraudit/oracle/input_error.hpp>

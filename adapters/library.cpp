@@ -1,7 +1,7 @@
 #include <sraudit/adapters/library.hpp>
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cstring>
 #include <filesystem>
 #include <sraudit/adapters/device.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/api/callable.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/audit.hpp>

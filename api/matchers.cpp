@@ -1,6 +1,6 @@
 #include <sraudit/api/matchers.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <ostream>
 #include <sraudit/oracle/input_error.hpp>

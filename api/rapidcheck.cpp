@@ -1,6 +1,6 @@
 #include <sraudit/rapidcheck.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <map>
 #include <mutex>
 #include <sraudit/properties/layout.hpp>

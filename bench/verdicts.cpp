@@ -1,5 +1,5 @@
 // How often audits of seeded and hidden kernels are right, and how many draws naming a rule takes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 #include <sraudit/adapters/builtin.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/cli/audit_command.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/cli/child_host.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/format_names.hpp>

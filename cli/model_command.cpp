@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/stats/model.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/cli/oracle_commands.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/bias.hpp>

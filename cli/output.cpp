@@ -1,6 +1,6 @@
 #include <sraudit/cli/output.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <cstring>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include <sraudit/cli/watch.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <algorithm>
 #include <sraudit/properties/wording.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/oracle/format.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 namespace sraudit {

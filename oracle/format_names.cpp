@@ -1,6 +1,6 @@
 #include <sraudit/oracle/format_names.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <charconv>

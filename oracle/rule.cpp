@@ -1,6 +1,6 @@
 #include <sraudit/oracle/rule.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
 #include <sraudit/oracle/input_error.hpp>

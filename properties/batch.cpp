@@ -1,6 +1,6 @@
 #include <sraudit/properties/batch.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <numeric>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>

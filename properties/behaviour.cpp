@@ -1,6 +1,6 @@
 #include <sraudit/properties/behaviour.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/oracle/format_names.hpp>
 
 namespace sraudit {

@@ -1,6 +1,6 @@
 #include <sraudit/properties/bounds.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cmath>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/properties/explanation.hpp>

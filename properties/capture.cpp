@@ -1,6 +1,6 @@
 #include <sraudit/properties/capture.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cmath>
 #include <numeric>
 #include <sraudit/oracle/input_error.hpp>

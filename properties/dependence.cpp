@@ -1,6 +1,6 @@
 #include <sraudit/properties/dependence.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cmath>
 #include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/sampler.hpp>

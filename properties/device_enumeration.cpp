@@ -1,6 +1,6 @@
 #include <sraudit/properties/device_enumeration.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <future>
 #include <sraudit/properties/count_entry.hpp>
 #include <sraudit/properties/device_counting.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/properties/execution.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/wording.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/properties/guarded_call.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/simd.hpp>
 

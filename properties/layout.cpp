@@ -1,6 +1,6 @@
 #include <sraudit/properties/layout.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <bit>
 #include <cstdio>

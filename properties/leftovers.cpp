@@ -1,5 +1,5 @@
 // A kernel often has other code for short calls, and for the elements left over from whole vectors or threads.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cmath>
 #include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/findings.hpp>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/properties/bounds.hpp>
 #include <sraudit/properties/checks.hpp>

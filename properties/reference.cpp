@@ -1,6 +1,6 @@
 #include <sraudit/properties/reference.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cmath>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/oracle/input_error.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/properties/stages.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <chrono>
 #include <cmath>
 #include <sraudit/oracle/bias.hpp>

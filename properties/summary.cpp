@@ -1,6 +1,6 @@
 #include <sraudit/properties/summary.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/adapters/device.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/explanation.hpp>

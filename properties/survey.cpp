@@ -1,6 +1,6 @@
 #include <sraudit/properties/survey.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cmath>
 #include <numbers>
 #include <ranges>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/strays.hpp>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/findings.hpp>

@@ -1,6 +1,6 @@
 #include "results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cmath>
 #include <cstring>
 #include <limits>
