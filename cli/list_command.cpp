@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sraudit/adapters/builtin.hpp>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/values.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/cli/values.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <cctype>
 
 namespace sraudit::cli {

@@ -1,6 +1,6 @@
 #include <sraudit/properties/audit.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/execution.hpp>
 #include <sraudit/properties/stages.hpp>

@@ -1,6 +1,6 @@
 #include <sraudit/properties/findings.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <cmath>
 #include <sraudit/properties/wording.hpp>
 

@@ -1,6 +1,6 @@
 #include <sraudit/properties/strays.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <rapidcheck/Shrinkable.h>
 #include <rapidcheck/seq/Create.h>
 #include <rapidcheck/shrinkable/Create.h>

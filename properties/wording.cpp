@@ -1,6 +1,6 @@
 #include <sraudit/properties/wording.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <array>
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include <sraudit/reports/text.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cctype>
 #include <cmath>
