@@ -60,7 +60,7 @@ def test_keywords_are_the_options_of_the_command():
     [
         ({"random": None}, "add --random"),
         ({"random": "hidden"}, r"called as f\(x\), but it takes \(x, bits\)"),
-        ({"efort": "quick"}, "--efort"),
+        ({"efort": "quick"}, "no option efort"),
         ({"effort": "some"}, "--effort takes one of"),
         ({"threads": 2}, "one thread"),
         ({"scalar": True}, "takes arrays"),
