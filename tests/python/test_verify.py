@@ -16,7 +16,7 @@ def inputs_and_noise(size):
 
 
 def test_enough_hidden_draws_pass_and_few_are_inconclusive():
-    x, noise = inputs_and_noise(1_000_000)
+    x, noise = inputs_and_noise(2_000_000)
     y = rounded(x, noise)
     result = sraudit.verify(x.reshape(1000, -1), y.reshape(1000, -1), "binary32", "bfloat16")
     assert result.passed
