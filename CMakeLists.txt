@@ -26,13 +26,15 @@ find_package(hwy REQUIRED)
 find_package(TBB REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
 
 # Header-only libraries leave no trace in what is installed.
 sraudit_folder(oracle PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt)
 sraudit_folder(stats PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 sraudit_folder(adapters PUBLIC sraudit::oracle PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 sraudit_folder(properties PUBLIC sraudit::adapters sraudit::stats PRIVATE fmt::fmt hwy::hwy TBB::tbb rapidcheck)
-sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt pugixml::pugixml
+               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 sraudit_folder(api PUBLIC sraudit::reports rapidcheck PRIVATE fmt::fmt)
 set_property(SOURCE properties/summary.cpp cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS
              SRAUDIT_VERSION="${PROJECT_VERSION}")

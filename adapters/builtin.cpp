@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <atomic>
+#include <sraudit/adapters/arithmetic_builtin.hpp>
+#include <sraudit/adapters/quantiser_builtin.hpp>
 #include <sraudit/adapters/recipe.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
@@ -80,6 +82,8 @@ std::vector<BuiltinInfo> builtin_kernels() {
 std::unique_ptr<Kernel> open_builtin(const KernelRequest& request) {
   const std::string name = request.name.substr(builtin_prefix.size());
   if (request.scalar) throw InputError("--scalar describes a library function: leave it out for a built-in kernel");
+  if (request.shape.op >= Op::quantise) return open_quantiser_builtin(request);
+  if (request.shape.op != Op::cast) return open_arithmetic_builtin(request);
   if (name.find(':') != std::string::npos) {
     const FiniteRule rule = parse_finite_rule(name);
     const Randomness randomness = request.randomness.value_or(Randomness{Randomness::Kind::bits, rule.bits});

@@ -57,18 +57,20 @@ struct Column {
 struct Call {
   std::size_t size = 0;
   std::array<Column, 3> operands;
-  std::array<Column, 2> results;
-  /// Word i serves element i. Only a kernel that takes its bits reads them.
+  std::array<Column, 5> results;
+  /// Word i serves element i, or a group of lanes. Only a kernel that takes its bits reads them.
   Column words;
   /// Only a seeded kernel reads it.
   std::uint64_t seed = 0;
+  /// The place of the first element in the seed's stream, for a kernel that takes one.
+  std::uint64_t offset = 0;
   /// How many calls this thread made before.
   std::uint64_t number = 0;
 
   Column x() const { return operands[0]; }
   Column y() const { return results[0]; }
 
-  /// The call on `count` of these elements.
+  /// The call on `count` of these elements, where each has an entry of its own in every column.
   Call slice(std::size_t first, std::size_t count) const {
     Call part = *this;
     part.size = count;

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <map>
 #include <sraudit/adapters/call.hpp>
-#include <sraudit/oracle/format.hpp>
+#include <sraudit/adapters/shape.hpp>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -15,8 +16,10 @@ struct Randomness {
   Kind kind = Kind::hidden;
   /// How many bits of each word, or of the seed, count.
   int bits = 0;
+  /// A seeded kernel that also takes the place in the seed's stream at which to start.
+  bool has_offset = false;
 
-  /// bits:N, seed, seed:64 or hidden. Throws InputError.
+  /// bits:N, seed, seed:64, either with +offset, or hidden. Throws InputError.
   static Randomness parse(std::string_view text);
   std::string name() const;
 
@@ -36,6 +39,7 @@ struct Signature {
   Output output = Output::code;
   /// Holds each value in place of the source format, for a kernel whose results come in several types.
   std::optional<Format> holder;
+  Shape shape;
 
   /// The format whose codes the kernel writes.
   const Format& result_format() const { return output == Output::code ? to : holder ? *holder : from; }
@@ -63,6 +67,9 @@ class Kernel {
 
   /// Fills the call's results, or throws KernelError.
   virtual void run(const Call& call) = 0;
+
+  /// Facts for a result's provenance, such as the versions of the libraries behind the kernel.
+  virtual std::map<std::string, std::string> provenance() const { return {}; }
 
   /// Whether it is likely to take tens of nanoseconds an element, so that a default audit should ask less of it.
   virtual bool is_interpreted() const { return false; }

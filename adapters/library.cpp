@@ -12,23 +12,24 @@ namespace {
 
 using Invoke = void (*)(void* function, const Call& call);
 
-Invoke batch_invoker(const Randomness& randomness) {
-  if (randomness.has_words()) {
-    return [](void* function, const Call& call) {
-      using Function = int (*)(std::size_t, const void*, const void*, void*);
-      check_status(reinterpret_cast<Function>(function)(call.size, call.x().data, call.words.data, call.y().data));
-    };
-  }
-  if (randomness.has_seed()) {
-    return [](void* function, const Call& call) {
-      using Function = int (*)(std::size_t, const void*, std::uint64_t, void*);
-      check_status(reinterpret_cast<Function>(function)(call.size, call.x().data, call.seed, call.y().data));
-    };
-  }
-  return [](void* function, const Call& call) {
-    using Function = int (*)(std::size_t, const void*, void*);
-    check_status(reinterpret_cast<Function>(function)(call.size, call.x().data, call.y().data));
-  };
+/// Every argument after the count is a pointer or a 64-bit integer, and those are passed alike. So one list serves
+/// every shape: the operands, the randomness, then the results. A function ignores the arguments that it lacks.
+void invoke_batch(void* function, const Signature& signature, const Call& call) {
+  using Word = std::uintptr_t;
+  std::array<Word, 10> list{};
+  Word* next = list.data();
+  for (std::size_t i = 0; i <= signature.shape.operands.size(); ++i)
+    *next++ = reinterpret_cast<Word>(call.operands[i].data);
+  if (signature.randomness.has_words()) *next++ = reinterpret_cast<Word>(call.words.data);
+  if (signature.randomness.has_seed()) *next++ = call.seed;
+  if (signature.randomness.has_offset) *next++ = call.offset;
+  for (std::size_t i = 0; i <= signature.shape.results.size(); ++i)
+    *next++ = reinterpret_cast<Word>(call.results[i].data);
+  check_status(std::apply(
+      [&](auto... words) {
+        return reinterpret_cast<int (*)(std::size_t, decltype(words)...)>(function)(call.size, words...);
+      },
+      list));
 }
 
 /// Calls visit(T{}) with the C type that carries a format by value. It decides the register, and how a narrow
@@ -65,8 +66,8 @@ void scalar_with_word(void* function, const Call& call) {
 
 template <class X, class Y>
 void scalar_with_seed(void* function, const Call& call) {
-  each_element<X, Y>(call, [=, seed = call.seed](X x, std::size_t i) {
-    return reinterpret_cast<Y (*)(X, std::uint64_t, std::uint64_t)>(function)(x, seed, i);
+  each_element<X, Y>(call, [=, seed = call.seed, offset = call.offset](X x, std::size_t i) {
+    return reinterpret_cast<Y (*)(X, std::uint64_t, std::uint64_t)>(function)(x, seed, offset + i);
   });
 }
 
@@ -90,9 +91,11 @@ class LibraryKernel final : public Kernel {
   LibraryKernel(const KernelRequest& request, const Signature& declared, void* function)
       : Kernel(request.name, declared),
         function_(function),
-        invoke_(request.scalar ? scalar_invoker(signature()) : batch_invoker(signature().randomness)) {}
+        invoke_(request.scalar ? scalar_invoker(signature()) : nullptr) {}
 
-  void run(const Call& call) override { invoke_(function_, call); }
+  void run(const Call& call) override {
+    invoke_ == nullptr ? invoke_batch(function_, signature(), call) : invoke_(function_, call);
+  }
 
  private:
   void* function_;

@@ -11,7 +11,7 @@ Signature KernelRequest::signature() const {
     throw InputError(
         "add --random bits:N, --random seed or --random hidden, to say how the kernel gets its randomness");
   }
-  return {from, to, *randomness, output};
+  return {from, to, *randomness, output, {}, shape};
 }
 
 bool names_python_kernel(std::string_view name) { return name.substr(0, name.rfind(':')).ends_with(".py"); }

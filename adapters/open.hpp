@@ -8,7 +8,7 @@ namespace sraudit {
 
 /// A kernel as the command line names it.
 struct KernelRequest {
-  /// path/lib.so:symbol, path/file.py:function, builtin:RULE:N or builtin:NAME.
+  /// path/lib.so:symbol, path/file.py:function, exec:COMMAND, builtin:RULE:N or builtin:NAME.
   std::string name;
   Format from;
   Format to;
@@ -21,6 +21,7 @@ struct KernelRequest {
   std::uint64_t seed = 0;
   /// The arrays that a Python kernel takes: numpy, torch or jax, then perhaps a colon and a device.
   std::string array = "numpy";
+  Shape shape;
 
   /// Throws InputError if the randomness was left out.
   Signature signature() const;

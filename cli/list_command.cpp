@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
-#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/arithmetic_builtin.hpp>
+#include <sraudit/adapters/quantiser_builtin.hpp>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/format_names.hpp>
@@ -56,7 +57,8 @@ int list_kernels(const Output& output) {
   using enum Randomness::Kind;
   for (const Rule rule : all_rules)
     add({fmt::format("{}:N", rule_name(rule)), "", "that rule, on the low N bits of the word", {bits, seed, hidden}});
-  for (const BuiltinInfo& info : builtin_kernels()) add(info);
+  for (const auto& family : {builtin_kernels(), arithmetic_builtins(), quantiser_builtins()})
+    std::ranges::for_each(family, add);
   return answer(output, text, {{"kernels", std::move(json)}});
 }
 
@@ -70,11 +72,19 @@ int list_checks(const Output& output) {
   return answer(output, text, {{"checks", std::move(json)}});
 }
 
-}  // namespace
-
 int run_list(const Arguments& arguments, const Output& output) {
   return std::array{list_formats, list_kernels, list_checks}.at(
       *word_among(arguments, "WHAT", {"formats", "kernels", "checks"}))(output);
+}
+
+}  // namespace
+
+Command list_command() {
+  // clang-format off
+  return {"list", "The formats, built-in kernels or checks", run_list, {
+      {"WHAT", "", "formats, kernels or checks", Option::Use::required}},
+     "  sraudit list formats"};
+  // clang-format on
 }
 
 }  // namespace sraudit::cli

@@ -28,8 +28,6 @@ std::string bars_of(const stats::TrialModel& model, std::uint64_t n) {
              : text + fmt::format("  ({} of {} bars; --json has all of them, exactly)\n", shown, n + 1);
 }
 
-}  // namespace
-
 int run_model(const Arguments& arguments, const Output& output) {
   const Rational p = *number(arguments, "--p");
   if (p < 0 || p > 1) throw InputError("--p is a probability: give a number from 0 to 1");
@@ -59,6 +57,17 @@ int run_model(const Arguments& arguments, const Output& output) {
                  {"berry_esseen", or_null(model.berry_esseen)},
                  {"berry_esseen_constant", stats::berry_esseen_constant},
                  {"cdf_distance", or_null(model.cdf_distance)}});
+}
+
+}  // namespace
+
+Command model_command() {
+  // clang-format off
+  return {"model", "The exact distribution of the upward fraction in n independent trials", run_model, {
+      {"--p", "P", "The probability of going up", Option::Use::required},
+      {"--n", "N", "The number of trials", Option::Use::required}},
+     "  sraudit model --p 0.25 --n 100"};
+  // clang-format on
 }
 
 }  // namespace sraudit::cli

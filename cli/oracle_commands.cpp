@@ -72,6 +72,8 @@ std::string gap_bias_json(FiniteRule rule, const Neighbors& gap, const std::opti
   return bias_of(rule, gap, from).json.dump();
 }
 
+namespace {
+
 int run_oracle(const Arguments& arguments, const Output& output) {
   const Format format = parse_format(arguments["--to"]);
   const Rational x = *number(arguments, "X");
@@ -151,6 +153,33 @@ int run_profiles(const Arguments& arguments, const Output& output) {
                  {"complete", rule.bits <= most_listed_bits},
                  {"profiles", std::move(profiles)},
                  {"bias", bias.json}});
+}
+
+}  // namespace
+
+Command oracle_command() {
+  // clang-format off
+  return {"oracle", "The neighbors of a number, and its exact probability and variance", run_oracle, {
+      {"X", "", "5.25, 1/3 or 0x1.5p2, read exactly", Option::Use::required},
+      {"--to", "FORMAT", "The format to round to", Option::Use::required},
+      {"--rule", "RULE", "fastest, fast, even, odd, ceiling, half-down or sticky; ideal SR if left out"},
+      {"--bits", "N", "The rule's random bits, 1 to 64"}},
+     "  sraudit oracle 1/3 --to e4m3\n"
+     "  sraudit oracle 5.1 --to e5m2 --rule fastest --bits 3"};
+  // clang-format on
+}
+
+Command profiles_command() {
+  // clang-format off
+  return {"profiles", "What each random integer does across a gap, and the rule's bias there", run_profiles, {
+      {"--to", "FORMAT", "The format to round to", Option::Use::required},
+      {"--rule", "RULE", "fastest, fast, even, odd, ceiling, half-down or sticky", Option::Use::required},
+      {"--bits", "N", "The rule's random bits, 1 to 64", Option::Use::required},
+      {"--at", "X", "A number in the gap", Option::Use::required},
+      {"--from", "FORMAT", "The format of the inputs; real numbers if left out"}},
+     "  sraudit profiles --to e5m2 --rule fastest --bits 2 --at 5\n"
+     "  sraudit profiles --to e5m2 --rule fast --bits 3 --at 5 --from bfloat16"};
+  // clang-format on
 }
 
 }  // namespace sraudit::cli

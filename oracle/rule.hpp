@@ -62,10 +62,12 @@ struct FiniteRule {
   int bits = 0;
   /// The rule goes up toward plus infinity, not away from zero.
   bool on_signed_values = false;
+  /// One more random integer goes up, even for a representable input: the comparison includes equality.
+  bool inclusive = false;
 
   /// The rule that this one applies to the magnitudes of inputs of one sign.
   constexpr FiniteRule on_magnitudes(bool negative) const {
-    if (!negative || !on_signed_values) return {rule, bits};
+    if (!negative || !on_signed_values) return {rule, bits, false, inclusive};
     switch (rule) {
       case Rule::fastest:
         return {Rule::ceiling, bits};
@@ -81,7 +83,9 @@ struct FiniteRule {
   }
 
   /// k for a magnitude.
-  constexpr Wide count(Position at) const { return up_count<Wide>(rule, bits, at.remainder, at.dropped); }
+  constexpr Wide count(Position at) const {
+    return up_count<Wide>(rule, bits, at.remainder, at.dropped) + (inclusive ? 1 : 0);
+  }
   /// k for a magnitude at any position 0 <= v <= 1.
   Wide count(const Rational& v) const;
   /// k / 2^N.

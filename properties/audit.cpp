@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 #include <sraudit/oracle/format_names.hpp>
+#include <sraudit/properties/arithmetic.hpp>
 #include <sraudit/properties/execution.hpp>
+#include <sraudit/properties/quantisers.hpp>
 #include <sraudit/properties/stages.hpp>
 #include <sraudit/properties/summary.hpp>
 
@@ -16,6 +18,9 @@ constexpr std::string_view thread_note =
 Host::Job whole_audit(const Options& options, const std::set<Area>& avoided) {
   return [&](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
     validate(options, kernel.signature());
+    const Op op = kernel.signature().shape.op;
+    if (op != Op::cast)
+      return (op >= Op::quantise ? audit_quantiser : audit_arithmetic)(kernel, workspace, options, publish);
     for (Options own = options;; own.threads = 1) {
       Session session(kernel, workspace, own, avoided);
       if (own.threads != options.threads) session.notes.emplace_back(thread_note);

@@ -12,6 +12,7 @@ Witness witness_of(const Session& session, const Probe& probe) {
 
 Witness witness_of(const Session& session, const Probe& probe, const Source& source) {
   Witness witness = witness_of(session, probe);
+  if (source.line != 0) witness.line = source.line;
   if (session.signature.randomness.has_words()) {
     witness.word = fmt::format("{:#x}", source.word);
     return witness;
@@ -36,10 +37,11 @@ std::string name_result(const Session& session, Code y) {
 }
 
 std::string name_source(const Session& session, const Source& source) {
-  if (session.signature.randomness.has_words()) return fmt::format("with the word {:#x}", source.word);
+  const std::string line = source.line == 0 ? "" : fmt::format("on line {}, ", source.line);
+  if (session.signature.randomness.has_words()) return fmt::format("{}with the word {:#x}", line, source.word);
   if (session.signature.randomness.has_seed())
-    return fmt::format("with the seed {:#x} at index {}", source.seed, source.lane);
-  return fmt::format("at index {}", source.lane);
+    return fmt::format("{}with the seed {:#x} at index {}", line, source.seed, source.lane);
+  return fmt::format("{}at index {}", line, source.lane);
 }
 
 std::string describe_frequency(const Session& session, const Measurement& input) {

@@ -11,6 +11,8 @@ struct Source {
   std::uint64_t seed = 0;
   std::size_t lane = 0;
   std::size_t length = 1;
+  /// Where a capture has it, counted from 1. Otherwise 0.
+  std::uint64_t line = 0;
 
   static Source of(const Call& call, std::size_t lane) {
     return {call.words.width == 0 ? 0 : call.words.get(lane), call.seed, lane, call.size};

@@ -27,11 +27,28 @@ enum class ZeroSign { keep, positive };
 /// The result for an input below the range of an unsigned format.
 enum class BelowRange { saturate, nan };
 
+/// The result of an input that has no neighbors: a NaN or an infinity.
+struct Special {
+  /// `signed_nan`, `infinity` and `largest` have the input's sign.
+  enum class Kind { nan, signed_nan, infinity, largest, positive_largest, zero, code };
+
+  Kind kind = Kind::nan;
+  /// For `code`: a code of the destination.
+  Code code = 0;
+};
+
+/// What happens less than one gap past the largest value.
+enum class TopGap {
+  reported,   ///< the largest value or an overflow, with any probability
+  rounded,    ///< it is rounded as in any gap, and overflows when it goes up
+  overflows,  ///< it always overflows
+};
+
 /// What the kernel claims. Whatever is left empty is reported and not judged.
 struct Contract {
   /// The reference of every check. Empty means ideal SR.
   std::optional<FiniteRule> expect;
-  /// Which bits of the word are the rule's random integer. It needs `expect`.
+  /// Which bits of the word are the rule's random integer, with commas between slots. It needs `expect`.
   std::string layout;
   /// In gaps. An error must be below them. They default to 2^-16 for ideal SR, and to equality for a rule.
   std::optional<Rational> tolerance;
@@ -40,6 +57,29 @@ struct Contract {
   Flush flush = Flush::none;
   std::optional<ZeroSign> zero_sign;
   std::optional<BelowRange> below_range;
+  /// An overflow to NaN gives the NaN that infinity does.
+  std::optional<Special> nan_gives;
+  std::optional<Special> infinity_gives;
+  TopGap top_gap = TopGap::reported;
+  /// Inputs with results below the normal range, or past the largest value, are not run.
+  bool skips_subnormal = false;
+  bool skips_overflow = false;
+  /// Bits of the word that must be zero, so that no probe sets them.
+  std::uint64_t reserved_bits = 0;
+  /// The slots of a packed word may depend on each other.
+  bool shares_bits = false;
+
+  /// A name from `all_vendors`, which stands for the fields above. Only `overflow` may be set beside it.
+  std::string vendor;
+  /// What a report calls the contract, where it has a name, and which reading of it this is, where it has several.
+  std::string name;
+  std::string reading;
+
+  /// The format that an operation's intermediate result is rounded to first.
+  std::optional<Format> intermediate;
+  /// How a block quantiser chooses its scale, and whether it may then clip.
+  std::string scale_rule;
+  bool may_clip = false;
 };
 
 struct Options {
@@ -58,6 +98,10 @@ struct Options {
   /// Audit only this input and its negative, and with `word` only that word.
   std::optional<Code> at;
   std::optional<std::uint64_t> word;
+  /// The length of the sums that `accumulation` runs, and advises on.
+  std::optional<std::uint64_t> sum_length;
+  /// A file from which a killed audit resumes.
+  std::string checkpoint;
   /// The command line that runs this audit. Findings add to it to say how they are replayed.
   std::string command;
 };

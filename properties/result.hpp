@@ -33,6 +33,11 @@ struct Witness {
   /// The element's place in its call, and the call's length, where they matter.
   std::optional<std::uint64_t> index;
   std::optional<std::uint64_t> length;
+  std::optional<std::string> offset;
+  /// The codes of an operation's further operands.
+  std::vector<std::string> operands;
+  /// Where a capture has it.
+  std::optional<std::uint64_t> line;
 };
 
 /// One cause of a failed check. Texts that do not apply are empty.
@@ -124,6 +129,39 @@ struct RuledOut {
   std::uint64_t draws = 0;
 };
 
+/// Something that an audit found out and that is no verdict: a block's scale rule, or a sum's drift.
+struct Fact {
+  /// A key such as "scale-rule". Several facts may share one.
+  std::string id;
+  std::string text;
+  /// The same for a program to read: a name, an exact fraction or an estimate.
+  std::optional<Quantity> value;
+};
+
+struct Series {
+  enum class Mark { line, dashed, steps, points, stems, bars, cells };
+
+  std::string name;
+  Mark mark = Mark::line;
+  std::vector<double> x;
+  std::vector<double> y;
+  /// Empty, or the ends of an interval around each y. For cells, `low` holds the value of each.
+  std::vector<double> low;
+  std::vector<double> high;
+};
+
+/// The data of one plot.
+struct Figure {
+  std::string id;
+  std::string title;
+  std::string caption;
+  std::string x_label;
+  std::string y_label;
+  bool log_x = false;
+  bool log_y = false;
+  std::vector<Series> series;
+};
+
 struct Result {
   static constexpr std::string_view schema = "sraudit/1";
 
@@ -144,11 +182,55 @@ struct Result {
   std::vector<RuledOut> ruled_out;
   std::vector<std::string> notes;
   std::map<std::string, std::string> provenance;
+  /// "cast", "add" and so on.
+  std::string operation = "cast";
+  /// The vendor contracts that every result seen agrees with.
+  std::vector<std::string> matches;
+  std::vector<Fact> facts;
+  std::vector<Figure> figures;
 
   /// Throws std::out_of_range for an id that is not a check's.
   const Check& check(std::string_view id) const;
   /// Any failed check fails the audit; otherwise any inconclusive one leaves it open.
   void settle();
+};
+
+/// A failure that a suite knows of.
+struct Deviation {
+  std::string check;
+  std::string reason;
+  /// False when the check no longer fails.
+  bool occurred = false;
+};
+
+/// One kernel, with one pair of formats and one contract.
+struct SuiteCase {
+  /// `deviates` is a failure in just the ways that the suite knows of, and `stale` the end of one of them.
+  enum class Outcome { pass, deviates, stale, fail, inconclusive, error };
+
+  /// Unique within the suite, and what a filter matches.
+  std::string name;
+  /// Its row and its column in the matrix.
+  std::string kernel;
+  std::string column;
+  Outcome outcome = Outcome::error;
+  std::vector<Deviation> deviations;
+  /// Why it could not run, and then there is no result.
+  std::string error;
+  std::optional<Result> result;
+};
+
+constexpr std::string_view name_of(SuiteCase::Outcome outcome) {
+  return std::array{"pass", "deviates", "stale", "fail", "inconclusive", "error"}.at(static_cast<std::size_t>(outcome));
+}
+
+struct SuiteResult {
+  static constexpr std::string_view schema = "sraudit-suite/1";
+
+  Verdict verdict = Verdict::inconclusive;
+  std::string name;
+  std::vector<SuiteCase> cases;
+  std::map<std::string, std::string> provenance;
 };
 
 }  // namespace sraudit

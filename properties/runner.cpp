@@ -9,13 +9,22 @@ Runner::Runner(Kernel& kernel, Workspace& workspace, int thread) : kernel_(&kern
   blank_.operands[0] = {workspace.array(thread, 0), signature.from.bytes()};
   blank_.words = {workspace.array(thread, 1), signature.randomness.word_bytes()};
   blank_.results[0] = {workspace.array(thread, 2), signature.result_format().bytes()};
+  int place = 0;
+  for (const Port& port : signature.shape.operands)
+    ++place, blank_.operands.at(place) = {workspace.array(thread, 2 + place), port.format.bytes()};
+  place = 0;
+  for (const Port& port : signature.shape.results)
+    ++place, blank_.results.at(place) = {workspace.array(thread, 4 + place), port.format.bytes()};
 }
 
 Call Runner::restore(const SavedCall& saved, std::size_t size) const {
   Call call = prepare(size, saved.shift);
   call.x().write({saved.x.data(), size});
   if (!saved.words.empty()) call.words.write({saved.words.data(), size});
+  for (std::size_t i = 0; i < saved.operands.size() && !saved.operands[i].empty(); ++i)
+    call.operands[i + 1].write({saved.operands[i].data(), size});
   call.seed = saved.seed;
+  call.offset = saved.offset;
   return call;
 }
 

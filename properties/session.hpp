@@ -24,7 +24,8 @@ enum class CheckId {
   batch,
   lanes,
   streams,
-  execution
+  execution,
+  accumulation
 };
 
 /// The next call would pass the budget.
@@ -156,9 +157,12 @@ class Session {
   /// Why the checks that are not covered yet have no verdict.
   std::string stopped = "the kernel failed before its probes had run";
   std::vector<std::string> notes;
+  std::vector<std::string> matches;
+  std::vector<Fact> facts;
+  std::vector<Figure> figures;
 
  private:
-  std::array<Status, static_cast<std::size_t>(CheckId::execution) + 1> statuses_;
+  std::array<Status, static_cast<std::size_t>(CheckId::accumulation) + 1> statuses_;
   std::vector<Layout> declared_layouts_;
   std::uint64_t seeds_drawn_;
 };

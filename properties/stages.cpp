@@ -5,6 +5,7 @@
 #include <cmath>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/accumulation.hpp>
 #include <sraudit/properties/batch.hpp>
 #include <sraudit/properties/bounds.hpp>
 #include <sraudit/properties/calibration.hpp>
@@ -14,6 +15,7 @@
 #include <sraudit/properties/device_enumeration.hpp>
 #include <sraudit/properties/enumeration.hpp>
 #include <sraudit/properties/explanation.hpp>
+#include <sraudit/properties/figures.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/gap_means.hpp>
 #include <sraudit/properties/layout_search.hpp>
@@ -265,6 +267,8 @@ void run_all(Session& session, const std::function<void()>& checkpoint) {
   if (session.naming && session.status(CheckId::probability).unresolved.empty()) note_borderline(session);
   if (session.options.certify && !session.inexact().empty()) certify(session);
   shrink_strays(session);
+  test_accumulation(session);
+  gather_figures(session);
   if (!arrangements || !has_words) return;
   checkpoint();
   arrangements->run_others();

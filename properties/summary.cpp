@@ -41,7 +41,10 @@ Result summarize(const Session& session) {
                 .coverage = session.coverage,
                 .regions = report_regions(session),
                 .ruled_out = session.ruled_out,
-                .notes = session.notes};
+                .notes = session.notes,
+                .matches = session.matches,
+                .facts = session.facts,
+                .figures = session.figures};
   for (const CheckInfo& info : all_checks()) {
     result.checks.push_back(info.judge(session));
     result.checks.back().id = info.id;

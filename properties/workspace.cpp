@@ -7,7 +7,7 @@
 namespace sraudit {
 namespace {
 
-constexpr std::size_t arrays = 3;
+constexpr std::size_t arrays = 9;
 constexpr std::size_t header_bytes = std::size_t{1} << 20;
 
 /// Room for the widest elements, so that a kernel that writes wider ones than it declared stays inside.
@@ -38,7 +38,7 @@ Workspace::~Workspace() { munmap(header_, total_bytes); }
 std::byte* Workspace::array(int thread, int which) const {
   const std::size_t stride = array_bytes(thread == 0 ? longest_call : longest_parallel_call);
   // Arrays start at different places in a page: a load stalls behind a store that is a whole number of pages away.
-  const std::size_t stagger = 1024 * static_cast<std::size_t>(arrays - 1 - which);
+  const std::size_t stagger = which < 3 ? 1024 * (2 - which) : 3072 - 512 * (which % 2);
   return reinterpret_cast<std::byte*>(header_) + desk_offset(thread) + which * stride + margin + stagger;
 }
 
@@ -65,7 +65,12 @@ std::vector<SavedCall> Workspace::unfinished_calls() const {
                     {},
                     call.seed,
                     reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width};
+    saved.offset = call.offset;
     call.x().read(saved.x);
+    for (std::size_t i = 0; i < saved.operands.size() && holds(call.operands[i + 1], call.size); ++i) {
+      saved.operands[i].resize(call.size);
+      call.operands[i + 1].read(saved.operands[i]);
+    }
     if (holds(call.words, call.size)) {
       saved.words.resize(call.size);
       call.words.read(saved.words);

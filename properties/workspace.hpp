@@ -13,12 +13,15 @@ struct SavedCall {
   std::uint64_t seed = 0;
   /// How many elements past a 64-byte boundary its arrays start.
   std::size_t shift = 0;
+  std::uint64_t offset = 0;
+  /// The further operands, as long as x whatever their ports need.
+  std::array<std::vector<Code>, 2> operands;
 
   SavedCall slice(std::size_t first, std::size_t count) const {
     const auto part = [&](const std::vector<std::uint64_t>& all) {
       return all.empty() ? all : std::vector(all.data() + first, all.data() + first + count);
     };
-    return {part(x), part(words), seed, shift};
+    return {part(x), part(words), seed, shift, offset, {part(operands[0]), part(operands[1])}};
   }
 };
 
@@ -53,7 +56,7 @@ class Workspace {
 
   Desk& desk(int thread) const { return header_->desks.at(thread); }
   Progress& progress() const { return header_->progress; }
-  /// The start of one of a thread's three arrays: inputs, words and results.
+  /// The start of one of a thread's arrays: x, the words, y, two further operands and four further results.
   std::byte* array(int thread, int which) const;
 
   std::uint64_t evaluations() const;

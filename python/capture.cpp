@@ -3,8 +3,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <cstring>
-#include <sraudit/cli/audit_command.hpp>
 #include <sraudit/cli/command_line.hpp>
+#include <sraudit/cli/request.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/capture.hpp>

@@ -1,7 +1,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <sraudit/cli/audit_command.hpp>
 #include <sraudit/cli/command_line.hpp>
+#include <sraudit/cli/request.hpp>
 #include <sraudit/properties/audit.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/text.hpp>

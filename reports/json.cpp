@@ -11,6 +11,7 @@ using Json = nlohmann::ordered_json;
 // clang-format off
 void fields(Witness& it, auto key) {
   key("x", it.code), key("value", it.value), key("bits", it.word), key("seed", it.seed), key("index", it.index), key("length", it.length);
+  key("offset", it.offset), key("operands", it.operands), key("line", it.line);
 }
 void fields(Finding& it, auto key) {
   key("message", it.message), key("witness", it.witness), key("expected", it.expected), key("observed", it.observed);
@@ -39,10 +40,14 @@ void fields(RegionReport& it, auto key) {
 void fields(RuledOut& it, auto key) {
   key("where", it.where), key("bias", it.bias), key("draws", it.draws);
 }
+void fields(Fact& it, auto key) {
+  key("id", it.id), key("text", it.text), key("value", it.value);
+}
 void fields(Result& it, auto key) {
   key("verdict", it.verdict), key("kernel", it.kernel), key("from", it.from), key("to", it.to), key("random", it.random);
   key("contract", it.contract), key("evaluations", it.evaluations), key("coverage", it.coverage), key("checks", it.checks);
   key("identified", it.identified), key("bias", it.bias), key("regions", it.regions), key("ruled_out", it.ruled_out);
+  key("operation", it.operation), key("matches", it.matches), key("facts", it.facts);
   key("notes", it.notes), key("provenance", it.provenance);
 }
 // clang-format on

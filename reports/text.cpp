@@ -121,6 +121,8 @@ std::string to_text(const Result& result) {
   lines.gap();
   lines.add("Contract", result.contract);
   add_behaviour(lines, result);
+  lines.add("Matches", fmt::format("{}", fmt::join(result.matches, "; ")));
+  for (const Fact& fact : result.facts) lines.add(fact.id, fact.text);
   for (const Check& check : result.checks) add_findings(lines, check);
   lines.gap();
   add_group(lines, result, "Also failed", Verdict::fail);

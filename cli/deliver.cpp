@@ -1,0 +1,15 @@
+#include <sraudit/cli/deliver.hpp>
+
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/reports/json.hpp>
+#include <sraudit/reports/text.hpp>
+
+namespace sraudit::cli {
+
+int deliver(const Result& result, const Output& output) {
+  output.write(to_text(result), to_json(result));
+  return result.verdict == Verdict::pass ? 0 : result.verdict == Verdict::fail ? 1 : 3;
+}
+int deliver(const SuiteResult&, const Output&) { throw InputError("this is not available"); }
+
+}  // namespace sraudit::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <sraudit/cli/commands.hpp>
+#include <sraudit/properties/options.hpp>
+
+/// The options that several commands share, and what they ask for.
+namespace sraudit::cli {
+
+struct AuditRequest {
+  KernelRequest kernel;
+  Options options;
+};
+
+/// The formats, the randomness and the arrays of a cast.
+std::vector<Option> signature_options();
+/// What a cast claims, and the false-alarm rate at which that is judged.
+std::vector<Option> contract_options();
+std::vector<Option> joined(std::initializer_list<std::vector<Option>> groups);
+
+/// Reads whichever of the options of `sraudit audit` are there. The Python module's keywords are read here too.
+/// Throws InputError.
+AuditRequest audit_request(const Arguments& arguments, bool is_python);
+
+}  // namespace sraudit::cli

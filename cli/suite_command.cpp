@@ -1,0 +1,11 @@
+#include <sraudit/cli/commands.hpp>
+#include <sraudit/oracle/input_error.hpp>
+
+namespace sraudit::cli {
+
+Command suite_command() {
+  return {
+      "suite", "", [](const Arguments&, const Output&) -> int { throw InputError("this is not available"); }, {}, ""};
+}
+
+}  // namespace sraudit::cli
