@@ -185,7 +185,7 @@ std::vector<Stray> reproduce(Session& session, std::span<const Stray> seen) {
       again.push_back(seen[i]), probes.push_back(seen[i].probe), words.push_back(seen[i].source.word);
       continue;
     }
-    if (session.threads > 1) throw NotThreadSafe{};
+    if (session.threaded) throw NotThreadSafe{};
     blame_unrepeatable(session, seen[i], y[i]);
   }
   session.observe(probes, words);

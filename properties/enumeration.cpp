@@ -2,6 +2,7 @@
 
 #include <sraudit/properties/count_entry.hpp>
 #include <sraudit/properties/device_enumeration.hpp>
+#include <sraudit/properties/pass.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <utility>
@@ -279,7 +280,7 @@ void enumerate(Session& session) {
   if (DeviceKernel::of(session.kernel) != nullptr) return enumerate_on_device(session, enumeration_cost(session));
   const std::vector<Unit> units = units_of(session);
   std::vector<std::unique_ptr<Enumerator>> enumerators(session.threads);
-  session.in_parallel(units.size(), enumeration_cost(session), [&](Runner& runner, int worker, std::size_t unit) {
+  in_parallel(session, units.size(), enumeration_cost(session), [&](Runner& runner, int worker, std::size_t unit) {
     if (!enumerators[worker]) enumerators[worker] = std::make_unique<Enumerator>(session);
     each_block(session.cast, units[unit], [&](const std::vector<Piece>& pieces, std::size_t lanes) {
       enumerators[worker]->run(runner, pieces, lanes);

@@ -117,25 +117,25 @@ void Ledger::forget_counts(std::size_t stretch) {
   if (const auto mirror = (*cast_)[stretch].mirror) records_[*mirror].asymmetry.reset();
 }
 
+void Record::merge(const Record& other) {
+  keep_simplest(stray, other.stray);
+  keep_simplest(moved, other.moved);
+  keep_simplest(misplaced, other.misplaced);
+  classes |= other.classes;
+  keep_largest(worst, other.worst, &Measurement::error);
+  keep_largest(worst_astray, other.worst_astray, &Measurement::error);
+  keep_largest(most_biased, other.most_biased, &Measurement::bias);
+  keep_largest(worst_mean, other.worst_mean, &Measurement::error);
+  keep_largest(most_biased_mean, other.most_biased_mean, &Measurement::bias);
+  keep_largest(asymmetry, other.asymmetry);
+  counted += other.counted;
+  violating += other.violating;
+  if (!fitting) fitting = other.fitting;
+  if (other.fitting) std::erase_if(*fitting, [&](std::uint16_t behaviour) { return !other.fits(behaviour); });
+}
+
 void Ledger::merge(const Ledger& other) {
-  for (std::size_t stretch = 0; stretch < records_.size(); ++stretch) {
-    Record& mine = records_[stretch];
-    const Record& theirs = other[stretch];
-    keep_simplest(mine.stray, theirs.stray);
-    keep_simplest(mine.moved, theirs.moved);
-    keep_simplest(mine.misplaced, theirs.misplaced);
-    mine.classes |= theirs.classes;
-    keep_largest(mine.worst, theirs.worst, &Measurement::error);
-    keep_largest(mine.worst_astray, theirs.worst_astray, &Measurement::error);
-    keep_largest(mine.most_biased, theirs.most_biased, &Measurement::bias);
-    keep_largest(mine.worst_mean, theirs.worst_mean, &Measurement::error);
-    keep_largest(mine.most_biased_mean, theirs.most_biased_mean, &Measurement::bias);
-    keep_largest(mine.asymmetry, theirs.asymmetry);
-    mine.counted += theirs.counted;
-    mine.violating += theirs.violating;
-    if (theirs.fitting)
-      std::erase_if(fitting(stretch), [&](std::uint16_t behaviour) { return !theirs.fits(behaviour); });
-  }
+  for (std::size_t stretch = 0; stretch < records_.size(); ++stretch) records_[stretch].merge(other[stretch]);
 }
 
 bool is_simpler(const Cast& cast, std::size_t stretch, std::uint64_t index, std::size_t other_stretch,

@@ -80,6 +80,8 @@ struct Record {
   std::optional<std::vector<std::uint16_t>> fitting;
 
   bool fits(std::size_t behaviour) const { return !fitting || std::ranges::binary_search(*fitting, behaviour); }
+  /// Adds what another record of the same stretch holds.
+  void merge(const Record& other);
 };
 
 /// Collects observations. Its contents do not depend on their order, so threads can keep their own and merge them.

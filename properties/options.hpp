@@ -100,8 +100,6 @@ struct Options {
   std::optional<std::uint64_t> word;
   /// The length of the sums that `accumulation` runs, and advises on.
   std::optional<std::uint64_t> sum_length;
-  /// A file from which a killed audit resumes.
-  std::string checkpoint;
   /// The command line that runs this audit. Findings add to it to say how they are replayed.
   std::string command;
 };

@@ -1,10 +1,12 @@
 #include <sraudit/properties/runner.hpp>
 
 #include <algorithm>
+#include <sraudit/properties/session.hpp>
 
 namespace sraudit {
 
-Runner::Runner(Kernel& kernel, Workspace& workspace, int thread) : kernel_(&kernel), desk_(&workspace.desk(thread)) {
+Runner::Runner(Kernel& kernel, Workspace& workspace, int thread, Workspace::Halt heeded)
+    : kernel_(&kernel), desk_(&workspace.desk(thread)), halt_(&workspace.progress().halt), heeded_(heeded) {
   const Signature& signature = kernel.signature();
   blank_.operands[0] = {workspace.array(thread, 0), signature.from.bytes()};
   blank_.words = {workspace.array(thread, 1), signature.randomness.word_bytes()};
@@ -29,6 +31,7 @@ Call Runner::restore(const SavedCall& saved, std::size_t size) const {
 }
 
 void Runner::run(const Call& call) {
+  if (halt_->load(std::memory_order_relaxed) >= heeded_) throw OutOfBudget{};
   if (protects_inputs_) {
     inputs_.assign(call.x().data, call.x().data + call.size * call.x().width);
     words_.assign(call.words.data, call.words.data + call.size * call.words.width);

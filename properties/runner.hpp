@@ -13,7 +13,8 @@ class Runner {
     return (size + vector_length - 1) / vector_length * vector_length;
   }
 
-  Runner(Kernel& kernel, Workspace& workspace, int thread);
+  /// Once the workspace's halt reaches `heeded`, every call throws OutOfBudget.
+  Runner(Kernel& kernel, Workspace& workspace, int thread, Workspace::Halt heeded = Workspace::Halt::all);
 
   /// A call on this thread's arrays, `shift` elements past their aligned start. Its contents are what was left there.
   Call prepare(std::size_t size, std::size_t shift = 0) const { return blank_.slice(shift, size); }
@@ -32,6 +33,8 @@ class Runner {
  private:
   Kernel* kernel_;
   Workspace::Desk* desk_;
+  const std::atomic<Workspace::Halt>* halt_;
+  Workspace::Halt heeded_;
   Call blank_;
   bool protects_inputs_ = false;
   std::vector<std::byte> inputs_;

@@ -1,9 +1,6 @@
 #include <sraudit/properties/session.hpp>
 
-#include <tbb/global_control.h>
 #include <tbb/info.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 #include <sraudit/adapters/device.hpp>
 #include <sraudit/properties/simd.hpp>
 
@@ -136,26 +133,6 @@ Outcome Session::see(const Probe& probe, const Source& source, Code y) {
   return outcome;
 }
 
-void Session::in_parallel(std::size_t units, Wide cost, const std::function<void(Runner&, int, std::size_t)>& work) {
-  if (cost > remaining()) throw OutOfBudget{};
-  workspace.progress().planned = evaluations() + static_cast<std::uint64_t>(cost);
-  const auto run_unit = [&](int worker, std::size_t unit) {
-    Runner own(kernel, workspace, worker);
-    if (runner.protects_inputs()) own.protect_inputs();
-    work(own, worker, unit);
-  };
-  if (threads == 1) {
-    for (std::size_t unit = 0; unit < units; ++unit) run_unit(0, unit);
-    return;
-  }
-  // A kernel that uses TBB too must not pick up another unit on the same arrays while it waits.
-  const auto task = [&](std::size_t unit) {
-    tbb::this_task_arena::isolate([&] { run_unit(tbb::this_task_arena::current_thread_index(), unit); });
-  };
-  const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(threads).execute([&] { tbb::parallel_for(std::size_t{0}, units, task, tbb::simple_partitioner()); });
-}
-
 std::uint64_t Session::scaled(std::uint64_t standard, std::uint64_t least) const {
   // The budget of a sweep or a proof is for that; its other probes are the standard ones.
   const bool draws_less =
@@ -168,7 +145,7 @@ std::uint64_t Session::scaled(std::uint64_t standard, std::uint64_t least) const
 }
 
 void Session::cover(std::initializer_list<CheckId> ids, Evidence evidence) {
-  for (const CheckId id : ids) status(id).covered = evidence;
+  for (const CheckId id : ids) status(id).covered = cut_short ? std::min(evidence, Evidence::probed) : evidence;
 }
 
 std::vector<std::size_t> Session::inexact(std::optional<Region> region) const {

@@ -107,9 +107,6 @@ class Session {
   /// Runs each probe with its word, and enters the results in the ledger.
   std::vector<Outcome> observe(std::span<const Probe> probes, std::span<const std::uint64_t> words);
 
-  /// Runs work(runner, worker, unit) for every unit below `units`, on all threads. They make `cost` evaluations.
-  void in_parallel(std::size_t units, Wide cost, const std::function<void(Runner&, int, std::size_t)>& work);
-
   std::uint64_t evaluations() const { return workspace.evaluations(); }
   std::uint64_t remaining() const { return budget - evaluations(); }
   /// A size that suits the standard effort, scaled to this audit's budget.
@@ -148,6 +145,10 @@ class Session {
   Flush judged_flush = Flush::none;
   /// For each stretch, the layout under which its words can be counted without running them all.
   std::vector<std::shared_ptr<const Layout>> layouts;
+  /// Some results were seen beside other threads: here, on another rank, or before a checkpoint.
+  bool threaded = false;
+  /// An interruption left some of a pass undone.
+  bool cut_short = false;
   Independence independence;
   std::optional<Naming> naming;
   /// The normal range as sampled, where it could not be counted.

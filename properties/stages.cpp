@@ -135,8 +135,7 @@ void reproduce_enumeration(Session& session) {
   reproduce(session, seen);
   const auto worst = choose_witness(session, session.inexact(), &Record::worst, session.reference.tolerance);
   if (!worst || session.signature.randomness.bits > enumerable_bits) return;
-  if (count_every_word(session, session.cast.probe(worst->stretch, worst->index)).up != worst->up &&
-      session.threads > 1)
+  if (count_every_word(session, session.cast.probe(worst->stretch, worst->index)).up != worst->up && session.threaded)
     throw NotThreadSafe{};
 }
 
@@ -265,6 +264,7 @@ void run_all(Session& session, const std::function<void()>& checkpoint) {
   checkpoint();
   (has_words ? run_with_words : run_sampled)(session, checkpoint);
   if (session.naming && session.status(CheckId::probability).unresolved.empty()) note_borderline(session);
+  checkpoint();
   if (session.options.certify && !session.inexact().empty()) certify(session);
   shrink_strays(session);
   test_accumulation(session);

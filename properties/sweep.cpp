@@ -1,5 +1,6 @@
 #include <sraudit/properties/sweep.hpp>
 
+#include <sraudit/properties/pass.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
 
@@ -285,7 +286,7 @@ SweepResult sweep(Session& session, const Predictions& predictions, std::optiona
   }
 
   std::vector<std::unique_ptr<Sweeper>> sweepers(session.threads);
-  session.in_parallel(units.size(), cost, [&](Runner& runner, int worker, std::size_t unit) {
+  in_parallel(session, units.size(), cost, [&](Runner& runner, int worker, std::size_t unit) {
     if (!sweepers[worker]) sweepers[worker] = std::make_unique<Sweeper>(session);
     sweepers[worker]->run(runner, units[unit]);
   });

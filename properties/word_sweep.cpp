@@ -1,5 +1,6 @@
 #include <sraudit/properties/sweep.hpp>
 
+#include <sraudit/properties/pass.hpp>
 #include <sraudit/properties/simd.hpp>
 
 // Nearly every word must go up on a gap's last input, and down on its first. So those two inputs show a word that
@@ -105,7 +106,7 @@ SweepResult sweep_words(Session& session, const Predictions& predictions, std::u
     }
   }
   std::vector<SweepResult> results(session.threads);
-  session.in_parallel(units.size(), cost, [&](Runner& runner, int worker, std::size_t unit) {
+  in_parallel(session, units.size(), cost, [&](Runner& runner, int worker, std::size_t unit) {
     run(session, runner, units[unit], results[worker]);
   });
   return merged(results);

@@ -43,7 +43,7 @@ std::byte* Workspace::array(int thread, int which) const {
 }
 
 std::uint64_t Workspace::evaluations() const {
-  std::uint64_t total = 0;
+  std::uint64_t total = progress().elsewhere;
   for (int thread = 0; thread < std::min<int>(progress().threads, most_threads); ++thread) {
     total += desk(thread).evaluations.load(std::memory_order_relaxed);
   }

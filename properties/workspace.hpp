@@ -44,9 +44,15 @@ class Workspace {
     Call call;
   };
 
+  /// Which calls an interruption has put an end to: first those of long passes, and later all.
+  enum class Halt { none, passes, all };
+
   struct Progress {
     std::atomic<std::uint64_t> planned{0};
+    /// Evaluations that count for this audit, and were made on other ranks or before a checkpoint.
+    std::atomic<std::uint64_t> elsewhere{0};
     std::atomic<int> threads{1};
+    std::atomic<Halt> halt{Halt::none};
   };
 
   Workspace();
