@@ -1,5 +1,6 @@
 #include <sraudit/properties/count_entry.hpp>
 
+#include <ranges>
 #include <sraudit/properties/simd.hpp>
 
 namespace sraudit {
@@ -45,12 +46,46 @@ void CountEntry::enter(const Counted& counted, const std::optional<Counted>& mir
     }
 
     if (in.whole_gaps() == 0) continue;
+    if (low_mask(in.dropped) >= unit_length_) {
+      GapSum& part = long_gaps_[{counted.stretch, index - at.remainder}];
+      part = {part.ups + Wide{ups} * size, part.inputs + size};
+      continue;
+    }
     Wide& sum = gap_sums_.at(in.negative ? 1 : 0);
     sum = (at.remainder == 1 ? 0 : sum) + Wide{ups} * size;
     if (at.remainder + size - 1 == low_mask(in.dropped)) {
       ledger_.record_gap(
           ledger_.measure_gap(counted.stretch, index - at.remainder, fixed_share(sum, word_bits + in.dropped)));
     }
+  }
+}
+
+void enter_enumerated(Session& session, Observations observed, std::uint64_t unit_length) {
+  Ledger& ledger = session.ledger;
+  const int word_bits = session.signature.randomness.bits;
+  for (const auto& [stretch, record] : observed.records) ledger[stretch].merge(record);
+
+  const auto finished = [&](std::size_t stretch, std::uint64_t first) -> std::optional<Counted> {
+    const auto found = observed.word_counts.find({stretch, first});
+    if (found == observed.word_counts.end() || found->second.words - 1 != low_mask(word_bits)) return std::nullopt;
+    WordCounts& counts = found->second;
+    return Counted{stretch,
+                   first,
+                   counts.ups.size(),
+                   {reinterpret_cast<std::byte*>(counts.ups.data()), sizeof(std::uint64_t)},
+                   {reinterpret_cast<std::byte*>(counts.astray.data()), 1}};
+  };
+  CountEntry entry(session, ledger, unit_length, observed.gap_sums);
+  for (const auto [stretch, first] : observed.word_counts | std::views::keys) {
+    const Stretch& in = session.cast[stretch];
+    if (const auto counted = finished(stretch, first))
+      entry.enter(*counted, in.mirror && !in.negative ? finished(*in.mirror, first) : std::nullopt);
+  }
+
+  for (const auto& [gap, sum] : observed.gap_sums) {
+    const int dropped = session.cast[gap.first].dropped;
+    if (sum.inputs == low_mask(dropped))
+      ledger.record_gap(ledger.measure_gap(gap.first, gap.second, fixed_share(sum.ups, word_bits + dropped)));
   }
 }
 

@@ -33,9 +33,10 @@ bool is_unjudged(const Session& session, const Stretch& in) {
 
 }  // namespace
 
-DeviceCounting::DeviceCounting(Session& session, const DeviceKernel& kernel)
+DeviceCounting::DeviceCounting(Session& session, const DeviceKernel& kernel, Ledger& ledger)
     : session_(session),
       kernel_(kernel),
+      ledger_(ledger),
       word_bits_(session.signature.randomness.bits),
       slice_bits_(std::min(word_bits_, device::most_slice_bits)),
       lanes_(fewest_lanes) {}
@@ -128,13 +129,12 @@ void DeviceCounting::collect(const device::Launch& launch, std::size_t done, Dev
 
 std::optional<bool> DeviceCounting::judge(const Probe& probe, const device::Oddities& odd) {
   const Cast& cast = session_.cast;
-  Ledger& ledger = session_.ledger;
-  if (odd.swapped.seen()) ledger.misplaced(probe, {odd.swapped.word}, odd.swapped.y);
+  if (odd.swapped.seen()) ledger_.misplaced(probe, {odd.swapped.word}, odd.swapped.y);
   if (odd.missed.seen() && cast.judge(probe, odd.missed.y) == Outcome::down)
-    ledger.misplaced(probe, {odd.missed.word}, odd.missed.y);
+    ledger_.misplaced(probe, {odd.missed.word}, odd.missed.y);
   if (!odd.first.seen()) return false;
 
-  const auto is_stray = [&](const device::Case& one) { return ledger.see(probe, {one.word}, one.y) == Outcome::stray; };
+  const auto is_stray = [&](const device::Case& one) { return ledger_.see(probe, {one.word}, one.y) == Outcome::stray; };
   bool astray = is_stray(odd.first);
   if (odd.least.y == odd.greatest.y) return astray;
   for (const device::Case& end : {odd.least, odd.greatest}) astray = is_stray(end) || astray;

@@ -17,9 +17,9 @@ struct DeviceCounts {
 /// Runs inputs with every word on a device, in launches short enough for progress to show and a hang to be noticed.
 class DeviceCounting {
  public:
-  DeviceCounting(Session& session, const DeviceKernel& kernel);
+  DeviceCounting(Session& session, const DeviceKernel& kernel, Ledger& ledger);
 
-  /// Counts `size` inputs from `first` on, and enters their stray and misplaced results in the session's ledger.
+  /// Counts `size` inputs from `first` on, and enters their stray and misplaced results in the ledger.
   void count(std::size_t stretch, std::uint64_t first, std::size_t size, DeviceCounts& counts);
 
   /// Measured for half a second, whatever the budget: a GPU shows its speed only on billions of cases.
@@ -40,6 +40,7 @@ class DeviceCounting {
 
   Session& session_;
   const DeviceKernel& kernel_;
+  Ledger& ledger_;
   int word_bits_;
   int slice_bits_;
   /// The most lanes of the next launch. No count depends on it.

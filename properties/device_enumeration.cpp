@@ -4,12 +4,14 @@
 #include <future>
 #include <sraudit/properties/count_entry.hpp>
 #include <sraudit/properties/device_counting.hpp>
+#include <sraudit/properties/input_units.hpp>
+#include <sraudit/properties/pass.hpp>
+#include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/wording.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {
-
-constexpr std::size_t chunk_inputs = device::most_lanes;
 
 /// The same inputs of a stretch and of its mirror, as far as each has them. Either may be empty.
 using Chunk = std::array<DeviceCounts, 2>;
@@ -28,14 +30,17 @@ std::optional<Counted> part_of(DeviceCounts& counts, std::size_t done, std::size
 /// most kernels count alike in every gap of a stretch, and a block that repeats the last one adds only to its totals.
 class ChunkEntry {
  public:
-  explicit ChunkEntry(const Session& session)
-      : ledger(session.cast, session.reference, session.behaviours), cast_(session.cast), entry_(session, ledger) {}
+  ChunkEntry(const Session& session, std::size_t chunk_inputs)
+      : ledger(session.cast, session.reference, session.behaviours),
+        cast_(session.cast),
+        chunk_inputs_(chunk_inputs),
+        entry_(session, ledger, chunk_inputs, observed.gap_sums) {}
 
   void enter(Chunk& chunk) {
     const Stretch& in = cast_[chunk[0].stretch];
     // A block is an even number of gaps, because ties to even tell one gap from the next.
-    const bool can_repeat = in.whole_gaps() > 0 && shift_down(chunk_inputs, in.dropped) >= 2;
-    const std::size_t size = can_repeat ? std::size_t{2} << std::max(in.dropped, 8) : chunk_inputs;
+    const bool can_repeat = in.whole_gaps() > 0 && shift_down(chunk_inputs_, in.dropped) >= 2;
+    const std::size_t size = can_repeat ? std::size_t{2} << std::max(in.dropped, 8) : chunk_inputs_;
     for (std::size_t done = 0; done < std::max(chunk[0].ups.size(), chunk[1].ups.size()); done += size) {
       const Block block{part_of(chunk[0], done, size), part_of(chunk[1], done, size)};
       const bool repeated = can_repeat && last_[0].matches(block[0]) && last_[1].matches(block[1]);
@@ -49,6 +54,7 @@ class ChunkEntry {
   }
 
   Ledger ledger;
+  Observations observed;
 
  private:
   using Block = std::array<std::optional<Counted>, 2>;
@@ -85,43 +91,77 @@ class ChunkEntry {
   }
 
   const Cast& cast_;
+  std::size_t chunk_inputs_;
   CountEntry entry_;
   std::array<Entered, 2> last_;
+};
+
+/// A unit is one chunk, which is entered while the device counts the next.
+class DeviceWorker final : public Worker {
+ public:
+  DeviceWorker(Session& session, const InputUnits& units)
+      : session_(session),
+        units_(units),
+        strays_(session.cast, session.reference, session.behaviours),
+        counting_(session, *DeviceKernel::of(session.kernel), strays_),
+        entry_(session, units.length()) {}
+
+  std::uint64_t run(Runner& /*runner*/, std::uint64_t unit) override {
+    const Strand strand = units_[unit].front();
+    const auto mirror = session_.cast[strand.stretch].mirror;
+    std::uint64_t inputs = 0;
+    for (const int side : {0, 1}) {
+      const std::size_t stretch = side == 0 ? strand.stretch : mirror.value_or(strand.stretch);
+      const std::uint64_t all = side == 0 || mirror ? session_.cast[stretch].size : 0;
+      const std::uint64_t size = std::min(all - std::min(strand.first, all), strand.size);
+      touched_.insert(stretch);
+      counting_.count(stretch, strand.first, size, counted_[side]);
+      inputs += size;
+    }
+    if (entered_.valid()) entered_.get();
+    std::swap(counted_, entering_);
+    entered_ = std::async(std::launch::async, [this] { entry_.enter(entering_); });
+    return inputs << session_.signature.randomness.bits;
+  }
+
+  Observations take() override {
+    if (entered_.valid()) entered_.get();
+    entry_.observed.drain(strays_, touched_);
+    entry_.observed.drain(entry_.ledger, std::exchange(touched_, {}));
+    return std::exchange(entry_.observed, {});
+  }
+
+ private:
+  const Session& session_;
+  const InputUnits& units_;
+  Ledger strays_;
+  DeviceCounting counting_;
+  ChunkEntry entry_;
+  std::set<std::size_t> touched_;
+  Chunk counted_;
+  Chunk entering_;
+  std::future<void> entered_;
 };
 
 }  // namespace
 
 void enumerate_on_device(Session& session, Wide cost) {
-  if (cost > session.remaining()) throw OutOfBudget{};
-  session.workspace.progress().planned = session.evaluations() + static_cast<std::uint64_t>(cost);
-  const Cast& cast = session.cast;
-  DeviceCounting counting(session, *DeviceKernel::of(session.kernel));
-  ChunkEntry entry(session);
-  // One chunk is entered while the device counts the next.
-  Chunk counted;
-  Chunk entering;
-  std::future<void> entered;
-  for (const std::size_t stretch : session.scope) {
-    const Stretch& in = cast[stretch];
-    if (in.mirror && in.negative) continue;
-    const std::array sizes{in.size, in.mirror ? cast[*in.mirror].size : 0};
-    for (std::uint64_t first = 0; first < std::ranges::max(sizes); first += chunk_inputs) {
-      for (const int side : {0, 1}) {
-        const std::uint64_t size = std::min<std::uint64_t>(sizes[side] - std::min(first, sizes[side]), chunk_inputs);
-        counting.count(side == 0 ? stretch : in.mirror.value_or(stretch), first, size, counted[side]);
-      }
-      if (entered.valid()) entered.get();
-      std::swap(counted, entering);
-      entered = std::async(std::launch::async, [&] { entry.enter(entering); });
-    }
-  }
-  if (entered.valid()) entered.get();
-  session.ledger.merge(entry.ledger);
+  const int bits = session.signature.randomness.bits;
+  // About 2^38 cases, which take a GPU a tenth of a second.
+  const std::uint64_t length = std::clamp<std::uint64_t>(shift_down(std::uint64_t{1} << 37, bits), 1, device::most_lanes);
+  const InputUnits units(session, length, false);
+  const Pass pass{.name = "enumeration",
+                  .units = units.size(),
+                  .cases = input_count(session) << bits,
+                  .cost = cost,
+                  .hire = [&] { return std::make_unique<DeviceWorker>(session, units); },
+                  .most_threads = 1};
+  enter_enumerated(session, run_pass(session, pass), length);
 }
 
 std::string time_on_device(Session& session, Wide cost) {
   const DeviceKernel& kernel = *DeviceKernel::of(session.kernel);
-  const double each = DeviceCounting(session, kernel).seconds_per_case(session.home.value_or(session.scope.front()));
+  const double each = DeviceCounting(session, kernel, session.ledger).seconds_per_case(session.home.value_or(session.scope.front()));
   return fmt::format("{} on the {}", duration_text(each * static_cast<double>(cost)), kernel.hardware());
 }
 

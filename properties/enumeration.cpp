@@ -2,7 +2,9 @@
 
 #include <sraudit/properties/count_entry.hpp>
 #include <sraudit/properties/device_enumeration.hpp>
+#include <sraudit/properties/input_units.hpp>
 #include <sraudit/properties/pass.hpp>
+#include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <utility>
@@ -14,16 +16,6 @@ namespace {
 
 constexpr std::size_t block = 2048;
 
-/// The same inputs of a stretch and of its mirror, as far as each has them.
-struct Strand {
-  std::size_t stretch;
-  std::uint64_t first;
-  std::uint64_t size;
-};
-
-/// Work for one thread. A gap is never split between two of them, so that its mean can be added up.
-using Unit = std::vector<Strand>;
-
 /// Consecutive inputs of one stretch, and where they lie in the block.
 struct Piece {
   std::size_t stretch;
@@ -32,33 +24,31 @@ struct Piece {
   std::size_t lane;
 };
 
-std::vector<Unit> units_of(const Session& session) {
-  const Cast& cast = session.cast;
-  // About 2^24 evaluations, but enough inputs to fill a block.
-  const std::uint64_t target =
-      std::max<std::uint64_t>(block / 2, shift_down(std::uint64_t{1} << 23, session.signature.randomness.bits));
-  std::vector<Unit> units(1);
-  std::uint64_t filled = 0;
-  for (const std::size_t stretch : session.scope) {
-    const Stretch& in = cast[stretch];
-    if (in.mirror && in.negative) continue;
-    const std::uint64_t size = std::max(in.size, in.mirror ? cast[*in.mirror].size : 0);
-    const std::uint64_t step = std::max(target, in.floor > 0 && in.dropped < 64 ? std::uint64_t{1} << in.dropped : 0);
-    for (std::uint64_t first = 0; first < size; first += step) {
-      if (filled >= target) units.emplace_back(), filled = 0;
-      units.back().push_back({stretch, first, std::min(step, size - first)});
-      filled += units.back().back().size;
-    }
-  }
-  return units;
-}
+/// A unit is some inputs with a slice of their words: about 2^22 evaluations, but enough inputs to fill a block.
+struct Plan {
+  static constexpr int block_word_bits = 11;
+
+  explicit Plan(const Session& session)
+      : word_bits(session.signature.randomness.bits),
+        // The counts of sliced inputs are held until the pass ends, so there must be few.
+        slice_bits(input_count(session) <= Wide{1} << 20 ? std::min(word_bits, block_word_bits) : word_bits),
+        inputs(session, block / 2 << std::max(block_word_bits - word_bits, 0), true) {}
+
+  std::uint64_t units() const { return inputs.size() << (word_bits - slice_bits); }
+  std::vector<Strand> strands(std::uint64_t unit) const { return inputs[unit >> (word_bits - slice_bits)]; }
+  std::uint64_t first_word(std::uint64_t unit) const { return unit << slice_bits & low_mask(word_bits); }
+
+  int word_bits;
+  int slice_bits;
+  InputUnits inputs;
+};
 
 /// Calls visit(pieces, lanes) for each block of a unit. A piece that has a mirror is followed by it.
 template <class Visit>
-void each_block(const Cast& cast, const Unit& unit, Visit visit) {
+void each_block(const Cast& cast, const std::vector<Strand>& strands, Visit visit) {
   std::vector<Piece> pieces;
   std::size_t lanes = 0;
-  for (const Strand& strand : unit) {
+  for (const Strand& strand : strands) {
     const auto mirror = cast[strand.stretch].mirror;
     const std::size_t copies = mirror ? 2 : 1;
     for (std::uint64_t first = strand.first, end = first + strand.size; first < end;) {
@@ -118,11 +108,11 @@ class Counters {
   bool widened_ = false;
 };
 
-/// One thread's arrays and ledger.
-class Enumerator {
+class Enumerator final : public Worker {
  public:
-  explicit Enumerator(const Session& session)
+  Enumerator(const Session& session, const Plan& plan)
       : ledger(session.cast, session.reference, session.behaviours),
+        plan_(plan),
         session_(session),
         cast_(session.cast),
         word_bits_(session.signature.randomness.bits),
@@ -131,28 +121,50 @@ class Enumerator {
         down_(width_, block),
         up_(width_, block),
         ups_(width_),
-        entry_(session, ledger) {}
+        entry_(session, ledger, plan.inputs.length(), observed_.gap_sums) {}
 
-  void run(Runner& runner, const std::vector<Piece>& pieces, std::size_t lanes) {
+  std::uint64_t run(Runner& runner, std::uint64_t unit) override {
+    std::uint64_t inputs = 0;
+    each_block(cast_, plan_.strands(unit), [&](const std::vector<Piece>& pieces, std::size_t lanes) {
+      for (const Piece& piece : pieces) touched_.insert(piece.stretch);
+      run_block(runner, pieces, lanes, plan_.first_word(unit));
+      inputs += lanes;
+    });
+    return inputs << plan_.slice_bits;
+  }
+
+  Observations take() override {
+    observed_.drain(ledger, std::exchange(touched_, {}));
+    return std::exchange(observed_, {});
+  }
+
+  Ledger ledger;
+
+ private:
+  void run_block(Runner& runner, const std::vector<Piece>& pieces, std::size_t lanes, std::uint64_t first_turn) {
     Call call = runner.prepare(Runner::padded(lanes));
     const Column words = call.words;
     for (const Piece& piece : pieces) load(call, piece);
     simd::fill(call.x().from(static_cast<std::ptrdiff_t>(lanes)), call.size - lanes, call.x().get(0));
     ups_.clear(lanes);
     if (std::exchange(any_astray_, false)) astray_.fill(0);
-    for (std::uint64_t turn = 0;; ++turn) {
+    for (std::uint64_t turn = first_turn;; ++turn) {
       call.words = words_for(words, turn);
       runner.run(call);
       if (!simd::tally(call.y(), up_.column(), down_.column(), ups_.narrow(), lanes)) look_closer(call, pieces);
       ups_.added();
       if (has_layout_) compare_layout(call, pieces, turn);
-      if (turn == low_mask(word_bits_)) break;
+      if (turn - first_turn == low_mask(plan_.slice_bits)) break;
     }
     const auto counted = [&, totals = ups_.totals()](const Piece& piece) {
       const Column astray = any_astray_ ? Column{reinterpret_cast<std::byte*>(&astray_[piece.lane]), 1} : Column{};
       return Counted{piece.stretch, piece.first, piece.size, totals.from(static_cast<std::ptrdiff_t>(piece.lane)),
                      astray};
     };
+    if (plan_.slice_bits < word_bits_) {
+      for (const Piece& piece : pieces) hold(counted(piece));
+      return;
+    }
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       const bool mirrored = i + 1 < pieces.size() && cast_[pieces[i].stretch].mirror == pieces[i + 1].stretch &&
                             pieces[i].first == pieces[i + 1].first;
@@ -160,9 +172,16 @@ class Enumerator {
     }
   }
 
-  Ledger ledger;
+  /// Keeps the counts of one slice of the words, until those of the others have come.
+  void hold(const Counted& slice) {
+    if (!cast_[slice.stretch].inexact()) return;
+    WordCounts counts{std::uint64_t{1} << plan_.slice_bits, std::vector<std::uint64_t>(slice.size),
+                      std::vector<std::uint8_t>(slice.size)};
+    slice.ups.read(counts.ups);
+    if (slice.astray.data != nullptr) std::copy_n(slice.astray.as<std::uint8_t>(), slice.size, counts.astray.begin());
+    observed_.word_counts[{slice.stretch, slice.first}].merge(counts);
+  }
 
- private:
   /// In turn t, lane i gets the word t + i / 16, modulo 2^N. So the next turn's words are already there, one cache
   /// line further on. A declared layout is compared a run at a time, which needs one word for all lanes.
   Column words_for(Column words, std::uint64_t turn) {
@@ -244,6 +263,7 @@ class Enumerator {
     }
   }
 
+  const Plan& plan_;
   const Session& session_;
   const Cast& cast_;
   int word_bits_;
@@ -257,6 +277,8 @@ class Enumerator {
   /// The lanes within the range that gave a stray result.
   std::array<std::uint8_t, block> astray_{};
   bool any_astray_ = false;
+  std::set<std::size_t> touched_;
+  Observations observed_;
   CountEntry entry_;
 };
 
@@ -270,25 +292,19 @@ Wide enumeration_cost(const Session& session) {
   if (lanes > Wide{1} << 20)
     return (lanes + Wide{Runner::vector_length} * session.scope.size()) << std::min(bits, lanes >> 62 == 0 ? 64 : 62);
   lanes = 0;
-  for (const Unit& unit : units_of(session)) {
-    each_block(session.cast, unit, [&](const std::vector<Piece>&, std::size_t used) { lanes += Runner::padded(used); });
+  const Plan plan(session);
+  for (std::uint64_t unit = 0; unit < plan.inputs.size(); ++unit) {
+    each_block(session.cast, plan.inputs[unit], [&](const std::vector<Piece>&, std::size_t used) { lanes += Runner::padded(used); });
   }
   return lanes << bits;
 }
 
 void enumerate(Session& session) {
   if (DeviceKernel::of(session.kernel) != nullptr) return enumerate_on_device(session, enumeration_cost(session));
-  const std::vector<Unit> units = units_of(session);
-  std::vector<std::unique_ptr<Enumerator>> enumerators(session.threads);
-  in_parallel(session, units.size(), enumeration_cost(session), [&](Runner& runner, int worker, std::size_t unit) {
-    if (!enumerators[worker]) enumerators[worker] = std::make_unique<Enumerator>(session);
-    each_block(session.cast, units[unit], [&](const std::vector<Piece>& pieces, std::size_t lanes) {
-      enumerators[worker]->run(runner, pieces, lanes);
-    });
-  });
-  for (const auto& enumerator : enumerators) {
-    if (enumerator) session.ledger.merge(enumerator->ledger);
-  }
+  const Plan plan(session);
+  const Pass pass{"enumeration", plan.units(), input_count(session) << plan.word_bits, enumeration_cost(session),
+                  [&] { return std::make_unique<Enumerator>(session, plan); }};
+  enter_enumerated(session, run_pass(session, pass), plan.inputs.length());
 }
 
 }  // namespace sraudit

@@ -3,6 +3,7 @@
 #include <sraudit/properties/pass.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
+#include <utility>
 
 // A word's effect depends on an input's place in its gap, not on the gap. So the words for a tile of consecutive
 // places are worked out once, and serve that tile in every gap of every stretch that drops the same bits.
@@ -85,7 +86,7 @@ std::vector<Family> families_of(const Session& session, const Predictions& predi
 }
 
 std::vector<Unit> units_of(Session& session, const std::vector<Family>& families) {
-  constexpr std::uint64_t tiles_per_unit = std::uint64_t{1} << 14;
+  constexpr std::uint64_t tiles_per_unit = std::uint64_t{1} << 11;
   std::vector<Unit> units;
   for (const Family& family : families) {
     std::uint64_t tiles = 0;
@@ -125,15 +126,16 @@ void each_tile(const Session& session, const Unit& unit, Visit visit) {
   }
 }
 
-/// One thread's arrays and findings.
-class Sweeper {
+class Sweeper final : public Worker {
  public:
-  explicit Sweeper(const Session& session)
-      : session_(session), offsets_(session.signature.result_format().bytes(), Prediction::turns * tile) {
+  Sweeper(const Session& session, std::span<const Unit> units)
+      : session_(session), units_(units), offsets_(session.signature.result_format().bytes(), Prediction::turns * tile) {
     for (std::size_t i = 0; i < tile; ++i) noise_[i] = mix(i + 1);
   }
 
-  void run(Runner& runner, const Unit& unit) {
+  std::uint64_t run(Runner& runner, std::uint64_t number) override {
+    const Unit& unit = units_[number];
+    std::uint64_t cases = 0;
     int ready = 0;
     Random random(unit.seed);
     Call call = runner.prepare(tile);
@@ -152,10 +154,12 @@ class Sweeper {
         runner.run(call);
         check(*unit.family, call, size, first, offsets_.column().from(turn * stride));
       }
+      cases += size * turns;
     });
+    return cases;
   }
 
-  SweepResult result;
+  Observations take() override { return {.mismatches = std::exchange(result_, {})}; }
 
  private:
   struct Run {
@@ -245,15 +249,17 @@ class Sweeper {
       const bool must_go_up = ((first.down + offsets.get(i)) & mask) != probe.down;
       if (outcome != Outcome::stray && (family.prediction.layout == nullptr || (outcome == Outcome::up) == must_go_up))
         continue;
-      result[first.stretch].add({probe, Source::of(call, i), y});
+      result_[first.stretch].add({probe, Source::of(call, i), y});
       if (++found == most_per_call) {
-        result[first.stretch].dropped = true;
+        result_[first.stretch].dropped = true;
         return;
       }
     }
   }
 
   const Session& session_;
+  std::span<const Unit> units_;
+  SweepResult result_;
   Scratch offsets_;
   std::vector<Run> runs_;
   std::array<std::uint64_t, tile> noise_{};
@@ -263,50 +269,17 @@ class Sweeper {
 
 }  // namespace
 
-void Mismatches::add(const Stray& mismatch) {
-  // Ordered by a hash, so that those kept are spread over the stretch.
-  const auto key = [](const Stray& one) {
-    return std::tuple(mix(one.probe.index + 1), one.source.word, one.source.seed);
-  };
-  kept.insert(std::ranges::upper_bound(kept, key(mismatch), {}, key), mismatch);
-  if (kept.size() > most) {
-    kept.pop_back();
-    dropped = true;
-  }
-}
-
 SweepResult sweep(Session& session, const Predictions& predictions, std::optional<std::uint64_t> inputs) {
   const std::vector<Family> families = families_of(session, predictions, inputs);
   const std::vector<Unit> units = units_of(session, families);
-  Wide cost = 0;
+  Pass pass{.name = "sweep", .units = units.size(), .hire = [&] { return std::make_unique<Sweeper>(session, units); }};
   for (const Unit& unit : units) {
     each_tile(session, unit, [&](std::size_t, std::uint64_t, std::size_t size, int turns) {
-      cost += Wide{Runner::padded(size)} * turns;
+      pass.cases += Wide{size} * turns;
+      pass.cost += Wide{Runner::padded(size)} * turns;
     });
   }
-
-  std::vector<std::unique_ptr<Sweeper>> sweepers(session.threads);
-  in_parallel(session, units.size(), cost, [&](Runner& runner, int worker, std::size_t unit) {
-    if (!sweepers[worker]) sweepers[worker] = std::make_unique<Sweeper>(session);
-    sweepers[worker]->run(runner, units[unit]);
-  });
-
-  std::vector<SweepResult> results;
-  for (const auto& sweeper : sweepers) {
-    if (sweeper) results.push_back(std::move(sweeper->result));
-  }
-  return merged(results);
-}
-
-SweepResult merged(std::span<const SweepResult> results) {
-  SweepResult all;
-  for (const SweepResult& result : results) {
-    for (const auto& [stretch, mismatches] : result) {
-      for (const Stray& mismatch : mismatches.kept) all[stretch].add(mismatch);
-      all[stretch].dropped = all[stretch].dropped || mismatches.dropped;
-    }
-  }
-  return all;
+  return run_pass(session, pass).mismatches;
 }
 
 }  // namespace sraudit

@@ -2,6 +2,7 @@
 
 #include <sraudit/properties/pass.hpp>
 #include <sraudit/properties/simd.hpp>
+#include <utility>
 
 // Nearly every word must go up on a gap's last input, and down on its first. So those two inputs show a word that
 // misbehaves, whatever its threshold should be.
@@ -66,7 +67,7 @@ void choose_words(const Session& session, const Unit& unit, Column words) {
   words.write(chosen);
 }
 
-void run(const Session& session, Runner& runner, const Unit& unit, SweepResult& result) {
+void run_unit(const Session& session, Runner& runner, const Unit& unit, SweepResult& result) {
   const Call call = runner.prepare(chunk);
   choose_words(session, unit, call.words);
   for (const Probe& place : unit.side->probes) {
@@ -87,6 +88,23 @@ void run(const Session& session, Runner& runner, const Unit& unit, SweepResult& 
   }
 }
 
+class WordSweeper final : public Worker {
+ public:
+  WordSweeper(const Session& session, std::span<const Unit> units) : session_(session), units_(units) {}
+
+  std::uint64_t run(Runner& runner, std::uint64_t unit) override {
+    run_unit(session_, runner, units_[unit], result_);
+    return chunk * units_[unit].side->probes.size();
+  }
+
+  Observations take() override { return {.mismatches = std::exchange(result_, {})}; }
+
+ private:
+  const Session& session_;
+  std::span<const Unit> units_;
+  SweepResult result_;
+};
+
 }  // namespace
 
 SweepResult sweep_words(Session& session, const Predictions& predictions, std::uint64_t evaluations) {
@@ -105,11 +123,8 @@ SweepResult sweep_words(Session& session, const Predictions& predictions, std::u
       cost += Wide{chunk} * side.probes.size();
     }
   }
-  std::vector<SweepResult> results(session.threads);
-  in_parallel(session, units.size(), cost, [&](Runner& runner, int worker, std::size_t unit) {
-    run(session, runner, units[unit], results[worker]);
-  });
-  return merged(results);
+  const auto hire = [&] { return std::make_unique<WordSweeper>(session, units); };
+  return run_pass(session, {"sweep of words", units.size(), cost, cost, hire}).mismatches;
 }
 
 }  // namespace sraudit
