@@ -59,6 +59,13 @@ struct Finding {
   std::string traceback;
 };
 
+/// How a check fared on the inputs of one region.
+struct RegionVerdict {
+  std::string region;
+  Verdict verdict = Verdict::inconclusive;
+  Evidence evidence = Evidence::probed;
+};
+
 struct Check {
   std::string id;
   Verdict verdict = Verdict::inconclusive;
@@ -67,6 +74,8 @@ struct Check {
   std::string summary;
   /// A check that fails for another check's cause has none of its own.
   std::vector<Finding> findings;
+  /// Empty for a check that is not judged region by region.
+  std::vector<RegionVerdict> regions;
 };
 
 struct Identified {
@@ -139,7 +148,9 @@ struct Fact {
 };
 
 struct Series {
-  enum class Mark { line, dashed, steps, points, stems, bars, cells };
+  /// `dashed` is for a reference, and `band` shades from `low` to `high` with no line. Stems and bars rise from zero,
+  /// or stems from `low` if that is given without `high`. Spans run level from x to `high`.
+  enum class Mark { line, dashed, steps, points, stems, bars, cells, band, spans };
 
   std::string name;
   Mark mark = Mark::line;
@@ -150,7 +161,12 @@ struct Series {
   std::vector<double> high;
 };
 
-/// The data of one plot.
+constexpr std::string_view name_of(Series::Mark mark) {
+  return std::array{"line", "dashed", "steps", "points", "stems", "bars", "cells", "band", "spans"}.at(
+      static_cast<std::size_t>(mark));
+}
+
+/// The data of one plot. A point that is not finite, or not positive on a log axis, is left out.
 struct Figure {
   std::string id;
   std::string title;
@@ -160,6 +176,10 @@ struct Figure {
   bool log_x = false;
   bool log_y = false;
   std::vector<Series> series;
+  /// The names of y = 0, 1, 2 and so on, where y counts rows.
+  std::vector<std::string> rows;
+  /// The checks whose findings it illustrates.
+  std::vector<std::string> checks;
 };
 
 struct Result {

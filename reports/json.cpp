@@ -1,81 +1,31 @@
 #include <sraudit/reports/json.hpp>
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#include <sraudit/reports/fields.hpp>
+#include <sraudit/reports/shareable.hpp>
 
 namespace sraudit {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// Each structure lists its keys once, for writing and for reading.
-// clang-format off
-void fields(Witness& it, auto key) {
-  key("x", it.code), key("value", it.value), key("bits", it.word), key("seed", it.seed), key("index", it.index), key("length", it.length);
-  key("offset", it.offset), key("operands", it.operands), key("line", it.line);
-}
-void fields(Finding& it, auto key) {
-  key("message", it.message), key("witness", it.witness), key("expected", it.expected), key("observed", it.observed);
-  key("extent", it.extent), key("exponents", it.exponents), key("fix", it.fix), key("accept", it.accept), key("replay", it.replay);
-  key("traceback", it.traceback);
-}
-void fields(Check& it, auto key) {
-  key("id", it.id), key("verdict", it.verdict), key("evidence", it.evidence), key("summary", it.summary), key("findings", it.findings);
-}
-void fields(Identified& it, auto key) {
-  key("rule", it.rule), key("bits", it.bits);
-}
-void fields(Spread& it, auto key) {
-  key("calls", it.calls), key("draws_each", it.draws_each), key("mean", it.mean);
-  key("standard_deviation", it.standard_deviation), key("range", it.range);
-}
-void fields(Bias& it, auto key) {
-  key("mean", it.mean), key("worst", it.worst), key("estimated", it.estimated);
-  key("mean_interval", it.mean_interval), key("worst_interval", it.worst_interval);
-  key("limited_random_bits", it.limited_random_bits), key("limited_precision_inputs", it.limited_precision_inputs), key("spread", it.spread);
-}
-void fields(RegionReport& it, auto key) {
-  key("region", it.region), key("behaves_as", it.behaves_as), key("identified", it.identified), key("signed", it.on_signed_values);
-  key("layout", it.layout), key("naming_evaluations", it.naming_evaluations), key("bias", it.bias);
-}
-void fields(RuledOut& it, auto key) {
-  key("where", it.where), key("bias", it.bias), key("draws", it.draws);
-}
-void fields(Fact& it, auto key) {
-  key("id", it.id), key("text", it.text), key("value", it.value);
-}
-void fields(Result& it, auto key) {
-  key("verdict", it.verdict), key("kernel", it.kernel), key("from", it.from), key("to", it.to), key("random", it.random);
-  key("contract", it.contract), key("evaluations", it.evaluations), key("coverage", it.coverage), key("checks", it.checks);
-  key("identified", it.identified), key("bias", it.bias), key("regions", it.regions), key("ruled_out", it.ruled_out);
-  key("operation", it.operation), key("matches", it.matches), key("facts", it.facts);
-  key("notes", it.notes), key("provenance", it.provenance);
-}
-// clang-format on
-
-template <class T, template <class...> class Template>
-constexpr bool is_a = false;
-template <template <class...> class Template, class... Arguments>
-constexpr bool is_a<Template<Arguments...>, Template> = true;
-
-struct AnyKey {
-  void operator()(const char* /*name*/, auto& /*field*/) const {}
-};
+using namespace detail;
+using Written = nlohmann::ordered_json;
+/// An ordered object takes quadratic time to parse.
+using Parsed = nlohmann::json;
 
 template <class T>
-concept HasFields = requires(T& value) { fields(value, AnyKey{}); };
-
-template <class T>
-Json write(T& value) {
-  Json json;
+Written write(T& value) {
+  Written json;
+  if constexpr (HasSchema<T>) json["schema"] = T::schema;
   if constexpr (HasFields<T>) {
     fields(value, [&](const char* name, auto& field) { json[name] = write(field); });
   } else if constexpr (is_a<T, std::optional>) {
     if (value) json = write(*value);
   } else if constexpr (is_a<T, std::vector>) {
-    json = Json::array();
+    json = Written::array();
     for (auto& element : value) json.push_back(write(element));
   } else if constexpr (is_a<T, std::variant>) {
-    json = std::visit([](const auto& held) { return Json(held); }, value);
+    json = std::visit([](const auto& held) { return Written(held); }, value);
   } else if constexpr (std::is_enum_v<T>) {
     json = name_of(value);
   } else {
@@ -84,44 +34,141 @@ Json write(T& value) {
   return json;
 }
 
+/// Indented, but with each array of numbers on one line: a figure has hundreds of them.
+void print(const Written& json, std::size_t indent, std::string& text) {
+  if (!json.is_structured() || json.empty() ||
+      (json.is_array() && (json.front().is_number() || json.front().is_null()))) {
+    text += json.dump();
+    return;
+  }
+  char before = json.is_array() ? '[' : '{';
+  for (auto entry = json.begin(); entry != json.end(); ++entry) {
+    (text += std::exchange(before, ',')).append("\n").append(indent + 2, ' ');
+    if (json.is_object()) text += Written(entry.key()).dump() + ": ";
+    print(*entry, indent + 2, text);
+  }
+  text.append("\n").append(indent, ' ') += json.is_array() ? ']' : '}';
+}
+
 template <class T>
-void read(const Json& json, T& value) {
+std::string document(const T& result) {
+  T copy = shareable(result);
+  std::string text;
+  print(write(copy), 0, text);
+  return text + "\n";
+}
+
+/// The path grows as it is thrown outward.
+struct Damage {
+  std::string path;
+  std::string what;
+};
+
+void require(bool holds, const char* what) {
+  if (!holds) throw Damage{{}, what};
+}
+
+template <class T>
+void read(const Parsed& json, T& value);
+
+template <class T>
+void read_key(const Parsed& json, const std::string& name, T& value) try {
+  const auto found = json.find(name);
+  require(found != json.end(), "is missing");
+  read(*found, value);
+} catch (Damage& damage) {
+  damage.path.insert(0, "." + name.substr(0, 40));
+  throw;
+}
+
+template <class T>
+void read_elements(const Parsed& json, T& values) {
+  require(json.is_array(), "is not an array");
+  if constexpr (is_a<T, std::vector>) values.resize(json.size());
+  require(values.size() == json.size(), "has the wrong length");
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    try {
+      read(json[i], values[i]);
+    } catch (Damage& damage) {
+      damage.path.insert(0, fmt::format("[{}]", i));
+      throw;
+    }
+  }
+}
+
+template <class T>
+void read_name(const Parsed& json, T& value) try {
+  for (value = T{}; !json.is_string() || name_of(value) != json.get_ref<const std::string&>();)
+    value = static_cast<T>(static_cast<int>(value) + 1);
+} catch (const std::out_of_range&) {
+  throw Damage{{}, "is none of the names that it may have"};
+}
+
+template <class T>
+void read(const Parsed& json, T& value) {
   if constexpr (HasFields<T>) {
-    fields(value, [&](const char* name, auto& field) { read(json.at(name), field); });
+    require(json.is_object(), "is not an object");
+    fields(value, [&](const char* name, auto& field) { read_key(json, name, field); });
   } else if constexpr (is_a<T, std::optional>) {
     if (!json.is_null()) read(json, value.emplace());
-  } else if constexpr (is_a<T, std::vector>) {
-    for (const Json& element : json) read(element, value.emplace_back());
+  } else if constexpr (is_a<T, std::vector> || std::is_same_v<T, Bounds>) {
+    read_elements(json, value);
+  } else if constexpr (is_a<T, std::map>) {
+    require(json.is_object(), "is not an object");
+    for (const auto& entry : json.items()) read_key(json, entry.key(), value[entry.key()]);
   } else if constexpr (is_a<T, std::variant>) {
-    value = json.is_string() ? Quantity(json.get<std::string>()) : Quantity(json.get<double>());
+    json.is_string() ? read(json, value.template emplace<std::string>()) : read(json, value.template emplace<double>());
   } else if constexpr (std::is_enum_v<T>) {
-    // name_of throws past the last name.
-    for (value = T{}; name_of(value) != json.get<std::string>();) value = static_cast<T>(static_cast<int>(value) + 1);
+    read_name(json, value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    // JSON writes whatever is not finite as null.
+    require(json.is_number() || json.is_null(), "is not a number");
+    value = json.is_null() ? std::numeric_limits<double>::quiet_NaN() : json.get<double>();
   } else {
+    if constexpr (std::is_same_v<T, std::string>) require(json.is_string(), "is not a string");
+    if constexpr (std::is_same_v<T, bool>) require(json.is_boolean(), "is neither true nor false");
+    if constexpr (std::is_same_v<T, int>) require(json.is_number_integer(), "is not an integer");
+    if constexpr (std::is_same_v<T, std::uint64_t>) require(json.is_number_unsigned(), "is not a count");
     json.get_to(value);
   }
 }
 
 }  // namespace
 
-std::string to_json(const Result& result) {
-  Result copy = result;
-  Json json{{"schema", Result::schema}};
-  json.update(write(copy));
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+std::string to_json(const Result& result) { return document(result); }
+std::string to_json(const SuiteResult& suite) { return document(suite); }
+
+std::variant<Result, SuiteResult> any_result_from_json(std::string_view text) {
+  const auto refuse = [](const std::string& why) {
+    return std::invalid_argument("not the result of an audit: " + why);
+  };
+  try {
+    const Parsed json = Parsed::parse(text);
+    std::string schema;
+    read_key(json, "schema", schema);
+    std::variant<Result, SuiteResult> result;
+    if (schema == SuiteResult::schema) {
+      result = SuiteResult{};
+    } else if (schema != Result::schema) {
+      throw refuse(fmt::format("its schema is neither {} nor {}", Result::schema, SuiteResult::schema));
+    }
+    std::visit([&](auto& held) { read(json, held); }, result);
+    return result;
+  } catch (const Damage& damage) {
+    throw refuse(damage.path.substr(1) + " " + damage.what);
+  } catch (const Parsed::parse_error& error) {
+    throw refuse(text.empty()               ? "it is empty"
+                 : error.byte > text.size() ? "its JSON is cut short"
+                                            : fmt::format("it is not JSON from byte {} on", error.byte));
+  } catch (const Parsed::out_of_range&) {
+    throw refuse("it holds a number that is too large");
+  }
 }
 
 Result result_from_json(std::string_view text) {
-  try {
-    const Json json = Json::parse(text);
-    if (json.at("schema").get<std::string>() != Result::schema)
-      throw std::invalid_argument("its schema is not " + std::string(Result::schema));
-    Result result;
-    read(json, result);
-    return result;
-  } catch (const std::exception& error) {
-    throw std::invalid_argument(std::string("not the result of an audit: ") + error.what());
-  }
+  auto result = any_result_from_json(text);
+  if (auto* audit = std::get_if<Result>(&result)) return std::move(*audit);
+  throw std::invalid_argument("not the result of an audit: it is that of a suite");
 }
 
 }  // namespace sraudit

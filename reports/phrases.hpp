@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sraudit/properties/result.hpp>
+
+/// What every form of report says in the same words.
+namespace sraudit::detail {
+
+struct Labelled {
+  std::string label;
+  std::string text;
+};
+
+/// "PASS".
+std::string capitals(std::string_view name);
+/// "524,288".
+std::string grouped(std::uint64_t count);
+/// With a space for each control character.
+std::string one_line(std::string text);
+
+/// "bfloat16 -> e5m2, 3 random bits", after the operation unless that is a cast.
+std::string signature_text(const Result& result);
+/// The verdict's reason in a sentence: the first finding, what is open, or how much a pass covers.
+std::string headline(const Result& result);
+/// "3 failed, 7 passed, 2 not applicable".
+std::string tally(const Result& result);
+/// "-3/64", or "0.1 (0.09 to 0.11)".
+std::string quantity_text(const Quantity& quantity, const std::optional<Bounds>& interval);
+/// The contract, what the kernel behaves as, its bias, the vendors that it matches, and the facts. A label is empty
+/// where a line continues the one before.
+std::vector<Labelled> behaviour_lines(const Result& result);
+/// The parts of a finding that apply, between its message and its traceback.
+std::vector<Labelled> finding_lines(const Finding& finding);
+/// "x = 1.5 (0x3fc0), word 0x3".
+std::string witness_text(const Witness& witness);
+/// "an error of 0.002 (2^-9.0) on ...".
+std::string ruled_out_text(const RuledOut& bound);
+/// The ids of the checks with that verdict.
+std::vector<std::string> ids_with(const Result& result, Verdict verdict);
+
+/// "2 fail, 5 pass".
+std::string tally(const SuiteResult& suite);
+/// Why a case has its outcome, and empty for a pass.
+std::string reason_of(const SuiteCase& one);
+/// Whether the suite knows that this check fails.
+const Deviation* deviation_of(const SuiteCase& one, std::string_view check);
+
+/// Kernels and columns in the order in which they first come.
+struct Matrix {
+  explicit Matrix(const SuiteResult& suite);
+
+  std::vector<std::string> kernels;
+  std::vector<std::string> columns;
+  /// The places of the cases, by row and column.
+  std::map<std::pair<std::size_t, std::size_t>, std::vector<std::size_t>> cases;
+};
+
+}  // namespace sraudit::detail
