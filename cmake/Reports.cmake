@@ -1,0 +1,13 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+target_link_libraries(sraudit_properties PRIVATE OpenSSL::Crypto $<BUILD_INTERFACE:Boost::headers>)
+set_property(SOURCE properties/provenance.cpp APPEND PROPERTY COMPILE_DEFINITIONS SRAUDIT_VERSION="${PROJECT_VERSION}")
+
+# The pages' style sheets and scripts are compiled in, each as a string literal that a source can include.
+file(GLOB assets CONFIGURE_DEPENDS reports/*.css reports/*.js)
+foreach(asset ${assets})
+  cmake_path(GET asset FILENAME name)
+  file(READ ${asset} contents)
+  file(CONFIGURE OUTPUT assets/${name}.inc CONTENT "R\"asset(@contents@)asset\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${asset})
+endforeach()
+target_include_directories(sraudit_reports PRIVATE ${PROJECT_BINARY_DIR}/assets)

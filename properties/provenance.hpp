@@ -1,0 +1,16 @@
+#pragma once
+
+#include <sraudit/adapters/kernel.hpp>
+#include <sraudit/properties/options.hpp>
+#include <sraudit/properties/result.hpp>
+
+namespace sraudit {
+
+/// Notes this thread's floating-point modes, once the kernel is loaded and before it has run.
+void note_loaded_modes();
+
+/// Adds what is needed to repeat an audit to a result whose other fields are filled. Entries that it has stay, and
+/// then the kernel's own come first. `kernel` is null where nothing ran, and `result.kernel` may then name a capture.
+void add_provenance(Result& result, const Options& options, const Kernel* kernel);
+
+}  // namespace sraudit
