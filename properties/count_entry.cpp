@@ -76,7 +76,7 @@ void enter_enumerated(Session& session, Observations observed, std::uint64_t uni
                    {reinterpret_cast<std::byte*>(counts.astray.data()), 1}};
   };
   CountEntry entry(session, ledger, unit_length, observed.gap_sums);
-  for (const auto [stretch, first] : observed.word_counts | std::views::keys) {
+  for (const auto& [stretch, first] : observed.word_counts | std::views::keys) {
     const Stretch& in = session.cast[stretch];
     if (const auto counted = finished(stretch, first))
       entry.enter(*counted, in.mirror && !in.negative ? finished(*in.mirror, first) : std::nullopt);
