@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <sraudit/oracle/format.hpp>
+#include <string>
+#include <vector>
+
+namespace sraudit {
+
+/// One result that was made elsewhere. What the kernel or the capture does not have is zero.
+struct Row {
+  Code x = 0;
+  Code y = 0;
+  std::uint64_t word = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t offset = 0;
+  /// Which call it was part of, and its place in that call.
+  std::uint64_t call = 0;
+  std::uint64_t index = 0;
+  /// Where a file has it, counted from 1.
+  std::uint64_t line = 0;
+};
+
+/// The columns that a capture may leave out.
+struct RowColumns {
+  bool call = false;
+  bool index = false;
+};
+
+/// The rows of a capture, which can be read once.
+class RowSource {
+ public:
+  /// How many rows `next` should give at a time.
+  static constexpr std::size_t batch = 2048;
+
+  virtual ~RowSource() = default;
+
+  virtual RowColumns columns() const = 0;
+  /// The next rows, and none at the end. Throws InputError.
+  virtual std::span<const Row> next() = 0;
+  /// After the end: what a reader of the verdict should know of how the rows were read.
+  virtual std::vector<std::string> notes() const { return {}; }
+};
+
+}  // namespace sraudit
