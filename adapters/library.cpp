@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <cstring>
 #include <filesystem>
+#include <sraudit/adapters/arrays.hpp>
 #include <sraudit/adapters/device.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
@@ -32,14 +33,19 @@ void invoke_batch(void* function, const Signature& signature, const Call& call) 
       list));
 }
 
+/// Whether C passes the format's codes as a float or a double.
+bool is_c_float(const Format& format) {
+  const int stored_bits = format.bits + format.padding;
+  const int stored_fraction = format.fraction_bits + format.padding;
+  return format.nan == Nan::ieee &&
+         ((stored_bits == 32 && stored_fraction == 23) || (stored_bits == 64 && stored_fraction == 52));
+}
+
 /// Calls visit(T{}) with the C type that carries a format by value. It decides the register, and how a narrow
 /// argument is extended.
 template <class Visit>
 Invoke with_c_type(const Format& format, Visit visit) {
-  const bool ieee = format.nan == Nan::ieee;
-  const int stored_fraction = format.fraction_bits + format.padding;
-  if (ieee && format.bits + format.padding == 32 && stored_fraction == 23) return visit(float{});
-  if (ieee && format.bits == 64 && stored_fraction == 52) return visit(double{});
+  if (is_c_float(format)) return format.bytes() == 4 ? visit(float{}) : visit(double{});
   if (format.sign == Sign::twos_complement && format.bytes() == 1) return visit(std::int8_t{});
   if (format.sign == Sign::twos_complement && format.bytes() == 2) return visit(std::int16_t{});
   return with_width(format.bytes(), visit);
@@ -86,20 +92,96 @@ Invoke scalar_invoker(const Signature& signature) {
   });
 }
 
+/// A scalar function of several operands. One instance for each list of types would make thousands. But x86-64 and
+/// AArch64 fill the integer and the floating-point registers each in their own order, with a narrow value at the low
+/// end, so one type that names enough of both can call them all.
+class ScalarOperation {
+ public:
+  ScalarOperation(void* function, const Signature& signature)
+      : function_(function), returns_float_(is_c_float(signature.result_format())) {
+    for (Array& array : inputs_of(signature)) {
+      const bool is_float = is_c_float(array.port.format);
+      const int extension = array.port.format.sign == Sign::twos_complement ? 64 - 8 * array.width() : 0;
+      arguments_.push_back({std::move(array), is_float ? first_float + floats_++ : integers_++, extension});
+    }
+  }
+
+  void operator()(const Call& call) const {
+    std::array<std::array<std::uint64_t, chunk>, first_float + 3> registers{};
+    std::array<std::uint64_t, chunk> results{};
+    for (std::size_t first = 0; first < call.size; first += chunk) {
+      const std::size_t count = std::min(chunk, call.size - first);
+      for (const Argument& argument : arguments_) argument.load(call, first, {registers[argument.slot].data(), count});
+      // The seed and the index follow the other integers. A function that takes none ignores them.
+      for (std::size_t i = 0; i < count; ++i) {
+        registers[integers_][i] = call.seed;
+        registers[integers_ + 1][i] = call.offset + first + i;
+        results[i] = returns_float_ ? invoke<double>(registers, i) : invoke<std::uint64_t>(registers, i);
+      }
+      call.y().from(static_cast<std::ptrdiff_t>(first)).write({results.data(), count});
+    }
+  }
+
+ private:
+  static constexpr std::size_t chunk = 128;
+  static constexpr std::size_t first_float = 6;
+
+  struct Argument {
+    Array array;
+    std::size_t slot;
+    /// The bits above a signed integer, which copy its sign.
+    int extension;
+
+    void load(const Call& call, std::size_t first, std::span<std::uint64_t> values) const {
+      const Column column = array.of(call);
+      if (array.port.sharing == 1) {
+        column.from(static_cast<std::ptrdiff_t>(first)).read(values);
+      } else {
+        for (std::size_t i = 0; i < values.size(); ++i) values[i] = column.get(array.port.length(first + i + 1) - 1);
+      }
+      if (extension == 0) return;
+      for (std::uint64_t& value : values) value = static_cast<std::int64_t>(value << extension) >> extension;
+    }
+  };
+
+  template <class Y>
+  std::uint64_t invoke(const auto& registers, std::size_t i) const {
+    using I = std::uint64_t;
+    const auto real = [&](std::size_t place) { return std::bit_cast<double>(registers[first_float + place][i]); };
+    return std::bit_cast<I>(reinterpret_cast<Y (*)(I, I, I, I, I, double, double, double)>(function_)(
+        registers[0][i], registers[1][i], registers[2][i], registers[3][i], registers[4][i], real(0), real(1),
+        real(2)));
+  }
+
+  void* function_;
+  bool returns_float_;
+  std::vector<Argument> arguments_;
+  std::size_t integers_ = 0;
+  std::size_t floats_ = 0;
+};
+
 class LibraryKernel final : public Kernel {
  public:
   LibraryKernel(const KernelRequest& request, const Signature& declared, void* function)
-      : Kernel(request.name, declared),
-        function_(function),
-        invoke_(request.scalar ? scalar_invoker(signature()) : nullptr) {}
+      : Kernel(request.name, declared), function_(function) {
+    if (!request.scalar) return;
+    require_scalar_shape(declared, "drop --scalar, and export a function of arrays");
+    if (declared.shape.operands.empty()) {
+      scalar_cast_ = scalar_invoker(declared);
+    } else {
+      scalar_operation_.emplace(function, declared);
+    }
+  }
 
   void run(const Call& call) override {
-    invoke_ == nullptr ? invoke_batch(function_, signature(), call) : invoke_(function_, call);
+    if (scalar_operation_) return (*scalar_operation_)(call);
+    scalar_cast_ == nullptr ? invoke_batch(function_, signature(), call) : scalar_cast_(function_, call);
   }
 
  private:
   void* function_;
-  Invoke invoke_;
+  Invoke scalar_cast_ = nullptr;
+  std::optional<ScalarOperation> scalar_operation_;
 };
 
 }  // namespace
@@ -108,7 +190,8 @@ std::unique_ptr<Kernel> open_library(const KernelRequest& request) {
   const std::size_t colon = request.name.rfind(':');
   if (colon == std::string::npos || colon == 0 || colon + 1 == request.name.size()) {
     throw InputError(fmt::format(
-        "'{}' names no kernel: write path/lib.so:symbol, path/file.py:function or builtin:NAME", request.name));
+        "'{}' names no kernel: write path/lib.so:symbol, path/file.py:function, exec:COMMAND or builtin:NAME",
+        request.name));
   }
   const std::string path = request.name.substr(0, colon);
   const std::string symbol = request.name.substr(colon + 1);

@@ -1,9 +1,12 @@
 #include "kernel.hpp"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <sraudit/adapters/arrays.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include "results.hpp"
@@ -29,6 +32,7 @@ class Copy {
  public:
   Copy(Column column, std::size_t size)
       : original_(column.data),
+        size_(size),
         bytes_(size * column.width),
         memory_(nb::steal(PyByteArray_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(bytes_ + alignment)))) {
     if (!memory_) throw nb::python_error();
@@ -37,8 +41,8 @@ class Copy {
     std::memcpy(data(), original_, bytes_);
   }
 
-  nb::handle memory() const { return memory_; }
-  std::size_t offset() const { return offset_; }
+  /// As `Caller` takes it.
+  nb::tuple place() const { return nb::make_tuple(memory_, offset_, size_); }
   bool has_changed() const { return std::memcmp(data(), original_, bytes_) != 0; }
   void write_back() const { std::memcpy(original_, data(), bytes_); }
 
@@ -48,6 +52,7 @@ class Copy {
   char* data() const { return PyByteArray_AS_STRING(memory_.ptr()) + offset_; }
 
   std::byte* original_;
+  std::size_t size_;
   std::size_t bytes_;
   nb::object memory_;
   std::size_t offset_ = 0;
@@ -80,50 +85,79 @@ nb::list names_of(const Format& format) {
   return names;
 }
 
+nb::object caller_of(nb::handle function, const std::string& array, const Signature& signature) {
+  nb::list operands;
+  for (const Array& input : inputs_of(signature)) {
+    if (input.role == Array::Role::operand) operands.append(names_of(input.port.format));
+  }
+  std::vector<std::string> results;
+  for (const Array& output : outputs_of(signature)) results.push_back(output.port.name);
+  const int word_bits = signature.randomness.has_words() ? signature.randomness.bits : 0;
+  return nb::module_::import_("sraudit._caller")
+      .attr("Caller")(function, array, argument_names(signature), operands, word_bits, results);
+}
+
 class PythonKernel final : public Kernel {
  public:
   PythonKernel(nb::handle function, const KernelRequest& request)
       : Kernel(request.name, with_holder(request.signature())),
-        caller_(nb::module_::import_("sraudit._caller")
-                    .attr("Caller")(function, request.array, names_of(request.from),
-                                    request.randomness->has_words() ? request.randomness->bits : 0,
-                                    request.randomness->has_seed())),
-        call_(caller_.attr("call")) {}
+        inputs_(inputs_of(signature())),
+        outputs_(outputs_of(signature())),
+        caller_(caller_of(function, request.array, signature())),
+        call_(caller_.attr("call")),
+        provenance_(nb::cast<std::map<std::string, std::string>>(caller_.attr("provenance")())) {}
 
   void run(const Call& call) override {
     translating<KernelError>([&] {
-      const Copy x(call.x(), call.size);
-      const Copy words(call.words, call.size);
-      const nb::object returned = invoke(call_, call, x, words);
-      reader(nb::cast<std::string>(returned[0]))(Contents(returned[1]).data(), call.size, call.y());
-      if (!x.has_changed() && !words.has_changed()) return;
-      if (!write_traceback_) {
-        write_traceback_ = nb::cast<std::string>(
-            invoke(caller_.attr("trace_write"), call, Copy(call.x(), call.size), Copy(call.words, call.size)));
+      const std::vector<Copy> copies = copies_of(call);
+      const nb::object returned = invoke(call_, call, copies);
+      for (const Array& output : outputs_) {
+        const nb::object one = returned[output.place];
+        reader(output, nb::cast<std::string>(one[0]))(Contents(one[1]).data(), output.length(call), output.of(call));
       }
+      if (std::ranges::none_of(copies, &Copy::has_changed)) return;
+      if (!write_traceback_)
+        write_traceback_ = nb::cast<std::string>(invoke(caller_.attr("trace_write"), call, copies_of(call)));
       // The engine judges the write as it does a library's.
-      x.write_back();
-      words.write_back();
+      std::ranges::for_each(copies, &Copy::write_back);
     });
   }
 
+  std::map<std::string, std::string> provenance() const override { return provenance_; }
   bool is_interpreted() const override { return true; }
   std::string traceback_of_write() const override { return write_traceback_.value_or(""); }
 
  private:
-  static nb::object invoke(nb::handle method, const Call& call, const Copy& x, const Copy& words) {
-    return method(call.size, x.memory(), x.offset(), words.memory(), words.offset(), call.seed);
+  std::vector<Copy> copies_of(const Call& call) const {
+    std::vector<Copy> copies;
+    copies.reserve(inputs_.size());
+    for (const Array& input : inputs_) copies.emplace_back(input.of(call), input.length(call));
+    return copies;
   }
 
-  const Reader& reader(const std::string& dtype) {
-    const auto known = readers_.find(dtype);
-    return known != readers_.end() ? known->second
-                                   : readers_.emplace(dtype, reader_for(signature(), dtype)).first->second;
+  nb::object invoke(nb::handle method, const Call& call, const std::vector<Copy>& copies) const {
+    nb::list places;
+    for (const Copy& copy : copies) places.append(copy.place());
+    nb::list integers;
+    if (signature().randomness.has_seed()) integers.append(call.seed);
+    if (signature().randomness.has_offset) integers.append(call.offset);
+    nb::list lengths;
+    for (const Array& output : outputs_) lengths.append(output.length(call));
+    return method(places, integers, lengths);
   }
 
+  const Reader& reader(const Array& output, const std::string& dtype) {
+    Reader& known = readers_[{output.place, dtype}];
+    if (!known) known = output.place == 0 ? reader_for(signature(), dtype) : reader_for(output.port, dtype);
+    return known;
+  }
+
+  std::vector<Array> inputs_;
+  std::vector<Array> outputs_;
   nb::object caller_;
   nb::object call_;
-  std::map<std::string, Reader> readers_;
+  std::map<std::string, std::string> provenance_;
+  std::map<std::pair<std::size_t, std::string>, Reader> readers_;
   std::optional<std::string> write_traceback_;
 };
 

@@ -91,6 +91,44 @@ Reader code_reader(const Format& integers, const Format& to) {
   });
 }
 
+/// Empty unless the value of a binary64 code is one of the format's.
+std::optional<Code> exact_code(const Format& binary64, Code wide, const Format& format) {
+  const auto [kind, negative, rank] = binary64.decode(wide);
+  if (kind == Class::nan) return format.has_nan() ? std::optional(format.quiet_nan()) : std::nullopt;
+  if (kind == Class::infinite) return format.has_infinity ? std::optional(format.infinity(negative)) : std::nullopt;
+  if (rank == 0)
+    return format.has_zero ? std::optional(format.encode(negative && format.is_signed(), 0)) : std::nullopt;
+  const Location location = format.locate(binary64.dyadic(rank));
+  if (location.position.remainder != 0 || (negative && !format.is_signed()) ||
+      location.floor > format.largest_rank(negative))
+    return std::nullopt;
+  return format.encode(negative, static_cast<Rank>(location.floor));
+}
+
+Reader encoding_reader(const Format& returned_format, const Port& port) {
+  return [widening = value_reader(returned_format), binary64 = parse_format("binary64"), port](
+             const std::byte* returned, std::size_t size, Column results) {
+    std::vector<Code> values(size);
+    widening(returned, size, {reinterpret_cast<std::byte*>(values.data()), sizeof(Code)});
+    for (Code& value : values) {
+      const std::optional<Code> code = exact_code(binary64, value, port.format);
+      if (!code) {
+        throw KernelError(fmt::format("returns a {} that is no value of {}\nIt is {}.", port.name, port.format.name,
+                                      binary64.describe(value)));
+      }
+      value = *code;
+    }
+    results.write(values);
+  };
+}
+
+/// Null unless the dtype is the format's own, or an integer that is wide enough for its codes.
+Reader reader_of_codes(const std::optional<Format>& dtype, const Format& format) {
+  const bool is_integer = dtype && dtype->is_fixed();
+  if (dtype && (dtype->name == format.name || (is_integer && dtype->bits == 8 * format.bytes()))) return copy_elements;
+  return is_integer && dtype->bytes() > format.bytes() ? code_reader(*dtype, format) : nullptr;
+}
+
 bool holds_every_value(const Format& wide, const Format& to) {
   return wide.precision() >= to.precision() && wide.quantum <= to.quantum && wide.largest() >= to.largest() &&
          wide.lowest() <= to.lowest();
@@ -107,6 +145,8 @@ std::optional<Format> format_of(const std::string& dtype) {
 }  // namespace
 
 Signature with_holder(Signature signature) {
+  // A byte that holds two results has no value.
+  if (signature.shape.packing != Packing::none) signature.output = Output::code;
   if (signature.output == Output::code) return signature;
   const Format& to = signature.to;
   const Format holder = parse_format("binary64");
@@ -123,9 +163,13 @@ Reader reader_for(const Signature& signature, const std::string& dtype) {
   const Format& to = signature.to;
   const std::optional<Format> format = format_of(dtype);
   const bool is_integer = format && format->is_fixed();
+  if (signature.shape.packing != Packing::none) {
+    if (dtype.ends_with("_x2")) return copy_elements;
+    if (is_integer && format->bits >= 8) return reader_of_codes(format, parse_format("uint8"));
+    throw KernelError(fmt::format("returns {}, not the bytes that hold two results each", dtype));
+  }
   if (signature.output == Output::code) {
-    if (format && (format->name == to.name || (is_integer && format->bits == 8 * to.bytes()))) return copy_elements;
-    if (is_integer && format->bytes() > to.bytes()) return code_reader(*format, to);
+    if (Reader reader = reader_of_codes(format, to)) return reader;
     throw KernelError(fmt::format("returns {}, which cannot hold the codes of {}{}", dtype, to.name,
                                   format && !is_integer ? ": if these are values, drop --output code" : ""));
   }
@@ -133,6 +177,14 @@ Reader reader_for(const Signature& signature, const std::string& dtype) {
   if (format && (format->name == signature.from.name || holds_every_value(*format, to))) return value_reader(*format);
   throw KernelError(fmt::format("returns {}, which cannot hold the values of {}{}", dtype, to.name,
                                 is_integer ? ": if these are codes, add --output code" : ""));
+}
+
+Reader reader_for(const Port& port, const std::string& dtype) {
+  const std::optional<Format> format = format_of(dtype);
+  if (Reader reader = reader_of_codes(format, port.format)) return reader;
+  if (format && !format->is_fixed()) return encoding_reader(*format, port);
+  throw KernelError(fmt::format("returns its {} as {}, which holds neither the codes nor the values of {}", port.name,
+                                dtype, port.format.name));
 }
 
 }  // namespace sraudit::python

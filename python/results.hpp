@@ -15,4 +15,7 @@ Signature with_holder(Signature signature);
 /// The reader for arrays of a dtype, named as NumPy does. Throws KernelError if that dtype cannot hold the results.
 Reader reader_for(const Signature& signature, const std::string& dtype);
 
+/// The same for a further result, whose column holds codes. Integers are taken as its codes, and floats as its values.
+Reader reader_for(const Port& port, const std::string& dtype);
+
 }  // namespace sraudit::python

@@ -16,6 +16,9 @@ class Arrays(Protocol):
     may_copy: bool
     """Whether a write to an array can miss the bits that it was made from."""
 
+    def device(self) -> str:
+        """Where they are, for a result's provenance."""
+
     def dtype(self, name: str) -> Any:
         """The library's dtype, or None if it has none of that name."""
 
@@ -46,6 +49,9 @@ class NumpyArrays:
         if device not in ("", "cpu"):
             raise ValueError(f"NumPy has no device '{device}': use --array torch:{device} or jax:{device}")
 
+    def device(self) -> str:
+        return "cpu"
+
     def dtype(self, name: str) -> Any:
         kind = getattr(np, name, None) or getattr(_require("ml_dtypes", f"an array of {name}"), name, None)
         return kind and np.dtype(kind)
@@ -70,6 +76,10 @@ class TorchArrays:
     def __init__(self, device: str) -> None:
         self._torch = _require("torch", "--array torch")
         self._device = self._torch.device(device or "cpu")
+
+    def device(self) -> str:
+        is_gpu = self._device.type == "cuda"
+        return f"{self._device} ({self._torch.cuda.get_device_name(self._device)})" if is_gpu else str(self._device)
 
     def dtype(self, name: str) -> Any:
         return getattr(self._torch, name, None)
@@ -99,6 +109,9 @@ class JaxArrays:
         self._jax = _require("jax", "--array jax")
         platform, _, index = device.partition(":")
         self._device = self._jax.devices(platform or None)[int(index or 0)]
+
+    def device(self) -> str:
+        return f"{self._device.platform}:{self._device.id} ({self._device.device_kind})"
 
     def dtype(self, name: str) -> Any:
         return NumpyArrays().dtype(name)

@@ -61,10 +61,11 @@ class ConformanceError(AssertionError):
 
 def words_of(source: Format, to: Format, options: Options) -> list[str]:
     """The options as the command takes them."""
+    is_flag = {name.replace("-", "_"): flag for name, flag in _core.option_names().items()}
     for name, value in options.items():
-        if name not in Options.__annotations__:
-            raise ValueError(f"there is no option {name}: use one of {', '.join(Options.__annotations__)}")
-        if value is True and name not in ("flush_to_zero", "scalar"):
+        if name not in is_flag:
+            raise ValueError(f"there is no option {name}: use one of {', '.join(is_flag)}")
+        if value is True and not is_flag[name]:
             raise ValueError(f"{name} takes a value, not {value}")
     return option_words({"from": format_name(source), "to": format_name(to), **options})
 

@@ -44,13 +44,20 @@ def number_text(number: object) -> str:
     return repr(value) if not math.isfinite(value) or Fraction(repr(value)) == value else value.hex()
 
 
+def _value_text(value: object) -> str:
+    is_dtype = isinstance(value, type) or any(kind.__name__ == "dtype" for kind in type(value).__mro__)
+    return format_name(value) if is_dtype else number_text(value)
+
+
 def option_words(options: Mapping[str, object]) -> list[str]:
     """mean_tolerance=x as --mean-tolerance=x. True is a bare flag; None and False are left out."""
     words = []
     for keyword, value in options.items():
         flag = "--" + keyword.replace("_", "-")
-        if value is not None and value is not False:
-            words.append(flag if value is True else f"{flag}={number_text(value)}")
+        if isinstance(value, list | tuple):
+            words.append(f"{flag}={','.join(map(_value_text, value))}")
+        elif value is not None and value is not False:
+            words.append(flag if value is True else f"{flag}={_value_text(value)}")
     return words
 
 

@@ -1,0 +1,54 @@
+#include <sraudit/adapters/arrays.hpp>
+
+#include <fmt/format.h>
+#include <sraudit/oracle/input_error.hpp>
+
+namespace sraudit {
+namespace {
+
+Format unsigned_integer(int bits) {
+  return {.name = fmt::format("uint{}", bits), .bits = bits, .fraction_bits = Format::fixed_point, .sign = Sign::none};
+}
+
+std::vector<Array> listed(Array::Role role, const Port& first, const std::vector<Port>& further) {
+  std::vector<Array> arrays{{role, 0, first}};
+  for (const Port& port : further) arrays.push_back({role, arrays.size(), port});
+  return arrays;
+}
+
+}  // namespace
+
+std::vector<Array> inputs_of(const Signature& signature) {
+  std::vector<Array> arrays = listed(Array::Role::operand, {"x", signature.from}, signature.shape.operands);
+  if (signature.randomness.has_words()) {
+    const Format words = unsigned_integer(8 * signature.randomness.word_bytes());
+    arrays.push_back({Array::Role::words, 0, {"bits", words, static_cast<std::size_t>(signature.shape.lanes)}});
+  }
+  return arrays;
+}
+
+std::vector<Array> outputs_of(const Signature& signature) {
+  const bool is_packed = signature.shape.packing != Packing::none;
+  return listed(Array::Role::result,
+                is_packed ? Port{"y", unsigned_integer(8), 2} : Port{"y", signature.result_format()},
+                signature.shape.results);
+}
+
+std::vector<std::string> argument_names(const Signature& signature) {
+  std::vector<std::string> names;
+  for (const Array& array : inputs_of(signature)) names.push_back(array.port.name);
+  if (signature.randomness.has_seed()) names.emplace_back("seed");
+  if (signature.randomness.has_offset) names.emplace_back("offset");
+  return names;
+}
+
+void require_scalar_shape(const Signature& signature, std::string_view remedy) {
+  const Shape& shape = signature.shape;
+  const std::string what = !shape.results.empty()           ? "return its " + shape.results.front().name + " too"
+                           : shape.lanes > 1                ? "share a word among lanes"
+                           : shape.packing != Packing::none ? "pack two results into a byte"
+                                                            : "";
+  if (!what.empty()) throw InputError(fmt::format("a function of one element cannot {}: {}", what, remedy));
+}
+
+}  // namespace sraudit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sraudit/adapters/kernel.hpp>
+#include <vector>
+
+/// A signature as the list of arrays that its kernel sees. Every adapter passes them in this order: the operands,
+/// the words or else the seed and its offset, then the results.
+namespace sraudit {
+
+struct Array {
+  enum class Role { operand, words, result };
+
+  Role role = Role::operand;
+  /// Its place among the call's operands or results.
+  std::size_t place = 0;
+  /// Words, and bytes that hold two results, are unsigned integers.
+  Port port;
+
+  int width() const { return port.format.bytes(); }
+  std::size_t length(const Call& call) const { return port.length(call.size); }
+  Column of(const Call& call) const {
+    return role == Role::words ? call.words : role == Role::operand ? call.operands.at(place) : call.results.at(place);
+  }
+};
+
+/// x, the further operands, and the words if the kernel takes them.
+std::vector<Array> inputs_of(const Signature& signature);
+/// y and the further results.
+std::vector<Array> outputs_of(const Signature& signature);
+
+/// "x", "x2", "seed", "offset": all that the kernel is given.
+std::vector<std::string> argument_names(const Signature& signature);
+
+/// Throws InputError unless a function of one element can carry the signature. `remedy` ends the message.
+void require_scalar_shape(const Signature& signature, std::string_view remedy);
+
+}  // namespace sraudit
