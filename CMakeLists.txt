@@ -38,6 +38,7 @@ sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt pugixml::pugi
 sraudit_folder(api PUBLIC sraudit::reports rapidcheck PRIVATE fmt::fmt)
 set_property(SOURCE properties/summary.cpp cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS
              SRAUDIT_VERSION="${PROJECT_VERSION}")
+include(cmake/Reports.cmake)
 
 # What users link and include: sraudit::sraudit, <sraudit/sraudit.hpp> and <sraudit/rapidcheck.hpp>.
 add_library(sraudit::sraudit ALIAS sraudit_api)
@@ -54,7 +55,8 @@ else()
   find_package(CLI11 QUIET)
 endif()
 if(CLI11_FOUND)
-  sraudit_folder(cli PUBLIC sraudit::reports PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  sraudit_folder(cli PUBLIC sraudit::reports PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+                 $<BUILD_INTERFACE:Boost::headers>)
   add_executable(sraudit cli/main.cpp)
   add_executable(sraudit::command ALIAS sraudit)
   target_link_libraries(sraudit PRIVATE sraudit::cli)

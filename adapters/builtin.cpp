@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <atomic>
 #include <sraudit/adapters/arithmetic_builtin.hpp>
+#include <sraudit/adapters/packed_builtin.hpp>
 #include <sraudit/adapters/quantiser_builtin.hpp>
 #include <sraudit/adapters/recipe.hpp>
+#include <sraudit/adapters/vendor_models.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {
@@ -71,19 +73,9 @@ class BuiltinKernel final : public Kernel {
   std::atomic<std::uint64_t> counter_;
 };
 
-}  // namespace
-
-std::vector<BuiltinInfo> builtin_kernels() {
-  std::vector<BuiltinInfo> kernels;
-  for (const builtin::Recipe& recipe : builtin::recipes()) kernels.push_back(recipe.info);
-  return kernels;
-}
-
-std::unique_ptr<Kernel> open_builtin(const KernelRequest& request) {
+std::unique_ptr<Kernel> open_plain(const KernelRequest& request) {
   const std::string name = request.name.substr(builtin_prefix.size());
-  if (request.scalar) throw InputError("--scalar describes a library function: leave it out for a built-in kernel");
-  if (request.shape.op >= Op::quantise) return open_quantiser_builtin(request);
-  if (request.shape.op != Op::cast) return open_arithmetic_builtin(request);
+  if (auto model = open_vendor_model(name, request)) return model;
   if (name.find(':') != std::string::npos) {
     const FiniteRule rule = parse_finite_rule(name);
     const Randomness randomness = request.randomness.value_or(Randomness{Randomness::Kind::bits, rule.bits});
@@ -104,6 +96,21 @@ std::unique_ptr<Kernel> open_builtin(const KernelRequest& request) {
   }
   throw InputError(
       fmt::format("unknown kernel '{}': write builtin:RULE:N, or a name from 'sraudit list kernels'", request.name));
+}
+
+}  // namespace
+
+std::vector<BuiltinInfo> builtin_kernels() {
+  std::vector<BuiltinInfo> kernels;
+  for (const builtin::Recipe& recipe : builtin::recipes()) kernels.push_back(recipe.info);
+  return kernels;
+}
+
+std::unique_ptr<Kernel> open_builtin(const KernelRequest& request) {
+  if (request.scalar) throw InputError("--scalar describes a library function: leave it out for a built-in kernel");
+  if (request.shape.op >= Op::quantise) return open_quantiser_builtin(request);
+  if (request.shape.op != Op::cast) return open_arithmetic_builtin(request);
+  return open_packed_builtin(request, open_plain);
 }
 
 }  // namespace sraudit

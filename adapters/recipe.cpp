@@ -208,6 +208,7 @@ template <Round round, Stream stream = counted, Wiring wiring = Wiring::straight
   const bool has_words = signature.randomness.has_words();
   const int bits = signature.randomness.bits;
   const std::size_t size = call.size;
+  const std::uint64_t offset = call.offset;
   std::array<std::uint64_t, chunk> inputs;
   std::array<std::uint64_t, chunk> words;
   std::array<std::uint64_t, chunk> results;
@@ -231,11 +232,11 @@ template <Round round, Stream stream = counted, Wiring wiring = Wiring::straight
       // A copy that nothing else can reach lets the compiler lift the input's work out of the loop.
       const Site site = site_of(0);
       for (std::size_t i = 0; i < part.size; ++i)
-        results[i] = round(site, {stream(key, first + i, site), 64, first + i, size, rule});
+        results[i] = round(site, {stream(key, offset + first + i, site), 64, first + i, size, rule});
     } else {
       for (std::size_t i = 0; i < part.size; ++i) {
         const Site& site = site_of(i);
-        results[i] = round(site, {stream(key, first + i, site), 64, first + i, size, rule});
+        results[i] = round(site, {stream(key, offset + first + i, site), 64, first + i, size, rule});
       }
     }
     part.y().write({results.data(), part.size});

@@ -1,11 +1,14 @@
 #include <fmt/ranges.h>
 #include <sraudit/adapters/arithmetic_builtin.hpp>
+#include <sraudit/adapters/packed_builtin.hpp>
 #include <sraudit/adapters/quantiser_builtin.hpp>
+#include <sraudit/adapters/vendor_models.hpp>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/rule.hpp>
 #include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/vendors.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -57,9 +60,21 @@ int list_kernels(const Output& output) {
   using enum Randomness::Kind;
   for (const Rule rule : all_rules)
     add({fmt::format("{}:N", rule_name(rule)), "", "that rule, on the low N bits of the word", {bits, seed, hidden}});
-  for (const auto& family : {builtin_kernels(), arithmetic_builtins(), quantiser_builtins()})
+  for (const auto& family :
+       {builtin_kernels(), packed_builtins(), vendor_models(), arithmetic_builtins(), quantiser_builtins()})
     std::ranges::for_each(family, add);
   return answer(output, text, {{"kernels", std::move(json)}});
+}
+
+int list_vendors(const Output& output) {
+  std::string text;
+  Json json = Json::array();
+  for (const VendorInfo& info : all_vendors()) {
+    text += fmt::format("{:<14} {}\n{:<14} {}: {}\n", info.name, info.summary, "", info.grade, info.source);
+    json.push_back({{"name", info.name}, {"covers", info.summary}, {"grade", info.grade}, {"source", info.source}});
+  }
+  return answer(output, text + "\nDeclare one with --expect NAME. builtin:NAME is a model of it.\n",
+                {{"vendors", std::move(json)}});
 }
 
 int list_checks(const Output& output) {
@@ -73,16 +88,16 @@ int list_checks(const Output& output) {
 }
 
 int run_list(const Arguments& arguments, const Output& output) {
-  return std::array{list_formats, list_kernels, list_checks}.at(
-      *word_among(arguments, "WHAT", {"formats", "kernels", "checks"}))(output);
+  return std::array{list_formats, list_kernels, list_vendors, list_checks}.at(
+      *word_among(arguments, "WHAT", {"formats", "kernels", "vendors", "checks"}))(output);
 }
 
 }  // namespace
 
 Command list_command() {
   // clang-format off
-  return {"list", "The formats, built-in kernels or checks", run_list, {
-      {"WHAT", "", "formats, kernels or checks", Option::Use::required}},
+  return {"list", "The formats, built-in kernels, vendor contracts or checks", run_list, {
+      {"WHAT", "", "formats, kernels, vendors or checks", Option::Use::required}},
      "  sraudit list formats"};
   // clang-format on
 }

@@ -5,36 +5,60 @@
 #include <sraudit/cli/quantiser_options.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/format_names.hpp>
+#include <sraudit/properties/vendors.hpp>
 #include <sraudit/properties/workspace.hpp>
 
 namespace sraudit::cli {
 namespace {
 
-Code input_code(const Arguments& arguments, const Format& from) {
-  const std::string text = lower_case(arguments["--at"]);
-  if (text.starts_with("0x") && text.find('p') == std::string::npos) return *whole_number(arguments, "--at");
-  if (text == "nan" && from.has_nan()) return from.quiet_nan();
-  if ((text == "inf" || text == "-inf") && from.has_infinity) return from.infinity(text == "-inf");
-  const Rational value = *number(arguments, "--at");
-  if (const auto code = from.code_of(value)) return value == 0 ? from.encode(text.starts_with('-'), 0) : *code;
-  if (value.abs() > from.largest())
-    throw InputError(fmt::format("--at {} is outside the range of {}", text, from.name));
-  throw InputError(
-      fmt::format("--at {0} is no value of {1}: 'sraudit oracle {0} --to {1}' shows the nearest", text, from.name));
+std::optional<Special> special_of(const Arguments& arguments, const std::string& option) {
+  if (lower_case(arguments.find(option).value_or("")).starts_with("0x"))
+    return Special{Special::Kind::code, *whole_number(arguments, option)};
+  const auto kind =
+      choice<Special::Kind>(arguments, option, {"nan", "signed-nan", "inf", "largest", "positive-largest", "zero"});
+  return kind ? std::optional(Special{*kind}) : std::nullopt;
+}
+
+void read_expected(std::string text, Contract& contract) {
+  constexpr std::string_view inclusive = ":inclusive";
+  const std::string key = lower_case(text);
+  if (key == "ideal") return;
+  if (std::ranges::count(all_vendors(), key, &VendorInfo::name) > 0) {
+    contract.vendor = key;
+    return;
+  }
+  if (key.find(':') == std::string::npos)
+    throw InputError(fmt::format(
+        "--expect takes ideal, RULE:N as in fastest:16, or a name from 'sraudit list vendors', not '{}'", text));
+  if (key.ends_with(inclusive)) text.resize(text.size() - inclusive.size());
+  contract.expect = parse_finite_rule(text);
+  contract.expect->inclusive = key.ends_with(inclusive);
 }
 
 Contract contract_of(const Arguments& arguments) {
-  Contract contract{.layout = lower_case(arguments.find("--layout").value_or("")),
-                    .tolerance = number(arguments, "--tolerance"),
-                    .mean_tolerance = number(arguments, "--mean-tolerance"),
-                    .overflow = choice<Overflow>(arguments, "--overflow", {"saturate", "inf", "nan"}),
-                    .flush = choice<Flush>(arguments, "--flush-to-zero",
-                                           {"none", "detect", "before", "after", "unbounded", "inputs", "gap"})
-                                 .value_or(Flush::none),
-                    .zero_sign = choice<ZeroSign>(arguments, "--zero-sign", {"keep", "positive"}),
-                    .below_range = choice<BelowRange>(arguments, "--below-range", {"saturate", "nan"})};
-  if (const auto expect = arguments.find("--expect"); expect && lower_case(*expect) != "ideal")
-    contract.expect = parse_finite_rule(*expect);
+  Contract contract{
+      .layout = lower_case(arguments.find("--layout").value_or("")),
+      .tolerance = number(arguments, "--tolerance"),
+      .mean_tolerance = number(arguments, "--mean-tolerance"),
+      .overflow = choice<Overflow>(arguments, "--overflow", {"saturate", "inf", "nan"}),
+      .flush = choice<Flush>(arguments, "--flush-to-zero",
+                             {"none", "detect", "before", "after", "unbounded", "inputs", "gap"})
+                   .value_or(Flush::none),
+      .zero_sign = choice<ZeroSign>(arguments, "--zero-sign", {"keep", "positive"}),
+      .below_range = choice<BelowRange>(arguments, "--below-range", {"saturate", "nan"}),
+      .nan_gives = special_of(arguments, "--nan-gives"),
+      .infinity_gives = special_of(arguments, "--inf-gives"),
+      .top_gap =
+          choice<TopGap>(arguments, "--top-gap", {"reported", "rounded", "overflows"}).value_or(TopGap::reported),
+      .reserved_bits = whole_number(arguments, "--reserved-bits").value_or(0),
+      .shares_bits = arguments.find("--shared-bits").has_value(),
+      .name = arguments.find("--contract-name").value_or("")};
+  const std::size_t unjudged =
+      word_among(arguments, "--unjudged", {"none", "subnormal", "overflow", "subnormal,overflow", "overflow,subnormal"})
+          .value_or(0);
+  contract.skips_subnormal = unjudged == 1 || unjudged > 2;
+  contract.skips_overflow = unjudged >= 2;
+  read_expected(arguments.find("--expect").value_or("ideal"), contract);
   return contract;
 }
 
@@ -48,12 +72,25 @@ Options options_of(const Arguments& arguments, const Format& from) {
   options.threads = static_cast<int>(
       std::min<std::uint64_t>(whole_number(arguments, "--threads", 1).value_or(0), Workspace::most_threads + 1));
   options.certify = number(arguments, "--certify");
-  if (arguments.find("--at")) options.at = input_code(arguments, from);
+  if (arguments.find("--at")) options.at = input_code(arguments, "--at", from);
   options.word = whole_number(arguments, "--word");
   return options;
 }
 
 }  // namespace
+
+Code input_code(const Arguments& arguments, const std::string& option, const Format& from) {
+  const std::string text = lower_case(arguments[option]);
+  if (text.starts_with("0x") && text.find('p') == std::string::npos) return *whole_number(arguments, option);
+  if (text == "nan" && from.has_nan()) return from.quiet_nan();
+  if ((text == "inf" || text == "-inf") && from.has_infinity) return from.infinity(text == "-inf");
+  const Rational value = *number(arguments, option);
+  if (const auto code = from.code_of(value)) return value == 0 ? from.encode(text.starts_with('-'), 0) : *code;
+  if (value.abs() > from.largest())
+    throw InputError(fmt::format("{} {} is outside the range of {}", option, text, from.name));
+  throw InputError(fmt::format("{2} {0} is no value of {1}: 'sraudit oracle {0} --to {1}' shows the nearest", text,
+                               from.name, option));
+}
 
 AuditRequest audit_request(const Arguments& arguments, bool is_python) {
   KernelRequest request{.name = arguments.find("KERNEL").value_or(""),
@@ -88,7 +125,7 @@ std::vector<Option> signature_options() {
   return {
     {"--from", "FORMAT", "The format of the inputs", Option::Use::required},
     {"--to", "FORMAT", "The format that they are rounded to", Option::Use::required},
-    {"--random", "KIND", "bits:N, seed, seed:64 or hidden; only a built-in kernel can do without"},
+    {"--random", "KIND", "bits:N, seed, seed:64, seed+offset or hidden; only a built-in kernel can do without"},
     {"--output", "FORM", "code (default), or value for results held in the source format (default in Python)"},
     {"--lanes", "N", "One word serves 2 or 4 elements"},
     {"--pack", "ORDER", "Two 4-bit results share a byte: low-first or high-first"},
@@ -99,14 +136,21 @@ std::vector<Option> signature_options() {
 std::vector<Option> contract_options() {
   // clang-format off
   return {
-    {"--expect", "RULE", "ideal (default), RULE:N or RULE:N:signed"},
-    {"--layout", "BITS", "Which bits of the word are the rule's: low, high or H:L, then -reversed, -inverted"},
+    {"--expect", "RULE", "ideal (default), RULE:N, RULE:N:signed, or a name from 'sraudit list vendors'"},
+    {"--layout", "BITS", "Which bits of the word are the rule's: low, high or H:L, then -reversed, -inverted; commas part the slots"},
     {"--tolerance", "GAPS", "The error in probability that fails (2^-16; equality with --expect RULE:N)"},
     {"--mean-tolerance", "GAPS", "The same for a gap's mean error"},
     {"--overflow", "POLICY", "saturate, inf or nan; judged only if given"},
     {"--flush-to-zero{detect}", nullptr, "Declare a flush; =before, =after, =unbounded, =inputs or =gap says which"},
     {"--zero-sign", "POLICY", "keep or positive; judged only if given"},
     {"--below-range", "POLICY", "saturate or nan, for an unsigned format; judged only if given"},
+    {"--nan-gives", "RESULT", "nan, signed-nan, inf, largest, positive-largest, zero, or a 0x code"},
+    {"--inf-gives", "RESULT", "The same for an infinite input"},
+    {"--top-gap", "POLICY", "Less than a gap past the largest value: reported (default), rounded or overflows"},
+    {"--unjudged", "REGIONS", "Leave out subnormal, overflow or subnormal,overflow"},
+    {"--shared-bits", nullptr, "Declare that the slots of a word depend on each other"},
+    {"--reserved-bits", "MASK", "Bits of the word that must stay zero"},
+    {"--contract-name", "TEXT", "What the report calls this contract"},
     {"--alpha", "P", "The chance that a right kernel fails (1e-6)"},
   };
   // clang-format on

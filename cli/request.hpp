@@ -17,6 +17,9 @@ std::vector<Option> signature_options();
 std::vector<Option> contract_options();
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> groups);
 
+/// The code of an input that an option gives as a value or a 0x code. Throws InputError.
+Code input_code(const Arguments& arguments, const std::string& option, const Format& from);
+
 /// Reads whichever of the options of `sraudit audit` are there. The Python module's keywords are read here too.
 /// Throws InputError.
 AuditRequest audit_request(const Arguments& arguments, bool is_python);

@@ -2,6 +2,8 @@ include(CMakeFindDependencyMacro)
 find_dependency(fmt)
 find_dependency(hwy)
 find_dependency(TBB)
+find_dependency(OpenSSL COMPONENTS Crypto)
+find_dependency(pugixml)
 find_dependency(rapidcheck)
 
 include(${CMAKE_CURRENT_LIST_DIR}/srauditTargets.cmake)

@@ -36,7 +36,8 @@ Rational FiniteRule::probability(const Rational& v) const {
 }
 
 std::string FiniteRule::name() const {
-  return fmt::format("{}:{}{}", rule_name(rule), bits, on_signed_values ? ":signed" : "");
+  return fmt::format("{}:{}{}{}", rule_name(rule), bits, on_signed_values ? ":signed" : "",
+                     inclusive ? ":inclusive" : "");
 }
 
 std::string_view rule_name(Rule rule) { return names.at(static_cast<std::size_t>(rule)).own; }

@@ -1,38 +1,29 @@
 #include <sraudit/properties/audit.hpp>
 
 #include <fmt/ranges.h>
+#include <algorithm>
 #include <sraudit/oracle/format_names.hpp>
-#include <sraudit/properties/arithmetic.hpp>
 #include <sraudit/properties/execution.hpp>
-#include <sraudit/properties/quantisers.hpp>
-#include <sraudit/properties/stages.hpp>
-#include <sraudit/properties/summary.hpp>
+#include <sraudit/properties/jobs.hpp>
+#include <sraudit/properties/slots.hpp>
 
 namespace sraudit {
 namespace {
 
-constexpr std::string_view thread_note =
-    "The kernel is not thread-safe: results seen beside other threads did not come again alone. It was audited on one "
-    "thread.";
+/// A host whose jobs see one slot of the kernel, as the calls that they replay did.
+class SlotHost final : public Host {
+ public:
+  SlotHost(Host& host, const Contract& contract, int slot) : host_(host), contract_(contract), slot_(slot) {}
 
-Host::Job whole_audit(const Options& options, const std::set<Area>& avoided) {
-  return [&](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
-    validate(options, kernel.signature());
-    const Op op = kernel.signature().shape.op;
-    if (op != Op::cast)
-      return (op >= Op::quantise ? audit_quantiser : audit_arithmetic)(kernel, workspace, options, publish);
-    for (Options own = options;; own.threads = 1) {
-      Session session(kernel, workspace, own, avoided);
-      if (own.threads != options.threads) session.notes.emplace_back(thread_note);
-      try {
-        run_stages(session, [&] { publish(summarize(session)); });
-        return;
-      } catch (const NotThreadSafe&) {
-        workspace.reset();
-      }
-    }
-  };
-}
+  Ending run(const Job& job, bool is_replay) override { return host_.run(on_slot(job, contract_, slot_), is_replay); }
+
+ private:
+  Host& host_;
+  const Contract& contract_;
+  int slot_;
+};
+
+Check& check_of(Result& result, std::string_view id) { return *std::ranges::find(result.checks, id, &Check::id); }
 
 /// A pass that left some inputs out is no pass.
 void withhold_passes(Result& result, const std::set<Area>& avoided) {
@@ -52,22 +43,16 @@ void withhold_passes(Result& result, const std::set<Area>& avoided) {
   }
 }
 
-}  // namespace
-
-Result audit(Kernel& kernel, const Options& options) {
-  LocalHost host(kernel);
-  return audit(host, options);
-}
-
-Result audit(Host& host, const Options& options) {
+Result audit_slot(Host& host, const Options& options, int slot) {
+  SlotHost replays(host, options.contract, slot);
   Options own = options;
   std::set<Area> avoided;
   std::vector<Finding> breakdowns;
   Host::Ending ending;
-  while (!(ending = host.run(whole_audit(own, avoided), false)).failure.empty()) {
+  while (!(ending = host.run(slot_job(own, avoided, slot), false)).failure.empty()) {
     const Result& so_far = ending.result.value();
     const Signature signature{parse_format(so_far.from), parse_format(so_far.to), Randomness::parse(so_far.random)};
-    Breakdown breakdown = diagnose(host, ending, signature, own);
+    Breakdown breakdown = diagnose(replays, ending, signature, own);
     if (!breakdown.reproduced && so_far.provenance.at("threads") != "1") {
       own.threads = 1;
       continue;
@@ -84,8 +69,56 @@ Result audit(Host& host, const Options& options) {
   Result result = std::move(ending.result.value());
   if (own.threads != options.threads) result.notes.emplace_back(thread_note);
   withhold_passes(result, avoided);
-  Check& execution = *std::ranges::find(result.checks, "execution", &Check::id);
+  Check& execution = check_of(result, "execution");
   if (!breakdowns.empty()) execution = {execution.id, Verdict::fail, execution.evidence, {}, std::move(breakdowns)};
+  result.settle();
+  return result;
+}
+
+/// Adds `lanes`, which no slot can judge alone.
+void judge_between_slots(Host& host, const Options& options, Result& result) {
+  Check& lanes = check_of(result, "lanes");
+  if (options.at || lanes.verdict != Verdict::not_applicable) return;
+  if (result.check("execution").verdict != Verdict::pass || result.check("batch").verdict != Verdict::pass) {
+    lanes = {lanes.id, Verdict::inconclusive, lanes.evidence,
+             "slots cannot be compared until batch and execution pass"};
+    return;
+  }
+  const Host::Ending ending = host.run(between_slots_job(options), false);
+  result.evaluations += ending.result->evaluations;
+  std::ranges::copy(ending.result->facts, std::back_inserter(result.facts));
+  if (!ending.result->checks.empty()) lanes = ending.result->checks.front();
+  if (ending.failure.empty()) return;
+  lanes = {lanes.id, Verdict::inconclusive, lanes.evidence, "the kernel failed before its probes had run"};
+  check_of(result, "execution") = {"execution",
+                                   Verdict::fail,
+                                   Evidence::probed,
+                                   {},
+                                   {{.message = "the kernel " + ending.failure, .replay = options.command}}};
+}
+
+}  // namespace
+
+Result audit(Kernel& kernel, const Options& options) {
+  LocalHost host(kernel);
+  return audit(host, options);
+}
+
+Result audit(Host& host, const Options& options) {
+  std::vector<Result> slots{audit_slot(host, options, 0)};
+  const auto lanes = slots.front().provenance.find("lanes");
+  if (lanes == slots.front().provenance.end()) return std::move(slots.front());
+
+  // Every slot must follow the reading that the first one does.
+  Options own = options;
+  const std::vector<Fact>& facts = slots.front().facts;
+  if (const auto reading = std::ranges::find(facts, "reading", &Fact::id); reading != facts.end())
+    own.contract.reading = reading->text;
+  for (int slot = 1, count = std::stoi(lanes->second); slot < count; ++slot)
+    slots.push_back(audit_slot(host, own, slot));
+  Result result = merge_slots(std::move(slots));
+  judge_between_slots(host, own, result);
+  result.provenance["alpha"] = fmt::format("{}", options.alpha);
   result.settle();
   return result;
 }

@@ -70,6 +70,7 @@ Cast::Cast(Signature signature, Contract contract)
   std::map<Rank, std::size_t> positive;
   for (std::size_t i = 0; i < stretches_.size(); ++i) {
     Stretch& stretch = stretches_[i];
+    if (from.decode(stretch.first).kind == Class::finite) by_rank_.at(stretch.negative ? 1 : 0).push_back(i);
     if (!stretch.in_range()) continue;
     if (!stretch.negative) {
       positive[stretch.first_rank] = i;
@@ -86,7 +87,8 @@ Cast::Zone Cast::zone_of(bool negative, Rank rank) const {
   const Location at = to.locate(x);
   if ((negative && !to.is_signed()) || (at.floor == 0 && !to.has_zero)) return {Region::below_range};
   if (at.floor > largest(negative)) return {Region::overflow};
-  if (at.floor == largest(negative) && at.position.remainder != 0) return {Region::just_past, at};
+  if (at.floor == largest(negative) && at.position.remainder != 0)
+    return contract_.top_gap == TopGap::overflows ? Zone{Region::overflow} : Zone{Region::just_past, at};
 
   const Rank normal = to.first_normal_rank();
   const Region region = at.floor == 0 ? Region::near_zero : at.floor < normal ? Region::subnormal : Region::normal;
@@ -168,6 +170,11 @@ Probe Cast::probe(std::size_t stretch, std::uint64_t index) const {
       (in.region == Region::below_range && contract_.below_range == BelowRange::nan)) {
     allowed = written.quiet_nan(in.negative);
   }
+  const bool as_infinity =
+      in.region == Region::infinite || (overflows && contract_.overflow == Overflow::nan && contract_.infinity_gives &&
+                                        contract_.infinity_gives->kind == Special::Kind::code);
+  if (in.region == Region::nan && contract_.nan_gives) allowed = special_result(*contract_.nan_gives, in.negative);
+  if (as_infinity && contract_.infinity_gives) allowed = special_result(*contract_.infinity_gives, in.negative);
   probe.up = in.usual.value_or(allowed);
   probe.down = in.region == Region::just_past ? result(in.negative, largest(in.negative)) : probe.up;
   return probe;
@@ -181,10 +188,34 @@ Probe Cast::probe_in(std::size_t stretch, Code x) const {
 
 Probe Cast::probe_of(Code x) const {
   const Decoded decoded = signature_.from.decode(x);
-  if (decoded.kind == Class::finite) x = signature_.from.encode(decoded.negative, decoded.rank);
-  for (std::size_t stretch = 0;; ++stretch) {
+  if (decoded.kind == Class::finite) {
+    const Code plain = signature_.from.encode(decoded.negative, decoded.rank);
+    const std::vector<std::size_t>& ordered = by_rank_.at(signature_.from.decode(plain).negative ? 1 : 0);
+    const std::size_t stretch = *std::prev(std::ranges::upper_bound(
+        ordered, decoded.rank, {}, [&](std::size_t one) { return stretches_[one].first_rank; }));
+    return probe(stretch, decoded.rank - stretches_[stretch].first_rank);
+  }
+  // The stretches of infinity and NaN follow the finite ones of each sign.
+  for (std::size_t stretch = by_rank_[0].back() + 1;; ++stretch) {
+    if (!by_rank_[1].empty() && stretch == by_rank_[1].front()) stretch = by_rank_[1].back() + 1;
     if (const Probe found = probe_in(stretch, x); found.index < stretches_[stretch].size) return found;
   }
+}
+
+bool Cast::judges(const Stretch& in) const {
+  if (in.region == Region::subnormal || in.region == Region::near_zero) return !contract_.skips_subnormal;
+  return !contract_.skips_overflow || (in.region != Region::just_past && in.region != Region::overflow);
+}
+
+std::optional<Wide> Cast::declared_count(const Probe& probe) const {
+  const Stretch& in = of(probe);
+  const bool is_rounded = in.region == Region::just_past && contract_.top_gap == TopGap::rounded &&
+                          contract_.overflow != Overflow::saturate;
+  if (!contract_.expect || !(in.in_range() || is_rounded)) return std::nullopt;
+  const bool stays = probe.at.remainder == 0 &&
+                     (in.dropped == 0 || (probe.down == result(in.negative, largest(in.negative)) &&
+                                          contract_.overflow.value_or(Overflow::saturate) == Overflow::saturate));
+  return stays ? 0 : contract_.expect->on_magnitudes(in.negative).count(probe.at);
 }
 
 std::optional<Probe> Cast::mirror(const Probe& probe) const {
@@ -228,6 +259,44 @@ Code Cast::result(bool negative, Rank rank) const {
                                                 : code;
 }
 
+Code Cast::special_result(const Special& special, bool negative) const {
+  const Format& written = signature_.result_format();
+  switch (special.kind) {
+    case Special::Kind::nan:
+    case Special::Kind::signed_nan:
+      return written.quiet_nan(negative);
+    case Special::Kind::infinity:
+      return written.infinity(negative);
+    case Special::Kind::largest:
+      return result(negative, largest(negative));
+    case Special::Kind::positive_largest:
+      return result(false, largest(false));
+    case Special::Kind::zero:
+      return result(false, 0);
+    case Special::Kind::code:
+      break;
+  }
+  if (signature_.output == Output::code) return special.code;
+  const Decoded named = signature_.to.decode(special.code);
+  return named.kind == Class::finite     ? result(named.negative, named.rank)
+         : named.kind == Class::infinite ? written.infinity(named.negative)
+                                         : written.quiet_nan(named.negative);
+}
+
+bool Cast::is_special_result(const Special& special, Code y, bool negative) const {
+  const Code code = special_result(special, negative);
+  const Decoded wanted = read(code);
+  const Decoded got = read(y);
+  if (got.kind != wanted.kind) return false;
+  if (got.kind != Class::nan)
+    return got.kind == Class::finite && got.rank == 0
+               ? wanted.rank == 0
+               : got.negative == wanted.negative && (got.kind != Class::finite || got.rank == wanted.rank);
+  // A NaN that is held as a value has been through a conversion, which need keep neither its sign nor its payload.
+  if (special.kind == Special::Kind::nan || signature_.output == Output::value) return true;
+  return special.kind == Special::Kind::code ? y == code : got.negative == wanted.negative;
+}
+
 bool Cast::is_overflow_result(const Decoded& result, bool negative, std::optional<Overflow> declared) const {
   const auto allows = [&](Overflow policy) { return !declared || declared == policy; };
   if (result.kind == Class::nan) return declared ? declared == Overflow::nan : !signature_.to.has_infinity;
@@ -247,6 +316,15 @@ Outcome Cast::judge_decoded(const Probe& probe, Code y) const {
     return got.kind == Class::finite && got.rank == wanted.rank &&
            (got.negative == wanted.negative || (got.rank == 0 && !contract_.zero_sign));
   };
+  const auto& special = in.region == Region::nan ? contract_.nan_gives : contract_.infinity_gives;
+  if (special && (in.region == Region::nan || in.region == Region::infinite))
+    return allowed_if(is_special_result(*special, y, in.negative));
+  const bool overflows_to_nan =
+      got.kind == Class::nan && (in.region == Region::overflow || in.region == Region::just_past);
+  if (special && overflows_to_nan && read(special_result(*special, in.negative)).kind == Class::nan &&
+      !is_special_result(*special, y, in.negative))
+    return Outcome::stray;
+
   switch (in.region) {
     case Region::just_past:
       // A source that cannot hold the value above can only return its own largest.
@@ -268,6 +346,13 @@ Outcome Cast::judge_decoded(const Probe& probe, Code y) const {
         return allowed_if(got.kind == Class::nan || (in.first_rank == 0 && got.kind == Class::finite && got.rank == 0));
       return allowed_if(!contract_.below_range || equals(probe.down));
     default:
+      // An inclusive rule moves a representable input to the next value, which past the largest is an overflow.
+      if (probe.at.remainder == 0 && !equals(probe.down) && declared_count(probe).value_or(0) > 0) {
+        const Rank rank = read(probe.down).rank;
+        return allowed_if(rank == largest(in.negative) ? is_overflow_result(got, in.negative, contract_.overflow)
+                                                       : equals(result(in.negative, rank + 1)),
+                          Outcome::up);
+      }
       return equals(probe.down) ? Outcome::down : allowed_if(equals(probe.up), Outcome::up);
   }
 }

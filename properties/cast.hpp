@@ -93,6 +93,11 @@ class Cast {
   Outcome judge(const Probe& probe, Code y) const {
     return y == probe.down ? Outcome::down : y == probe.up ? Outcome::up : judge_decoded(probe, y);
   }
+  /// Whether the contract says anything of a stretch's inputs.
+  bool judges(const Stretch& in) const;
+  /// How many of the expected rule's integers send an input up. Empty where the rule does not decide the result.
+  std::optional<Wide> declared_count(const Probe& probe) const;
+
   /// A result on the destination's grid. It is invalid when it is no value of the destination.
   Decoded read(Code y) const;
   /// A finite result as the kernel writes it.
@@ -111,10 +116,15 @@ class Cast {
   Outcome judge_decoded(const Probe& probe, Code y) const;
   bool is_overflow_result(const Decoded& result, bool negative, std::optional<Overflow> declared) const;
 
+  bool is_special_result(const Special& special, Code y, bool negative) const;
+  Code special_result(const Special& special, bool negative) const;
+
   Signature signature_;
   Contract contract_;
   std::array<Rank, 2> largest_{};
   std::vector<Stretch> stretches_;
+  /// For each sign, the stretches of zero and the finite inputs, in the order of their ranks.
+  std::array<std::vector<std::size_t>, 2> by_rank_;
   bool signs_zero_ = true;
   bool sign_extends_ = false;
 };

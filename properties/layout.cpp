@@ -4,17 +4,23 @@
 #include <algorithm>
 #include <bit>
 #include <cstdio>
+#include <set>
+#include <span>
 #include <sraudit/oracle/input_error.hpp>
+#include <sstream>
 
 namespace sraudit {
 namespace {
 
-/// Whether each of the first `count` bits lies `step` from the one before.
-bool steps_by(const std::vector<int>& order, int count, int step) {
-  for (int i = 1; i < count; ++i) {
-    if (order[i] != order[i - 1] + step) return false;
+/// Bits as fields, such as "23:16+7:0", each running down by one.
+std::string fields_text(std::span<const int> order) {
+  std::string text;
+  for (std::size_t first = 0, end = 1; first < order.size(); first = end++) {
+    while (end < order.size() && order[end] == order[end - 1] - 1) ++end;
+    text += fmt::format("{}{}", first == 0 ? "" : "+", order[first]);
+    if (end - first > 1) text += fmt::format(":{}", order[end - 1]);
   }
-  return true;
+  return text;
 }
 
 bool take_suffix(std::string_view& text, std::string_view suffix) {
@@ -32,7 +38,7 @@ Layout::Layout(int word_bits, std::vector<int> order, std::uint64_t flip)
       unused_(low_mask(word_bits)) {
   for (const int bit : order_) unused_ &= ~(std::uint64_t{1} << bit);
   flip_ = flip & low_mask(word_bits) & ~unused_;
-  if (steps_by(order_, bits_, -1)) {
+  if (std::ranges::adjacent_find(order_, [](int one, int next) { return next != one - 1; }) == order_.end()) {
     shift_ = order_.back();
     return;
   }
@@ -56,20 +62,29 @@ Layout Layout::parse(std::string_view text, int word_bits, int bits) {
   std::string_view place = text;
   const bool inverted = take_suffix(place, "-inverted");
   const bool reversed = take_suffix(place, "-reversed");
-  int high = place == "low" ? bits - 1 : word_bits - 1;
-  int low = high - bits + 1;
-  int length = 0;
-  if (place != "low" && place != "high" &&
-      (std::sscanf(std::string(place).c_str(), "%2d:%2d%n", &high, &low, &length) != 2 ||
-       length != std::ssize(place))) {
-    throw InputError(
-        fmt::format("unknown --layout '{}': use low, high or a field such as 23:8, then -reversed or -inverted", text));
+  std::istringstream fields{place == "low"    ? fmt::format("{}:0", bits - 1)
+                            : place == "high" ? fmt::format("{}:{}", word_bits - 1, word_bits - bits)
+                                              : std::string(place)};
+  std::vector<int> order;
+  for (std::string field; std::getline(fields, field, '+');) {
+    int high = 0;
+    int low = 0;
+    int length = 0;
+    if (std::sscanf(field.c_str(), "%3d:%3d%n", &high, &low, &length) != 2 || length != std::ssize(field)) {
+      throw InputError(fmt::format(
+          "unknown --layout '{}': use low, high or fields such as 23:8 or 23:16+7:0, then -reversed or -inverted",
+          text));
+    }
+    for (int bit = high; bit >= low; --bit) order.push_back(bit);
   }
-  if (low < 0 || high >= word_bits || high - low + 1 != bits) {
+  const std::set<int> distinct(order.begin(), order.end());
+  if (std::ssize(order) != bits || std::ssize(distinct) != bits || *distinct.begin() < 0 ||
+      *distinct.rbegin() >= word_bits) {
     throw InputError(
         fmt::format("--layout {} must name the {} bits of --expect within a word of {} bits", text, bits, word_bits));
   }
-  return field(word_bits, reversed ? low : high, reversed ? high : low, inverted ? low_mask(word_bits) : 0);
+  if (reversed) std::ranges::reverse(order);
+  return {word_bits, std::move(order), inverted ? low_mask(word_bits) : 0};
 }
 
 Layout Layout::declared(const Contract& contract, int word_bits, bool negative) {
@@ -92,15 +107,15 @@ Layout Layout::inverted() const {
 std::string Layout::describe(int used) const {
   if (!table_.empty()) return "a scramble of the whole word";
   used = std::clamp(used, 1, bits_);
-  std::string list;
+  std::vector<int> order(order_.begin(), order_.begin() + used);
   std::uint64_t mask = 0;
-  for (int i = 0; i < used; ++i) {
-    list += fmt::format("{}{}", i == 0 ? "" : ",", order_[i]);
-    mask |= std::uint64_t{1} << order_[i];
-  }
-  std::string text = fmt::format("bits[{}]", list);
-  if (used > 1 && steps_by(order_, used, -1)) text = fmt::format("bits[{}:{}]", order_[0], order_[used - 1]);
-  if (used > 1 && steps_by(order_, used, 1)) text = fmt::format("bits[{}:{}], reversed", order_[used - 1], order_[0]);
+  for (const int bit : order) mask |= std::uint64_t{1} << bit;
+  const std::string forward = fields_text(order);
+  std::ranges::reverse(order);
+  const std::string backward = fields_text(order);
+  const std::string text = backward.size() < forward.size() || (used == 2 && order[0] == order[1] + 1)
+                               ? fmt::format("bits[{}], reversed", backward)
+                               : fmt::format("bits[{}]", forward);
   if ((flip_ & mask) == mask) return text + ", going up on small draws";
   return (flip_ & mask) == 0 ? text : fmt::format("{}, xored with {:#x}", text, flip_ & mask);
 }

@@ -20,13 +20,15 @@ class Layout {
 
   /// Bits `high` down to `low`, or up when high < low.
   static Layout field(int word_bits, int high, int low, std::uint64_t flip = 0);
-  /// low, high or H:L, then any of -reversed and -inverted, for r of `bits` bits. Throws InputError.
+  /// low, high, H:L or several such fields joined by +, then any of -reversed and -inverted, for r of `bits` bits.
+  /// Throws InputError.
   static Layout parse(std::string_view text, int word_bits, int bits);
 
   /// The layout that a contract declares for inputs of one sign. The contract must declare one.
   static Layout declared(const Contract& contract, int word_bits, bool negative);
 
   int bits() const { return bits_; }
+  bool is_table() const { return !table_.empty(); }
   std::uint64_t largest() const { return low_mask(bits_); }
 
   /// The bits of the word that are no part of r.

@@ -4,6 +4,7 @@
 #include <sraudit/oracle/format.hpp>
 #include <sraudit/oracle/rule.hpp>
 #include <string>
+#include <vector>
 
 namespace sraudit {
 
@@ -77,6 +78,8 @@ struct Contract {
 
   /// The format that an operation's intermediate result is rounded to first.
   std::optional<Format> intermediate;
+  /// Which step is rounded to it and how, as in "product" or "aligned:sticky". Empty is to nearest, wherever it shows.
+  std::string intermediate_how;
   /// How a block quantiser chooses its scale, and whether it may then clip.
   std::string scale_rule;
   bool may_clip = false;
@@ -102,6 +105,8 @@ struct Options {
   std::optional<std::uint64_t> sum_length;
   /// The command line that runs this audit. Findings add to it to say how they are replayed.
   std::string command;
+  /// The further operands that go with `at`.
+  std::vector<Code> at_operands;
 };
 
 }  // namespace sraudit

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/contract_text.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/strays.hpp>
 
@@ -16,7 +17,11 @@ std::string allowed_results(const Session& session, const Probe& probe) {
                                                     : to.has_nan()  ? Overflow::nan
                                                                     : Overflow::saturate);
   if (other == Overflow::saturate) return largest;
-  const char* special = other == Overflow::inf ? "infinity" : "NaN";
+  const bool as_infinity = contract.infinity_gives && (contract.infinity_gives->kind == Special::Kind::signed_nan ||
+                                                       contract.infinity_gives->kind == Special::Kind::code);
+  std::string special = other == Overflow::inf ? "infinity"
+                        : as_infinity          ? describe_special(*contract.infinity_gives, to)
+                                               : "NaN";
   return !contract.overflow || in.region == Region::just_past ? fmt::format("{} or {}", largest, special) : special;
 }
 
@@ -33,7 +38,23 @@ Check judge_overflow(const Session& session) {
   const auto finding_of = [&](const StrayGroup& group) {
     return stray_finding(session, group, allowed_results(session, group.simplest.probe));
   };
-  return judge_strays(session, CheckId::overflow, finding_of, summary);
+  Check check = judge_strays(session, CheckId::overflow, finding_of, summary);
+  // Where the layout is wrong in the range too, that is the cause, and `probability` names it.
+  const auto misplaced = [&](bool in_range) {
+    return std::ranges::find_if(session.scope, [&](std::size_t one) {
+      return session.cast[one].in_range() == in_range && session.ledger[one].misplaced;
+    });
+  };
+  if (check.verdict == Verdict::fail || misplaced(false) == session.scope.end()) return check;
+  if (misplaced(true) != session.scope.end())
+    return conclude(session, CheckId::overflow, {}, "follows from probability", true);
+  const Stray& seen = *session.ledger[*misplaced(false)].misplaced;
+  const bool went_up = session.cast.judge(seen.probe, seen.y) == Outcome::up;
+  return conclude(
+      session, CheckId::overflow,
+      {stray_finding(session,
+                     {"does not round inputs just past the largest value as declared", seen, {seen.probe.stretch}},
+                     name_result(session, went_up ? seen.probe.down : seen.probe.up))});
 }
 
 }  // namespace sraudit

@@ -22,12 +22,16 @@ Prediction Prediction::of(const Session& session, std::size_t stretch) {
 
 std::pair<Wide, Wide> Prediction::counts(const Session& session, const Stretch& in, std::uint64_t index) const {
   const int shift = fixed_bits - layout->bits();
+  const Position at = in.position(index);
+  if (at.remainder == 0) {
+    const Wide count = static_cast<Wide>(session.reference.probability(in.negative, at)) >> shift;
+    return {count, count};
+  }
   if (behaviour != nullptr) {
     const Wide count = static_cast<Wide>(behaviour->probability(in, index)) >> shift;
     return {count, count};
   }
-  const Position at = in.position(index);
-  if (at.remainder == 0) return {0, 0};
+
   const Fixed wanted = session.reference.probability(in.negative, at);
   const Fixed slack = session.reference.tolerance.slack();
   return {-(-std::max<Fixed>(wanted - slack, 0) >> shift), std::min(wanted + slack, certain) >> shift};

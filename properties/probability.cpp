@@ -37,7 +37,9 @@ std::optional<Finding> layout_finding(const Session& session) {
   std::optional<StrayGroup> group;
   for (const std::size_t stretch : session.scope) {
     const auto& misplaced = session.ledger[stretch].misplaced;
-    if (!misplaced || breaks(session.ledger[stretch].worst, session.reference.tolerance)) continue;
+    if (!misplaced || !session.cast[stretch].in_range() ||
+        breaks(session.ledger[stretch].worst, session.reference.tolerance))
+      continue;
     if (!group)
       group = {fmt::format("does not follow {} on {}", session.reference.name(),
                            session.declared_layout(false)->describe(most_random_bits)),
@@ -52,8 +54,10 @@ std::optional<Finding> layout_finding(const Session& session) {
   const auto& found = session.layouts[session.layouts[probe.stretch] || !session.home ? probe.stretch : *session.home];
   if (found && *found != *session.declared_layout(session.cast.of(probe).negative))
     group->cause += ": it uses " + found->describe(session.reference.rule->bits);
-  return stray_finding(session, *group,
-                       name_result(session, session.cast.judge(probe, y) == Outcome::up ? probe.down : probe.up));
+  const bool went_up = session.cast.judge(probe, y) == Outcome::up;
+  return stray_finding(
+      session, *group,
+      !went_up && probe.up == probe.down ? "the next value" : name_result(session, went_up ? probe.down : probe.up));
 }
 
 }  // namespace

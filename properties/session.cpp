@@ -2,6 +2,7 @@
 
 #include <tbb/info.h>
 #include <sraudit/adapters/device.hpp>
+#include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/simd.hpp>
 
 namespace sraudit {
@@ -67,11 +68,15 @@ void Session::adopt(Flush flush) {
                       std::abs(in.exponent));
   };
   for (std::size_t stretch = 0; stretch < cast.stretches().size(); ++stretch) {
-    if (avoided.contains(Area::of(cast[stretch]))) continue;
+    if (avoided.contains(Area::of(cast[stretch])) || !cast.judges(cast[stretch])) continue;
     scope.push_back(stretch);
     if (cast[stretch].inexact() && (!home || plainness(stretch) < plainness(*home))) home = stretch;
   }
-  if (options.at) scope = cast.isolate(cast.probe_of(*options.at));
+  if (options.at) {
+    const Probe probe = cast.probe_of(*options.at);
+    if (!cast.judges(cast.of(probe))) throw InputError("the contract does not judge the input of --at");
+    scope = cast.isolate(probe);
+  }
   ledger = Ledger(cast, reference, behaviours);
   layouts.assign(cast.stretches().size(), nullptr);
 }
@@ -127,9 +132,9 @@ Outcome Session::see(const Probe& probe, const Source& source, Code y) {
   const Outcome outcome = ledger.see(probe, source, y);
   const Stretch& in = cast.of(probe);
   const Layout* declared = declared_layout(in.negative);
-  if (declared == nullptr || !in.in_range() || outcome == Outcome::stray) return outcome;
-  const bool up = declared->goes_up(reference.rule->on_magnitudes(in.negative).count(probe.at), source.word);
-  if (up != (outcome == Outcome::up)) ledger.misplaced(probe, source, y);
+  if (declared == nullptr || outcome == Outcome::stray) return outcome;
+  const auto count = cast.declared_count(probe);
+  if (count && declared->goes_up(*count, source.word) != (outcome == Outcome::up)) ledger.misplaced(probe, source, y);
   return outcome;
 }
 

@@ -1,4 +1,5 @@
 #include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/contract_text.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/strays.hpp>
 
@@ -16,6 +17,8 @@ Check judge_specials(const Session& session) {
     const char* overflow = to.has_infinity ? "infinity or the largest value"
                            : to.has_nan()  ? "NaN or the largest value"
                                            : "the largest value";
+    if (const auto& declared = is_nan ? session.options.contract.nan_gives : session.options.contract.infinity_gives)
+      return stray_finding(session, group, describe_special(*declared, to));
     Finding finding = stray_finding(session, group, is_nan ? "NaN" : overflow);
     if (is_nan || session.cast.read(group.simplest.y).kind == Class::nan)
       finding.fix = "let NaN and infinity bypass the noise and any clamp";

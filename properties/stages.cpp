@@ -19,7 +19,9 @@
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/gap_means.hpp>
 #include <sraudit/properties/layout_search.hpp>
+#include <sraudit/properties/matching.hpp>
 #include <sraudit/properties/naming.hpp>
+#include <sraudit/properties/offsets.hpp>
 #include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/strays.hpp>
 #include <sraudit/properties/survey.hpp>
@@ -58,7 +60,7 @@ void set_applicability(Session& session) {
   exclude(exact_values, none([](const Stretch& in) { return in.in_range() && in.offset == 0; }),
           "no input is representable");
   exclude(overflow, none([](const Stretch& in) { return !in.in_range() && check_of_stray(in, {}) == overflow; }),
-          "no input lies outside the range");
+          session.options.contract.skips_overflow ? "the contract leaves it open" : "no input lies outside the range");
   exclude(specials, none([](const Stretch& in) { return check_of_stray(in, {}) == specials; }),
           "no input is NaN or infinite");
   if (!session.home && !session.options.at) {
@@ -193,7 +195,10 @@ void run_with_words(Session& session, const std::function<void()>& checkpoint) {
 }
 
 void run_sampled(Session& session, const std::function<void()>& checkpoint) {
-  if (!session.options.at) test_independence(session);
+  if (!session.options.at) {
+    test_independence(session);
+    test_offsets(session);
+  }
   // A name that no independent draws can bear out is not given.
   const auto drop_name = [&] {
     if (!session.independence.is_full() && std::exchange(session.naming, std::nullopt))
@@ -263,16 +268,19 @@ void run_all(Session& session, const std::function<void()>& checkpoint) {
   report_overflow_chance(session);
   checkpoint();
   (has_words ? run_with_words : run_sampled)(session, checkpoint);
+  probe_declared_edges(session);
   if (session.naming && session.status(CheckId::probability).unresolved.empty()) note_borderline(session);
   checkpoint();
   if (session.options.certify && !session.inexact().empty()) certify(session);
   shrink_strays(session);
   test_accumulation(session);
-  gather_figures(session);
-  if (!arrangements || !has_words) return;
+  if (arrangements && has_words) {
+    checkpoint();
+    arrangements->run_others();
+    session.cover({batch}, Evidence::probed);
+  }
   checkpoint();
-  arrangements->run_others();
-  session.cover({batch}, Evidence::probed);
+  gather_figures(session);
 }
 
 }  // namespace

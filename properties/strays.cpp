@@ -54,7 +54,9 @@ std::string cause_of(const Session& session, const Stray& stray) {
     return fmt::format("saturates at a magnitude of {}, short of the largest",
                        session.signature.to.magnitude(*limit).text());
   }
-  if (in.region == Region::nan) return "loses NaN";
+  const Contract& contract = session.options.contract;
+  if (in.region == Region::nan) return contract.nan_gives ? "does not treat NaN as declared" : "loses NaN";
+  if (in.region == Region::infinite && contract.infinity_gives) return "does not treat infinity as declared";
   if (in.region == Region::infinite)
     return got.kind == Class::nan ? "turns infinity into NaN" : "gives infinity a result that is no overflow";
   if (in.region == Region::below_range) return "does not treat inputs below the range as declared";

@@ -24,13 +24,13 @@ double excess_of(const Cell& cell) {
   return std::abs(cell.frequency() - std::clamp(cell.frequency(), cell.allowed.low, cell.allowed.high));
 }
 
+}  // namespace
+
 double rate_of(const Cell& cell) {
   // An impossible outcome scores infinity, but is only as easy to see again as it is common.
   return std::min(cell.score() / static_cast<double>(cell.draws), 8 * excess_of(cell));
 }
 
-/// Doubles the draws of cells that look wrong, for as long as they look more so each time. A real error's score
-/// doubles with its draws, and chance does not keep up.
 void race(Session& session, std::vector<Cell>& cells) {
   // Where the verdict is plain already, the race only finds how far the fault reaches.
   const bool plain = std::ranges::any_of(
@@ -52,6 +52,8 @@ void race(Session& session, std::vector<Cell>& cells) {
     draw(session, cells);
   }
 }
+
+namespace {
 
 class Survey {
  public:

@@ -26,6 +26,12 @@ std::vector<Contract> readings(const Contract& contract, const Signature& signat
 /// The readings of every vendor that covers the signature and fixes which bits it uses.
 std::vector<Contract> known_contracts(const Signature& signature);
 
+/// The number of slots that a reading has layouts for.
+int slots_of(const Contract& reading);
+
+/// "amd-hip (with clip)".
+std::string label_of(const Contract& reading);
+
 /// A reading as it applies to one slot of a packed word. A Session takes only such a contract.
 Contract in_slot(Contract reading, int slot);
 

@@ -31,6 +31,7 @@ struct Proof {
 inline std::string judgement(Result result) {
   result.kernel.clear();
   result.evaluations = 0;
+  result.figures.clear();
   result.provenance.clear();
   for (Check& check : result.checks) {
     for (Finding& finding : check.findings)

@@ -1,0 +1,186 @@
+#include <sraudit/adapters/views.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <sraudit/adapters/mix.hpp>
+#include <vector>
+
+namespace sraudit {
+namespace {
+
+/// An array between canaries.
+class Fenced {
+ public:
+  /// It lies as far past a cache line as `like` does, and is followed by room for elements of the widest type.
+  Column reserve(Column like, std::size_t size) {
+    bytes_ = size * like.width;
+    store_.resize(std::max(store_.size(), 8 * size + 4 * fence));
+    const auto address = [](const std::byte* data) { return reinterpret_cast<std::uintptr_t>(data); };
+    data_ = store_.data() + fence + (address(like.data) - address(store_.data())) % 64;
+    std::fill_n(data_ - fence, fence, canary);
+    std::fill_n(data_ + bytes_, fence, canary);
+    return {data_, like.width};
+  }
+
+  /// Damages the same side of another array, of `size` elements, as was damaged of this one.
+  void pass_damage(Column other, std::size_t size) const {
+    if (std::count(data_ - fence, data_, canary) != fence) other.data[-1] = {};
+    if (std::count(data_ + bytes_, data_ + bytes_ + fence, canary) != fence) other.data[size * other.width] = {};
+  }
+
+ private:
+  static constexpr std::ptrdiff_t fence = 256;
+  static constexpr std::byte canary{0xc7};
+
+  std::vector<std::byte> store_;
+  std::byte* data_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+class View : public Kernel {
+ public:
+  View(Kernel& kernel, Signature seen) : Kernel(kernel.name(), std::move(seen)), kernel_(kernel) {}
+
+  bool is_interpreted() const override { return kernel_.is_interpreted(); }
+  std::string traceback_of_write() const override { return kernel_.traceback_of_write(); }
+  std::map<std::string, std::string> provenance() const override { return kernel_.provenance(); }
+
+ protected:
+  Kernel& kernel_;
+};
+
+class Unpacked final : public View {
+ public:
+  using View::View;
+
+  void run(const Call& call) override {
+    thread_local Fenced packed;
+    const Shape& shape = kernel_.signature().shape;
+    Call inner = call;
+    inner.results[0] = packed.reserve(call.y(), shape.result_count(call.size));
+    std::memcpy(inner.y().data, call.y().data, shape.result_count(call.size));
+    kernel_.run(inner);
+
+    const int first = shape.packing == Packing::low_first ? 0 : 4;
+    const auto* bytes = inner.y().as<std::uint8_t>();
+    auto* y = call.y().as<std::uint8_t>();
+    for (std::size_t i = 0, pairs = call.size / 2; i < pairs; ++i) {
+      y[2 * i] = bytes[i] >> first & 0xf;
+      y[2 * i + 1] = bytes[i] >> (4 - first) & 0xf;
+    }
+    if (call.size % 2 == 1) y[call.size - 1] = bytes[call.size / 2] >> first & 0xf;
+    packed.pass_damage(call.y(), call.size);
+  }
+};
+
+class Slot final : public View {
+ public:
+  Slot(Kernel& kernel, Signature seen, int lanes, int slot, std::uint64_t cleared)
+      : View(kernel, std::move(seen)), lanes_(lanes), slot_(slot), cleared_(cleared) {}
+
+  void run(const Call& call) override {
+    thread_local Fenced inputs;
+    thread_local Fenced spare;
+    thread_local Fenced words;
+    thread_local Fenced results;
+    Call inner = call;
+    inner.size = call.size * lanes_;
+    inner.offset = call.offset * lanes_;
+    inner.operands[0] = inputs.reserve(call.x(), inner.size);
+    inner.results[0] = results.reserve(call.y(), inner.size);
+    with_width(call.x().width, [&]<class T>(T) { spread(call.x().as<T>(), inner.x().as<T>(), call.size); });
+    with_width(call.y().width, [&]<class T>(T) { spread(call.y().as<T>(), inner.y().as<T>(), call.size); });
+    if (cleared_ != 0) {
+      inner.words = words.reserve(call.words, call.size);
+      for (std::size_t i = 0; i < call.size; ++i) inner.words.set(i, call.words.get(i) & ~cleared_);
+    }
+    const std::size_t bytes = inner.size * call.x().width;
+    const void* before = std::memcpy(spare.reserve(call.x(), inner.size).data, inner.x().data, bytes);
+    kernel_.run(inner);
+
+    with_width(call.y().width, [&]<class T>(T) {
+      const T* all = inner.y().as<T>() + slot_;
+      T* own = call.y().as<T>();
+      for (std::size_t i = 0, size = call.size, lanes = lanes_; i < size; ++i) own[i] = all[i * lanes];
+    });
+    if (std::memcmp(before, inner.x().data, bytes) != 0) call.x().set(0, ~call.x().get(0));
+    inputs.pass_damage(call.x(), call.size);
+    results.pass_damage(call.y(), call.size);
+  }
+
+ private:
+  template <class T>
+  void spread(const T* own, T* groups, std::size_t size) const {
+    if (lanes_ == 4) return spread<4>(own, groups, size);
+    lanes_ == 2 ? spread<2>(own, groups, size) : spread<1>(own, groups, size);
+  }
+
+  /// Group i holds the elements from i - slot on, as far as there are any.
+  template <std::size_t lanes, class T>
+  void spread(const T* own, T* groups, std::size_t size) const {
+    for (std::size_t i = 0, slot = slot_; i < size; ++i) {
+      if (i >= lanes && i + lanes <= size) {
+        std::memcpy(groups + i * lanes, own + i - slot, lanes * sizeof(T));
+        continue;
+      }
+      for (std::size_t lane = 0; lane < lanes; ++lane)
+        groups[i * lanes + lane] = own[(i + lane + lanes * size - slot) % size];
+    }
+  }
+
+  std::size_t lanes_;
+  std::size_t slot_;
+  std::uint64_t cleared_;
+};
+
+class DrawnWords final : public View {
+ public:
+  DrawnWords(Kernel& kernel, Signature seen, std::uint64_t cleared)
+      : View(kernel, std::move(seen)), cleared_(cleared) {}
+
+  void run(const Call& call) override {
+    const Signature& packed = kernel_.signature();
+    const std::size_t groups = packed.shape.word_count(call.size + packed.shape.lanes - 1);
+    Call inner = call;
+    inner.size = groups * packed.shape.lanes;
+    inner.operands[0] = inputs_.reserve(call.x(), inner.size);
+    inner.results[0] = results_.reserve(call.y(), inner.size);
+    inner.words = words_.reserve({nullptr, packed.randomness.word_bytes()}, groups);
+    std::memcpy(inner.x().data, call.x().data, call.size * call.x().width);
+    for (std::size_t i = call.size; i < inner.size; ++i) inner.x().set(i, call.x().get(0));
+    const std::uint64_t key = mix(mix(call.seed) + 1);
+    for (std::size_t i = 0; i < groups; ++i)
+      inner.words.set(i, mix(key + i) & low_mask(packed.randomness.bits) & ~cleared_);
+    kernel_.run(inner);
+    std::memcpy(call.y().data, inner.y().data, call.size * call.y().width);
+  }
+
+ private:
+  std::uint64_t cleared_;
+  Fenced inputs_;
+  Fenced words_;
+  Fenced results_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> unpacked(Kernel& kernel) {
+  Signature seen = kernel.signature();
+  seen.shape.packing = Packing::none;
+  return std::make_unique<Unpacked>(kernel, seen);
+}
+
+std::unique_ptr<Kernel> slot_of(Kernel& kernel, int lanes, int slot, std::uint64_t cleared) {
+  Signature seen = kernel.signature();
+  seen.shape.lanes = 1;
+  return std::make_unique<Slot>(kernel, seen, lanes, slot, seen.randomness.has_words() ? cleared : 0);
+}
+
+std::unique_ptr<Kernel> with_drawn_words(Kernel& kernel, std::uint64_t cleared) {
+  Signature seen = kernel.signature();
+  seen.shape.lanes = 1;
+  seen.randomness = {Randomness::Kind::seed, 64};
+  return std::make_unique<DrawnWords>(kernel, seen, cleared);
+}
+
+}  // namespace sraudit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <sraudit/adapters/kernel.hpp>
+
+/// Packed kernels, seen as kernels with one word and one result for each element. What the kernel does wrong to its
+/// arrays, the view does to its own, so that `batch` sees it. The kernel must outlive the view.
+namespace sraudit {
+
+/// Spreads two results to a byte out to one each.
+std::unique_ptr<Kernel> unpacked(Kernel& kernel);
+
+/// Puts each input in one slot of a group of `lanes`, and the inputs that follow it in the others. The bits of
+/// `cleared` are taken out of each word.
+std::unique_ptr<Kernel> slot_of(Kernel& kernel, int lanes, int slot, std::uint64_t cleared);
+
+/// Draws the word of each group from a seed, so that the tests for seeded kernels apply between slots.
+std::unique_ptr<Kernel> with_drawn_words(Kernel& kernel, std::uint64_t cleared);
+
+}  // namespace sraudit

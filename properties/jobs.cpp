@@ -1,0 +1,118 @@
+#include <sraudit/properties/jobs.hpp>
+
+#include <sraudit/adapters/views.hpp>
+#include <sraudit/properties/arithmetic.hpp>
+#include <sraudit/properties/matching.hpp>
+#include <sraudit/properties/quantisers.hpp>
+#include <sraudit/properties/shared_bits.hpp>
+#include <sraudit/properties/stages.hpp>
+#include <sraudit/properties/summary.hpp>
+#include <sraudit/properties/vendors.hpp>
+
+namespace sraudit {
+namespace {
+
+/// A kernel's results unpacked, and then one of its slots.
+class Views {
+ public:
+  Views(Kernel& kernel, const Contract& contract, int slot)
+      : contracts(readings(contract, kernel.signature())),
+        lanes(std::max(kernel.signature().shape.lanes, slots_of(contracts.front()))),
+        whole(&kernel) {
+    if (kernel.signature().shape.packing != Packing::none) whole = (unpacked_ = unpacked(kernel)).get();
+    const std::uint64_t reserved = contracts.front().reserved_bits & low_mask(kernel.signature().randomness.bits);
+    one = lanes > 1 || reserved != 0 ? (slot_ = slot_of(*whole, lanes, slot, reserved)).get() : whole;
+  }
+
+  std::vector<Contract> contracts;
+  int lanes;
+  Kernel* whole;
+  Kernel* one;
+
+ private:
+  std::unique_ptr<Kernel> unpacked_;
+  std::unique_ptr<Kernel> slot_;
+};
+
+/// The options of one of an audit's parts: each slot, and then the dependence between them.
+Options share_of(Options options, int lanes) {
+  if (lanes == 1) return options;
+  options.alpha /= lanes + 1;
+  if (!options.budget && options.effort == Effort::standard) options.budget = std::uint64_t{1} << 28;
+  if (options.budget) options.budget = std::max<std::uint64_t>(*options.budget / (lanes + 1), 1);
+  return options;
+}
+
+void audit_cast(const Views& views, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
+                int slot, const Host::Publish& publish) {
+  Options own = share_of(options, views.lanes);
+  const auto start = [&](const Contract& reading) {
+    own.contract = in_slot(reading, slot);
+    auto session = std::make_unique<Session>(*views.one, workspace, own, avoided);
+    if (own.threads != options.threads) session->notes.emplace_back(thread_note);
+    if (!reading.reading.empty()) session->facts.push_back({"reading", reading.reading, reading.reading});
+    return session;
+  };
+
+  std::size_t chosen = 0;
+  if (views.contracts.size() > 1) {
+    const auto session = start(views.contracts.front());
+    session->facts.clear();
+    publish(summarize(*session));
+    if (session->remaining() >= 1 << 16) chosen = closest_reading(*session, views.contracts, slot);
+  }
+  for (;; own.threads = 1) {
+    const auto session = start(views.contracts[chosen]);
+    try {
+      run_stages(*session, [&] { publish(summarize(*session)); });
+    } catch (const NotThreadSafe&) {
+      workspace.reset();
+      continue;
+    }
+    find_matches(*session, known_contracts(views.whole->signature()), slot);
+    if (!session->matches.empty()) publish(summarize(*session));
+    return;
+  }
+}
+
+}  // namespace
+
+Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot) {
+  return [&, slot](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+    validate(options, kernel.signature());
+    const Views views(kernel, options.contract, slot);
+    const Op op = kernel.signature().shape.op;
+    if (op != Op::cast || options.contract.intermediate)
+      return (op >= Op::quantise ? audit_quantiser : audit_arithmetic)(*views.whole, workspace, options, publish);
+    audit_cast(views, workspace, options, avoided, slot, [&](Result result) {
+      if (views.lanes > 1) result.provenance["lanes"] = std::to_string(views.lanes);
+      publish(result);
+    });
+  };
+}
+
+Host::Job on_slot(Host::Job job, const Contract& contract, int slot) {
+  return [&contract, slot, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+    job(*Views(kernel, contract, slot).one, workspace, publish);
+  };
+}
+
+Host::Job between_slots_job(const Options& options) {
+  return [&](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+    publish({});
+    // A kernel that makes its own draws has slots only because its vendor declares that they share them.
+    if (!kernel.signature().randomness.has_words()) return;
+    const Views views(kernel, options.contract, 0);
+    Options own = share_of(options, views.lanes);
+    own.contract = views.contracts.front();
+    try {
+      publish(judge_shared_bits(*views.whole, workspace, own));
+    } catch (const OutOfBudget&) {
+      publish({.evaluations = workspace.evaluations(),
+               .checks = {{"lanes", Verdict::inconclusive, Evidence::probed,
+                           "the budget ran out before its probes had run: raise --budget"}}});
+    }
+  };
+}
+
+}  // namespace sraudit

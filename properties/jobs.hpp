@@ -1,0 +1,24 @@
+#pragma once
+
+#include <set>
+#include <sraudit/properties/cast.hpp>
+#include <sraudit/properties/host.hpp>
+
+/// The jobs that an audit gives its host. Each takes the kernel as it is called, packed or not.
+namespace sraudit {
+
+/// Audits one slot of the kernel's word. Its results have the number of slots in their provenance, as "lanes", and the
+/// reading of a vendor that was chosen as the fact "reading".
+Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot);
+
+/// Runs a job on what `slot_job` sees of the kernel.
+Host::Job on_slot(Host::Job job, const Contract& contract, int slot);
+
+/// Judges the dependence between slots, in a result with `lanes` alone or with no check at all.
+Host::Job between_slots_job(const Options& options);
+
+inline constexpr std::string_view thread_note =
+    "The kernel is not thread-safe: results seen beside other threads did not come again alone. It was audited on one "
+    "thread.";
+
+}  // namespace sraudit

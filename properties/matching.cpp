@@ -1,0 +1,111 @@
+#include <sraudit/properties/matching.hpp>
+
+#include <sraudit/properties/conformance.hpp>
+#include <sraudit/properties/probes.hpp>
+#include <sraudit/properties/vendors.hpp>
+
+namespace sraudit {
+namespace {
+
+constexpr int turns = 4;
+
+/// For an input on which `count` integers go up: the words on both sides of its threshold, then random ones.
+std::uint64_t telling_word(Session& session, const Layout* layout, Wide count, int turn) {
+  const std::uint64_t noise = session.random.next() & low_mask(session.signature.randomness.bits);
+  if (layout == nullptr || turn >= 2) return noise;
+  return layout->word(static_cast<std::uint64_t>(layout->largest() - count + turn) & layout->largest(), noise);
+}
+
+/// How many results, of about `count` landmarks, a contract does not allow.
+std::size_t contradictions(Session& session, const Conformance& conformance, int slot, std::uint64_t count) {
+  const Contract contract = in_slot(conformance.reading(), slot);
+  const Cast cast(session.signature, contract);
+  std::optional<Layout> layout;
+  if (!contract.layout.empty()) layout = Layout::declared(contract, session.signature.randomness.bits, false);
+
+  std::vector<Code> x;
+  std::vector<std::uint64_t> words;
+  for (const Probe& landmark : landmarks(session, count)) {
+    const Wide ups = cast.declared_count(cast.probe_of(landmark.x)).value_or(0);
+    for (int turn = 0; turn < turns; ++turn) {
+      x.push_back(landmark.x);
+      words.push_back(telling_word(session, layout ? &*layout : nullptr, ups, turn) & ~contract.reserved_bits);
+    }
+  }
+  const std::vector<Code> y =
+      session.evaluate(x, std::span(words).first(session.signature.randomness.has_words() ? x.size() : 0));
+  std::size_t found = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) found += conformance.allows(x[i], words[i], slot, y[i]) ? 0 : 1;
+  return found;
+}
+
+/// Whether a contract allows what the audit has seen: its odd results, and its worst probabilities.
+bool allows_ledger(const Session& session, const Conformance& conformance, int slot) {
+  const Cast cast(session.signature, conformance.reading());
+  return std::ranges::all_of(session.scope, [&](std::size_t stretch) {
+    const Record& record = session.ledger[stretch];
+    for (const auto& seen : {record.stray, record.moved, record.misplaced}) {
+      if (seen && !conformance.allows(seen->probe.x, seen->source.word, slot, seen->y)) return false;
+    }
+    if (!record.worst || record.worst->sample) return true;
+    const Probe probe = cast.probe_of(session.cast[stretch].code(record.worst->index));
+    const auto count = cast.judges(cast.of(probe)) ? cast.declared_count(probe) : std::nullopt;
+    return !count || fixed_share(*count, conformance.reading().expect->bits) == record.worst->up;
+  });
+}
+
+}  // namespace
+
+std::size_t closest_reading(Session& session, std::span<const Contract> readings, int slot) {
+  std::vector<std::size_t> counts;
+  for (const Contract& reading : readings)
+    counts.push_back(contradictions(session, {session.signature, reading}, slot, 2048));
+  return std::ranges::min_element(counts) - counts.begin();
+}
+
+void find_matches(Session& session, std::span<const Contract> contracts, int slot) {
+  if (session.status(CheckId::batch).failed() || !session.avoided.empty() || session.options.at) return;
+  const std::uint64_t count = session.scaled(1 << 16, 1 << 13);
+  for (const Contract& contract : contracts) {
+    const Conformance conformance(session.signature, contract);
+    // A match is no verdict, so it must not use up the budget.
+    if (session.remaining() / turns / 4 < count + session.scope.size()) return;
+    if (allows_ledger(session, conformance, slot) && contradictions(session, conformance, slot, 64) == 0 &&
+        contradictions(session, conformance, slot, count) == 0) {
+      session.matches.push_back(label_of(contract));
+    }
+  }
+}
+
+void probe_declared_edges(Session& session) {
+  if (session.declared_layout(false) == nullptr) return;
+  const std::uint64_t most = session.options.effort >= Effort::sweep ? 1 << 22 : session.scaled(1 << 15, 256);
+  for (const std::size_t stretch : session.scope) {
+    const Stretch& in = session.cast[stretch];
+    const Probe first = session.cast.probe(stretch, 0);
+    if (session.cast.declared_count(first).value_or(0) == 0 && in.in_range()) continue;
+    if (in.in_range() ? first.at.remainder != 0 : !session.cast.declared_count(first)) continue;
+
+    const std::vector<std::uint64_t> indices =
+        in.in_range() ? exact_inputs(in, most / 64, session.random) : landmarks(in, most, session.random);
+    std::vector<Probe> probes;
+    std::vector<std::uint64_t> words;
+    for (const std::uint64_t& index : indices) {
+      const Probe probe = session.cast.probe(stretch, index);
+      for (int turn = 0; turn < turns; ++turn) {
+        probes.push_back(probe);
+        words.push_back(
+            telling_word(session, session.declared_layout(in.negative), *session.cast.declared_count(probe), turn));
+      }
+      if (probes.size() < Session::call_length && &index != &indices.back()) continue;
+      session.observe(probes, words);
+      probes.clear(), words.clear();
+    }
+    // These inputs were not run with every word, whatever the others were.
+    const bool is_all = indices.size() >= (in.in_range() ? shift_down(in.size, in.dropped) : in.size);
+    auto& covered = session.status(in.in_range() ? CheckId::probability : CheckId::overflow).covered;
+    if (covered) covered = std::min(*covered, is_all ? Evidence::sweep : Evidence::probed);
+  }
+}
+
+}  // namespace sraudit
