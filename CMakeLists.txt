@@ -27,6 +27,8 @@ find_package(TBB REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(tomlplusplus REQUIRED)
 
 # Header-only libraries leave no trace in what is installed.
 sraudit_folder(oracle PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt)
@@ -35,7 +37,9 @@ sraudit_folder(adapters PUBLIC sraudit::oracle PRIVATE fmt::fmt ${CMAKE_DL_LIBS}
 sraudit_folder(properties PUBLIC sraudit::adapters sraudit::stats PRIVATE fmt::fmt hwy::hwy TBB::tbb rapidcheck)
 sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt pugixml::pugixml
                $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-sraudit_folder(api PUBLIC sraudit::reports rapidcheck PRIVATE fmt::fmt)
+sraudit_folder(cli PUBLIC sraudit::reports PRIVATE fmt::fmt tomlplusplus::tomlplusplus $<BUILD_INTERFACE:CLI11::CLI11>
+               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:Boost::headers>)
+sraudit_folder(api PUBLIC sraudit::reports rapidcheck PRIVATE sraudit::cli fmt::fmt)
 set_property(SOURCE properties/summary.cpp cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS
              SRAUDIT_VERSION="${PROJECT_VERSION}")
 include(cmake/Reports.cmake)
@@ -49,20 +53,11 @@ foreach(header ${front_headers})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${header} ${PROJECT_BINARY_DIR}/include/sraudit/${name} SYMBOLIC)
 endforeach()
 
-if(SRAUDIT_CLI)
-  find_package(CLI11 REQUIRED)
-else()
-  find_package(CLI11 QUIET)
-endif()
-if(CLI11_FOUND)
-  sraudit_folder(cli PUBLIC sraudit::reports PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
-                 $<BUILD_INTERFACE:Boost::headers>)
-  add_executable(sraudit cli/main.cpp)
-  add_executable(sraudit::command ALIAS sraudit)
-  target_link_libraries(sraudit PRIVATE sraudit::cli)
-  set_target_properties(sraudit PROPERTIES EXPORT_NAME command INSTALL_RPATH_USE_LINK_PATH ON)
-  set_property(TARGET sraudit sraudit_cli PROPERTY EXCLUDE_FROM_ALL $<NOT:$<BOOL:${SRAUDIT_CLI}>>)
-endif()
+add_executable(sraudit cli/main.cpp)
+add_executable(sraudit::command ALIAS sraudit)
+target_link_libraries(sraudit PRIVATE sraudit::cli)
+set_target_properties(sraudit PROPERTIES EXPORT_NAME command INSTALL_RPATH_USE_LINK_PATH ON
+                      EXCLUDE_FROM_ALL $<NOT:$<BOOL:${SRAUDIT_CLI}>>)
 
 include(cmake/AddTest.cmake)
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)

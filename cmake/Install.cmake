@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sraudit)
-foreach(folder oracle stats adapters properties reports api)
+foreach(folder oracle stats adapters properties reports cli api)
   install(TARGETS sraudit_${folder} EXPORT srauditTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(DIRECTORY ${folder} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sraudit FILES_MATCHING PATTERN "*.hpp"
           PATTERN "*.cuh" PATTERN sraudit.hpp EXCLUDE PATTERN rapidcheck.hpp EXCLUDE)
