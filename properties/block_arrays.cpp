@@ -1,0 +1,97 @@
+// A quantiser must fill each of its results, and write nothing else.
+#include <fmt/format.h>
+#include <cstring>
+#include <sraudit/properties/block_checks.hpp>
+#include <sraudit/properties/simd.hpp>
+
+namespace sraudit::quantiser {
+namespace {
+
+constexpr std::size_t canary_bytes = 2048;
+
+/// One array of a call, with the memory on both sides.
+struct Watched {
+  std::string name;
+  Column column;
+  std::size_t length;
+  bool is_result;
+
+  std::size_t bytes() const { return length * column.width; }
+  std::vector<std::byte> copy() const { return {column.data - canary_bytes, column.data + bytes() + canary_bytes}; }
+};
+
+std::vector<Watched> arrays_of(const Call& call, const Shape& shape) {
+  std::vector<Watched> arrays{{"x", call.x(), call.size, false}, {"y", call.y(), call.size, true}};
+  if (call.words.width != 0) arrays.push_back({"bits", call.words, call.size, false});
+  for (std::size_t i = 0; i < shape.operands.size(); ++i)
+    arrays.push_back({shape.operands[i].name, call.operands.at(i + 1), shape.operands[i].length(call.size), false});
+  for (std::size_t i = 0; i < shape.results.size(); ++i)
+    arrays.push_back({shape.results[i].name, call.results.at(i + 1), shape.results[i].length(call.size), true});
+  return arrays;
+}
+
+/// What the kernel did wrong in calls of that size, each completing "the kernel ...".
+std::set<std::string> misdeeds_in(const Bench& bench, std::size_t size, std::size_t shift) {
+  const Setting setting = bench.pin ? Setting{0, bench.pin->setting.scale} : Setting{};
+  std::set<std::string> misdeeds;
+  std::map<std::string, std::vector<bool>> unwritten;
+  // An entry that shows each of them in turn was never written.
+  for (const Code poison : {Session::poison, ~Session::poison, Code{0x3333333333333333}}) {
+    Call call = bench.calls.prepare(size, setting, 0, shift);
+    for (std::size_t i = 0; i < call.size; ++i)
+      call.x().set(i, code_toward_zero(bench.from(), static_cast<Real>(i % 61 + 1) * (i / 61 % 2 == 0 ? 0.043L : -0.7L)));
+    bench.session.randomize(call);
+    const std::vector<Watched> arrays = arrays_of(call, bench.calls.signature.shape);
+    std::vector<std::vector<std::byte>> before;
+    for (const Watched& array : arrays) {
+      for (std::byte* canaries : {array.column.data - canary_bytes, array.column.data + array.bytes()})
+        std::memset(canaries, static_cast<int>(~poison & 0xff), canary_bytes);
+      if (array.is_result) simd::fill(array.column, array.length, poison);
+      before.push_back(array.copy());
+    }
+    Calls::pay(bench.session, call);
+    bench.calls.run(call);
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      const Watched& array = arrays[i];
+      const std::vector<std::byte> after = array.copy();
+      const auto changed = [&](std::size_t first, std::size_t count) {
+        return std::memcmp(before[i].data() + first, after.data() + first, count) != 0;
+      };
+      if (changed(0, canary_bytes)) misdeeds.insert("writes before the start of " + array.name);
+      if (changed(canary_bytes + array.bytes(), canary_bytes)) misdeeds.insert("writes past the end of " + array.name);
+      if (!array.is_result && changed(canary_bytes, array.bytes())) misdeeds.insert("writes to its input " + array.name);
+      std::vector<bool>& untouched = unwritten.try_emplace(array.name, array.length, array.is_result).first->second;
+      for (std::size_t entry = 0; entry < array.length; ++entry)
+        untouched[entry] = untouched[entry] && !changed(canary_bytes + entry * array.column.width, array.column.width);
+    }
+  }
+  for (const auto& [name, untouched] : unwritten) {
+    if (std::ranges::count(untouched, true) > 0) misdeeds.insert(fmt::format("leaves some of {} unwritten", name));
+  }
+  return misdeeds;
+}
+
+}  // namespace
+
+bool test_arrays(const Bench& bench, Dossier& dossier) {
+  std::set<std::string> reported;
+  const std::size_t granule = bench.calls.scheme.granule();
+  for (const std::size_t count : {1, 2, 3, 4, 5, 7, 9, 17, 33, 64, 129, 257}) {
+    if (count > 4 && count * granule > std::size_t{1} << 14) break;
+    for (const std::string& misdeed : misdeeds_in(bench, count * granule, count == 64 ? 1 : 0)) {
+      if (!reported.insert(misdeed).second) continue;
+      const bool is_input = misdeed.starts_with("writes to");
+      dossier.add(CheckId::batch,
+                  {.message = "the kernel " + misdeed,
+                   .expected = "every entry of every result is written, and nothing else is",
+                   .observed = fmt::format("in a call of {} element(s)", count * granule),
+                   .fix = is_input ? "work on a copy; if the kernel is meant to scale in place, audit a wrapper that copies"
+                                   : "check the loop's bounds, and that --to, --block, --pack and --output describe the function",
+                   .replay = bench.session.options.command});
+      dossier.preferred.insert(CheckId::batch);
+    }
+  }
+  return std::ranges::none_of(reported, [](const std::string& misdeed) { return misdeed.starts_with("leaves"); });
+}
+
+}  // namespace sraudit::quantiser

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sraudit/properties/block_tally.hpp>
+
+/// What only quantisers are checked for. Each function adds its findings and facts to the dossier.
+namespace sraudit::quantiser {
+
+/// Makes calls of many lengths between canaries. Returns false when results are left unwritten.
+bool test_arrays(const Bench& bench, Dossier& dossier);
+
+/// Scales that are invalid, that do not suit their block or that belong to another. Returns whether they can be
+/// matched to their blocks.
+bool judge_scales(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
+
+/// Names the scale rule, and judges a declared one and the clipping. `binade` is the draws on `plan_binade`.
+void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::span<const Tally> binade,
+                      Dossier& dossier);
+
+/// Results that no draw should give under the scale that came with them.
+void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
+void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
+
+/// Searches the tallies and deeper draws for a wrong probability, and tests it on fresh ones. It adds its own tallies.
+void test_probabilities(const Bench& bench, std::vector<Tally>& tallies, Dossier& dossier);
+/// The mean error across one gap, for a kernel that has no unit pin.
+void test_gap_mean(const Bench& bench, Dossier& dossier);
+
+/// Dependence between the positions of a block and between blocks, and positions that are not fair.
+void test_block_draws(const Bench& bench, Dossier& dossier);
+void test_outputs(const Bench& bench, Dossier& dossier);
+
+/// Keeps the simplest of the blocks that show one fault, and the binades of them all.
+class Sightings {
+ public:
+  struct Sighting {
+    const Tally* tally = nullptr;
+    const ScaleTally* under = nullptr;
+    const ElementTally* element = nullptr;
+  };
+
+  void add(const Bench& bench, const Sighting& sighting);
+  explicit operator bool() const { return simplest_.tally != nullptr; }
+  const Sighting& operator*() const { return simplest_; }
+
+  /// Its witness is the simplest sighting's element, or else that block's largest input.
+  Finding finding(const Bench& bench, std::string message) const;
+
+ private:
+  Sighting simplest_;
+  std::tuple<int, int, int> intricacy_;
+  std::set<int> exponents_;
+};
+
+}  // namespace sraudit::quantiser

@@ -1,0 +1,196 @@
+// Results that are wrong whatever the draw, under the scale that came with them.
+#include <fmt/format.h>
+#include <cmath>
+#include <sraudit/properties/block_checks.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit::quantiser {
+namespace {
+
+int set_bits(const Format& format, Code code) {
+  const Decoded decoded = format.decode(code);
+  return std::popcount(format.dyadic(decoded.rank).significand) + (decoded.negative ? 1 : 0);
+}
+
+struct Cause {
+  CheckId id;
+  /// Completes "the kernel ...".
+  std::string_view text;
+  bool is_tiny = false;
+
+  auto operator<=>(const Cause&) const = default;
+};
+
+constexpr std::string_view moves = "moves inputs whose targets are representable";
+
+Cause cause_of(const Bench& bench, const ElementTally& element) {
+  const Target& target = element.target;
+  const WrongResult& wrong = *element.first_wrong;
+  const CheckId id = target.is_representable() ? CheckId::exact_values : CheckId::neighbors;
+  const Class kind = bench.calls.signature.result_format().decode(wrong.y).kind;
+  if (std::isnan(wrong.place) && kind != Class::nan)
+    return {CheckId::neighbors, "gives results that are no element under their scale"};
+  if (target.excess > 0) {
+    return {CheckId::overflow, bench.session.options.contract.overflow
+                                   ? "does not overflow as declared"
+                                   : "does not clamp targets that are past the range of its elements"};
+  }
+  if (!std::isfinite(wrong.place)) return {CheckId::neighbors, "gives NaN or infinity for finite inputs"};
+  return {id, id == CheckId::exact_values ? moves : "gives results that are not neighbors of their targets"};
+}
+
+/// A sum of 24 bits rounds up to the next integer for a share of the draws that grows with the value, and never at 0.
+bool is_rounded_sum(const Bench& bench, std::span<const Tally> tallies) {
+  const auto fits = [](const ElementTally& element) {
+    const Real due = static_cast<Real>(element.draws) * std::abs(element.target.nearest) * 0x1p-24L;
+    return element.wrong == 0 || !element.target.is_representable() ||
+           (element.first_wrong->place == element.target.nearest + 1 && due > 0 &&
+            static_cast<Real>(element.wrong) <= 4 + 4 * due);
+  };
+  return bench.to().is_fixed() && std::ranges::all_of(tallies, [&](const Tally& tally) {
+           return std::ranges::all_of(tally.scales,
+                                      [&](const ScaleTally& under) { return std::ranges::all_of(under.elements, fits); });
+         });
+}
+
+std::string usual_fix(const Bench& bench, const Cause& cause) {
+  const Scheme& scheme = bench.calls.scheme;
+  if (cause.id == CheckId::overflow)
+    return scheme.has_zero_point ? "clamp after adding the zero point, and before converting" : "clamp before converting";
+  if (cause.is_tiny) return "scale subnormal inputs too, and by the very scale that is returned";
+  if (scheme.is_given()) return "round x / scale + zero point";
+  if (bench.calls.signature.output == Output::value)
+    return "return each element times its scale; if these are the elements themselves, add --output code";
+  return scheme.has_tensor_scale ? "round x * tensor scale / scale, with the scale as it is returned"
+                                 : "round x / scale, with the scale as it is returned";
+}
+
+Finding element_finding(const Bench& bench, const Cause& cause, const Sightings& seen) {
+  const auto& [tally, under, element] = *seen;
+  const Target& target = element->target;
+  const WrongResult& wrong = *element->first_wrong;
+  const auto value = [&](Real place) { return real_text(value_at(bench.to(), place)); };
+  Finding finding = seen.finding(bench, fmt::format("{}the kernel {}", cause.is_tiny ? "on tiny inputs or scales " : "", cause.text));
+  finding.expected = fmt::format("{} should give {}", name_element(bench, tally->trial, element->x, under->scaling),
+                                 target.first == target.last
+                                     ? value(target.first) + " every time"
+                                     : value(target.first) + (target.last - target.first > 1 ? " to " : " or ") + value(target.last));
+  const bool is_dequantised = bench.calls.signature.output == Output::value;
+  const std::string result = is_dequantised ? real_text(real_of(bench.calls.signature.result_format(), wrong.y))
+                                            : input_text(bench.to(), wrong.y);
+  finding.observed = fmt::format(
+      "it gives {} in {} of {} draws",
+      is_dequantised && std::isfinite(wrong.place) ? fmt::format("{} (dequantised, {})", value(wrong.place), result) : result,
+      count_text(element->wrong), count_text(element->draws));
+  finding.fix = usual_fix(bench, cause);
+  if (cause.is_tiny) finding.accept = "--flush-to-zero=inputs";
+  if (cause.id == CheckId::overflow && !std::isfinite(wrong.place))
+    finding.accept = std::isnan(wrong.place) ? "--overflow nan" : "--overflow inf";
+  return finding;
+}
+
+}  // namespace
+
+void Sightings::add(const Bench& bench, const Sighting& sighting) {
+  const Trial& trial = sighting.tally->trial;
+  const Code x = sighting.element == nullptr ? trial.x[trial.top] : sighting.element->x;
+  const Scaling& scaling = sighting.under->scaling;
+  const auto distance = [](Real scale) {
+    return std::isnormal(scale) ? std::abs(std::ilogb(scale)) + (is_power_of_two(scale) ? 0 : 1) : 0;
+  };
+  const Real value = real_of(bench.from(), x);
+  if (std::isnormal(value)) exponents_.insert(std::ilogb(value));
+  const std::tuple intricacy(distance(scaling.scale) + distance(scaling.tensor), set_bits(bench.from(), x), distance(value));
+  if (!*this || intricacy < intricacy_) simplest_ = sighting, intricacy_ = intricacy;
+}
+
+Finding Sightings::finding(const Bench& bench, std::string message) const {
+  const auto& [tally, under, element] = simplest_;
+  const Trial& trial = tally->trial;
+  Source source = under->source;
+  std::size_t position = element == nullptr ? trial.top : std::ranges::find(trial.x, element->x) - trial.x.begin();
+  source.lane += position;
+  const bool has_draw = element != nullptr && element->first_wrong;
+  if (has_draw) source = element->first_wrong->source, position = source.lane % bench.calls.block;
+  Finding made = finding_at(bench, trial, position, source, std::move(message));
+  if (!has_draw) made.witness->word.reset();
+  made.exponents.assign(exponents_.begin(), exponents_.end());
+  if (!exponents_.empty() && !bench.session.options.at)
+    made.extent = fmt::format("seen in source exponent{} {}", exponents_.size() == 1 ? "" : "s", ranges_text(made.exponents));
+  return made;
+}
+
+void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
+  std::map<Cause, Sightings> causes;
+  for (const Tally& tally : tallies) {
+    for (const ScaleTally& under : tally.scales) {
+      for (const ElementTally& element : under.elements) {
+        if (element.wrong == 0) continue;
+        Cause cause = cause_of(bench, element);
+        cause.is_tiny = bench.targets.is_tiny(real_of(bench.from(), element.x), under.scaling);
+        causes[cause].add(bench, {&tally, &under, &element});
+      }
+    }
+  }
+  // Targets that are wrong show in every check, and are named in the first.
+  const bool is_plain_too = std::ranges::any_of(causes, [](const auto& one) { return !one.first.is_tiny; });
+  const auto is_named = [&](const Cause& cause) { return !cause.is_tiny || !is_plain_too; };
+  const bool misses_neighbors = std::ranges::any_of(
+      causes, [&](const auto& one) { return one.first.id == CheckId::neighbors && is_named(one.first); });
+  for (const auto& [cause, seen] : causes) {
+    const bool is_finite = std::isfinite((*seen).element->first_wrong->place);
+    const bool wraps = cause.id == CheckId::overflow && (*seen).element->first_wrong->place * (*seen).element->target.value < 0;
+    if (!is_named(cause) && causes.contains({cause.id, cause.text})) continue;
+    if (misses_neighbors && cause.id != CheckId::neighbors && is_finite && !wraps) {
+      dossier.statuses[cause.id].fails_with_another = true;
+      dossier.statuses[cause.id].summary = "follows from neighbors";
+      continue;
+    }
+    Finding finding = element_finding(bench, cause, seen);
+    if (cause.text == moves && is_rounded_sum(bench, tallies)) {
+      finding.message = "the kernel moves representable inputs: value plus uniform is itself rounded before the floor";
+      finding.fix = "take the floor first, and add 1 when the draw is below what that dropped";
+      dossier.preferred.insert(cause.id);
+    }
+    dossier.add(cause.id, std::move(finding));
+  }
+}
+
+void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
+  std::array<Sightings, 2> lost;
+  bool marks_scale = false;
+  const auto highest = static_cast<Real>(bench.to().largest_rank());
+  for (const Tally& tally : tallies) {
+    const Real x = real_of(bench.from(), tally.trial.x[tally.trial.top]);
+    for (const ScaleTally& under : std::isfinite(x) ? std::span<const ScaleTally>{} : tally.scales) {
+      const ElementTally& element = under.elements[tally.input_at[tally.trial.top]];
+      const bool has_number = element.least <= element.most;
+      const Real inner = (x < 0) != (under.scaling.scale < 0) ? -element.most : element.least;
+      marks_scale = marks_scale || (std::isnan(x) && !under.is_valid());
+      // A dequantised overflow may be past the range of the type that holds it.
+      const bool is_lost = std::isnan(x) ? has_number || !element.gave_nan : inner < highest && bench.calls.signature.output == Output::code;
+      if (under.is_valid() && is_lost) lost.at(std::isnan(x) ? 0 : 1).add(bench, {&tally, &under, nullptr});
+    }
+  }
+  Status& status = dossier.statuses[CheckId::specials];
+  status.summary = lost[0] ? "NaN gives a finite value" : marks_scale ? "NaN gives a scale that is not finite" : "";
+  for (const bool is_nan : {true, false}) {
+    const Sightings& seen = lost.at(is_nan ? 0 : 1);
+    if (!seen || (is_nan && !bench.to().has_nan())) continue;
+    const Tally& tally = *(*seen).tally;
+    const ElementTally& element = (*seen).under->elements[tally.input_at[tally.trial.top]];
+    Finding finding = seen.finding(bench, is_nan ? "the kernel loses NaN" : "the kernel gives infinity a result that is no overflow");
+    finding.expected = fmt::format("x = {} should give {}, or a scale that is not finite", input_text(bench.from(), element.x),
+                                   is_nan ? "NaN" : "infinity, NaN or the largest value");
+    const Real place = std::abs(element.least) < std::abs(element.most) ? element.least : element.most;
+    finding.observed = fmt::format("at position {} of its block it gives {} under {}", tally.trial.top,
+                                   std::isfinite(place) ? real_text(value_at(bench.to(), place)) : "no NaN",
+                                   name_scaling(bench, (*seen).under->scaling));
+    finding.fix = "let NaN and infinity bypass the noise and any clamp, or give their block a NaN scale";
+    if (!finding.replay.empty() && !bench.session.options.at) finding.replay += " --at " + finding.witness->code;
+    status.findings.push_back(std::move(finding));
+    status.summary.clear();
+  }
+}
+
+}  // namespace sraudit::quantiser

@@ -1,0 +1,160 @@
+// Probabilities under the scales that a pin does not reach. They are sampled, whatever the kind of randomness.
+#include <fmt/format.h>
+#include <cmath>
+#include <sraudit/properties/block_checks.hpp>
+#include <sraudit/properties/block_plan.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit::quantiser {
+namespace {
+
+/// Scores at which an element is worth more draws, is worth a test, and needs no more search.
+constexpr double noticeable = 7;
+constexpr double suspicious = 12;
+constexpr double promoted = 24;
+
+struct Lead {
+  double score = 0;
+  const ScaleTally* under = nullptr;
+  const ElementTally* element = nullptr;
+};
+
+Lead lead_of(const Tally& tally) {
+  Lead best{0, &tally.scales.front(), &tally.scales.front().elements.front()};
+  for (const ScaleTally& under : tally.scales) {
+    for (const ElementTally& element : under.elements) {
+      const double score = element.target.is_unjudged ? 0 : element.score();
+      if (score > best.score) best = {score, &under, &element};
+    }
+  }
+  return best;
+}
+
+/// The score that each further draw should add.
+double rate_of(const Lead& lead) {
+  const auto draws = static_cast<double>(lead.element->draws);
+  const double seen = static_cast<double>(lead.element->left) / draws;
+  const stats::Interval& allowed = lead.element->target.leaving;
+  return std::min(lead.score / draws, 8 * std::abs(seen - std::clamp(seen, allowed.low, allowed.high)));
+}
+
+/// Doubles the draws of the blocks that look wrong, for as long as they look more so each time.
+void race(const Bench& bench, std::vector<Tally>& tallies, std::size_t repeats) {
+  std::uint64_t left = std::min(bench.session.scaled(std::uint64_t{1} << 24), bench.session.remaining() / 8);
+  std::vector<Tally*> running;
+  running.reserve(tallies.size());
+  for (Tally& tally : tallies) running.push_back(&tally);
+  for (double bar = 1; !running.empty(); bar *= 1.5, repeats *= 2) {
+    if (std::ranges::any_of(running, [](const Tally* tally) { return lead_of(*tally).score >= promoted; })) return;
+    std::erase_if(running, [&](const Tally* tally) { return lead_of(*tally).score < bar; });
+    std::ranges::stable_sort(running, std::greater(), [](const Tally* tally) { return lead_of(*tally).score; });
+    running.resize(std::min<std::uint64_t>(running.size(), left / (repeats * bench.calls.block)));
+    left -= running.size() * repeats * bench.calls.block;
+    for (Tally* tally : running) bench.draw({tally, 1}, repeats);
+  }
+}
+
+Finding probability_finding(const Bench& bench, const Tally& tally, const ScaleTally& under, const ElementTally& element,
+                            double level) {
+  const Target& target = element.target;
+  const double seen = static_cast<double>(element.left) / static_cast<double>(element.draws);
+  const double due = (target.leaving.low + target.leaving.high) / 2;
+  const stats::Interval interval = stats::clopper_pearson(element.left, element.draws, level);
+  Sightings sighting;
+  sighting.add(bench, {&tally, &under, &element});
+  Finding finding = sighting.finding(bench, fmt::format("under {} probabilities are off by about {}",
+                                                        name_scaling(bench, under.scaling), estimate_text(std::abs(seen - due))));
+  finding.expected = fmt::format("{} should give another result than {} with probability {:.6g} to {:.6g}",
+                                 name_element(bench, tally.trial, element.x, under.scaling),
+                                 real_text(value_at(bench.to(), target.nearest)), target.leaving.low, target.leaving.high);
+  finding.observed = fmt::format("it does so in {} of {} draws (probability {:.6g} to {:.6g})", count_text(element.left),
+                                 count_text(element.draws), interval.low, interval.high);
+  finding.fix = "work out the target in binary32 or better, from the scale as it is stored, and round it by one rule under every scale";
+  if (bench.targets.is_tiny(real_of(bench.from(), element.x), under.scaling)) finding.accept = "--flush-to-zero=inputs";
+  return finding;
+}
+
+/// One test on fresh draws. Given the scales that come back, their number under this one is fixed.
+void confirm(const Bench& bench, const Tally& suspect, Status& status) {
+  const Lead lead = lead_of(suspect);
+  const double level = bench.session.alarms.spend();
+  const auto copies = static_cast<double>(std::ranges::count(suspect.trial.x, lead.element->x));
+  const double wanted = std::max(-4 * level / rate_of(lead) / copies, 1024.0);
+  const std::uint64_t affordable = bench.session.remaining() / 4 / bench.calls.block;
+  Tally fresh(suspect.trial);
+  bench.draw({&fresh, 1}, static_cast<std::size_t>(std::min(wanted, static_cast<double>(affordable))));
+  const auto under = std::ranges::find(fresh.scales, lead.under->codes, &ScaleTally::codes);
+  if (under == fresh.scales.end()) return;
+  const ElementTally& element = *std::ranges::find(under->elements, lead.element->x, &ElementTally::x);
+  if (stats::log_p_outside(element.left, element.draws, element.target.leaving) <= level) {
+    status.findings.push_back(probability_finding(bench, fresh, *under, element, level));
+  } else if (wanted > static_cast<double>(affordable) && lead.score >= promoted) {
+    status.unresolved = fmt::format("x = {} looks wrong under {}, but the budget ran out before fresh draws settled it: raise --budget",
+                                    input_text(bench.from(), element.x), name_scaling(bench, under->scaling));
+  }
+}
+
+}  // namespace
+
+void test_probabilities(const Bench& bench, std::vector<Tally>& tallies, Dossier& dossier) {
+  std::vector<std::pair<double, Trial>> leads;
+  for (const Tally& tally : tallies) {
+    const Lead lead = lead_of(tally);
+    if (lead.score >= noticeable) leads.emplace_back(lead.score, concentrated(tally.trial, lead.element->x));
+  }
+  std::ranges::stable_sort(leads, std::greater(), [](const auto& lead) { return lead.first; });
+  std::vector<Tally> deep = bench.session.options.at ? std::vector<Tally>{} : plan_deep(bench);
+  for (auto& [score, trial] : std::span(leads).first(std::min<std::size_t>(leads.size(), 16))) deep.emplace_back(std::move(trial));
+  const std::size_t repeats = bench.session.scaled(std::uint64_t{1} << 16, 1024) / bench.calls.block;
+  bench.draw(deep, repeats);
+  race(bench, deep, repeats);
+
+  // Gross errors tie, and then a scale near 1 is the simpler witness.
+  std::ranges::stable_sort(deep, std::greater(), [](const Tally& tally) {
+    const Lead lead = lead_of(tally);
+    return lead.score < suspicious ? std::pair(0, 0) : std::pair(1, std::ilogb(rate_of(lead)));
+  });
+  Status& status = dossier.statuses[CheckId::probability];
+  for (const Tally& tally : std::span(deep).first(std::min<std::size_t>(deep.size(), 3))) {
+    if (!status.failed() && lead_of(tally).score >= suspicious) confirm(bench, tally, status);
+  }
+  std::ranges::move(deep, std::back_inserter(tallies));
+}
+
+void test_gap_mean(const Bench& bench, Dossier& dossier) {
+  std::vector<Tally> gap = plan_gap(bench);
+  bench.draw(gap, bench.session.scaled(std::uint64_t{1} << 18, 1024) / bench.calls.block);
+  std::uint64_t draws = 0;
+  std::uint64_t ups = 0;
+  stats::Interval due{0, 0};
+  for (const Tally& tally : gap) {
+    const ElementTally& element = tally.scales.front().elements[tally.input_at[(tally.trial.top + 1) % bench.calls.block]];
+    const Target& target = element.target;
+    if (target.is_unjudged || element.wrong > 0 || target.last - target.first != 1) continue;
+    const bool leaves_upward = target.nearest == target.first;
+    const auto count = static_cast<double>(element.draws);
+    draws += element.draws;
+    ups += leaves_upward ? element.left : element.draws - element.left;
+    due.low += count * (leaves_upward ? target.leaving.low : 1 - target.leaving.high);
+    due.high += count * (leaves_upward ? target.leaving.high : 1 - target.leaving.low);
+  }
+  Status& status = dossier.statuses[CheckId::mean_bias];
+  if (draws == 0) {
+    status.unresolved = "no gap could be sampled";
+    return;
+  }
+  // From one draw past its mean, a sum of unlike trials has tails within those of the binomial (Hoeffding, 1956).
+  const auto count = static_cast<double>(draws);
+  if (stats::log_p_outside(ups, draws, {(due.low - 1) / count, (due.high + 1) / count}) > bench.session.alarms.spend()) return;
+  const ScaleTally& under = gap.front().scales.front();
+  const double mean = (due.low + due.high) / 2 / count;
+  Finding finding = finding_at(bench, gap.front().trial, gap.front().trial.top, under.source,
+                               fmt::format("about {:+.3g} of a gap, from rounding", static_cast<double>(ups) / count - mean));
+  finding.witness->word.reset();
+  finding.expected = fmt::format("under {}, inputs spread across one gap should go up in {:.4g}% of draws",
+                                 name_scaling(bench, under.scaling), 100 * mean);
+  finding.observed = fmt::format("they do so in {} of {}", count_text(ups), count_text(draws));
+  status.findings.push_back(std::move(finding));
+}
+
+}  // namespace sraudit::quantiser
