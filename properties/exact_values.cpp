@@ -12,8 +12,11 @@ Check judge_exact_values(const Session& session) {
   const auto finding_of = [&](const StrayGroup& group) {
     return stray_finding(session, group, name_result(session, group.simplest.probe.down) + " every time");
   };
+  const auto& rule = session.reference.rule;
   return judge_strays(session, CheckId::exact_values, finding_of,
-                      drops_sign ? "a negative input that rounds to zero gives +0" : "");
+                      rule && rule->inclusive ? "they move only as the inclusive rule declares"
+                      : drops_sign            ? "a negative input that rounds to zero gives +0"
+                                              : "");
 }
 
 }  // namespace sraudit

@@ -59,7 +59,7 @@ void audit_cast(const Views& views, Workspace& workspace, const Options& options
     const auto session = start(views.contracts.front());
     session->facts.clear();
     publish(summarize(*session));
-    if (session->remaining() >= 1 << 16) chosen = closest_reading(*session, views.contracts, slot);
+    if (session->remaining() >= 1 << 18) chosen = closest_reading(*session, views.contracts, slot);
   }
   for (;; own.threads = 1) {
     const auto session = start(views.contracts[chosen]);

@@ -25,11 +25,16 @@ std::size_t contradictions(Session& session, const Conformance& conformance, int
 
   std::vector<Code> x;
   std::vector<std::uint64_t> words;
-  for (const Probe& landmark : landmarks(session, count)) {
-    const Wide ups = cast.declared_count(cast.probe_of(landmark.x)).value_or(0);
-    for (int turn = 0; turn < turns; ++turn) {
-      x.push_back(landmark.x);
-      words.push_back(telling_word(session, layout ? &*layout : nullptr, ups, turn) & ~contract.reserved_bits);
+  for (std::size_t stretch = 0; stretch < cast.stretches().size(); ++stretch) {
+    const Stretch& in = cast[stretch];
+    if (!cast.judges(in) || session.avoided.contains(Area::of(in))) continue;
+    for (const std::uint64_t index : landmarks(in, count / cast.stretches().size() + 2, session.random)) {
+      const Probe probe = cast.probe(stretch, index);
+      const Wide ups = cast.declared_count(probe).value_or(0);
+      for (int turn = 0; turn < turns; ++turn) {
+        x.push_back(probe.x);
+        words.push_back(telling_word(session, layout ? &*layout : nullptr, ups, turn) & ~contract.reserved_bits);
+      }
     }
   }
   const std::vector<Code> y =
@@ -69,7 +74,7 @@ void find_matches(Session& session, std::span<const Contract> contracts, int slo
   for (const Contract& contract : contracts) {
     const Conformance conformance(session.signature, contract);
     // A match is no verdict, so it must not use up the budget.
-    if (session.remaining() / turns / 4 < count + session.scope.size()) return;
+    if (session.remaining() / turns / 4 < count + 2 * session.cast.stretches().size()) return;
     if (allows_ledger(session, conformance, slot) && contradictions(session, conformance, slot, 64) == 0 &&
         contradictions(session, conformance, slot, count) == 0) {
       session.matches.push_back(label_of(contract));
@@ -83,8 +88,8 @@ void probe_declared_edges(Session& session) {
   for (const std::size_t stretch : session.scope) {
     const Stretch& in = session.cast[stretch];
     const Probe first = session.cast.probe(stretch, 0);
-    if (session.cast.declared_count(first).value_or(0) == 0 && in.in_range()) continue;
-    if (in.in_range() ? first.at.remainder != 0 : !session.cast.declared_count(first)) continue;
+    const auto count = session.cast.declared_count(first);
+    if (!count || (in.in_range() && (first.at.remainder != 0 || count == 0))) continue;
 
     const std::vector<std::uint64_t> indices =
         in.in_range() ? exact_inputs(in, most / 64, session.random) : landmarks(in, most, session.random);

@@ -84,8 +84,10 @@ struct Pairing {
   Rational both;
   Rational independent;
 
-  /// An equal pair of inputs shows a dependence most plainly.
-  auto strength() const { return std::pair(levels[0]->probe.x == levels[1]->probe.x, (both - independent).abs()); }
+  /// Equal inputs show a dependence more plainly, so they are favoured.
+  Rational strength() const {
+    return (both - independent).abs().scaled(levels[0]->probe.x == levels[1]->probe.x ? 4 : 0);
+  }
 };
 
 std::optional<Pairing> strongest_dependence(const std::vector<std::vector<Level>>& slots) {
