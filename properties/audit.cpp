@@ -37,7 +37,9 @@ void withhold_passes(Result& result, const std::set<Area>& avoided) {
     if (check.id == "execution" || check.verdict == Verdict::fail ||
         std::ranges::none_of(avoided, covers, &Area::region))
       continue;
-    if (check.verdict == Verdict::not_applicable && (check.id == "lanes" || check.id == "streams")) continue;
+    if (check.verdict == Verdict::not_applicable &&
+        (check.id == "lanes" || check.id == "streams" || check.id == "accumulation"))
+      continue;
     check.verdict = Verdict::inconclusive;
     check.summary = fmt::format("not run on the inputs where the kernel fails to run ({})", fmt::join(names, ", "));
   }

@@ -31,16 +31,21 @@ Guard::Seen Guard::watch(const SavedCall& saved) {
   Runner runner(session_.kernel, session_.workspace, 0);
   for (const Code poison : poisons) {
     const Call call = runner.restore(saved, size);
-    for (const Column column : {call.x(), call.words, call.y()}) {
+    std::vector inputs{std::pair(call.x(), &saved.x), std::pair(call.words, &saved.words)};
+    for (std::size_t i = 0; i < saved.operands.size() && !saved.operands[i].empty(); ++i)
+      inputs.emplace_back(call.operands[i + 1], &saved.operands[i]);
+    const auto fence = [&](Column column) {
       for (const Column canaries : canaries_of(column, size)) simd::fill(canaries, canary_bytes, canary);
-    }
+    };
+    for (const auto& input : inputs) fence(input.first);
+    fence(call.y());
     simd::fill(call.y(), size, poison);
     session_.run(call, runner);
 
     const auto [before, after] = canaries_of(call.y(), size);
     if (!is_intact(before)) seen.misdeeds.emplace(Misdeed::before_start, 0);
     if (!is_intact(after)) seen.misdeeds.emplace(Misdeed::past_end, 0);
-    for (const auto& [column, values] : {std::pair(call.x(), &saved.x), std::pair(call.words, &saved.words)}) {
+    for (const auto& [column, values] : inputs) {
       if (!std::ranges::all_of(canaries_of(column, size), is_intact)) seen.misdeeds.emplace(Misdeed::changes_input, 0);
       column.read({seen.y.data(), values->size()});
       const auto changed = std::ranges::mismatch(*values, seen.y).in1;

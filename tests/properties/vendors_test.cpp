@@ -1,3 +1,4 @@
+#include <sraudit/adapters/mix.hpp>
 #include <sraudit/adapters/packed_builtin.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/shared_bits.hpp>

@@ -1,0 +1,38 @@
+"""XLA's stochastic-convert, which JAX has no function for.
+
+sraudit audit xla_convert.py:to_int8 --from float32 --to int8 --random bits:32 --expect xla
+"""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend.core import Primitive
+from jax.interpreters import mlir
+from jaxlib.mlir.dialects import mhlo
+
+convert = Primitive("stochastic_convert")
+convert.def_abstract_eval(lambda x, bits, dtype: jax.core.ShapedArray(x.shape, dtype))
+mlir.register_lowering(
+    convert, lambda ctx, x, bits, dtype: mhlo.StochasticConvertOp(mlir.aval_to_ir_type(ctx.avals_out[0]), x, bits).results
+)
+compiled = jax.jit(lambda x, bits, dtype: convert.bind(x, bits, dtype=dtype), static_argnums=2)
+LENGTH = 2048
+
+
+def stochastic_convert(x: Any, bits: Any, dtype: type) -> Any:
+    # XLA compiles once for each length, so every call is cut into pieces of one.
+    y = np.empty(x.size, dtype)
+    for first in range(0, x.size, LENGTH):
+        part = slice(first, first + LENGTH)
+        words = np.resize(bits[part], LENGTH).astype(f"u{x.itemsize}")
+        y[part] = np.asarray(compiled(np.resize(x[part], LENGTH), words, np.dtype(dtype)))[: y[part].size]
+    return y
+
+
+def to_int8(x: Any, bits: Any) -> Any:
+    return stochastic_convert(x, bits, np.int8)
+
+
+def to_int32(x: Any, bits: Any) -> Any:
+    return stochastic_convert(x, bits, np.int32)
