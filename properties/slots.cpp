@@ -72,6 +72,8 @@ Result merge_slots(std::vector<Result> slots) {
     merged.facts.push_back(
         {"slot", fmt::format("{} {}, on {}", slot, region.behaves_as, region.layout), region.layout});
   }
+  if (slots.front().contract != slots.back().contract)
+    merged.contract += fmt::format("; each slot has its own bits, and those are slot {}'s", shown - slots.begin());
   if (!alike) {
     merged.identified.reset();
     merged.notes.push_back(

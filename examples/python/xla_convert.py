@@ -9,12 +9,18 @@ import jax
 import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import mlir
+from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import mhlo
+
+
+def tensor_of(x: Any, dtype: Any) -> Any:
+    return ir.RankedTensorType.get(x.type.shape, ir.IntegerType.get_signless(8 * dtype.itemsize))
+
 
 convert = Primitive("stochastic_convert")
 convert.def_abstract_eval(lambda x, bits, dtype: jax.core.ShapedArray(x.shape, dtype))
 mlir.register_lowering(
-    convert, lambda ctx, x, bits, dtype: mhlo.StochasticConvertOp(mlir.aval_to_ir_type(ctx.avals_out[0]), x, bits).results
+    convert, lambda ctx, x, bits, dtype: mhlo.StochasticConvertOp(tensor_of(x, dtype), x, bits).results
 )
 compiled = jax.jit(lambda x, bits, dtype: convert.bind(x, bits, dtype=dtype), static_argnums=2)
 LENGTH = 2048

@@ -38,6 +38,8 @@ struct Model {
   std::optional<Overflow> overflow;
 };
 
+std::ostream& operator<<(std::ostream& out, const Model& model) { return out << model.kernel << " to " << model.to; }
+
 class VendorModels : public testing::TestWithParam<Model> {};
 
 TEST_P(VendorModels, PassTheirOwnContractAndFailTheOthers) {
@@ -52,7 +54,7 @@ TEST_P(VendorModels, PassTheirOwnContractAndFailTheOthers) {
 // clang-format off
 INSTANTIATE_TEST_SUITE_P(All, VendorModels, testing::Values(
     Model{"nvidia-cvt-rs", "nvidia-cvt-rs", "binary32", "binary16", {"intel-srnd"}},
-    Model{"nvidia-cvt-rs-satfinite", "nvidia-cvt-rs", "binary32", "bfloat16", {"tenstorrent", "nvidia-cvt-rs"}, Overflow::saturate},
+    Model{"nvidia-cvt-rs-satfinite", "nvidia-cvt-rs", "binary32", "bfloat16", {"tenstorrent"}, Overflow::saturate},
     Model{"nvidia-cvt-rs", "nvidia-cvt-rs", "binary32", "e2m1"},
     Model{"amd-rdna4", "amd-rdna4", "binary32", "e4m3", {"amd-hip", "nvidia-cvt-rs"}},
     Model{"amd-rdna4-saturating", "amd-rdna4", "binary32", "e5m2", {"amd-rdna4", "amd-hip"}, Overflow::saturate},

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -32,3 +35,9 @@ def test_a_signalling_nan_arrives_intact():
 def test_inputs_are_never_narrowed():
     with pytest.raises(ValueError, match="JAX_ENABLE_X64"):
         audit(kernels.right, "binary64", array="jax")
+
+
+def test_xlas_own_stochastic_convert_follows_its_contract():
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/python/xla_convert.py"))
+    result = audit(example["to_int8"], "binary32", "int8", random="bits:32", expect="xla")
+    assert result, str(result)
