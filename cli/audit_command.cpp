@@ -1,7 +1,11 @@
+#include <cstring>
+#include <filesystem>
 #include <sraudit/cli/arithmetic_options.hpp>
 #include <sraudit/cli/child_host.hpp>
 #include <sraudit/cli/deliver.hpp>
+#include <sraudit/cli/interruption.hpp>
 #include <sraudit/cli/quantiser_options.hpp>
+#include <sraudit/cli/ranks.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/properties/audit.hpp>
 
@@ -10,19 +14,68 @@ namespace {
 
 constexpr int default_timeout = 10;
 
-int run_audit(const Arguments& arguments, const Output& output) { return deliver(audit_result(arguments), output); }
+/// Every option that a result depends on, in one spelling where it has several.
+Identity plan_of(const Arguments& arguments, const AuditRequest& request) {
+  Identity plan;
+  for (const Option& option : audit_command().options) {
+    const std::string name(option.name, std::strcspn(option.name, "{"));
+    if (arguments.find(name) && option.use != Option::Use::incidental) plan[name] = lower_case(arguments[name]);
+  }
+  plan.erase("KERNEL");
+  plan.erase("--timeout");
+  plan["--from"] = request.kernel.from.name;
+  plan.try_emplace("--effort", "standard");
+  plan["--seed"] = std::to_string(request.options.seed);
+  return plan;
+}
 
-}  // namespace
+std::string checkpoint_of(const Arguments& arguments) {
+  const auto name = arguments.find("--checkpoint");
+  if (!name) return "";
+  if (name->empty() || name == "-") throw InputError("--checkpoint takes the name of a file");
+  const auto place = [](const std::string& path) {
+    std::error_code error;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  };
+  for (const char* report : {"--json", "--html", "--markdown", "--junit"}) {
+    if (arguments.find(report) && place(arguments[report]) == place(*name))
+      throw InputError(std::string("--checkpoint and ") + report + " name the same file: give each its own");
+  }
+  return *name;
+}
 
-Result audit_result(const Arguments& arguments) {
+Result audit_on(Ranks* ranks, const Arguments& arguments) {
   const bool is_python = names_python_kernel(arguments["KERNEL"]);
-  const auto [request, options] = audit_request(arguments, is_python);
+  const AuditRequest request = audit_request(arguments, is_python);
   const Rational timeout = number(arguments, "--timeout").value_or(default_timeout);
   if (timeout <= 0) throw InputError("--timeout takes a number of seconds above 0");
 
-  ChildHost host(request, is_python ? arguments.open_python : open_kernel, timeout.to_double());
-  return audit(host, options);
+  const std::string checkpoint = checkpoint_of(arguments);
+  ChildHost host(request.kernel, is_python ? arguments.open_python : open_kernel, timeout.to_double(),
+                 {checkpoint, ranks, plan_of(arguments, request)});
+  Result result = audit(host, request.options);
+  if (const auto covered = host.shortfall()) {
+    withhold_unfinished(result, *covered);
+    result.notes.push_back(checkpoint.empty()
+                               ? "With --checkpoint FILE, an interrupted sweep or enumeration can be resumed."
+                               : "The same command resumes from the checkpoint '" + checkpoint + "'.");
+  }
+  return result;
 }
+
+int run_audit(const Arguments& arguments, const Output& output) try {
+  const std::unique_ptr<Ranks> ranks = launched_ranks() > 1 ? std::make_unique<Ranks>() : nullptr;
+  catch_interruptions();
+  const Result result = audit_on(ranks.get(), arguments);
+  // A launcher ends the whole job when any rank's status is not 0, so only the one that writes the report has another.
+  return ranks && ranks->own() != 0 ? 0 : deliver(result, output);
+} catch (const Dismissed&) {
+  return 0;
+}
+
+}  // namespace
+
+Result audit_result(const Arguments& arguments) { return audit_on(nullptr, arguments); }
 
 Command audit_command() {
   // clang-format off
@@ -37,6 +90,7 @@ Command audit_command() {
     {"--seed", "S", "Chooses the probes (1)"},
     {"--budget", "N", "The most evaluations to make, such as 2^30"},
     {"--threads", "T", "Default: every core with --random bits:N, otherwise one; always one in Python", Option::Use::incidental},
+    {"--checkpoint", "FILE", "Save a sweep's or an enumeration's progress here, and resume from it", Option::Use::incidental},
     {"--timeout", "SECONDS", "How long a call may stall before it counts as a hang (10)"},
     {"--at", "X", "Audit only this input, a value or a 0x code, and its negative"},
     {"--word", "W", "With --at: run only this random word"},

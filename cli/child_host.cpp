@@ -1,110 +1,161 @@
 #include <sraudit/cli/child_host.hpp>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-#include <csignal>
-#include <cstring>
-#include <sraudit/cli/watch.hpp>
+#include <sraudit/cli/child.hpp>
+#include <sraudit/cli/hub.hpp>
+#include <sraudit/cli/interruption.hpp>
+#include <sraudit/cli/ranks.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/reports/json.hpp>
 
 namespace sraudit::cli {
-namespace {
 
-/// A message from the child is a tag, a text and a zero byte.
-enum class Tag : char { loaded = 'L', result = 'R', done = 'D', kernel_error = 'K', input_error = 'I' };
-using Messages = std::map<Tag, std::string>;
-
-void send(int pipe, Tag tag, const std::string& text = {}) {
-  dprintf(pipe, "%c%s%c", static_cast<char>(tag), text.c_str(), 0);
-}
-
-/// Reads what has come, keeping the last message of each kind. Returns false at the end of the pipe.
-bool receive(int pipe, std::string& pending, Messages& messages) {
-  std::array<char, 1 << 16> buffer{};
-  ssize_t size = 0;
-  while ((size = read(pipe, buffer.data(), buffer.size())) > 0) pending.append(buffer.data(), size);
-  for (std::size_t end = 0; (end = pending.find('\0')) != std::string::npos; pending.erase(0, end + 1)) {
-    if (end > 0) messages[static_cast<Tag>(pending.front())] = pending.substr(1, end - 1);
+/// Passes messages between this rank's child and the hub, which is here or on rank 0.
+class ChildHost::State {
+ public:
+  State(KernelRequest request, KernelOpener open, double timeout, Sharing sharing)
+      : request_(std::move(request)), open_(open), timeout_(timeout), ranks_(sharing.ranks) {
+    if (ranks_ != nullptr || !sharing.checkpoint.empty()) options_ = std::move(sharing.options);
+    if (own_rank() != 0) return;
+    hub_.emplace(ranks_ == nullptr ? 1 : ranks_->count(), sharing.checkpoint,
+                 [this](int rank, const Message::Body& body) { rank == 0 ? from_hub(body) : send(rank, body); });
   }
-  return size != 0;
-}
 
-std::string describe_death(int status) {
-  if (WIFSIGNALED(status)) return fmt::format("crashes (signal {}, {})", WTERMSIG(status), strsignal(WTERMSIG(status)));
-  return fmt::format("ends the process with exit({})", WEXITSTATUS(status));
-}
+  Ending run(const Job& job, bool is_replay) {
+    begin(job, is_replay);
+    for (step(is_replay); !ended_; step(is_replay)) {
+      pollfd others = ranks_ == nullptr ? pollfd{-1} : ranks_->channel().events();
+      if (child_) {
+        child_->await(others);
+      } else {
+        poll(&others, 1, 50);
+      }
+    }
+    if (!is_replay) {
+      seconds_per_evaluation_ = child_->seconds_per_evaluation();
+      failed_rank_ = ended_->rank;
+    }
+    child_.reset();
+    if (ranks_ != nullptr) ranks_->channel().flush();
 
-}  // namespace
-
-void ChildHost::run_child(const Job& job, int pipe) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
-  // Whatever the kernel prints must not end up in a report on standard output.
-  dup2(STDERR_FILENO, STDOUT_FILENO);
-  dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-  try {
-    const std::unique_ptr<Kernel> kernel = open_(request_);
-    send(pipe, Tag::loaded);
-    job(*kernel, workspace_, [&](const Result& result) { send(pipe, Tag::result, to_json(result)); });
-    send(pipe, Tag::done);
-  } catch (const KernelError& error) {
-    send(pipe, Tag::kernel_error, error.what());
-  } catch (const std::exception& error) {
-    send(pipe, Tag::input_error, error.what());
+    if (!ended_->error.empty() && !hub_) throw Dismissed{};
+    if (!ended_->error.empty()) throw InputError(ended_->error);
+    return {ended_->json.empty() ? std::nullopt : std::optional(result_from_json(ended_->json)), ended_->failure,
+            ended_->calls};
   }
-  std::fflush(nullptr);
-  _exit(0);
-}
 
-Host::Ending ChildHost::run(const Job& job, bool is_replay) {
-  workspace_.reset();
-  std::fflush(nullptr);
-  std::signal(SIGCHLD, SIG_DFL);
-  std::array<int, 2> ends{};
-  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process for the kernel");
-  close(ends[child == 0 ? 0 : 1]);
-  if (child == 0) run_child(job, ends[1]);
-  fcntl(ends[0], F_SETFL, O_NONBLOCK);
-
-  Watch watch(workspace_, is_replay ? std::min(timeout_, 1.0) : timeout_,
-              is_replay ? std::optional(seconds_per_evaluation_) : std::nullopt);
-  std::string pending;
-  Messages messages;
-  int status = 0;
-  bool hung = false;
-  // The pipe alone cannot say when the child is gone: a process that the kernel started may hold it open.
-  for (bool open = true; !hung && waitpid(child, &status, WNOHANG) == 0;) {
-    pollfd waiting{open ? ends[0] : -1, POLLIN, 0};
-    poll(&waiting, 1, open ? 50 : 1);
-    open = receive(ends[0], pending, messages);
-    hung = watch.has_hung();
+  std::optional<std::string> shortfall() const {
+    if (hub_ && hub_->shortfall()) return hub_->shortfall();
+    return halted_ ? std::optional("only some of the planned probes were run") : std::nullopt;
   }
-  if (hung) kill(child, SIGKILL), waitpid(child, &status, 0);
-  receive(ends[0], pending, messages);
-  close(ends[0]);
-  if (!is_replay) seconds_per_evaluation_ = watch.seconds_per_evaluation();
 
-  if (messages.contains(Tag::input_error)) throw InputError(messages[Tag::input_error]);
-  Ending ending;
-  if (messages.contains(Tag::result)) ending.result = result_from_json(messages[Tag::result]);
-  if (messages.contains(Tag::done)) return ending;
-  ending.failure = messages.contains(Tag::kernel_error) ? messages[Tag::kernel_error]
-                   : hung ? fmt::format("hangs: a call does not return within {:g} seconds (--timeout)", timeout_)
-                          : describe_death(status);
-  if (!messages.contains(Tag::loaded) || (!is_replay && !ending.result)) {
-    throw InputError(fmt::format("'{}' {} as it is loaded: check the code that runs then", request_.name,
-                                 hung ? "hangs" : ending.failure));
+ private:
+  /// After an interruption the long passes stop at once, and the audit has this long to confirm what they found.
+  static constexpr std::chrono::seconds time_to_confirm{3};
+  static constexpr std::chrono::seconds time_to_report{5};
+
+  int own_rank() const { return ranks_ == nullptr ? 0 : ranks_->own(); }
+
+  void begin(const Job& job, bool is_replay) {
+    ++job_;
+    ended_.reset();
+    interrupted_at_.reset();
+    workspace_.reset();
+    if (hub_) hub_->begin_job(is_replay);
+    if (is_replay && own_rank() != failed_rank_) return;
+    child_.emplace(Child::Task{request_, open_, job, workspace_, is_replay ? std::nullopt : options_, timeout_,
+                               is_replay ? std::optional(seconds_per_evaluation_) : std::nullopt});
   }
-  ending.calls = workspace_.unfinished_calls();
-  return ending;
-}
+
+  void step(bool is_replay) {
+    // A replay is short, and a failure would be lost without it.
+    if (!is_replay) heed_interruption();
+    while (auto body = child_ && !ended_ ? child_->next() : std::nullopt) {
+      // A program that the kernel started may have died of the same signal.
+      auto* ended = std::get_if<Ended>(&*body);
+      if (ended != nullptr && !is_replay && !ended->failure.empty() && (interrupted_at_ || interruption() != 0)) {
+        heed_interruption();
+        *ended = last_published();
+      }
+      to_hub(std::move(*body));
+    }
+    while (const auto frame = ranks_ != nullptr && !ended_ ? ranks_->channel().receive() : std::nullopt) take(*frame);
+    if (!ended_ && ranks_ != nullptr && !ranks_->channel().is_open()) {
+      if (!hub_) throw Dismissed{};
+      if (is_replay) throw InputError("the other ranks have gone");
+      if (!hub_->is_interrupted()) to_hub(Interrupted{});
+    }
+    if (hub_) hub_->save_if_due();
+  }
+
+  void heed_interruption() {
+    const auto now = std::chrono::steady_clock::now();
+    if (!interrupted_at_ && (interruption() != 0 || (hub_ && hub_->is_interrupted()))) {
+      interrupted_at_ = now;
+      to_hub(Interrupted{interruption()});
+      workspace_.progress().halt = Workspace::Halt::passes;
+    }
+    if (!interrupted_at_ || now - *interrupted_at_ < time_to_confirm) return;
+    workspace_.progress().halt = Workspace::Halt::all;
+    halted_ = true;
+    // A later job is waited for until it has a result, or the findings of the earlier ones would be lost.
+    const bool can_end = hub_ && !ended_ && (job_ == 1 || !child_->json().empty());
+    if (can_end && now - *interrupted_at_ >= time_to_report) to_hub(last_published());
+  }
+
+  /// The ending of a job that is given up.
+  Ended last_published() {
+    halted_ = true;
+    const std::string& json = child_->json();
+    return {.json = json, .error = json.empty() ? "interrupted before the audit began" : ""};
+  }
+
+  void take(const Channel::Frame& frame) {
+    if (frame.bytes.empty()) {
+      if (!hub_) throw Dismissed{};
+      throw InputError(fmt::format("rank {} has left the audit", frame.peer));
+    }
+    Message message = decode_message(frame.bytes);
+    if (message.job != job_) return;
+    hub_ ? hub_->receive(frame.peer, std::move(message.body)) : from_hub(message.body);
+  }
+
+  void send(int rank, const Message::Body& body) { ranks_->channel().send({rank, encode(Message{job_, body})}); }
+  void to_hub(Message::Body body) { hub_ ? hub_->receive(0, std::move(body)) : send(0, body); }
+
+  void from_hub(const Message::Body& body) {
+    if (const auto* ended = std::get_if<Ended>(&body)) {
+      ended_ = *ended;
+    } else {
+      child_->answer(body);
+    }
+  }
+
+  KernelRequest request_;
+  KernelOpener open_;
+  double timeout_;
+  Ranks* ranks_;
+  std::optional<Identity> options_;
+  Workspace workspace_;
+  std::optional<Hub> hub_;
+
+  int job_ = 0;
+  std::optional<Child> child_;
+  std::optional<Ended> ended_;
+  std::optional<std::chrono::steady_clock::time_point> interrupted_at_;
+  bool halted_ = false;
+  /// Of the last job that was no replay.
+  double seconds_per_evaluation_ = 0;
+  int failed_rank_ = 0;
+};
+
+ChildHost::ChildHost(KernelRequest request, KernelOpener open, double timeout, Sharing sharing)
+    : state_(std::make_unique<State>(std::move(request), open, timeout, std::move(sharing))) {}
+
+ChildHost::~ChildHost() = default;
+
+Host::Ending ChildHost::run(const Job& job, bool is_replay) { return state_->run(job, is_replay); }
+
+std::optional<std::string> ChildHost::shortfall() const { return state_->shortfall(); }
 
 }  // namespace sraudit::cli

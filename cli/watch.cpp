@@ -18,16 +18,18 @@ Watch::~Watch() {
   if (last_shown_ > 0) std::fputs("\r\x1b[K", stderr);
 }
 
-bool Watch::has_hung() {
+bool Watch::has_hung(bool waits) {
   // A long pause between looks means that this process was suspended too, which is not the kernel's doing.
   const auto now = std::chrono::steady_clock::now();
   elapsed_ += std::min(std::chrono::duration<double>(now - std::exchange(last_look_, now)).count(), 0.2);
 
   bool hung = false;
   std::uint64_t under_way = 0;
+  std::uint64_t made_here = 0;
   bool in_a_call = false;
   for (int thread = 0; thread < std::clamp<int>(workspace_.progress().threads, 1, Workspace::most_threads); ++thread) {
     const Workspace::Desk& desk = workspace_.desk(thread);
+    made_here += desk.evaluations;
     Seen& seen = seen_.at(thread);
     if (const std::uint64_t ticks = desk.ticks; ticks != seen.ticks) seen = {ticks, last_change_ = elapsed_};
     if (seen.ticks % 2 == 0) continue;
@@ -37,21 +39,25 @@ bool Watch::has_hung() {
     hung = hung || elapsed_ - seen.since > timeout_ + 4 * seconds_per_evaluation_ * static_cast<double>(size);
   }
   // The first few evaluations say more about loading the kernel than about its speed.
-  const std::uint64_t done = workspace_.evaluations() - std::min(under_way, workspace_.evaluations());
+  const std::uint64_t done = made_here - std::min(under_way, made_here);
   if (measures_ && last_change_ == elapsed_) seconds_per_evaluation_ = elapsed_ / static_cast<double>(done + 16384);
   if (measures_) show_progress();
+  if (waits) last_change_ = elapsed_;
   constexpr double longest_pause = 60;
   return hung || (!in_a_call && elapsed_ - last_change_ > timeout_ + longest_pause);
 }
 
 void Watch::show_progress() {
-  if (elapsed_ < std::max(last_shown_ + 0.25, 1.0) || isatty(STDERR_FILENO) == 0) return;
+  const std::uint64_t planned = workspace_.progress().planned;
+  const std::uint64_t done = workspace_.evaluations();
+  // Work that a checkpoint held took none of this run's time.
+  if (std::exchange(planned_, planned) != planned || done < done_before_) done_before_ = done, planned_at_ = elapsed_;
+  if (elapsed_ < std::max({last_shown_ + 0.25, planned_at_ + 0.25, 1.0}) || isatty(STDERR_FILENO) == 0) return;
   last_shown_ = elapsed_;
-  const std::uint64_t done = std::max<std::uint64_t>(workspace_.evaluations(), 1);
-  const double share =
-      std::min(static_cast<double>(done) / static_cast<double>(workspace_.progress().planned + 1), 0.99);
+  const double share = std::min(static_cast<double>(done) / static_cast<double>(planned + 1), 0.99);
+  const double each = (elapsed_ - planned_at_) / static_cast<double>(done - done_before_ + 1);
   fmt::print(stderr, "\r\x1b[K{:3.0f}%  {} evaluations, about {} left", 100 * share, count_text(done),
-             duration_text(elapsed_ / share - elapsed_));
+             duration_text(each * static_cast<double>(planned - std::min(done, planned))));
 }
 
 }  // namespace sraudit::cli

@@ -15,8 +15,8 @@ class Watch {
   Watch& operator=(const Watch&) = delete;
   ~Watch();
 
-  /// To be called several times a second.
-  bool has_hung();
+  /// To be called several times a second. A child that waits for other ranks may do so for any time.
+  bool has_hung(bool waits);
   double seconds_per_evaluation() const { return seconds_per_evaluation_; }
 
  private:
@@ -35,6 +35,10 @@ class Watch {
   double elapsed_ = 0;
   double last_change_ = 0;
   double last_shown_ = 0;
+  /// The plan under way, and when and at how many evaluations it was first seen.
+  std::uint64_t planned_ = 0;
+  double planned_at_ = 0;
+  std::uint64_t done_before_ = 0;
   std::array<Seen, Workspace::most_threads> seen_{};
 };
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <sraudit/cli/messages.hpp>
+
+namespace sraudit::cli {
+
+/// The file that holds an audit's books: a line with the format's version, a line with a checksum, and the books.
+class Checkpoint {
+ public:
+  static constexpr int version = 1;
+
+  explicit Checkpoint(std::string name) : name_(std::move(name)) {}
+
+  /// Empty when there is no file yet, or an empty one. Throws InputError for any other that is no sound checkpoint.
+  std::optional<Books> read() const;
+  /// Replaces the file whole or leaves it as it was, whenever the process or the machine stops. Throws InputError.
+  void write(const Books& books);
+  /// Whether a second has passed since the last write, and nine times as long as it took.
+  bool is_due() const { return std::chrono::steady_clock::now() >= due_; }
+
+  /// Throws InputError. The cause completes "the checkpoint ...".
+  [[noreturn]] void refuse(std::string_view cause) const;
+  const std::string& name() const { return name_; }
+
+ private:
+  std::string name_;
+  std::chrono::steady_clock::time_point due_;
+};
+
+}  // namespace sraudit::cli

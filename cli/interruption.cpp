@@ -1,0 +1,54 @@
+#include <sraudit/cli/interruption.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+namespace sraudit::cli {
+namespace {
+
+std::atomic<int> noted = 0;
+std::atomic<std::chrono::steady_clock::time_point> noted_at;
+
+void note(int signal) {
+  const auto now = std::chrono::steady_clock::now();
+  // timeout(1) and some launchers send a signal twice: to the process, and to its group.
+  if (noted.exchange(signal) == 0) {
+    noted_at = now;
+  } else if (now - noted_at.load() >= std::chrono::seconds(1)) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
+}  // namespace
+
+void catch_interruptions() {
+  struct sigaction action{};
+  action.sa_handler = note;
+  action.sa_flags = SA_RESTART;
+  sigfillset(&action.sa_mask);
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+int interruption() { return noted; }
+
+void withhold_unfinished(Result& result, const std::string& covered) {
+  for (Check& check : result.checks) {
+    check.evidence = std::min(check.evidence, Evidence::probed);
+    if (check.verdict == Verdict::fail || check.verdict == Verdict::not_applicable) continue;
+    check.verdict = Verdict::inconclusive;
+    check.summary = "the audit was interrupted";
+  }
+  result.coverage = "interrupted: " + covered;
+  result.identified.reset();
+  result.bias = {};
+  result.regions.clear();
+  result.ruled_out.clear();
+  result.matches.clear();
+  result.figures.clear();
+  result.facts.clear();
+  result.settle();
+}
+
+}  // namespace sraudit::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sraudit/cli/identity.hpp>
+#include <sraudit/properties/pass_book.hpp>
+#include <sraudit/properties/workspace.hpp>
+#include <variant>
+
+/// What the processes of one audit tell each other and leave in a checkpoint, and its form in bytes. That form follows
+/// the members of these types, so a change to any of them calls for a new Checkpoint::version.
+namespace sraudit::cli {
+
+/// A child has opened its kernel. It gets this back when all ranks have, and they agree.
+struct Loaded {
+  Identity identity;
+};
+
+struct Published {
+  std::string json;
+};
+
+/// How a job ended on one rank. The ending that counts is sent on to every rank, so that all go on alike.
+struct Ended {
+  /// As in Host::Ending.
+  std::string failure;
+  std::vector<SavedCall> calls;
+  std::string json;
+  /// Why the audit cannot run.
+  std::string error;
+  int rank = 0;
+};
+
+/// A rank was told to stop.
+struct Interrupted {
+  int signal = 0;
+};
+
+struct Message {
+  using Body = std::variant<Loaded, Published, Claim, Grant, Ended, Interrupted>;
+
+  /// Jobs are numbered alike on all ranks, so that a message which outlives its job is known.
+  int job = 0;
+  Body body;
+};
+
+/// The work on record for one audit.
+struct Books {
+  Identity identity;
+  std::map<std::string, PassBook> passes;
+};
+
+std::string encode(const Message& message);
+std::string encode(const Books& books);
+/// They throw std::runtime_error for bytes that `encode` cannot have made.
+Message decode_message(std::string_view bytes);
+Books decode_books(std::string_view bytes);
+
+}  // namespace sraudit::cli

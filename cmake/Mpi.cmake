@@ -1,0 +1,21 @@
+# sraudit-mpi, which the command starts under mpirun or srun. It is the only program that links MPI, and is built
+# where MPI is installed, unless -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON.
+if(NOT SRAUDIT_CLI OR SKBUILD)
+  return()
+endif()
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(NOT MPI_FOUND)
+  message(STATUS "MPI was not found, so sraudit will refuse to run on several ranks")
+  return()
+endif()
+
+add_executable(sraudit-mpi ${PROJECT_SOURCE_DIR}/mpi/relay.cpp ${PROJECT_SOURCE_DIR}/cli/channel.cpp)
+target_include_directories(sraudit-mpi PRIVATE ${PROJECT_BINARY_DIR}/include)
+target_link_libraries(sraudit-mpi PRIVATE MPI::MPI_CXX)
+set_property(TARGET sraudit-mpi PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+sraudit_warnings(sraudit-mpi)
+add_dependencies(sraudit sraudit-mpi)
+if(PROJECT_IS_TOP_LEVEL)
+  install(TARGETS sraudit-mpi)
+endif()
