@@ -64,6 +64,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/Install.cmake)
 endif()
 
+include(cmake/Mpi.cmake)
+
 if(SRAUDIT_CUDA)
   include(cmake/Cuda.cmake)
   add_subdirectory(examples/cuda)
