@@ -28,6 +28,41 @@ std::string shell_word(const std::string& word) {
   return text + "'";
 }
 
+void declare_outputs(CLI::App& app, Command::Forms forms) {
+  const auto add = [&](const char* name, const char* value, const std::string& help) {
+    return app.add_option(name, help)->type_name(value)->group("Output");
+  };
+  add(option_of(Form::json), "FILE", "Write JSON to this file; - or nothing is standard output")->expected(0, 1);
+  if (forms == Command::Forms::plain) return;
+  add(option_of(Form::html), "FILE", "Write a page that needs no other file and no network");
+  if (forms == Command::Forms::page) return;
+  add(option_of(Form::markdown), "FILE", "Write a summary for a pull request or a CI job");
+  add(option_of(Form::junit), "FILE", "Write JUnit XML for a CI server");
+  add("--field", "KEY=VALUE", "Add a field of your own to the provenance; may be repeated")->take_all();
+}
+
+Output output_of(const Arguments& arguments, const CLI::App& parsed) {
+  std::map<Form, std::string> paths;
+  for (const Form form : {Form::json, Form::html, Form::markdown, Form::junit}) {
+    if (const auto path = arguments.find(option_of(form)))
+      paths[form] = form == Form::json && path->empty() ? "-" : *path;
+  }
+  std::map<std::string, std::string> fields;
+  for (const std::string& field :
+       arguments.find("--field") ? arguments.lists.at("--field") : std::vector<std::string>{}) {
+    const std::size_t equals = field.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw InputError("--field takes KEY=VALUE, such as ticket=HW-112, and not '" + field + "'");
+    fields[field.substr(0, equals)] = field.substr(equals + 1);
+  }
+  Output output(std::move(paths), std::move(fields));
+  for (const CLI::Option* option : parsed.get_options()) {
+    if (!option->get_positional() && option->get_name() != "--checkpoint") continue;
+    for (const std::string& input : option->results()) output.protect(input);
+  }
+  return output;
+}
+
 void declare(CLI::App& app, const Command& command) {
   CLI::App& own =
       *app.add_subcommand(command.name, command.help)->footer(std::string("Examples:\n") + command.examples);
@@ -41,13 +76,12 @@ void declare(CLI::App& app, const Command& command) {
                               : option.name[0] == '-'             ? CLI::MultiOptionPolicy::TakeLast
                                                                   : CLI::MultiOptionPolicy::Throw);
   }
-  own.add_option("--json", "Write JSON to this file; - or nothing is standard output")
-      ->type_name("FILE")
-      ->expected(0, 1);
-  if (own.get_option_no_throw("--rule") != nullptr) {
-    own.get_option("--rule")->needs("--bits");
-    own.get_option("--bits")->needs("--rule");
+  for (CLI::Option* option : own.get_options()) {
+    if (option->get_positional() && option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll)
+      option->expected(1, -1)->allow_extra_args();
   }
+  declare_outputs(own, command.forms);
+  if (own.get_option_no_throw("--rule") != nullptr) own.get_option("--rule")->needs("--bits");
 }
 
 Arguments arguments_of(const CLI::App& parsed, const std::vector<std::string>& words) {
@@ -65,6 +99,8 @@ Arguments arguments_of(const CLI::App& parsed, const std::vector<std::string>& w
       arguments.command += " " + shell_word(value);
     } else if (own->value == nullptr) {
       arguments.command += " " + name + (value == "true" || value == "detect" ? "" : "=" + shell_word(value));
+    } else if (own->use == Option::Use::repeated) {
+      for (const std::string& each : option->results()) arguments.command += " " + name + " " + shell_word(each);
     } else {
       arguments.command += " " + name + " " + shell_word(value);
     }
@@ -119,8 +155,7 @@ int run(const std::vector<std::string>& words, KernelOpener open_python) {
     arguments.open_python = open_python;
     if (open_python == nullptr && names_python_kernel(arguments.find("KERNEL").value_or("")))
       hand_over_to_python(words);
-    const auto json = arguments.find("--json");
-    const Output output(json && json->empty() ? "-" : json);
+    const Output output = output_of(arguments, parsed);
     return std::ranges::find(commands(), parsed.get_name(), &Command::name)->run(arguments, output);
   } catch (const CLI::Success& success) {
     return app.exit(success);

@@ -1,24 +1,48 @@
 #pragma once
 
+#include <array>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace sraudit::cli {
 
-/// Where a command's answer goes: its text to the terminal, and its JSON to a file if one was asked for.
+enum class Form { json, html, markdown, junit };
+
+/// The option that asks for a form.
+constexpr const char* option_of(Form form) {
+  return std::array{"--json", "--html", "--markdown", "--junit"}.at(static_cast<std::size_t>(form));
+}
+
+/// Where a command's answer goes: its text to the terminal, and each other form to the file that was named for it.
 class Output {
  public:
-  /// "-" is standard output, and the text then goes nowhere. Throws InputError at once if the file cannot be written.
-  explicit Output(std::optional<std::string> json_path);
+  /// "-" is standard output, and the text then goes nowhere. Throws InputError at once if a file cannot be written, or
+  /// if two forms have one.
+  explicit Output(std::map<Form, std::string> paths, std::map<std::string, std::string> fields = {});
 
-  bool wants_text() const { return json_path_ != "-"; }
-  bool wants_json() const { return json_path_.has_value(); }
+  /// Throws InputError if a form would overwrite that file, or the file of that kernel.
+  void protect(const std::string& input) const;
 
-  /// A file is replaced whole, or left as it was.
+  bool wants_text() const;
+  bool wants(Form form) const { return paths_.contains(form); }
+  bool wants_json() const { return wants(Form::json); }
+  /// What the user adds to a result's provenance.
+  const std::map<std::string, std::string>& fields() const { return fields_; }
+
+  /// Renders only the forms that are wanted. One that cannot be written does not keep the others back.
+  void write(const std::string& text, const std::function<std::string(Form)>& render) const;
   void write(const std::string& text, const std::string& json) const;
 
  private:
-  std::optional<std::string> json_path_;
+  std::map<Form, std::string> paths_;
+  std::map<std::string, std::string> fields_;
 };
+
+/// Both throw InputError that names the option. A file is replaced whole, or left as it was.
+void require_writable(const std::string& path, const std::string& option);
+void write_file(const std::string& path, const std::string& contents, const std::string& option);
 
 }  // namespace sraudit::cli

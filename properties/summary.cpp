@@ -1,10 +1,9 @@
 #include <sraudit/properties/summary.hpp>
 
 #include <fmt/format.h>
-#include <sraudit/adapters/device.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/explanation.hpp>
-#include <sraudit/properties/simd.hpp>
+#include <sraudit/properties/provenance.hpp>
 
 namespace sraudit {
 namespace {
@@ -59,18 +58,10 @@ Result summarize(const Session& session) {
     result.identified = {"ideal", 0};
     result.bias = {"0", "0"};
   }
-  result.provenance = {{"version", SRAUDIT_VERSION},
-                       {"command", session.options.command},
-                       {"seed", fmt::format("{:#x}", session.options.seed)},
-                       {"effort", std::array{"quick", "standard", "sweep", "complete"}.at(
-                                      static_cast<std::size_t>(session.options.effort))},
-                       {"budget", std::to_string(session.budget)},
-                       {"alpha", fmt::format("{}", session.options.alpha)},
+  result.provenance = {{"budget", std::to_string(session.budget)},
                        {"alpha_spent", fmt::format("{:.6g}", session.alarms.spent())},
-                       {"output", signature.output == Output::code ? "code" : "value"},
-                       {"threads", std::to_string(session.threads)},
-                       {"simd", std::string(simd::target())}};
-  if (const DeviceKernel* device = DeviceKernel::of(session.kernel)) result.provenance["device"] = device->hardware();
+                       {"threads", std::to_string(session.threads)}};
+  add_provenance(result, session.options, &session.kernel);
   result.settle();
   return result;
 }
