@@ -4,7 +4,16 @@
 
 namespace sraudit {
 
-/// Fills `session.figures`. It changes no verdict.
+/// Adds to `session.figures`, from the ledger and at most 2^22 further evaluations. It changes no verdict, and makes
+/// fewer figures where the budget is nearly spent.
 void gather_figures(Session& session);
+
+/// The parts of it. Each makes about `allowance` evaluations at most, and may write to the ledger.
+void add_gap_figures(Session& session, std::uint64_t allowance);
+void add_error_map(Session& session, std::uint64_t allowance);
+void add_dependence_figures(Session& session, std::uint64_t allowance);
+
+/// The digits that a plot can show, which keeps a result's JSON small.
+double plotted(double value);
 
 }  // namespace sraudit

@@ -6,9 +6,9 @@
 #include <openssl/evp.h>
 #include <sys/utsname.h>
 #include <tbb/version.h>
-#include <boost/version.hpp>
 #include <algorithm>
 #include <bit>
+#include <boost/version.hpp>
 #include <cfenv>
 #include <filesystem>
 #include <fstream>

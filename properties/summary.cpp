@@ -4,6 +4,7 @@
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/provenance.hpp>
+#include <sraudit/properties/region_verdicts.hpp>
 
 namespace sraudit {
 namespace {
@@ -45,8 +46,10 @@ Result summarize(const Session& session) {
                 .facts = session.facts,
                 .figures = session.figures};
   for (const CheckInfo& info : all_checks()) {
-    result.checks.push_back(info.judge(session));
-    result.checks.back().id = info.id;
+    const auto id = static_cast<CheckId>(result.checks.size());
+    Check& check = result.checks.emplace_back(info.judge(session));
+    check.id = info.id;
+    check.regions = region_verdicts(session, id, check);
   }
   if (result.check("probability").verdict == Verdict::fail) result.ruled_out.clear();
   if (!result.regions.empty() && result.regions.front().region == name_of(Region::normal)) {
