@@ -2,33 +2,12 @@
 
 #include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/contract_text.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/provenance.hpp>
 #include <sraudit/properties/region_verdicts.hpp>
 
 namespace sraudit {
-namespace {
-
-std::string describe_contract(const Session& session) {
-  const Contract& contract = session.options.contract;
-  std::string text = fmt::format("{}, to {}", session.reference.name(), session.reference.tolerance.text());
-  if (session.reference.mean_tolerance.text() != session.reference.tolerance.text())
-    text += ", the mean to " + session.reference.mean_tolerance.text();
-  if (!contract.layout.empty()) text += ", on " + session.declared_layout(false)->describe(most_random_bits);
-  if (contract.overflow)
-    text += std::array{", saturating", ", overflowing to infinity", ", overflowing to NaN"}.at(
-        static_cast<std::size_t>(*contract.overflow));
-  return text + std::array{"",
-                           "",
-                           ", flushing before rounding",
-                           ", flushing after rounding",
-                           ", flushing after rounding with unbounded exponents",
-                           ", flushing subnormal inputs",
-                           ", without subnormals"}
-                    .at(static_cast<std::size_t>(session.judged_flush));
-}
-
-}  // namespace
 
 Result summarize(const Session& session) {
   const Signature& signature = session.signature;
