@@ -1,11 +1,255 @@
 #include <sraudit/properties/quantisers.hpp>
 
+#include <fmt/format.h>
+#include <cmath>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/block_checks.hpp>
+#include <sraudit/properties/block_plan.hpp>
+#include <sraudit/properties/dependence.hpp>
+#include <sraudit/properties/jobs.hpp>
+#include <sraudit/properties/quantiser_result.hpp>
+#include <sraudit/properties/simd.hpp>
+#include <sraudit/properties/stages.hpp>
+#include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
+namespace {
 
-void audit_quantiser(Kernel&, Workspace&, const Options&, const Host::Publish&) {
-  throw InputError("this is not available");
+using namespace quantiser;
+using enum CheckId;
+
+class WholeBlocks final : public Kernel {
+ public:
+  explicit WholeBlocks(Kernel& kernel)
+      : Kernel(kernel.name(), kernel.signature()),
+        kernel_(kernel),
+        granule_(signature().shape.op == Op::block ? Scheme::of(signature()).granule() : 1) {}
+
+  void run(const Call& call) override {
+    Call whole = call;
+    whole.size = (call.size + granule_ - 1) / granule_ * granule_;
+    for (const Column column : {call.x(), call.words}) {
+      if (column.width != 0) simd::fill(column.from(static_cast<std::ptrdiff_t>(call.size)), whole.size - call.size, 0);
+    }
+    kernel_.run(whole);
+  }
+
+ private:
+  Kernel& kernel_;
+  std::size_t granule_;
+};
+
+void require_plain_contract(const Contract& contract, const Scheme& scheme) {
+  if (!contract.vendor.empty() || (contract.expect && contract.expect->inclusive) || contract.reserved_bits != 0)
+    throw InputError("a vendor's contract describes a cast: for a quantiser, declare its rule with --expect RULE:N");
+  if (contract.nan_gives || contract.infinity_gives || contract.top_gap != TopGap::reported ||
+      contract.skips_subnormal || contract.skips_overflow || contract.intermediate) {
+    throw InputError("--nan-gives, --inf-gives, --top-gap, --unjudged and --intermediate are not for a quantiser: leave them out");
+  }
+  if (!contract.scale_rule.empty()) parse_scale_rule(contract.scale_rule);
+  if (scheme.is_given() && (contract.may_clip || !contract.scale_rule.empty()))
+    throw InputError("a kernel that is given its scale has no scale rule: leave out --scale-rule and --allow-clipping");
 }
+
+/// The audit of one output. Under its pin the kernel is a cast, and is audited as one; the rest is in the dossier.
+class OutputAudit {
+ public:
+  OutputAudit(const Calls& calls, const Options& options, const std::optional<Pin>& pin, Host::Publish publish)
+      : calls_(calls),
+        pin_(pin),
+        targets_(calls.signature, calls.scheme, options.contract),
+        cast_(calls, targets_, pin, memory_),
+        session_(cast_, memory_, options, cast_.areas_outside()),
+        bench_{session_, calls, targets_, pin_},
+        publish_(std::move(publish)),
+        is_block_(!calls.scheme.is_given()),
+        at_(options.at) {
+    calls.workspace.progress().threads = session_.threads;
+    calls.workspace.progress().planned = calls.workspace.evaluations() + memory_.progress().planned;
+    session_.status(accumulation) = {.applicable = false, .summary = "a quantiser is no step of a sum"};
+    if (at_ && !is_block_) return;
+    for (const CheckId id : {neighbors, exact_values, probability, overflow, batch}) dossier_.statuses[id];
+    if (is_block_) dossier_.statuses[specials], dossier_.statuses[lanes];
+  }
+
+  void publish() const { publish_(quantiser_result(bench_, dossier_)); }
+
+  void run() {
+    try {
+      run_all();
+    } catch (const OutOfBudget&) {
+      session_.stopped = fmt::format("the budget of {} evaluations ran out before its probes had run: raise --budget",
+                                     count_text(session_.budget));
+    } catch (const ScaleMoved&) {
+      session_.stopped = "not judged, because a block's scale changed with inputs other than its largest";
+    }
+    if (!session_.status(execution).covered) session_.cover({execution}, Evidence::probed);
+    publish();
+  }
+
+ private:
+  void cover(std::initializer_list<CheckId> ids, Evidence evidence) {
+    for (const CheckId id : ids) dossier_.statuses[id].covered = evidence;
+  }
+
+  void exclude(std::initializer_list<CheckId> ids, const std::string& why) {
+    for (const CheckId id : ids) {
+      session_.status(id) = {.applicable = false, .summary = why};
+    }
+  }
+
+  void run_all() {
+    if (at_) return run_one_input();
+    if (!test_arrays(bench_, dossier_)) return stop("results cannot be matched to their inputs");
+    if (!survey()) return stop("scales cannot be matched to their blocks");
+    publish();
+    if (is_block_) test_block_draws(bench_, dossier_);
+    if (calls_.output == 0 && calls_.scheme.second != Second::none && !dossier_.failed(lanes)) test_outputs(bench_, dossier_);
+    if (is_block_) cover({lanes}, Evidence::sampled);
+    publish();
+    if (pin_ && pin_->is_unit()) {
+      run_stages(session_, [&] { publish(); });
+    } else {
+      run_without_unit_pin();
+    }
+    // These come last, because a kernel is likeliest to fail to run on them.
+    if (is_block_) run_specials();
+  }
+
+  void stop(std::string_view why) {
+    session_.stopped = fmt::format("not judged, because {} until batch passes", why);
+    if (calls_.signature.randomness.has_words()) exclude({streams}, "the caller supplies the randomness");
+  }
+
+  /// Returns false when the scales are not those of their blocks.
+  bool survey() {
+    const std::size_t repeats = std::max<std::uint64_t>(session_.scaled(1024, 256) / calls_.block, 2);
+    std::vector<Tally> tallies = plan_wide(bench_);
+    const auto add = [&](std::vector<Tally> more, std::size_t times) {
+      bench_.draw(more, times);
+      std::ranges::move(more, std::back_inserter(tallies));
+    };
+    bench_.draw(tallies, at_ ? 64 * repeats : repeats);
+    if (is_block_) {
+      const std::size_t first = tallies.size();
+      if (!at_) add(plan_binade(bench_), 2);
+      if (!judge_scales(bench_, tallies, dossier_)) return false;
+      judge_scale_rule(bench_, tallies, std::span(tallies).subspan(first), dossier_);
+    }
+    const bool has_wrong_scales = dossier_.failed(neighbors);
+    test_probabilities(bench_, tallies, dossier_);
+    if (!at_) add(plan_integers(bench_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
+    if (!has_wrong_scales) judge_elements(bench_, tallies, dossier_);
+    cover({neighbors, exact_values, overflow, batch}, Evidence::probed);
+    cover({probability}, Evidence::sampled);
+    return true;
+  }
+
+  void run_specials() {
+    std::vector<Tally> tallies = plan_specials(bench_);
+    if (tallies.empty()) {
+      dossier_.statuses.erase(specials);
+      return exclude({specials}, "no input is NaN or infinite");
+    }
+    bench_.draw(tallies, std::max<std::size_t>(256 / calls_.block, 1));
+    judge_special_blocks(bench_, tallies, dossier_);
+    if (!dossier_.failed(neighbors) && !dossier_.failed(exact_values) && !dossier_.failed(overflow)) {
+      // What goes wrong only now is the doing of the specials in other blocks.
+      Dossier beside;
+      std::erase_if(tallies, [&](const Tally& tally) { return !std::isfinite(bench_.amax_of(tally.trial)); });
+      if (judge_scales(bench_, tallies, beside)) judge_elements(bench_, tallies, beside);
+      for (auto& [id, status] : beside.statuses) {
+        for (Finding& finding : status.findings) {
+          finding.message = "beside a block with NaN or infinity, " + finding.message;
+          if (!dossier_.failed(specials)) dossier_.add(specials, std::move(finding));
+        }
+      }
+    }
+    cover({specials}, Evidence::probed);
+  }
+
+  void run_without_unit_pin() {
+    exclude({neighbors, exact_values, probability, mean_bias, overflow, specials, batch, lanes}, {});
+    exclude({symmetry}, "each sign is judged by probability");
+    test_gap_mean(bench_, dossier_);
+    cover({mean_bias}, Evidence::sampled);
+    if (calls_.signature.randomness.has_words()) return exclude({streams}, "the caller supplies the randomness");
+    if (!pin_) {
+      session_.status(streams).unresolved = "calls cannot be compared, because no largest input holds the scale fixed";
+      return;
+    }
+    test_independence(session_);
+    // Its inputs were rounded on their way, so its results are not to be judged.
+    session_.ledger = Ledger(session_.cast, session_.reference, session_.behaviours);
+  }
+
+  void run_one_input() {
+    const Real x = std::abs(real_of(calls_.signature.from, *at_));
+    const bool is_held = pin_ && pin_->is_unit() && x <= std::min(real_of(bench_.from(), pin_->x), largest_of(bench_.to()));
+    if (is_block_) {
+      dossier_.statuses.clear();
+      if (!std::isfinite(x)) {
+        run_specials();
+      } else if (!session_.options.word || !is_held) {
+        survey();
+        if (!dossier_.failed(batch)) dossier_.statuses.erase(batch);
+      }
+    }
+    if (!is_block_ || is_held) return run_stages(session_, [&] { publish(); });
+    exclude({neighbors, exact_values, probability, mean_bias, symmetry, overflow, specials, batch, lanes, streams},
+            "only one input was run");
+  }
+
+  const Calls& calls_;
+  std::optional<Pin> pin_;
+  Targets targets_;
+  Workspace memory_;
+  PinnedCast cast_;
+  Session session_;
+  Bench bench_;
+  Dossier dossier_;
+  Host::Publish publish_;
+  bool is_block_;
+  std::optional<Code> at_;
+};
+
+}  // namespace
+
+void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish) {
+  const Scheme scheme = Scheme::of(kernel.signature());
+  require_plain_contract(options.contract, scheme);
+  const int outputs = scheme.second == Second::none ? 1 : 2;
+  Options own = options;
+  own.alpha /= outputs;
+  if (own.budget) own.budget = std::max<std::uint64_t>(*own.budget / outputs, 1);
+  std::optional<Result> first;
+  Result last;
+  const auto pass_on = [&](const Result& result) {
+    last = first ? merge_outputs(*first, result) : result;
+    last.provenance["alpha"] = fmt::format("{}", options.alpha);
+    if (own.threads != options.threads) last.notes.emplace_back(thread_note);
+    publish(last);
+  };
+  for (int output = 0; output < outputs;) {
+    const Calls calls(kernel, workspace, output);
+    OutputAudit(calls, own, std::nullopt, pass_on).publish();
+    try {
+      std::optional<Pin> pin;
+      try {
+        pin = find_pin(calls);
+      } catch (const OutOfBudget&) {
+        return;
+      }
+      OutputAudit(calls, own, pin, pass_on).run();
+    } catch (const NotThreadSafe&) {
+      own.threads = 1;
+      continue;
+    }
+    first = last;
+    ++output;
+  }
+}
+
+std::unique_ptr<Kernel> in_whole_blocks(Kernel& kernel) { return std::make_unique<WholeBlocks>(kernel); }
 
 }  // namespace sraudit

@@ -1,0 +1,161 @@
+#include <sraudit/properties/quantiser_result.hpp>
+
+#include <fmt/format.h>
+#include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/summary.hpp>
+
+namespace sraudit::quantiser {
+namespace {
+
+using enum CheckId;
+
+Check& check_of(Result& result, CheckId id) { return result.checks.at(static_cast<std::size_t>(id)); }
+
+void follow(Check& check, std::string_view cause) {
+  check = {check.id, Verdict::fail, check.evidence, fmt::format("follows from {}", cause)};
+}
+
+void merge(Check& check, const Status& own, bool is_preferred, const std::string& stopped) {
+  const bool cast_has_none = check.verdict == Verdict::not_applicable;
+  if (cast_has_none) check.summary.clear(), check.regions.clear(), check.evidence = own.covered.value_or(Evidence::probed);
+  if (own.failed()) {
+    // What goes wrong under every scale is told best by the cast.
+    if (check.verdict == Verdict::fail && !is_preferred) return;
+    check = {check.id, Verdict::fail, own.covered.value_or(Evidence::probed), own.findings.empty() ? own.summary : "", own.findings};
+  } else if (check.verdict != Verdict::fail && (!own.covered || !own.unresolved.empty())) {
+    check.verdict = Verdict::inconclusive;
+    check.summary = own.unresolved.empty() ? stopped : own.unresolved;
+  } else if (cast_has_none) {
+    check.verdict = Verdict::pass;
+    check.summary = own.summary;
+  } else if (check.verdict == Verdict::pass && check.evidence > *own.covered && *own.covered == Evidence::sampled) {
+    check.evidence = Evidence::sampled;
+    check.summary += fmt::format("{}under the scale 1, and sampled under others", check.summary.empty() ? "counted " : " ");
+  }
+}
+
+/// Binomial tests need independent draws, and a wrong result says more than a wrong probability.
+Dossier without_consequences(const Bench& bench, Dossier dossier, const Result& cast) {
+  const bool calls_repeat = !bench.session.independence.calls && cast.check("lanes").verdict != Verdict::fail;
+  if (calls_repeat && dossier.failed(lanes)) dossier.statuses[lanes].findings.clear();
+  if (!dossier.statuses.contains(probability)) return dossier;
+  const bool has_wrong_results = dossier.failed(neighbors) && dossier.statuses[neighbors].findings.front().accept.empty();
+  const bool shares_draws = dossier.failed(lanes) || !bench.session.independence.is_full();
+  for (const CheckId id : {probability, mean_bias}) {
+    if (!dossier.statuses.contains(id)) continue;
+    Status& status = dossier.statuses[id];
+    if (shares_draws) {
+      status = {.covered = status.covered, .unresolved = "no bound can be set on the bias until draws are independent"};
+    } else if (status.failed() && (has_wrong_results || (dossier.failed(neighbors) && !status.findings.front().accept.empty()))) {
+      status = {.covered = status.covered, .fails_with_another = true, .summary = "follows from the wrong results"};
+    }
+  }
+  return dossier;
+}
+
+std::string describe_scheme(const Bench& bench) {
+  const Scheme& scheme = bench.calls.scheme;
+  if (scheme.is_given()) return fmt::format("a given {} scale{}", scheme.scale.name, scheme.has_zero_point ? " and zero point" : "");
+  std::string text = fmt::format("{} elements share a scale in {}{}", scheme.block, scheme.scale.name,
+                                 scheme.has_tensor_scale ? ", beside a tensor scale" : "");
+  for (const BlockFormat& named : block_formats()) {
+    if (named.element == bench.to().name && named.scale == scheme.scale.name && named.size == scheme.block &&
+        named.has_tensor_scale == scheme.has_tensor_scale)
+      return fmt::format("{}: {}", named.name, text);
+  }
+  return text;
+}
+
+void describe(const Bench& bench, const Dossier& dossier, Result& result) {
+  const Contract& contract = bench.session.options.contract;
+  const bool has_cast = bench.pin && bench.pin->is_unit() && !result.coverage.empty();
+  result.operation = name_of(bench.calls.signature.shape.op);
+  result.random = bench.calls.signature.randomness.name();
+  result.provenance["output"] = bench.calls.signature.output == Output::code ? "code" : "value";
+  if (!contract.scale_rule.empty()) result.contract += ", under the scale rule " + contract.scale_rule;
+  if (contract.may_clip) result.contract += ", clipping";
+  if (dossier.statuses.contains(probability) && dossier.statuses.at(probability).covered && !result.coverage.starts_with("sampled"))
+    result.coverage = has_cast ? fmt::format("sampled; under the scale 1, {}", result.coverage) : "sampled";
+  result.facts.insert(result.facts.begin(), dossier.facts.begin(), dossier.facts.end());
+  result.facts.insert(result.facts.begin(), {"scaling", describe_scheme(bench)});
+  result.figures.insert(result.figures.begin(), dossier.figures.begin(), dossier.figures.end());
+  if (!has_cast) result.regions.clear(), result.identified.reset(), result.bias = {};
+  for (RuledOut& bound : result.ruled_out) bound.where += ", under the scale 1";
+  if (result.check("probability").verdict == Verdict::fail) result.ruled_out.clear();
+}
+
+/// The cast's findings are true of blocks that hold the pin, and count the elements beside it.
+void explain_pin(const Bench& bench, Result& cast) {
+  const auto has_findings = [](const Check& check) { return !check.findings.empty(); };
+  if (!bench.pin || std::ranges::none_of(cast.checks, has_findings)) return;
+  if (bench.calls.scheme.is_given()) {
+    cast.notes.push_back(fmt::format("A finding that names no scale was made under {}.", name_scaling(bench, bench.pin->scaling)));
+    return;
+  }
+  cast.notes.push_back(fmt::format(
+      "A finding that names no block was made in blocks whose largest input is {}, under {}. Its indices, lengths and "
+      "distances leave that input out, so they count {} to a block.",
+      bench.from().describe(bench.pin->x), name_scaling(bench, bench.pin->scaling), bench.calls.block - 1));
+}
+
+int severity(Verdict verdict) { return std::array{1, 3, 2, 0}.at(static_cast<std::size_t>(verdict)); }
+
+}  // namespace
+
+Result quantiser_result(const Bench& bench, const Dossier& dossier) {
+  Result result = summarize(bench.session);
+  const Dossier own = without_consequences(bench, dossier, result);
+  Check& arrangement = check_of(result, batch);
+  if (own.failed(lanes) && arrangement.verdict == Verdict::fail && bench.calls.signature.randomness.has_words())
+    follow(arrangement, "lanes");
+  for (const CheckId id : own.preferred) {
+    if (own.failed(id)) check_of(result, id).findings.clear();
+  }
+  explain_pin(bench, result);
+  for (const auto& [id, status] : own.statuses) merge(check_of(result, id), status, own.preferred.contains(id), bench.session.stopped);
+  // No run under one scale speaks for every input under all of them.
+  for (Check& check : result.checks) {
+    check.evidence = std::min(check.evidence, Evidence::probed);
+    for (RegionVerdict& region : check.regions) region.evidence = std::min(region.evidence, check.evidence);
+  }
+
+  const Check& cause = check_of(result, severity(check_of(result, neighbors).verdict) > severity(check_of(result, probability).verdict) &&
+                                                check_of(result, neighbors).verdict != Verdict::pass
+                                            ? neighbors
+                                            : probability);
+  if (Check& spread = check_of(result, variance); spread.verdict != cause.verdict)
+    spread = {spread.id, cause.verdict, cause.evidence, cause.verdict == Verdict::pass ? "" : "follows from " + cause.id};
+  check_of(result, variance).evidence = cause.evidence;
+  describe(bench, own, result);
+  result.settle();
+  return result;
+}
+
+Result merge_outputs(Result first, const Result& second) {
+  for (std::size_t i = 0; i < first.checks.size(); ++i) {
+    Check& check = first.checks[i];
+    const Check& other = second.checks.at(i);
+    if (severity(other.verdict) > severity(check.verdict))
+      check = {check.id, other.verdict, other.evidence, other.summary.empty() ? "" : "in the second output, " + other.summary};
+    for (Finding finding : other.findings) {
+      if (std::ranges::count(check.findings, finding.message, &Finding::message) > 0) continue;
+      finding.message = "in the second output, " + finding.message;
+      check.findings.push_back(std::move(finding));
+    }
+  }
+  for (Fact fact : second.facts) {
+    const auto same = std::ranges::find(first.facts, fact.id, &Fact::id);
+    if (same != first.facts.end() && (same->value == fact.value || fact.id != "scale-rule")) continue;
+    fact.text = "in the second output, " + fact.text;
+    first.facts.push_back(std::move(fact));
+  }
+  std::ranges::copy_if(second.notes, std::back_inserter(first.notes),
+                       [notes = first.notes](const std::string& note) { return std::ranges::count(notes, note) == 0; });
+  first.evaluations += second.evaluations;
+  first.provenance["alpha_spent"] =
+      fmt::format("{:.6g}", std::stod(first.provenance.at("alpha_spent")) + std::stod(second.provenance.at("alpha_spent")));
+  first.settle();
+  return first;
+}
+
+}  // namespace sraudit::quantiser
