@@ -2,6 +2,7 @@
 
 #include <sraudit/adapters/builtin.hpp>
 #include <sraudit/adapters/library.hpp>
+#include <sraudit/adapters/process.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {
@@ -14,10 +15,13 @@ Signature KernelRequest::signature() const {
   return {from, to, *randomness, output, {}, shape};
 }
 
-bool names_python_kernel(std::string_view name) { return name.substr(0, name.rfind(':')).ends_with(".py"); }
+bool names_python_kernel(std::string_view name) {
+  return !name.starts_with(process_prefix) && name.substr(0, name.rfind(':')).ends_with(".py");
+}
 
 std::unique_ptr<Kernel> open_kernel(const KernelRequest& request) {
   if (request.name.starts_with(builtin_prefix)) return open_builtin(request);
+  if (request.name.starts_with(process_prefix)) return open_process(request);
   return open_library(request);
 }
 
