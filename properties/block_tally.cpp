@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <sraudit/properties/wording.hpp>
+#include <utility>
 
 namespace sraudit::quantiser {
 namespace {

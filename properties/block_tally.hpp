@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <sraudit/properties/pinned_cast.hpp>
 
 /// Blocks that are quantised many times, and what came of each element under the scale that came back with it.
