@@ -2,246 +2,319 @@
 
 #include <fmt/format.h>
 #include <cmath>
-#include <numeric>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/batch.hpp>
-#include <sraudit/properties/bounds.hpp>
-#include <sraudit/properties/explanation.hpp>
-#include <sraudit/properties/findings.hpp>
-#include <sraudit/properties/strays.hpp>
-#include <sraudit/properties/summary.hpp>
+#include <sraudit/properties/capture_slot.hpp>
+#include <sraudit/properties/conformance.hpp>
+#include <sraudit/properties/slots.hpp>
+#include <sraudit/properties/vendors.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
 namespace {
 
-constexpr double passing_bound = 0x1p-6;
-
 /// Stands where a session has its kernel, which for a capture is out of reach.
 class Elsewhere final : public Kernel {
  public:
-  explicit Elsewhere(const Signature& signature) : Kernel("capture", signature) {}
+  explicit Elsewhere(Signature signature) : Kernel("capture", (signature.shape = {}, signature)) {}
   void run(const Call& /*call*/) override { throw std::logic_error("a capture cannot be run"); }
 };
 
-/// The draws on inputs whose reference probabilities lie in one sixteenth of the range: all of them, those of one
-/// sign and parity of gap, or those of one stretch. Errors that cancel in the first do not in the others.
-struct Pool {
-  enum class Kind { all, sign_and_parity, stretch };
-
-  Probe first;
-  std::uint64_t draws = 0;
-  std::uint64_t ups = 0;
-  /// The sums of the ends of what each draw is allowed.
-  stats::Interval allowed{0, 0};
-};
-
-class Verifier {
+/// Rows that are made one by one.
+class MadeRows final : public RowSource {
  public:
-  Verifier(Session& session, const Call& rows)
-      : session_(session), rows_(rows), has_words_(session.signature.randomness.has_words()) {}
+  MadeRows(std::size_t size, RowColumns columns, std::function<Row(std::size_t)> make)
+      : size_(size), columns_(columns), make_(std::move(make)) {}
 
-  /// The rows of one input, in the order of their words.
-  void add(const Probe& probe, std::span<const std::size_t> own) {
-    Cell cell = Cell::of(session_, probe, 0);
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      const Stray row{probe, Source::of(rows_, own[i]), rows_.y().get(own[i])};
-      const Outcome outcome = session_.see(probe, row.source, row.y);
-      if (has_words_ && i > 0 && rows_.words.get(own[i - 1]) == row.source.word) {
-        touched_.insert(CheckId::batch);
-        if (!are_alike(session_, probe, rows_.y().get(own[i - 1]), row.y))
-          blame_unrepeatable(session_, row, rows_.y().get(own[i - 1]));
-        continue;
-      }
-      ++cell.draws;
-      cell.ups += outcome == Outcome::up ? 1 : 0;
-      cell.astray = cell.astray || outcome == Outcome::stray;
-    }
-    const Stretch& in = session_.cast.of(probe);
-    touched_.insert(check_of_stray(in, probe.at));
-    if (in.in_range() && probe.at.remainder != 0) cells_.push_back(cell);
-  }
-
-  void finish() {
-    const Evidence evidence = has_words_ ? Evidence::probed : Evidence::sampled;
-    if (!cells_.empty()) touched_.insert(CheckId::probability);
-    has_words_ ? count() : sample();
-    for (std::size_t id = 0; id <= static_cast<std::size_t>(CheckId::execution); ++id) {
-      Status& status = session_.status(static_cast<CheckId>(id));
-      status.covered = evidence;
-      status.applicable = touched_.contains(static_cast<CheckId>(id));
-      if (!status.applicable) status.summary = "the rows do not touch it";
-    }
-    if (cells_.empty()) session_.status(CheckId::probability) = {.unresolved = "no row has an input to round"};
-    // A few inputs fit too many behaviours to name one.
-    for (const std::size_t stretch : session_.scope) {
-      if (!touched_.contains(CheckId::mean_bias))
-        session_.ledger.narrow(stretch, [](const Behaviour&) { return false; });
-    }
-    session_.coverage = fmt::format("{}: {} rows", name_of(evidence), count_text(rows_.size));
+  RowColumns columns() const override { return columns_; }
+  std::span<const Row> next() override {
+    rows_.clear();
+    while (made_ < size_ && rows_.size() < batch) rows_.push_back(make_(made_++));
+    return rows_;
   }
 
  private:
-  /// Words may have been chosen in any way, so they only bound a count, unless all are there.
-  void count() {
-    const int bits = session_.signature.randomness.bits;
-    std::map<std::pair<std::size_t, std::uint64_t>, Fixed> counted;
-    std::map<std::pair<std::size_t, std::uint64_t>, std::pair<std::uint64_t, Wide>> gaps;
-    for (const Cell& cell : cells_) {
-      const auto& [stretch, index, x, down, up, at] = cell.probe;
-      const Stretch& in = session_.cast[stretch];
-      const Fixed least = fixed_share(cell.ups, bits);
-      if (cell.draws <= low_mask(bits)) {
-        const Fixed most = certain - fixed_share(cell.draws - cell.ups, bits);
-        const Fixed nearest = std::clamp(session_.reference.probability(in.negative, at), least, most);
-        const Measurement bounded = session_.ledger.measure(
-            stretch, index, nearest, Sample{cell.ups, cell.draws, {to_double(least), to_double(most)}});
-        if (breaks(bounded, session_.reference.tolerance)) session_.ledger.record(bounded, cell.astray);
-        continue;
-      }
-      session_.ledger.count(stretch, index, 1, least, cell.astray);
-      counted[{stretch, index}] = least;
-      if (const auto mirror = in.mirror ? counted.find({*in.mirror, index}) : counted.end(); mirror != counted.end()) {
-        touched_.insert(CheckId::symmetry);
-        session_.ledger.compare(session_.ledger.measure(stretch, index, least),
-                                session_.ledger.measure(*in.mirror, index, mirror->second));
-      }
-      auto& [inputs, ups] = gaps[{stretch, in.gap_of(index)}];
-      ups += cell.ups;
-      if (++inputs != low_mask(in.dropped) || in.whole_gaps() == 0) continue;
-      touched_.insert(CheckId::mean_bias);
-      session_.ledger.record_gap(
-          session_.ledger.measure_gap(stretch, index - at.remainder, fixed_share(ups, bits + in.dropped)));
-    }
-    if (counted.size() < cells_.size() && session_.declared_layout(false) == nullptr) {
-      session_.status(CheckId::probability).unresolved =
-          fmt::format("{} of {} inputs lack some words: give every word of each, or declare the rule and its layout",
-                      cells_.size() - counted.size(), cells_.size());
-    }
-  }
-
-  /// Tests each input, and pools of inputs with like probabilities. A pool's tails are no heavier than those of the
-  /// binomial with its mean (Hoeffding, 1956).
-  void sample() {
-    std::map<std::tuple<Pool::Kind, std::size_t, int>, Pool> pools;
-    const double input_level = session_.alarms.spend() - std::log(static_cast<double>(cells_.size() + 1));
-    for (const Cell& cell : cells_) {
-      if (cell.score() > -input_level / 2 && stats::log_p_outside(cell.ups, cell.draws, cell.allowed) <= input_level) {
-        session_.ledger.record(cell.measurement(session_, input_level), cell.astray);
-      }
-      if (cell.astray) continue;
-      const Stretch& in = session_.cast.of(cell.probe);
-      const auto sixteenth = static_cast<int>(7.999 * (cell.allowed.low + cell.allowed.high));
-      const std::size_t sign_and_parity = (in.floor + in.gap_of(cell.probe.index)) % 2 + (in.negative ? 2 : 0);
-      for (const auto& [kind, which] :
-           {std::pair(Pool::Kind::all, std::size_t{0}), std::pair(Pool::Kind::sign_and_parity, sign_and_parity),
-            std::pair(Pool::Kind::stretch, cell.probe.stretch)}) {
-        Pool& pool = pools.try_emplace({kind, which, sixteenth}, Pool{cell.probe}).first->second;
-        pool.draws += cell.draws;
-        pool.ups += cell.ups;
-        pool.allowed.low += static_cast<double>(cell.draws) * cell.allowed.low;
-        pool.allowed.high += static_cast<double>(cell.draws) * cell.allowed.high;
-      }
-    }
-
-    Status& status = session_.status(CheckId::probability);
-    const bool has_failed =
-        choose_witness(session_, session_.inexact(), &Record::worst, session_.reference.tolerance).has_value();
-    const double level = session_.alarms.spend() - std::log(static_cast<double>(pools.size() + 1));
-    std::uint64_t fullest = 0;
-    for (const auto& [place, pool] : pools) fullest = std::max(fullest, pool.draws);
-    RuledOut bound{"the mean of inputs with like probabilities", 0, rows_.size};
-    for (const auto& [place, pool] : pools) {
-      const auto draws = static_cast<double>(pool.draws);
-      const stats::Interval allowed{pool.allowed.low / draws, pool.allowed.high / draws};
-      const stats::Interval seen = stats::clopper_pearson(pool.ups, pool.draws, level);
-      const bool is_beyond =
-          static_cast<double>(pool.ups) > pool.allowed.high + 1 || static_cast<double>(pool.ups) < pool.allowed.low - 1;
-      if (is_beyond && (seen.low > allowed.high || seen.high < allowed.low) && !has_failed && !status.failed()) {
-        status.findings.push_back(
-            {.message = "the kernel goes up with the wrong probability",
-             .witness = witness_of(session_, pool.first),
-             .expected = fmt::format("{} and the inputs like it should go up in {:.0f} of their {} rows",
-                                     name_input(session_, pool.first), (pool.allowed.low + pool.allowed.high) / 2,
-                                     count_text(pool.draws)),
-             .observed = fmt::format("they do in {}", count_text(pool.ups))});
-      }
-      // A few stray rows elsewhere in the gap do not undo a bound.
-      if (std::get<Pool::Kind>(place) != Pool::Kind::all || pool.draws * 64 < fullest) continue;
-      const double due = (allowed.low + allowed.high) / 2;
-      bound = {bound.where, std::max({bound.bias, seen.high - due, due - seen.low}), std::min(bound.draws, pool.draws)};
-    }
-    if (!pools.empty()) session_.ruled_out.push_back(bound);
-    if (bound.bias >= passing_bound)
-      status.unresolved =
-          fmt::format("the rows bound the bias only by {}, and a pass needs 2^-6: add rows", estimate_text(bound.bias));
-  }
-
-  Session& session_;
-  const Call& rows_;
-  bool has_words_;
-  std::set<CheckId> touched_;
-  /// One for each inexact input. With words, each distinct word is a draw.
-  std::vector<Cell> cells_;
+  std::size_t size_;
+  RowColumns columns_;
+  std::function<Row(std::size_t)> make_;
+  std::size_t made_ = 0;
+  std::vector<Row> rows_;
 };
 
-Result verify_in_order(const Signature& signature, const Call& rows, std::span<const std::size_t> order,
-                       const Options& options) {
-  Elsewhere kernel(signature);
-  Workspace workspace;
-  Session session(kernel, workspace, options, {});
-  session.adopt(options.contract.flush);
-  Verifier verifier(session, rows);
-  std::size_t stretch = 0;
-  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
-    const Code x = rows.x().get(order[first]);
-    while (end < order.size() && rows.x().get(order[end]) == x) ++end;
-    Probe probe = session.cast.probe_in(stretch, x);
-    if (probe.index >= session.cast[stretch].size || probe.x != x) probe = session.cast.probe_of(x);
-    stretch = probe.stretch;
-    verifier.add(probe, order.subspan(first, end - first));
+/// The known contracts that every row so far agrees with.
+class Matches {
+ public:
+  explicit Matches(const Signature& signature) {
+    for (const Contract& contract : known_contracts(signature)) left_.emplace_back(signature, contract);
   }
-  verifier.finish();
-  Result result = summarize(session);
-  result.evaluations = rows.size;
-  return result;
+
+  void add(const Row& row, int slot, const Signature& signature) {
+    if (left_.empty()) return;
+    const auto refuted = [&](const Conformance& one) {
+      return (row.word & one.reading().reserved_bits) != 0 || !one.allows(row.x, row.word, slot, row.y);
+    };
+    if (std::ranges::any_of(left_, refuted)) {
+      std::vector<Conformance> kept;
+      std::ranges::remove_copy_if(left_, std::back_inserter(kept), refuted);
+      left_ = std::move(kept);
+    }
+    if (surprise_ < enough) weigh(row, signature);
+  }
+
+  /// None, unless a right kernel of another design would hardly have given the same rows.
+  std::vector<std::string> names() const {
+    std::vector<std::string> names;
+    for (const Conformance& one : left_) {
+      const Contract& contract = one.reading();
+      if (surprise_ >= enough)
+        names.push_back(contract.reading.empty() ? contract.name : fmt::format("{} ({})", contract.name, contract.reading));
+    }
+    return names;
+  }
+
+ private:
+  static constexpr double enough = 20;
+
+  void weigh(const Row& row, const Signature& signature) {
+    const Decoded x = signature.from.decode(row.x);
+    const Decoded y = signature.result_format().decode(row.y);
+    if (x.kind != Class::finite || y.kind != Class::finite) return;
+    const auto [floor, at] = signature.to.locate(signature.from.dyadic(x.rank));
+    if (at.remainder == 0 || floor >= signature.to.largest_rank(x.negative)) return;
+    const double v = to_double(to_fixed(at));
+    const bool is_up = signature.to.locate(signature.result_format().dyadic(y.rank)).floor > floor;
+    // No one row decides, and none counts twice.
+    const double own = std::min(-std::log(is_up ? v : 1 - v), enough / 4);
+    if (own > 0.05 && weighed_.emplace(row.x, row.word).second) surprise_ += own;
+  }
+
+  std::vector<Conformance> left_;
+  std::set<std::pair<Code, std::uint64_t>> weighed_;
+  /// -ln of the chance that ideal SR gives those rows' results.
+  double surprise_ = 0;
+};
+
+/// One way to read the contract. Rows cannot be asked for again, so all ways are tried at once.
+struct Reading {
+  Contract contract;
+  std::vector<std::unique_ptr<SlotJudge>> slots;
+
+  std::size_t faults() const {
+    std::size_t sum = 0;
+    for (const auto& slot : slots) sum += slot->faults();
+    return sum;
+  }
+};
+
+std::vector<Contract> contracts_to_try(const Contract& contract, const Signature& signature) {
+  std::vector<Contract> contracts;
+  for (const Contract& reading : readings(contract, signature)) {
+    for (const Flush flush : {Flush::before, Flush::after, Flush::unbounded, Flush::inputs}) {
+      contracts.push_back(reading);
+      if (reading.flush != Flush::detect) break;
+      contracts.back().flush = flush;
+    }
+  }
+  return contracts;
 }
+
+class Verifier {
+ public:
+  Verifier(const Signature& signature, RowColumns columns, const Options& options)
+      : signature_(signature),
+        columns_(columns),
+        options_(options),
+        kernel_(signature),
+        claims_(signature.randomness, columns),
+        matches_(signature) {
+    const int lanes = signature.shape.lanes;
+    const std::vector<Contract> contracts = contracts_to_try(options.contract, signature);
+    for (const Contract& contract : contracts) {
+      Reading& reading = readings_.emplace_back(Reading{contract});
+      for (int slot = 0; slot < lanes; ++slot) {
+        Options own = options;
+        own.contract = in_slot(contract, slot);
+        validate(own, kernel_.signature());
+        own.alpha /= lanes;
+        reading.slots.push_back(std::make_unique<SlotJudge>(kernel_, workspace_, own, contracts.size() * lanes));
+      }
+    }
+    const Randomness& randomness = signature.randomness;
+    const Contract& contract = contracts.front();
+    if (randomness.has_words() ? lanes > 1 && contract.layout.empty() && !contract.shares_bits
+                               : randomness.has_seed() || columns.call || columns.index) {
+      dependence_.emplace(signature, columns);
+    }
+  }
+
+  void add(std::span<const Row> rows) {
+    const bool has_words = signature_.randomness.has_words();
+    for (Row row : rows) {
+      check(row);
+      if (!columns_.index) row.index = rows_;
+      ++rows_;
+      const auto slot = static_cast<int>(row.index & (signature_.shape.lanes - 1));
+      const Freshness freshness = has_words ? Freshness::fresh : claims_.claim(row);
+      SlotJudge::Draw draw;
+      for (const Reading& reading : readings_) draw = reading.slots[slot]->add(row, freshness);
+      // Flushes differ in what is a draw below the normal range.
+      if (options_.contract.flush == Flush::detect && draw.region != Region::normal) draw = {};
+      if (dependence_) dependence_->add(row, draw.outcome, draw.chance, freshness == Freshness::fresh);
+      matches_.add(row, slot, signature_);
+    }
+    // A reading that has failed far more than another is not the one to report.
+    if (readings_.size() > 1 && ++batches_ % 16 == 1) drop_readings(8);
+  }
+
+  Result finish() {
+    claims_.forget();
+    drop_readings(0);
+    for (const Reading& reading : readings_) {
+      for (const auto& slot : reading.slots) slot->close();
+    }
+    const CaptureDependence::Verdicts dependence = judge_dependence();
+    std::optional<Result> best;
+    for (const Reading& reading : readings_) {
+      std::vector<Result> slots;
+      for (const auto& slot : reading.slots) slots.push_back(slot->finish(dependence));
+      Result result = slots.size() == 1 ? std::move(slots.front()) : merge_slots(std::move(slots));
+      if (!reading.contract.reading.empty()) result.facts.push_back({"reading", reading.contract.reading});
+      if (!best || (best->verdict != Verdict::pass && result.verdict != Verdict::fail && result.verdict != best->verdict))
+        best = std::move(result);
+      if (best->verdict == Verdict::pass) break;
+    }
+    if (!dependence.note.empty()) best->notes.push_back(dependence.note);
+    if (claims_.unkept() > 0) {
+      best->notes.push_back(fmt::format("there was no room to tell whether {} rows reuse a seed or a call: they were "
+                                        "judged one by one, and not taken as draws",
+                                        count_text(claims_.unkept())));
+    }
+    describe(*best);
+    return std::move(*best);
+  }
+
+ private:
+  /// Refuses a row that the kernel cannot have been given, and spells its input as the cast does.
+  void check(Row& row) const {
+    const Format& from = signature_.from;
+    const auto refuse = [&](const std::string& why) {
+      throw InputError(fmt::format("{} {}: {}", row.line == 0 ? "row" : "line", row.line == 0 ? rows_ : row.line, why));
+    };
+    const Decoded x = from.decode(row.x);
+    if (x.kind == Class::invalid || (row.x & low_mask(from.padding)) != 0)
+      refuse(fmt::format("the input {:#x} is no code of {}", row.x, from.name));
+    if (from.sign == Sign::twos_complement) row.x = from.encode(x.negative, x.rank);
+    if (row.word > low_mask(signature_.randomness.bits))
+      refuse(fmt::format("the word {:#x} does not fit {}", row.word, signature_.randomness.name()));
+  }
+
+  void drop_readings(std::size_t leeway) {
+    std::size_t least = ~std::size_t{0};
+    for (const Reading& reading : readings_) least = std::min(least, reading.faults());
+    std::erase_if(readings_, [&](const Reading& reading) { return reading.faults() > least + leeway; });
+  }
+
+  CaptureDependence::Verdicts judge_dependence() {
+    const Reading& reading = readings_.front();
+    if (dependence_) {
+      const auto is_draw = [&](int slot, Region region, double chance) {
+        return reading.slots[slot]->is_draw(region, chance);
+      };
+      return dependence_->judge(reading.slots[0]->session, is_draw, reading.slots[0]->slack());
+    }
+    if (signature_.shape.lanes == 1 || reading.faults() > 0) return {};
+    Status status{.summary = reading.contract.shares_bits ? "the contract lets slots share bits" : "each slot has bits of its own"};
+    std::uint64_t used = 0;
+    for (const auto& slot : reading.slots) {
+      if (reading.contract.shares_bits) break;
+      const std::uint64_t own = low_mask(signature_.randomness.bits) & ~slot->session.declared_layout(false)->unused();
+      if ((std::exchange(used, used | own) & own) != 0)
+        status.unresolved = "the declared layout gives two slots the same bits: leave it out to have their dependence judged";
+    }
+    return {{{CheckId::lanes, status}}};
+  }
+
+  /// Takes out what only an audit has, and adds what only a capture does.
+  void describe(Result& result) const {
+    result.evaluations = rows_;
+    result.matches = matches_.names();
+    for (const char* key : {"seed", "effort", "budget", "threads", "simd"}) result.provenance.erase(key);
+    result.provenance["alpha"] = fmt::format("{}", options_.alpha);
+    for (Check& check : result.checks) {
+      for (Finding& finding : check.findings) {
+        finding.replay = options_.command;
+        if (finding.witness) finding.witness->length.reset();
+      }
+    }
+  }
+
+  const Signature& signature_;
+  RowColumns columns_;
+  const Options& options_;
+  Elsewhere kernel_;
+  Workspace workspace_;
+  std::vector<Reading> readings_;
+  DrawClaims claims_;
+  std::optional<CaptureDependence> dependence_;
+  Matches matches_;
+  std::uint64_t rows_ = 0;
+  std::uint64_t batches_ = 0;
+};
 
 }  // namespace
 
-Result verify(const Signature& signature, const Call& rows, const Options& options) {
-  validate(options, signature);
-  if (options.at || options.certify) throw InputError("a capture is judged as it is: leave out --at and --certify");
-  if (signature.randomness.has_seed())
-    throw InputError("the rows have no seeds: verify a seeded kernel's results as hidden");
-  const bool has_words = signature.randomness.has_words();
-  for (std::size_t row = 0; row < rows.size; ++row) {
-    const Code x = rows.x().get(row);
-    if (signature.from.decode(x).kind == Class::invalid || (x & low_mask(signature.from.padding)) != 0) {
-      throw InputError(fmt::format("row {}: the input {:#x} is no code of {}", row, x, signature.from.name));
-    }
-    if (has_words && rows.words.get(row) > low_mask(signature.randomness.bits)) {
-      throw InputError(
-          fmt::format("row {}: the word {:#x} does not fit {}", row, rows.words.get(row), signature.randomness.name()));
-    }
+void require_cast(const Signature& signature) {
+  if (signature.shape.op != Op::cast) {
+    throw InputError(fmt::format("a capture holds the results of a cast, not of --op {}: audit that kernel, if need be "
+                                 "as exec:COMMAND",
+                                 name_of(signature.shape.op)));
   }
-  std::vector<std::size_t> order(rows.size);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t row) {
-    return std::tuple(rows.x().get(row), has_words ? rows.words.get(row) : 0, row);
-  });
-  if (options.contract.flush != Flush::detect) return verify_in_order(signature, rows, order, options);
+  if (signature.shape.lanes > 1 && !signature.randomness.has_words())
+    throw InputError("--lanes says how many elements share a word, which needs --random bits:N");
+}
 
-  // Rows cannot be asked for, so the flush is the first that they bear out.
-  std::optional<Result> first;
-  Options own = options;
-  for (const Flush flush : {Flush::before, Flush::after, Flush::unbounded, Flush::inputs}) {
-    own.contract.flush = flush;
-    Result result = verify_in_order(signature, rows, order, own);
-    if (result.verdict != Verdict::fail) return result;
-    if (!first) first = std::move(result);
+Result verify(const Signature& signature, RowSource& rows, const Options& options) {
+  require_cast(signature);
+  if (options.at || options.certify) throw InputError("a capture is judged as it is: leave out --at and --certify");
+  if (signature.shape.lanes > 1 && !rows.columns().index)
+    throw InputError("with --lanes, each row needs its index, which tells its slot");
+  Verifier verifier(signature, rows.columns(), options);
+  for (auto some = rows.next(); !some.empty(); some = rows.next()) verifier.add(some);
+  Result result = verifier.finish();
+  std::ranges::move(rows.notes(), std::back_inserter(result.notes));
+  return result;
+}
+
+Result verify(const Signature& signature, const RowArrays& rows, const Options& options) {
+  const Randomness& randomness = signature.randomness;
+  for (const auto& [name, column, is_needed] :
+       {std::tuple("words", rows.words, randomness.has_words()), std::tuple("seeds", rows.seeds, randomness.has_seed()),
+        std::tuple("offsets", rows.offsets, randomness.has_offset)}) {
+    if (is_needed != (column.width != 0)) {
+      throw InputError(fmt::format("the rows have {}{}, and the randomness is {}", is_needed ? "no " : "", name,
+                                   randomness.name()));
+    }
   }
-  return *first;
+  MadeRows made(rows.size, {rows.calls.width != 0, rows.indices.width != 0}, [&](std::size_t i) {
+    const auto cell = [&](Column column) { return column.width == 0 ? 0 : column.get(i); };
+    return Row{cell(rows.x),       cell(rows.y),     cell(rows.words),  cell(rows.seeds),
+               cell(rows.offsets), cell(rows.calls), cell(rows.indices)};
+  });
+  return verify(signature, made, options);
+}
+
+Result verify(const Signature& signature, const Call& rows, const Options& options) {
+  const Randomness& randomness = signature.randomness;
+  const Shape& shape = signature.shape;
+  MadeRows made(rows.size, {.index = randomness.has_seed() || shape.lanes > 1}, [&](std::size_t i) {
+    const std::size_t half = (i % 2 == 0) == (shape.packing == Packing::low_first) ? 0 : 4;
+    return Row{.x = rows.x().get(i),
+               .y = shape.packing == Packing::none ? rows.y().get(i) : rows.y().get(i / 2) >> half & 0xf,
+               .word = randomness.has_words() ? rows.words.get(i / shape.lanes) : 0,
+               .seed = rows.seed,
+               .offset = rows.offset,
+               .index = i};
+  });
+  return verify(signature, made, options);
 }
 
 }  // namespace sraudit

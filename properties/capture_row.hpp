@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sraudit/adapters/rows.hpp>
+#include <sraudit/properties/session.hpp>
+
+/// What the parts that judge a capture share.
+namespace sraudit {
+
+/// A row whose input lies between two neighbors.
+struct RoundedRow {
+  const Row& row;
+  const Probe& probe;
+  const Stretch& in;
+  Outcome outcome;
+
+  bool is_up() const { return outcome == Outcome::up; }
+};
+
+/// Whether a row's randomness is its own, as far as the rows before it show.
+enum class Freshness {
+  fresh,
+  fresh_for_input,  ///< only rows of other inputs had it
+  reused,
+};
+
+inline Source source_of(const Row& row) { return {row.word, row.seed, row.index, 1, row.line}; }
+
+inline bool is_rounded(const Stretch& in, const Probe& probe) { return in.in_range() && probe.at.remainder != 0; }
+
+/// The reference's probability of going away from zero.
+double chance_of(const Reference& reference, const Stretch& in, Position at);
+
+/// Finds the stretch of inputs that come in any order.
+class Locator {
+ public:
+  explicit Locator(const Cast& cast);
+
+  /// The code must be a valid one of the source, in its usual spelling. The probe lasts until the next call.
+  const Probe& operator()(Code x) {
+    if (x != last_.x) find(x);
+    return last_;
+  }
+
+ private:
+  void find(Code x);
+
+  const Cast* cast_;
+  /// The lowest code of each stretch, in order, and its number.
+  std::vector<Code> lowest_;
+  std::vector<std::uint32_t> stretches_;
+  /// For each value of code >> shift_, the first place in those that such a code can have.
+  std::vector<std::uint32_t> starts_;
+  int shift_ = 0;
+  Probe last_;
+};
+
+}  // namespace sraudit

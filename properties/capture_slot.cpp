@@ -1,0 +1,223 @@
+#include <sraudit/properties/capture_slot.hpp>
+
+#include <fmt/format.h>
+#include <sraudit/properties/bounds.hpp>
+#include <sraudit/properties/capture_naming.hpp>
+#include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/strays.hpp>
+#include <sraudit/properties/summary.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit {
+namespace {
+
+const Cast& adopted_cast(Session& session) {
+  session.adopt(session.options.contract.flush);
+  return session.cast;
+}
+
+}  // namespace
+
+SlotJudge::SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, std::size_t sharers)
+    : session(kernel, workspace, options, {}),
+      locate_(adopted_cast(session)),
+      has_words_(session.signature.randomness.has_words()),
+      is_declared_(session.declared_layout(false) != nullptr),
+      is_in_scope_(session.cast.stretches().size()),
+      is_seen_(is_in_scope_.size()),
+      counts_(session, sharers),
+      draws_(session, sharers),
+      spread_(session.signature.randomness.bits),
+      models_{WordModels(session.signature.randomness.bits), WordModels(session.signature.randomness.bits)} {
+  for (const std::size_t stretch : session.scope) is_in_scope_[stretch] = true;
+}
+
+SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
+  ++rows_;
+  const Probe& probe = locate_(row.x);
+  if (!is_in_scope_[probe.stretch] || (row.word & session.options.contract.reserved_bits) != 0) return ++skipped_, Draw{};
+  const Stretch& in = session.cast.of(probe);
+  const Outcome outcome = session.see(probe, source_of(row), row.y);
+  if (row.y != probe.down && row.y != probe.up && in.in_range()) session.cast.learn(probe, row.y);
+  touch(check_of_stray(in, probe.at));
+  if (!is_rounded(in, probe)) return {};
+
+  ++rounded_;
+  is_seen_[probe.stretch] = true;
+  const RoundedRow seen{row, probe, in, outcome};
+  if (has_words_ && !counts_.add(seen)) freshness = Freshness::reused;
+  if (outcome == Outcome::stray) return {};
+  if (has_words_) models_.at(in.region == Region::normal ? 0 : 1).add(seen);
+  if (is_declared_) return {};
+
+  const double chance = chance_of(session.reference, in, probe.at);
+  if (has_words_) {
+    const int bits = session.signature.randomness.bits;
+    if (!is_word_too_narrow_ && (bits < 16 || session.options.contract.tolerance || session.reference.rule)) {
+      const Fixed step = fixed_share(1, bits);
+      const Fixed rest = session.reference.probability(in.negative, probe.at) & (step - 1);
+      is_word_too_narrow_ = session.reference.tolerance.exceeded_by(std::min(rest, step - rest));
+    }
+    if (freshness != Freshness::fresh || spread_.is_corner(row.word)) return {};
+    spread_.add(WordSpread::group_of(in.region, chance), row.word);
+  }
+  reused_ += freshness == Freshness::fresh ? 0 : 1;
+  draws_.add(seen, chance, freshness);
+  return {outcome, chance, in.region};
+}
+
+std::size_t SlotJudge::faults() const {
+  return std::ranges::count_if(session.scope, [&](std::size_t stretch) {
+    const Record& record = session.ledger[stretch];
+    return record.stray || record.moved || record.misplaced;
+  });
+}
+
+void SlotJudge::close() {
+  if (!has_words_) return;
+  counts_.finish();
+  trust_ = {spread_.drawn_groups(), spread_.drawn_groups(), spread_.slack()};
+  if (models_[0].has_right(session.reference)) trust_.refuting &= 0xf0;
+  if (models_[1].has_right(session.reference)) trust_.refuting &= 0x0f;
+}
+
+std::string SlotJudge::why_unproven(const std::optional<RuledOut>& bound) const {
+  if (has_words_) {
+    if (counts_.unkept() > 0 && counts_.is_dense()) {
+      return fmt::format("there was no room to count the words of {} rows: keep each input's rows together, or declare "
+                         "the rule and its layout",
+                         count_text(counts_.unkept()));
+    }
+    for (const WordModels& models : models_) {
+      if (const auto wrong = models.wrong(session.reference)) {
+        return fmt::format("the rows follow {}, which is off by more than the tolerance, but their words do not prove "
+                           "it: give every word of some inputs, or declare the rule",
+                           *wrong);
+      }
+    }
+    if (is_word_too_narrow_)
+      return "the word has too few bits for some inputs' probabilities: give every word of those, or declare the rule";
+    if (!bound || bound->bias >= DrawCounts::passing_bound) {
+      return "some inputs lack some words, and those that are there do not bound the bias: give every word of each, "
+             "declare the rule and its layout, or give more rows with words drawn at random";
+    }
+  }
+  if (!bound) return "some results are no neighbors, so the others are no fair sample";
+  if (bound->bias < DrawCounts::passing_bound) return {};
+  const std::string reuse = fmt::format(". {} rows are not known to have draws of their own: give each call a fresh "
+                                        "seed, and each row its call and index",
+                                        count_text(reused_));
+  return fmt::format("the rows bound the bias only by {}, and a pass needs 2^-6: add rows{}", estimate_text(bound->bias),
+                     reused_ > rounded_ / 8 ? reuse : "");
+}
+
+void SlotJudge::judge_probability(bool allows_pooling) {
+  Status& status = session.status(CheckId::probability);
+  if (counts_.has_mirrors()) touch(CheckId::symmetry);
+  if (counts_.has_gaps()) touch(CheckId::mean_bias);
+  if (is_declared_) {
+    session.coverage += ", each compared bit for bit";
+  } else if (has_words_ && session.status(CheckId::batch).failed()) {
+    status.unresolved = "a result does not depend on its input and word alone, so words cannot be counted";
+  } else if (has_words_ && !counts_.has_incomplete()) {
+    session.coverage += fmt::format(", with every word of {} inputs to round", count_text(counts_.complete()));
+  } else if (!has_words_ && (!allows_pooling || draws_.blame_the_input_alone())) {
+    status.unresolved = "the rows are not independent draws, so they bound no probability";
+    return;
+  } else {
+    const DrawCounts::Verdicts verdicts = draws_.judge(trust_);
+    if (verdicts.has_mirrors) touch(CheckId::symmetry);
+    if (verdicts.has_gaps) touch(CheckId::mean_bias);
+    status.unresolved = why_unproven(verdicts.bound);
+    is_sampled_ = !has_words_ || status.unresolved.empty();
+    if (is_sampled_ && verdicts.bound) session.ruled_out.push_back(*verdicts.bound);
+    if (has_words_ && is_sampled_) session.notes.emplace_back("the words look random, and were taken as draws");
+  }
+  name_the_rule(!has_words_);
+}
+
+void SlotJudge::name_the_rule(bool from_draws) {
+  bool is_named = from_draws && draws_.narrow();
+  if (const auto fit = has_words_ ? models_[0].settled() : std::nullopt) {
+    is_named = true;
+    session.layouts.at(*session.home) = std::make_shared<Layout>(fit->layout);
+    for (const std::size_t stretch : session.inexact(Region::normal)) {
+      if (!is_seen_[stretch]) continue;
+      const bool is_ideal = fit->rules.back().bits >= session.cast[stretch].dropped;
+      session.ledger.narrow(stretch, [&](const Behaviour& known) {
+        if (known.kind != Behaviour::Kind::rule) return known.kind == Behaviour::Kind::ideal && is_ideal;
+        // The catalogue has no second entry for a rule that is the same on signed values.
+        return std::ranges::any_of(fit->rules, [&](FiniteRule rule) {
+          return rule.on_magnitudes(false) == known.rule.on_magnitudes(false) &&
+                 rule.on_magnitudes(true) == known.rule.on_magnitudes(true);
+        });
+      });
+    }
+  }
+  const Behaviour* rule = keep_settled_names(session, is_seen_);
+  if (rule == nullptr) return;
+  if (is_named) session.naming = {{static_cast<std::uint16_t>(rule - session.behaviours.data())}, rows_};
+
+  // As in an audit, a named rule's mean counts against it only once a probability has.
+  const Stretch& home = session.cast[*session.home];
+  if (!rule->is_stochastic_rule() || home.region != Region::normal || home.whole_gaps() == 0 || counts_.has_gaps() ||
+      sraudit::judge_probability(session).findings.empty()) {
+    return;
+  }
+  session.ledger[*session.home].worst_mean.reset();
+  session.ledger.record_gap(derived_mean(session, *session.home, *rule));
+  touch(CheckId::mean_bias);
+}
+
+/// A count that is wrong hides the layout's own finding, which is the one that has a line.
+void SlotJudge::name_a_misplaced_row(Result& result) const {
+  std::vector<Finding>& findings = result.checks.at(static_cast<std::size_t>(CheckId::probability)).findings;
+  if (std::ranges::any_of(findings, [](const Finding& one) { return one.witness && one.witness->word; })) return;
+  for (const std::size_t stretch : session.scope) {
+    const auto& row = session.ledger[stretch].misplaced;
+    if (!row || findings.empty()) continue;
+    Finding& finding = findings.front();
+    finding.witness = witness_of(session, row->probe, row->source);
+    finding.observed += fmt::format("; {} {} gives {}, against the declared layout", name_source(session, row->source),
+                                    name_input(session, row->probe), name_result(session, row->y));
+    return;
+  }
+}
+
+Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
+  session.coverage = fmt::format("{} rows", count_text(rows_));
+  for (const auto& [id, status] : dependence.statuses) touch(id), session.status(id) = status;
+  if (counts_.has_repeats()) touch(CheckId::batch);
+  if (counts_.has_repeats() && counts_.unkept() > 0)
+    session.status(CheckId::batch).summary = fmt::format("{} rows were not compared with others", count_text(counts_.unkept()));
+  touch(CheckId::probability);
+  if (rounded_ == 0) {
+    session.status(CheckId::probability).unresolved = "no row has an input to round";
+  } else {
+    judge_probability(dependence.allows_pooling);
+  }
+
+  const Evidence evidence = has_words_ ? Evidence::probed : Evidence::sampled;
+  for (std::size_t id = 0; id < touched_.size(); ++id) {
+    Status& status = session.status(static_cast<CheckId>(id));
+    status.covered = evidence;
+    status.applicable = touched_.at(id) || status.failed();
+    if (!status.applicable) status.summary = "the rows do not touch it";
+  }
+  if (is_sampled_) session.cover({CheckId::probability}, Evidence::sampled);
+  if (is_sampled_ && !counts_.has_gaps()) session.cover({CheckId::mean_bias}, Evidence::sampled);
+  session.cover({CheckId::lanes, CheckId::streams}, is_declared_ ? Evidence::probed : Evidence::sampled);
+  session.coverage.insert(0, fmt::format("{}: ", name_of(is_sampled_ ? Evidence::sampled : evidence)));
+  if (skipped_ > 0)
+    session.notes.push_back(fmt::format("{} rows lie outside what the contract fixes, and were not judged", count_text(skipped_)));
+
+  Result result = summarize(session);
+  result.evaluations = rows_;
+  if (is_declared_) name_a_misplaced_row(result);
+  // A region whose inputs are all representable is not known to be ideal from a few of them.
+  if (result.identified && result.identified->bits == 0) result.identified.reset(), result.bias = {};
+  return result;
+}
+
+}  // namespace sraudit

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <sraudit/properties/capture_counts.hpp>
+#include <sraudit/properties/capture_dependence.hpp>
+#include <sraudit/properties/capture_draws.hpp>
+#include <sraudit/properties/capture_layouts.hpp>
+#include <sraudit/properties/capture_reuse.hpp>
+
+namespace sraudit {
+
+/// Judges the rows of one slot of a word, which are all rows without lanes, against one reading of the contract.
+class SlotJudge {
+ public:
+  /// The contract's flush must not be `detect`. `sharers` judges divide the memory.
+  SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, std::size_t sharers);
+
+  /// What a row is to a test of dependence. The outcome is stray if it is no draw.
+  struct Draw {
+    Outcome outcome = Outcome::stray;
+    double chance = 0;
+    Region region = Region::normal;
+  };
+  /// With words, the freshness is worked out here.
+  Draw add(const Row& row, Freshness freshness);
+
+  /// How many stretches have a row that the contract rules out.
+  std::size_t faults() const;
+  /// Frees the memory that the counts take. Call it after the last row.
+  void close();
+  bool is_draw(Region region, double chance) const {
+    return (trust_.bounding >> WordSpread::group_of(region, chance) & 1) != 0;
+  }
+  double slack() const { return trust_.slack; }
+  Result finish(const CaptureDependence::Verdicts& dependence);
+
+  Session session;
+
+ private:
+  void judge_probability(bool allows_pooling);
+  std::string why_unproven(const std::optional<RuledOut>& bound) const;
+  void name_the_rule(bool from_draws);
+  void name_a_misplaced_row(Result& result) const;
+  void touch(CheckId id) { touched_.at(static_cast<std::size_t>(id)) = true; }
+
+  Locator locate_;
+  bool has_words_;
+  bool is_declared_;
+  std::vector<bool> is_in_scope_;
+  /// A flag for each stretch with rows to round.
+  std::vector<bool> is_seen_;
+  std::array<bool, static_cast<std::size_t>(CheckId::accumulation) + 1> touched_{};
+
+  WordCounts counts_;
+  DrawCounts draws_;
+  WordSpread spread_;
+  /// Within the normal range, and below it.
+  std::array<WordModels, 2> models_;
+  DrawCounts::Trust trust_;
+
+  std::uint64_t rows_ = 0;
+  std::uint64_t rounded_ = 0;
+  std::uint64_t reused_ = 0;
+  std::uint64_t skipped_ = 0;
+  /// Some input's probability is no multiple of what one word adds, to the tolerance.
+  bool is_word_too_narrow_ = false;
+  bool is_sampled_ = false;
+};
+
+}  // namespace sraudit
