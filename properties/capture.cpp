@@ -8,6 +8,7 @@
 #include <sraudit/properties/slots.hpp>
 #include <sraudit/properties/vendors.hpp>
 #include <sraudit/properties/wording.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {

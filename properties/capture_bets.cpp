@@ -1,7 +1,7 @@
 #include <sraudit/properties/capture_bets.hpp>
 
 #include <cmath>
-#include <unordered_map>
+#include <utility>
 
 namespace sraudit {
 namespace {
