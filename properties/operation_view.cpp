@@ -1,0 +1,254 @@
+#include <sraudit/properties/operation_view.hpp>
+
+#include <fmt/format.h>
+#include <cstring>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit {
+namespace {
+
+// A code of the guise is a sign, 5 bits of exponent, the gap, and the position; a result lacks the position.
+constexpr int position_bits = 23;
+constexpr int bias = 15;
+constexpr std::uint32_t sign_bit = 1U << (position_bits + 6);
+constexpr Code stray_code = 0xff;
+
+/// The binades of the guise.
+enum Kind : int { plain, subtracting, second_leads, remote, subnormal, near_zero, even_gap, kinds };
+
+Signature guise(const Randomness& randomness) {
+  return {{"trial", position_bits + 7, position_bits + 1, -bias - position_bits},
+          {"outcome", 7, 1, -bias},
+          randomness};
+}
+
+Kind kind_of(const OperandTrial& trial, int home) {
+  if (trial.target.region != Region::normal) return trial.target.region == Region::subnormal ? subnormal : near_zero;
+  if (trial.exponent != home) return trial.subtracts ? subtracting : remote;
+  return trial.subtracts ? subtracting : trial.distance < 0 ? second_leads : plain;
+}
+
+void replace_all(std::string& text, const std::string& from, const std::string& to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+}
+
+}  // namespace
+
+OperationView::OperationView(Session& real, const Operation& operation, Trials& trials)
+    : Kernel(real.kernel.name(), guise(real.signature.randomness)),
+      real_(real),
+      operation_(operation),
+      trials_(trials),
+      pools_(kinds),
+      guard_(real) {
+  fill_pools();
+  std::set<Area> unused{{Region::subnormal}, {Region::near_zero}, {Region::zero}, {Region::just_past}};
+  for (int binade = -bias; binade <= bias + 1; ++binade) {
+    if (binade < 0 || binade >= kinds || pools_[binade][0].trials.empty()) unused.insert({Region::normal, binade});
+  }
+  const Options& options = real.options;
+  session_.emplace(*this, workspace_,
+                   Options{.effort = std::min(options.effort, Effort::standard),
+                           .alpha = options.alpha,
+                           .seed = real.random.next(),
+                           .budget = options.budget,
+                           .threads = 1,
+                           .command = options.command},
+                   unused);
+}
+
+void OperationView::fill_pools() {
+  const std::vector<OperandTrial>& all = trials_.all;
+  const int home = home_binade(real_.signature.to);
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> sorted;
+  for (std::uint32_t i = 0; i < all.size(); ++i) {
+    if (all[i].target.inexact()) sorted.emplace_back(all[i].target.v >> (fixed_bits - position_bits), i);
+  }
+  std::ranges::sort(sorted);
+  const auto add = [](Pool& pool, std::uint32_t position, std::uint32_t trial) {
+    if (pool.positions.empty() || pool.positions.back() != position)
+      pool.positions.push_back(position), pool.trials.push_back(trial);
+  };
+  std::array<Pool, 2> any;
+  for (const auto& [position, i] : sorted) {
+    const std::size_t sign = all[i].target.negative ? 1 : 0;
+    add(pools_[kind_of(all[i], home)].at(sign), position, i);
+    add(any.at(sign), position, i);
+  }
+  // Narrow operands reach few positions in any one binade.
+  if (pools_[plain][0].trials.size() < 64) pools_[plain] = any;
+  if (sorted.empty()) add(pools_[plain][0], 0, 0);
+  pools_[even_gap][0].trials = trials_.even_gap;
+  for (auto& [positive, negative] : pools_) {
+    if (positive.trials.empty()) positive = negative;
+    if (negative.trials.empty()) negative = positive;
+  }
+}
+
+std::uint32_t OperationView::trial_of(std::uint32_t x) const {
+  const auto position = static_cast<std::uint32_t>(x & low_mask(position_bits));
+  if ((x >> position_bits & 1) != 0) return (position - 1) % static_cast<std::uint32_t>(trials_.all.size());
+  const std::uint32_t kind = ((x & ~sign_bit) >> (position_bits + 1)) - bias;
+  const Pool& pool = pools_.at(kind)[(x & sign_bit) == 0 ? 0 : 1];
+  if (kind == even_gap) return pool.trials[position * pool.trials.size() >> position_bits];
+  auto above = std::ranges::lower_bound(pool.positions, position);
+  if (above == pool.positions.end() || (above != pool.positions.begin() && position - above[-1] < *above - position))
+    --above;
+  return pool.trials[above - pool.positions.begin()];
+}
+
+Probe OperationView::probe(std::size_t trial) const {
+  return session_->cast.probe(*session_->home, (std::uint64_t{1} << position_bits) + 1 + trial);
+}
+
+Cell OperationView::cell(std::size_t trial, std::uint64_t wanted) const {
+  const Target& target = trials_.all[trial].target;
+  if (!target.inexact()) return {.probe = probe(trial), .wanted = wanted};
+  return {probe(trial), false, real_.reference.tolerance.around(target.probability(real_.reference.rule)), wanted};
+}
+
+Cell OperationView::even_gap_cell(std::uint64_t wanted) const {
+  Fixed mean = 0;
+  for (const std::uint32_t trial : trials_.even_gap)
+    mean += trials_.all[trial].target.probability(real_.reference.rule) / std::ssize(trials_.even_gap);
+  const Probe first = session_->cast.probe_of((Code{bias + even_gap} << (position_bits + 1)) + 1);
+  return {first, true, real_.reference.mean_tolerance.around(mean), wanted};
+}
+
+bool OperationView::run_real(const Call& call, std::vector<Code>& y) {
+  const std::size_t shift = reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width;
+  Call real = real_.runner.prepare(call.size, shift);
+  real.seed = call.seed;
+  real.offset = call.offset;
+  const std::size_t count = arity(operation_.op());
+  for (std::size_t k = 0; k < count; ++k) {
+    with_width(real.operands[k].width, [&, all = trials_.all.data()]<class T>(T) {
+      T* codes = real.operands[k].as<T>();
+      for (const std::uint32_t trial : chosen_) *codes++ = static_cast<T>(all[trial].operands[k]);
+    });
+  }
+  std::memcpy(real.words.data, call.words.data, call.size * call.words.width);
+  if (!is_guarded_) {
+    real_.run(real);
+    real.y().read(y);
+    return true;
+  }
+  const auto copy = [&](Column column) {
+    std::vector<Code> codes(column.width == 0 ? 0 : call.size);
+    column.read(codes);
+    return codes;
+  };
+  auto seen = guard_.run({copy(real.x()), copy(real.words), call.seed, shift, call.offset,
+                          {copy(real.operands[1]), copy(real.operands[2])}});
+  if (seen) y = std::move(*seen);
+  return seen.has_value();
+}
+
+void OperationView::run(const Call& call) {
+  const std::uint32_t* x = call.x().as<std::uint32_t>();
+  chosen_.resize(call.size);
+  results_.resize(call.size);
+  // Probes repeat one input, or alternate two.
+  for (std::size_t i = 0; i < call.size; ++i) chosen_[i] = i >= 2 && x[i] == x[i - 2] ? chosen_[i - 2] : trial_of(x[i]);
+  try {
+    if (!run_real(call, results_)) return;
+  } catch (const KernelError&) {
+    // Refusing an empty call is fair, and the probe that makes one strikes it only from its own record.
+    if (call.size == 0) real_.runner.forget_call();
+    throw;
+  }
+
+  auto* outcomes = call.y().as<std::uint8_t>();
+  OperandTrial* all = trials_.all.data();
+  const std::uint32_t* chosen = chosen_.data();
+  const Code* results = results_.data();
+  for (std::size_t i = 0, size = call.size; i < size; ++i) {
+    OperandTrial& trial = all[chosen[i]];
+    const Code y = results[i];
+    // Without a branch on the outcome, which is random.
+    unsigned up = y != trial.target.down ? 1 : 0;
+    if (std::min(y ^ trial.target.down, y ^ trial.target.up) != 0) [[unlikely]] {
+      const Outcome outcome = operation_.judge(trial.target, y);
+      up = outcome == Outcome::up ? 1 : 0;
+      if (outcome == Outcome::stray) {
+        const Source source = Source::of(call, i);
+        if (is_guarded_) {
+          guarded_strays_[chosen[i]] = y;
+        } else if (!trial.stray || std::popcount(source.word) < std::popcount(trial.stray->source.word)) {
+          trial.stray = {source, y};
+        }
+        outcomes[i] = stray_code;
+        continue;
+      }
+    }
+    outcomes[i] = static_cast<std::uint8_t>((x[i] >> position_bits) + ((x[i] & low_mask(position_bits)) == 0 ? 0 : up));
+  }
+}
+
+void OperationView::guarded(const std::function<void()>& probes) {
+  is_guarded_ = true;
+  probes();
+  is_guarded_ = false;
+}
+
+Finding OperationView::translated(Finding finding) const {
+  if (!finding.witness) return finding;
+  const Signature& own = signature();
+  const auto x = static_cast<std::uint32_t>(std::stoul(finding.witness->code, nullptr, 16));
+  const OperandTrial& trial = trials_.all[trial_of(x)];
+  const auto stray = guarded_strays_.find(trial_of(x));
+  for (std::string* text : {&finding.message, &finding.expected, &finding.observed}) {
+    // Results are marked first, because a real code may read like one of the guise.
+    replace_all(*text, input_text(own.to, stray_code), "\1");
+    replace_all(*text, " " + input_text(own.to, x >> position_bits), " \2");
+    replace_all(*text, " " + input_text(own.to, (x >> position_bits) + 1), " \3");
+    for (std::size_t at = 0; (at = text->find("x = ", at)) != std::string::npos;) {
+      const std::size_t code = text->find('(', at) + 1;
+      const auto input = static_cast<std::uint32_t>(std::stoul(text->substr(code), nullptr, 16));
+      const std::string name = operation_.name(trials_.all[trial_of(input)].operands);
+      text->replace(at, text->find(')', code) + 1 - at, name);
+      at += name.size();
+    }
+    replace_all(*text, "\1", stray == guarded_strays_.end() ? "a wrong result" : operation_.name_result(stray->second));
+    replace_all(*text, "\2", operation_.name_result(trial.target.down));
+    replace_all(*text, "\3", operation_.name_result(trial.target.up));
+  }
+  const Witness real = witness_of(real_.signature, trial.operands);
+  std::tie(finding.witness->code, finding.witness->value, finding.witness->operands) =
+      std::tie(real.code, real.value, real.operands);
+  return finding;
+}
+
+void OperationView::report() {
+  real_.alarms = session_->alarms;
+  real_.independence = session_->independence;
+  for (const CheckId id : {CheckId::batch, CheckId::lanes, CheckId::streams}) {
+    Status& status = real_.status(id);
+    if (!status.applicable) continue;
+    // The guard reports to the real session itself.
+    std::vector<Finding> findings = std::move(status.findings);
+    status = session_->status(id);
+    for (const Finding& finding : status.findings) {
+      if (std::ranges::count(findings, finding.message, &Finding::message) == 0) findings.push_back(translated(finding));
+    }
+    status.findings = std::move(findings);
+  }
+}
+
+Witness witness_of(const Signature& signature, const Operands& operands, std::optional<Source> source) {
+  Witness witness{signature.from.hex(operands[0]), signature.from.describe(operands[0])};
+  for (std::size_t i = 1; i < arity(signature.shape.op); ++i)
+    witness.operands.push_back(operand_format(signature, i).hex(operands[i]));
+  if (!source) return witness;
+  if (signature.randomness.has_words()) {
+    witness.word = fmt::format("{:#x}", source->word);
+    return witness;
+  }
+  if (signature.randomness.has_seed()) witness.seed = fmt::format("{:#x}", source->seed);
+  witness.index = source->lane;
+  witness.length = source->length;
+  return witness;
+}
+
+}  // namespace sraudit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sraudit/properties/operation.hpp>
+#include <sraudit/properties/session.hpp>
+
+/// The operands that are worth running, and what was seen of each set.
+namespace sraudit {
+
+struct OperandTrial {
+  struct Stray {
+    Source source;
+    Code y = 0;
+  };
+
+  Operands operands{};
+  Target target;
+  /// The binade of a regular result.
+  int exponent = 0;
+  /// Of two regular addends: the first one's binade less the second's, and whether their signs differ.
+  int distance = 0;
+  bool subtracts = false;
+  /// The trial whose result is the negative of this one's.
+  std::optional<std::uint32_t> mirror;
+
+  /// A result that the contract does not allow.
+  std::optional<Stray> stray;
+  /// The share of words that go up, and the layout under which they were counted unless all were run.
+  std::optional<Fixed> counted;
+  const Layout* layout = nullptr;
+  /// Random draws. They guide the search, and decide nothing.
+  std::uint64_t draws = 0;
+  std::uint64_t ups = 0;
+};
+
+struct Trials {
+  std::vector<OperandTrial> all;
+  /// Trials whose results are evenly spaced across one gap, from its lower end on. Empty if no operands give that.
+  std::vector<std::uint32_t> even_gap;
+  /// They are all the operands that there are.
+  bool is_exhaustive = false;
+
+  /// Special values in every combination, then about `count` chosen ones with their mirrors; or every set of operands,
+  /// if they have at most `exhaustive_bits` bits together.
+  static Trials choose(const Operation& operation, std::uint64_t count, int exhaustive_bits, Random& random);
+  /// One set of operands and its mirror.
+  static Trials at(const Operation& operation, const Operands& operands);
+};
+
+/// The bits of all operands together.
+int operand_bits(const Signature& signature);
+
+/// A binade of plain results, near 1 where the destination has that.
+int home_binade(const Format& to);
+
+/// Orders operands from simple to intricate: results nearer to 1, then positive, then fewer set bits.
+bool is_simpler(const Signature& signature, const OperandTrial& first, const OperandTrial& second);
+
+}  // namespace sraudit
