@@ -85,7 +85,7 @@ const std::vector<Control>& controls() {
 /// A source whose values stand for exact results: it has the destination's range with room on both sides, and as many
 /// bits as that leaves.
 Format stand_in(const Format& to) {
-  const int top = Exact::of(to, to.encode(false, to.largest_rank())).binade();
+  const int top = top_binade(to);
   const int lowest = to.quantum - 80;
   const auto exponent_bits = static_cast<int>(std::bit_width(static_cast<unsigned>(top - lowest + 8)));
   const int fraction_bits = 63 - exponent_bits;
@@ -149,9 +149,14 @@ std::unique_ptr<Kernel> open_arithmetic_builtin(const KernelRequest& request) {
   cast.from = stand_in(request.to);
   cast.output = Output::code;
   cast.shape = {};
-  if (cast.from.precision() < request.to.precision() + 18)
-    throw InputError(fmt::format("the built-in operations cannot round to a format as wide as {}", request.to.name));
-  const auto is_named = [&](const Control& one) { return request.name.substr(builtin_prefix.size()) == one.info.name; };
+  const std::string name = request.name.substr(builtin_prefix.size());
+  // A rule needs two more bits than it uses, and ideal SR enough to be well within the default tolerance.
+  const int needed = name.find(':') == std::string::npos ? 20 : parse_finite_rule(name).bits + 2;
+  if (cast.from.precision() < request.to.precision() + needed) {
+    throw InputError(fmt::format("a built-in operation keeps {} bits of its result, too few for {} to {}",
+                                 cast.from.precision(), request.name, request.to.name));
+  }
+  const auto is_named = [&](const Control& one) { return name == one.info.name; };
   const auto control = std::ranges::find_if(controls(), is_named);
   if (control == controls().end()) return std::make_unique<ArithmeticKernel>(request, open_builtin(cast), exactly);
 

@@ -121,6 +121,8 @@ Code code_near(const Exact& x, const Format& format, Rule rule) {
   return format.encode(x.negative, format.has_zero ? held : std::max<Rank>(held, 1));
 }
 
+int top_binade(const Format& format) { return Exact::of(format, format.encode(false, format.largest_rank())).binade(); }
+
 Place Place::of(const Exact& x, const Format& format) {
   if (x.significand == 0) return {};
   const Wide floor = format.locate({static_cast<std::uint64_t>(x.significand >> spare), x.exponent + spare}).floor;

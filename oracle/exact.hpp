@@ -50,6 +50,9 @@ Exact rounded(const Exact& x, const Format& format, Rule rule);
 /// The code of a finite x, rounded by the rule and held within the format's range.
 Code code_near(const Exact& x, const Format& format, Rule rule = Rule::even);
 
+/// The binade of a format's largest value.
+int top_binade(const Format& format);
+
 /// A finite magnitude on a format's grid: v = position / 2^bits gaps above the rank `floor`, the last bit sticky.
 struct Place {
   static constexpr int bits = 120;

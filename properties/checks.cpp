@@ -16,6 +16,7 @@ std::span<const CheckInfo> all_checks() {
       {"lanes", "the elements of a call are independent, and every position is fair", judge_lanes},
       {"streams", "calls and seeds are independent, and one seed repeats exactly", judge_streams},
       {"execution", "the kernel does not crash, hang, exit or return an error", judge_execution},
+      {"accumulation", "errors have zero mean given the history of a running sum", judge_accumulation},
   };
   return table;
 }

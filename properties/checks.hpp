@@ -29,5 +29,6 @@ Check judge_batch(const Session& session);
 Check judge_lanes(const Session& session);
 Check judge_streams(const Session& session);
 Check judge_execution(const Session& session);
+Check judge_accumulation(const Session& session);
 
 }  // namespace sraudit

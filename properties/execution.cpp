@@ -1,6 +1,8 @@
 #include <sraudit/properties/execution.hpp>
 
 #include <fmt/format.h>
+#include <sraudit/adapters/formula.hpp>
+#include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/wording.hpp>
@@ -40,6 +42,15 @@ std::optional<SavedCall> shortest_start(Host& host, const SavedCall& call) {
   return call.slice(0, bad);
 }
 
+/// The formats of an arithmetic operation's operands after x.
+std::vector<Format> further_formats(const Result& result) {
+  std::vector<Format> formats;
+  for (const char* key : {"from2", "from3"}) {
+    if (result.provenance.contains(key)) formats.push_back(parse_format(result.provenance.at(key)));
+  }
+  return formats;
+}
+
 }  // namespace
 
 Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& signature, const Options& options) {
@@ -70,6 +81,8 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   const Code x = failing->x[index];
   SavedCall other = *failing;
   other.x[index] = failing->x[0] != x ? failing->x[0] : x == 0 ? 1 : 0;
+  const std::vector<Format> further = further_formats(*ending.result);
+  for (std::size_t i = 0; i < further.size(); ++i) other.operands.at(i)[index] = failing->operands.at(i)[0];
   const bool by_input = breakdown.reproduced && !fails(host, other);
   const bool alone = breakdown.reproduced && (length == 1 ? by_input : fails(host, failing->slice(index, 1)));
 
@@ -78,7 +91,15 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   if (signature.randomness.has_seed()) witness.seed = fmt::format("{:#x}", failing->seed);
   witness.index = alone ? 0 : index;
   witness.length = alone ? 1 : length;
-  const std::string input = fmt::format("x = {}{}", input_text(signature.from, x),
+  std::string operands = "x = " + input_text(signature.from, x);
+  std::string at = " --at " + witness.code;
+  for (std::size_t i = 0; i < further.size(); ++i) {
+    const Code code = failing->operands.at(i)[index];
+    witness.operands.push_back(further[i].hex(code));
+    operands += fmt::format(", {} = {}", operand_names.at(i + 1), input_text(further[i], code));
+    at += fmt::format(" --at{} {}", i + 2, witness.operands.back());
+  }
+  const std::string input = fmt::format("{}{}", operands,
                                         witness.word   ? " with the word " + *witness.word
                                         : witness.seed ? " with the seed " + *witness.seed
                                                        : "");
@@ -87,13 +108,13 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   if (alone) {
     finding.observed = "on " + input;
     if (!options.command.empty() && !options.at)
-      finding.replay += " --at " + witness.code + (witness.word ? " --word " + *witness.word : "");
+      finding.replay += at + (witness.word ? " --word " + *witness.word : "");
   } else if (breakdown.reproduced) {
     finding.observed = fmt::format("in {} that ends with {}", call, input);
   } else {
     finding.observed = fmt::format("in {} that starts with {}, but not when that call is made again", call, input);
   }
-  if (by_input && signature.from.decode(x).kind != Class::invalid) {
+  if (by_input && ending.result->operation == name_of(Op::cast) && signature.from.decode(x).kind != Class::invalid) {
     const Cast cast(signature, {});
     breakdown.area = Area::of(cast.of(cast.probe_of(x)));
   }

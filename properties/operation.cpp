@@ -11,7 +11,7 @@ static_assert(Place::bits == fixed_bits);
 /// A cast from a tiny format whose only values are zeros, overflows, infinities and NaN.
 Signature past_the_range(const Signature& signature) {
   const Format& to = signature.to;
-  const int top = Exact::of(to, to.encode(false, to.largest_rank())).binade();
+  const int top = top_binade(to);
   return {{"", 4, 1, top + 3, Sign::magnitude, Nan::ieee, true},
           to,
           signature.randomness,

@@ -49,7 +49,7 @@ OperationView::OperationView(Session& real, const Operation& operation, Trials& 
   }
   const Options& options = real.options;
   session_.emplace(*this, workspace_,
-                   Options{.effort = std::min(options.effort, Effort::standard),
+                   Options{.effort = options.effort,
                            .alpha = options.alpha,
                            .seed = real.random.next(),
                            .budget = options.budget,

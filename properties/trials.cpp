@@ -7,7 +7,6 @@ namespace {
 
 constexpr Exact one{Class::finite, false, Wide{1} << (Exact::width - 1), 1 - Exact::width};
 
-int top_binade(const Format& format) { return Exact::of(format, format.encode(false, format.largest_rank())).binade(); }
 int normal_binade(const Format& format) { return format.quantum + (format.is_fixed() ? 0 : format.fraction_bits); }
 
 /// Draws operands at random, with the odds tilted toward those on which arithmetic goes wrong.
@@ -162,6 +161,12 @@ class Collector {
     const auto [left, right] = addends(op_, operation_.values(operands));
     if (is_additive(op_) && left.is_regular() && right.is_regular())
       trial.distance = left.binade() - right.binade(), trial.subtracts = left.negative != right.negative;
+    for (std::size_t i = 0; i < arity(op_); ++i) {
+      const Format& format = operand_format(signature_, i);
+      const Decoded operand = format.decode(operands[i]);
+      if (operand.kind == Class::finite && operand.rank > 0 && operand.rank < format.first_normal_rank())
+        trial.has_subnormal_operand = true;
+    }
     trials.all.push_back(trial);
     return entry->second;
   }

@@ -19,6 +19,7 @@ struct OperandTrial {
   /// Of two regular addends: the first one's binade less the second's, and whether their signs differ.
   int distance = 0;
   bool subtracts = false;
+  bool has_subnormal_operand = false;
   /// The trial whose result is the negative of this one's.
   std::optional<std::uint32_t> mirror;
 

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <sraudit/properties/operation_view.hpp>
+
+/// The probabilities of an operation's trials: counted where words can be, and otherwise sampled.
+namespace sraudit {
+
+/// A trial looks wrong beyond chance from this score on.
+inline constexpr double evident_score = 16;
+
+/// The state of an operation's audit. A Measurement's index is that of a trial.
+struct Inquiry {
+  Session& session;
+  const Operation& operation;
+  Trials& trials;
+  OperationView& view;
+
+  /// Probabilities that were confirmed to break the tolerance: one for each kind of result that has any.
+  std::vector<Measurement> refuting;
+  /// The even gap's mean, and whether it was confirmed to break the mean tolerance.
+  std::optional<Measurement> mean;
+  bool mean_refuted = false;
+  std::optional<Asymmetry> asymmetry;
+  /// A word that goes otherwise than the declared layout says.
+  std::optional<std::pair<std::size_t, std::uint64_t>> misplaced;
+  Evidence evidence = Evidence::sampled;
+  std::deque<Layout> layouts;
+
+  Fixed reference(const OperandTrial& trial) const { return trial.target.probability(session.reference.rule); }
+  Measurement measure(std::size_t trial, Fixed up, std::optional<Sample> sample = {}) const;
+  /// Whether its count breaks the tolerance, or its draws evidently do.
+  bool looks_wrong(std::size_t trial) const;
+  /// Adds a cell's draws to its trial's.
+  void enter(std::size_t trial, const Cell& cell) const;
+};
+
+/// Kinds of result whose faults are confirmed and named apart. The first is a normal result of normal operands.
+inline int kind_of_result(const OperandTrial& trial) {
+  return trial.target.region != Region::normal ? 2 : trial.has_subnormal_operand ? 1 : 0;
+}
+
+/// Runs every trial with random draws, and a share of those with one right result far more often.
+void run_every_trial(Inquiry& inquiry);
+
+/// For a kernel that takes its bits: counts what it can, and confirms the counts that fail.
+void count_trials(Inquiry& inquiry);
+
+/// Compares chosen words of every trial with the declared layout, or only `word`.
+void compare_with_layout(Inquiry& inquiry, std::optional<std::uint64_t> word = {});
+
+/// Samples the trials that were not counted. It searches as it likes, and keeps what fresh draws confirm.
+void sample_trials(Inquiry& inquiry);
+
+}  // namespace sraudit

@@ -1,0 +1,231 @@
+#include <sraudit/properties/operation_models.hpp>
+
+#include <cmath>
+#include <sraudit/oracle/format_names.hpp>
+
+namespace sraudit {
+namespace {
+
+using Kind = Behaviour::Kind;
+using Mode = FirstRounding::Mode;
+
+/// One model beats another when its log-likelihood is greater by this.
+constexpr double decisive = 20;
+
+Fixed probability_of(const Behaviour& last, const Target& target) {
+  if (!target.inexact()) return 0;
+  if (last.kind == Kind::ideal) return target.v;
+  if (last.kind == Kind::rule) return target.probability(last.rule);
+  const auto position = up_count<Wide>(Rule::sticky, 64, static_cast<Wide>(target.v), fixed_bits);
+  return last.probability({.negative = target.negative,
+                           .size = 1,
+                           .offset = static_cast<std::uint64_t>(position),
+                           .dropped = 64,
+                           .floor = target.floor},
+                          0);
+}
+
+/// `own` is the model's target for the trial.
+std::optional<Fixed> predict(const Operation& operation, const Behaviour& last, const Target& own,
+                             const OperandTrial& trial) {
+  const Target& due = trial.target;
+  if (trial.stray) return operation.judge(own, trial.stray->y) == Outcome::stray ? std::nullopt : std::optional<Fixed>(0);
+  if (!due.in_range() || own.region == Region::just_past) return due.inexact() ? std::nullopt : std::optional<Fixed>(0);
+  const Outcome down = operation.judge(due, own.down);
+  const Outcome up = operation.judge(due, own.up);
+  const Fixed rises = probability_of(last, own);
+  // A stray that it would give half of the time or more would have been seen.
+  if ((rises > certain / 2 ? up : down) == Outcome::stray && trial.draws >= 32) return std::nullopt;
+  return (up == Outcome::up ? rises : 0) + (down == Outcome::up ? certain - rises : 0);
+}
+
+/// How badly a prediction fits: the error of a count, or the surprise of draws. Empty when it is refuted.
+std::optional<double> misfit(const OperationModel& model, std::optional<Fixed> up, const OperandTrial& trial) {
+  if (!up) return std::nullopt;
+  if (trial.stray || !trial.target.inexact()) return 0;
+  // A formula that leaves out the count of random bits need only come close.
+  const bool is_loose = model.first ? model.last.kind == Kind::ideal : !model.last.is_exact();
+  if (trial.counted) {
+    const Fixed error = magnitude(*up - *trial.counted);
+    return error > (is_loose ? Behaviour::leeway : 0) ? std::nullopt : std::optional(to_double(error));
+  }
+  const double p = std::clamp(to_double(*up), 0x1p-24, 1 - 0x1p-24);
+  const double slack = is_loose ? to_double(Behaviour::leeway) : 0;
+  if (stats::surprise(trial.ups, trial.draws, {p - slack, p + slack}) > 2 * evident_score) return std::nullopt;
+  return stats::surprise(trial.ups, trial.draws, {p, p});
+}
+
+std::vector<unsigned> step_choices(Op op) {
+  using enum FirstRounding::Step;
+  if (arity(op) == 1) return op == Op::cast ? std::vector<unsigned>{result} : std::vector<unsigned>{result, operands};
+  std::vector<unsigned> steps{result};
+  if (is_fused(op)) steps.insert(steps.end(), {FirstRounding::product, FirstRounding::product | result});
+  if (is_additive(op)) steps.insert(steps.end(), {aligned, aligned | result});
+  steps.insert(steps.end(), {x, x2, operands, operands | result});
+  if (is_fused(op)) steps.insert(steps.end(), {x3, x | x2, x | FirstRounding::product, x3 | FirstRounding::product, operands | FirstRounding::product});
+  return steps;
+}
+
+/// The plainest first: named formats, then bare precisions.
+std::vector<FirstRounding> first_roundings(const Signature& signature) {
+  std::vector<Format> formats;
+  if (!signature.to.is_fixed()) formats.push_back(signature.to);
+  for (const auto& [format, aliases] : named_formats()) {
+    if (format.bits >= 16 && !format.is_fixed() && format.name != signature.to.name) formats.push_back(format);
+  }
+  for (int precision = 2; precision <= most_exact_precision; ++precision) formats.push_back(with_precision(precision));
+  std::vector<FirstRounding> all;
+  for (const unsigned steps : step_choices(signature.shape.op)) {
+    for (const Mode mode : {Mode::nearest, Mode::sticky, Mode::truncate, Mode::ties_away, Mode::floor}) {
+      if (mode == Mode::floor && (steps & FirstRounding::aligned) == 0) continue;
+      // Guard bits come in any number, and no named format is meant by them.
+      const bool is_bare = mode == Mode::sticky || (steps & FirstRounding::aligned) != 0;
+      for (const Format& format : formats) {
+        if (!is_bare || format.name.starts_with("float:")) all.push_back({steps, mode, format});
+      }
+    }
+  }
+  return all;
+}
+
+class Fitting {
+ public:
+  Fitting(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers)
+      : inquiry_(inquiry), operation_(inquiry.operation), all_(inquiry.trials.all) {
+    std::array<std::vector<std::size_t>, 3> tiers;
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      if (!all_[i].target.in_range() || !covers(all_[i])) continue;
+      const bool is_wrong = all_[i].stray || inquiry.looks_wrong(i);
+      tiers.at(is_wrong ? 0 : all_[i].draws >= 1024 && !all_[i].counted ? 1 : 2).push_back(i);
+      is_sampled_ = is_sampled_ || (all_[i].target.inexact() && !all_[i].counted && !all_[i].stray);
+    }
+    has_fault_ = !tiers[0].empty();
+    // Wrong trials come first, because they refute the most models.
+    for (const std::vector<std::size_t>& tier : tiers) {
+      const std::size_t step = tier.size() / (is_sampled_ ? 1024 : 4096) + 1;
+      for (std::size_t k = 0; k < tier.size(); k += step) evidence_.push_back(tier[k]);
+    }
+    for (const Measurement& failed : inquiry.refuting) {
+      if (covers(all_[failed.index]) && std::ranges::count(evidence_, failed.index) == 0) evidence_.push_back(failed.index);
+    }
+  }
+
+  OperationFit fit() {
+    if (evidence_.empty()) return {};
+    std::vector<Behaviour> lasts = inquiry_.session.behaviours;
+    std::erase_if(lasts, [](const Behaviour& one) { return one.kind == Kind::rounded_first || one.kind == Kind::normal_noise; });
+    // Draws that agree with ideal SR agree with every rule of many bits too.
+    try_models({}, {lasts.front()});
+    if (!rivals_.empty() && !has_fault_) return {.plain = rivals_.front().model, .is_sure = !is_sampled_};
+    try_models({}, {lasts.begin() + 1, lasts.end()});
+    if (has_fault_) {
+      const std::vector<FirstRounding> firsts = first_roundings(operation_.signature);
+      for (const FirstRounding& first : firsts) try_models(first, {lasts.front()});
+      std::erase_if(lasts, [](const Behaviour& one) {
+        return one.kind != Kind::rule || one.rule.bits == 0 || one.rule.bits > 16 || one.rule.on_signed_values ||
+               (one.rule.rule != Rule::fastest && one.rule.rule != Rule::ceiling && one.rule.rule != Rule::even);
+      });
+      if (rivals_.empty()) {
+        for (const FirstRounding& first : firsts) try_models(first, lasts);
+      }
+    }
+    if (rivals_.empty()) return {};
+    if (is_sampled_) tell_apart();
+
+    OperationFit found;
+    // Models that predict alike have the same misfit, and the plainest of them is first.
+    std::ranges::stable_sort(rivals_, {}, &Rival::misfit);
+    for (const Rival& rival : rivals_) {
+      if (rival.misfit > rivals_.front().misfit + (is_sampled_ ? decisive : 0)) break;
+      std::optional<OperationModel>& kept = rival.model.first ? found.rounding : found.plain;
+      if (!rival.model.first && kept && rival.misfit != plain_misfit_) found.is_sure = false;
+      if (!rival.model.first && !kept) plain_misfit_ = rival.misfit;
+      if (!kept) kept = rival.model;
+    }
+    return found;
+  }
+
+ private:
+  struct Rival {
+    OperationModel model;
+    double misfit = 0;
+    /// For each trial of the evidence, where some were sampled.
+    std::vector<double> up;
+  };
+
+  void try_models(const std::optional<FirstRounding>& first, const std::vector<Behaviour>& lasts) {
+    constexpr std::size_t most = 2048;
+    std::vector<Rival> alive;
+    alive.reserve(lasts.size());
+    for (const Behaviour& last : lasts) alive.push_back({{first, last}});
+    for (std::size_t k = 0; k < evidence_.size() && !alive.empty(); ++k) {
+      const OperandTrial& trial = all_[evidence_[k]];
+      const Target own = alive.front().model.target(operation_, trial);
+      for (Rival& rival : alive) {
+        const auto up = predict(operation_, rival.model.last, own, trial);
+        rival.misfit += misfit(rival.model, up, trial).value_or(INFINITY);
+        if (is_sampled_) rival.up.push_back(std::clamp(to_double(up.value_or(0)), 0x1p-24, 1 - 0x1p-24));
+      }
+      std::erase_if(alive, [&](const Rival& rival) { return !(rival.misfit <= best_ + (is_sampled_ ? 2 * decisive : 0)); });
+    }
+    for (Rival& rival : alive) {
+      best_ = std::min(best_, rival.misfit);
+      if (rivals_.size() < most) rivals_.push_back(std::move(rival));
+    }
+  }
+
+  /// Draws where the likeliest model differs most from a rival, while that is affordable.
+  void tell_apart() {
+    Session& guise = inquiry_.view.session();
+    const std::uint64_t most = std::min(guise.scaled(std::uint64_t{1} << 20), guise.remaining() / 256);
+    for (int round = 0; round < 24 && guise.independence.is_full(); ++round) {
+      std::ranges::stable_sort(rivals_, {}, &Rival::misfit);
+      std::erase_if(rivals_, [bar = rivals_.front().misfit + decisive](const Rival& one) { return one.misfit > bar; });
+      std::pair<double, std::size_t> telling{};
+      for (const Rival& rival : rivals_) {
+        for (std::size_t k = 0; k < evidence_.size(); ++k) {
+          const double p = rivals_.front().up[k];
+          const double q = rival.up[k];
+          // The squared Hellinger distance is about the evidence in one draw, whichever is right.
+          const double rate = p == q ? 0 : std::pow(std::sqrt(p) - std::sqrt(q), 2) + std::pow(std::sqrt(1 - p) - std::sqrt(1 - q), 2);
+          if (!all_[evidence_[k]].stray && !all_[evidence_[k]].counted) telling = std::max(telling, {rate, k});
+        }
+      }
+      const auto [rate, k] = telling;
+      if (rate * static_cast<double>(most) < decisive / 8) return;
+      Cell cell = inquiry_.view.cell(evidence_[k], std::min(most, static_cast<std::uint64_t>(2 * decisive / rate) + 256));
+      draw(guise, {&cell, 1});
+      for (Rival& rival : rivals_) rival.misfit += stats::surprise(cell.ups, cell.draws, {rival.up[k], rival.up[k]});
+    }
+  }
+
+  Inquiry& inquiry_;
+  const Operation& operation_;
+  const std::vector<OperandTrial>& all_;
+  std::vector<std::size_t> evidence_;
+  bool is_sampled_ = false;
+  bool has_fault_ = false;
+  std::vector<Rival> rivals_;
+  double best_ = 1e300;
+  double plain_misfit_ = 0;
+};
+
+}  // namespace
+
+Target OperationModel::target(const Operation& operation, const OperandTrial& trial) const {
+  return first ? operation.target(evaluate(operation.op(), operation.values(trial.operands), *first)) : trial.target;
+}
+
+std::optional<Fixed> OperationModel::probability(const Operation& operation, const OperandTrial& trial) const {
+  return predict(operation, last, target(operation, trial), trial);
+}
+
+bool OperationModel::explains(const Operation& operation, const OperandTrial& trial) const {
+  return misfit(*this, probability(operation, trial), trial).has_value();
+}
+
+OperationFit fit_models(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers) {
+  return Fitting(inquiry, covers).fit();
+}
+
+}  // namespace sraudit

@@ -1,0 +1,277 @@
+#include <fmt/format.h>
+#include <cmath>
+#include <numbers>
+#include <sraudit/properties/counting.hpp>
+#include <sraudit/properties/operation_measures.hpp>
+#include <sraudit/properties/survey.hpp>
+
+namespace sraudit {
+namespace {
+
+using Indices = std::vector<std::size_t>;
+
+/// The score from which a cell is worth fresh draws.
+constexpr double suspicious = 9;
+constexpr std::uint64_t draws(int log2) { return std::uint64_t{1} << log2; }
+
+class Sampler {
+ public:
+  Sampler(Inquiry& inquiry, Indices open)
+      : inquiry_(inquiry),
+        guise_(inquiry.view.session()),
+        all_(inquiry.trials.all),
+        open_(std::move(open)),
+        // A few trials that could not be counted get their share of the draws.
+        share_(std::min(1.0, 4.0 * static_cast<double>(open_.size()) / static_cast<double>(all_.size()))) {
+    std::ranges::stable_sort(open_, {}, [&](std::size_t i) { return all_[i].target.v; });
+    for (const std::size_t i : open_) {
+      Cell cell = inquiry.view.cell(i, 0);
+      cell.draws = all_[i].draws, cell.ups = all_[i].ups;
+      add(i, cell);
+    }
+    wide_ = cells_.size();
+  }
+
+  void search() {
+    std::map<std::tuple<Region, bool, bool, int>, Indices> families;
+    std::map<std::pair<bool, bool>, Indices> plain;
+    for (const std::size_t i : open_) {
+      const OperandTrial& trial = all_[i];
+      const auto reach = static_cast<int>(std::bit_width(std::min<unsigned>(std::abs(trial.distance), 64)));
+      families[{trial.target.region, trial.target.negative, trial.subtracts, trial.distance < 0 ? -reach : reach}]
+          .push_back(i);
+      if (kind_of_result(trial) == 0) plain[{trial.target.negative, trial.subtracts}].push_back(i);
+    }
+    if (plain.empty()) plain[{}] = open_;
+    const std::uint64_t each = scaled(draws(24)) / (families.size() * 8);
+    for (const auto& [key, family] : families) {
+      for (const double v : {0.0, 0x1.ep-11, 0x1.ep-7, 0.27, 0.73, 1 - 0x1.ep-7, 1 - 0x1.ep-11, 1.0})
+        want(nearest(family, v), std::min(each, draws(18)));
+    }
+    // A kernel of k bits has a dead zone just inside each end of the gap, and a sticky bit shows at the very ends.
+    for (const auto& [key, family] : plain) {
+      for (int depth = 2; depth <= 16; ++depth) {
+        const double v = depth == 16 ? 0 : std::ldexp(0.97, -depth);
+        for (const double end : {v, 1 - v}) want(nearest(family, end), scaled(draws(std::clamp(depth + 4, 14, 19))));
+      }
+    }
+    const std::size_t first_deep = cells_.size();
+    auto family = plain.begin();
+    for (int place = 0; place < deep_places; ++place, family = std::next(family) == plain.end() ? plain.begin() : ++family)
+      want(nearest(family->second, (place + 0.5) / deep_places), deep_draws());
+    draw(guise_, cells_);
+    state_bound(std::span(cells_).subspan(first_deep));
+    race(guise_, cells_);
+  }
+
+  /// Confirms the clearest suspect of each kind of result.
+  void settle() {
+    for (std::size_t k = 0; k < cells_.size(); ++k) {
+      OperandTrial& trial = all_[owners_[k]];
+      if (k < wide_) trial.draws = trial.ups = 0;
+      inquiry_.enter(owners_[k], cells_[k]);
+    }
+    for (int kind = 0; kind < 3; ++kind) {
+      Indices suspects;
+      for (std::size_t k = 0; k < cells_.size(); ++k) {
+        const OperandTrial& trial = all_[owners_[k]];
+        if (kind_of_result(trial) == kind && !trial.stray && cells_[k].score() >= suspicious) suspects.push_back(k);
+      }
+      std::ranges::stable_sort(suspects, [&](std::size_t one, std::size_t other) {
+        return is_simpler(inquiry_.session.signature, all_[owners_[one]], all_[owners_[other]]);
+      });
+      std::ranges::stable_sort(suspects, std::greater(), [&](std::size_t k) {
+        return std::pair(cells_[k].score() >= evident_score, std::min(std::ilogb(rate_of(cells_[k])) / 2, -2));
+      });
+      for (const std::size_t k : std::span(suspects).first(std::min<std::size_t>(suspects.size(), 3))) {
+        if (refutes(owners_[k], cells_[k])) break;
+      }
+    }
+  }
+
+ private:
+  static constexpr int deep_places = 8;
+
+  std::uint64_t scaled(std::uint64_t standard) const {
+    return std::max<std::uint64_t>(static_cast<std::uint64_t>(share_ * static_cast<double>(guise_.scaled(standard))), 64);
+  }
+
+  double bound_level() const { return std::log(guise_.options.alpha / deep_places); }
+
+  std::uint64_t deep_draws() const {
+    const auto& certify = inquiry_.session.options.certify;
+    const double needed = certify ? stats::draws_to_bound(0.5, certify->to_double(), bound_level()) : 0;
+    const std::uint64_t most = guise_.remaining() / 2 / deep_places;
+    return std::max(scaled(draws(21)), needed > static_cast<double>(most) ? 0 : static_cast<std::uint64_t>(needed));
+  }
+
+  void add(std::size_t trial, const Cell& cell) { owners_.push_back(trial), cells_.push_back(cell); }
+  void want(std::size_t trial, std::uint64_t count) { add(trial, inquiry_.view.cell(trial, count)); }
+
+  std::size_t nearest(const Indices& sorted, double v) const {
+    const auto position = [&](std::size_t i) { return all_[i].target.v; };
+    // Toward the nearer end of the gap, which is the side on which a dead zone lies.
+    auto found = std::ranges::lower_bound(sorted, to_fixed(v), {}, position);
+    if (found == sorted.end() || (v < 0.5 && found != sorted.begin() && position(*found) != to_fixed(v))) --found;
+    return *found;
+  }
+
+  void state_bound(std::span<const Cell> deep) {
+    RuledOut bound{fmt::format("{} results across the gap", deep.size()), 0, deep.front().draws};
+    for (const Cell& cell : deep) {
+      const double due = to_double(inquiry_.reference(all_[owners_[&cell - cells_.data()]]));
+      const stats::Interval seen = stats::clopper_pearson(cell.ups, cell.draws, bound_level());
+      bound.bias = std::max({bound.bias, seen.high - due, due - seen.low});
+    }
+    inquiry_.session.ruled_out = {bound};
+    if (const auto& certify = inquiry_.session.options.certify; certify && bound.bias > certify->to_double())
+      inquiry_.session.status(CheckId::probability).unresolved = "the bias was not bounded by --certify: raise --budget";
+  }
+
+  bool refutes(std::size_t i, const Cell& suspect) {
+    if (const Randomness& random = guise_.signature.randomness;
+        random.has_words() && random.bits <= enumerable_bits && guise_.remaining() >> random.bits > 4) {
+      all_[i].counted = count_every_word(guise_, suspect.probe).up;
+      if (inquiry_.looks_wrong(i)) inquiry_.refuting.push_back(inquiry_.measure(i, *all_[i].counted));
+      return inquiry_.looks_wrong(i);
+    }
+    // Once the verdict is settled, more findings are worth only a few draws.
+    const bool is_first = inquiry_.refuting.empty();
+    const std::uint64_t most = is_first ? guise_.remaining() / 2 : std::min(guise_.scaled(draws(22)), guise_.remaining() / 4);
+    const Confirmation result = confirm(guise_, suspect, rate_of(suspect), most);
+    if (result.open && suspect.score() >= evident_score && is_first) {
+      inquiry_.session.status(CheckId::probability).unresolved =
+          fmt::format("{} looks wrong, but the budget ran out before fresh draws settled it: raise --budget",
+                      inquiry_.operation.name(all_[i].operands));
+    }
+    if (!result.refuting || all_[i].stray) return false;
+    const Sample& sample = *result.refuting->sample;
+    inquiry_.enter(i, {.draws = sample.draws, .ups = sample.ups});
+    inquiry_.refuting.push_back(inquiry_.measure(i, result.refuting->up, sample));
+    return true;
+  }
+
+  Inquiry& inquiry_;
+  Session& guise_;
+  std::vector<OperandTrial>& all_;
+  Indices open_;
+  double share_;
+  /// Each cell's trial. The first `wide_` cells start with the draws that their trials had.
+  std::vector<Cell> cells_;
+  Indices owners_;
+  std::size_t wide_ = 0;
+};
+
+void sample_mean(Inquiry& inquiry) {
+  Session& guise = inquiry.view.session();
+  const std::vector<std::uint32_t>& gap = inquiry.trials.even_gap;
+  Measurement due;
+  for (const std::uint32_t i : gap) {
+    const Measurement one = inquiry.measure(i, inquiry.reference(inquiry.trials.all[i]));
+    due.up += one.up / std::ssize(gap);
+    due.bias += one.bias / std::ssize(gap);
+  }
+  Cell cell = inquiry.view.even_gap_cell(guise.scaled(draws(21), 1024));
+  draw(guise, {&cell, 1});
+  Measurement mean = cell.measurement(guise, std::log(guise.options.alpha));
+  if (cell.score() >= suspicious) {
+    const Confirmation result = confirm(guise, cell, rate_of(cell), guise.remaining() / 4);
+    inquiry.mean_refuted = result.refuting.has_value();
+    mean = result.refuting.value_or(mean);
+    if (result.open && cell.score() >= evident_score)
+      inquiry.session.status(CheckId::mean_bias).unresolved = "the mean looks wrong, but the budget ran out: raise --budget";
+  }
+  inquiry.mean = {.up = mean.up, .error = mean.up - due.up, .bias = mean.up - due.up + due.bias, .sample = mean.sample};
+}
+
+/// Where a trial fails, samples it and its mirror afresh.
+void compare_signs(Inquiry& inquiry) {
+  Session& guise = inquiry.view.session();
+  for (const Measurement& failed : inquiry.refuting) {
+    const auto twin = inquiry.trials.all[failed.index].mirror;
+    const std::uint64_t size = failed.sample ? 8 * failed.sample->draws : 0;
+    if (!twin || size == 0 || inquiry.asymmetry || size > std::min(guise.scaled(draws(22)), guise.remaining() / 4)) continue;
+    std::array cells{inquiry.view.cell(failed.index, size), inquiry.view.cell(*twin, size)};
+    draw(guise, cells);
+    const double level = guise.alarms.spend() - std::numbers::ln2;
+    const auto measured = [&](std::size_t trial, const Cell& cell) {
+      return inquiry.measure(trial, to_fixed(cell.frequency()), cell.measurement(guise, level).sample);
+    };
+    const Asymmetry pair{measured(failed.index, cells[0]), measured(*twin, cells[1])};
+    const auto width = [](const Measurement& one) {
+      return std::max(one.sample->interval.high - to_double(one.up), to_double(one.up) - one.sample->interval.low);
+    };
+    const Fixed apart = pair.difference() - to_fixed(width(pair.one) + width(pair.other));
+    if (apart > 0 && !cells[0].astray && !cells[1].astray && inquiry.session.reference.tolerance.doubled().exceeded_by(apart))
+      inquiry.asymmetry = pair;
+  }
+}
+
+}  // namespace
+
+Measurement Inquiry::measure(std::size_t trial, Fixed up, std::optional<Sample> sample) const {
+  const OperandTrial& own = trials.all[trial];
+  Fixed bias = up - own.target.v;
+  if (operation.reading.first.steps != 0) {
+    // A declared first rounding may have moved the result to another gap.
+    const Target exact = operation.target(evaluate(operation.op(), operation.values(own.operands)));
+    bias = up - exact.v + std::clamp<Fixed>(static_cast<Fixed>(own.target.floor) - exact.floor, -64, 64) * certain;
+  }
+  return {0, trial, up, up - reference(own), bias, sample};
+}
+
+bool Inquiry::looks_wrong(std::size_t trial) const {
+  const OperandTrial& own = trials.all[trial];
+  if (!own.target.inexact()) return false;
+  const Tolerance& tolerance = session.reference.tolerance;
+  if (own.counted) return tolerance.exceeded_by(*own.counted - reference(own));
+  return stats::surprise(own.ups, own.draws, tolerance.around(reference(own))) >= evident_score;
+}
+
+void Inquiry::enter(std::size_t trial, const Cell& cell) const {
+  trials.all[trial].draws += cell.draws;
+  trials.all[trial].ups += cell.ups;
+}
+
+void run_every_trial(Inquiry& inquiry) {
+  Session& guise = inquiry.view.session();
+  const std::vector<OperandTrial>& all = inquiry.trials.all;
+  std::vector<Cell> cells;
+  Indices fixed;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    cells.push_back(inquiry.view.cell(i, std::max<std::uint64_t>(guise.scaled(draws(22)) / all.size(), 16)));
+    if (!all[i].target.inexact()) fixed.push_back(i);
+  }
+  // A representable result may move for one draw in 2^16 or fewer, and so may a special one.
+  for (int turn = 0; turn < 64 && !fixed.empty(); ++turn)
+    cells[fixed[guise.random.below(fixed.size())]].wanted += guise.scaled(draws(16));
+  draw(guise, cells);
+  for (std::size_t i = 0; i < all.size(); ++i) inquiry.enter(i, cells[i]);
+  if (!guise.signature.randomness.has_words()) return;
+
+  std::vector<Probe> probes(cells.size());
+  std::ranges::transform(cells, probes.begin(), &Cell::probe);
+  const std::uint64_t ones = low_mask(guise.signature.randomness.bits);
+  for (const std::uint64_t word : {std::uint64_t{0}, ones, ones / 2, ones - ones / 2})
+    guise.observe(probes, std::vector(probes.size(), word));
+}
+
+void sample_trials(Inquiry& inquiry) {
+  const bool is_independent = inquiry.view.session().independence.is_full();
+  Indices open;
+  for (std::size_t i = 0; i < inquiry.trials.all.size(); ++i) {
+    const OperandTrial& trial = inquiry.trials.all[i];
+    if (trial.target.inexact() && !trial.counted && !trial.stray) open.push_back(i);
+  }
+  if (!open.empty()) {
+    inquiry.evidence = Evidence::sampled;
+    Sampler sampler(inquiry, std::move(open));
+    if (is_independent) sampler.search();
+    sampler.settle();
+  }
+  if (!is_independent) return;
+  if (!inquiry.mean && !inquiry.trials.even_gap.empty()) sample_mean(inquiry);
+  compare_signs(inquiry);
+}
+
+}  // namespace sraudit
