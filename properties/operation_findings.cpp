@@ -6,6 +6,7 @@
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/operation_models.hpp>
 #include <sraudit/properties/wording.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {
