@@ -18,15 +18,20 @@ Exact exactly(const Signature& of, const Values& values) { return evaluate(of.sh
 
 template <unsigned steps, Mode mode, int extra_bits>
 Exact rounding_first(const Signature& of, const Values& values) {
-  const int precision = of.to.precision() + extra_bits;
-  // Only the grid matters, and it is wide enough for any operand.
-  const Format grid{.bits = 64, .fraction_bits = precision - 1, .quantum = -(1 << (62 - std::max(precision, 44)))};
-  return evaluate(of.shape.op, values, {steps, mode, grid});
+  thread_local FirstRounding first{steps, mode};
+  if (const int precision = of.to.precision() + extra_bits; first.format.precision() != precision)
+    first.format = with_precision(precision);
+  return evaluate(of.shape.op, values, first);
+}
+
+Exact rounding_product(const Signature& of, const Values& values) {
+  return sum(rounded(product(values[0], values[1]), of.to, Rule::even), values[2]);
 }
 
 Exact drops_far_addend(const Signature& of, const Values& values) {
   const auto [left, right] = addends(of.shape.op, values);
-  const bool far = left.is_regular() && right.is_regular() && std::abs(left.binade() - right.binade()) > of.to.precision() + 2;
+  const bool far =
+      left.is_regular() && right.is_regular() && std::abs(left.binade() - right.binade()) > of.to.precision() + 2;
   return !far ? sum(left, right) : left.binade() > right.binade() ? left : right;
 }
 
@@ -72,7 +77,7 @@ const std::vector<Control>& controls() {
     {{"truncating-adder", "probability", "with --op: keeps 8 bits of an addend past the result's", any}, rounding_first<aligned, Mode::truncate, 8>, is_additive},
     {{"far-addend-dropped", "probability", "with --op: ignores an addend below an eighth of a gap", any}, drops_far_addend, is_additive},
     {{"alignment-wraps", "neighbors", "with --op: takes the exponent difference modulo 64", any}, shift_wraps, is_additive},
-    {{"product-rounded", "probability", "with --op: rounds x * x2, such as a weight's decay, to nearest first", any}, rounding_first<FirstRounding::product, Mode::nearest, 0>, is_fused},
+    {{"product-rounded", "probability", "with --op: rounds x * x2, such as a weight's decay, to nearest first", any}, rounding_product, is_fused},
     {{"result-rounded", "probability", "with --op: rounds the result to nearest, with 5 more bits, first", any}, rounding_first<result, Mode::nearest, 5>},
     {{"invalid-to-zero", "specials", "with --op: gives zero for inf - inf, 0 * inf, 0 / 0 and sqrt(-1)", any}, never_invalid},
     {{"flush-operands", "exact-values", "with --op: reads subnormal operands as zero", any}, flushing_operands},
@@ -96,7 +101,8 @@ Format stand_in(const Format& to) {
 class ArithmeticKernel final : public Kernel {
  public:
   ArithmeticKernel(const KernelRequest& request, std::unique_ptr<Kernel> cast, Compute compute)
-      : Kernel(request.name, {request.from, request.to, cast->signature().randomness, request.output, {}, request.shape}),
+      : Kernel(request.name,
+               {request.from, request.to, cast->signature().randomness, request.output, {}, request.shape}),
         cast_(std::move(cast)),
         compute_(compute) {}
 

@@ -146,7 +146,8 @@ Exact evaluate(Op op, Values values, const FirstRounding& first) {
     if (left.binade() < right.binade()) std::swap(left, right);
     const int quantum = first.format.gap_exponent(left.binade());
     left = rounded(left, quantum, rule);
-    right = rounded(right, quantum, first.mode == Mode::floor && left.negative != right.negative ? Rule::ceiling : rule);
+    right =
+        rounded(right, quantum, first.mode == Mode::floor && left.negative != right.negative ? Rule::ceiling : rule);
   }
   return step(FirstRounding::result, sum(left, right));
 }

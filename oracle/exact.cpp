@@ -31,7 +31,8 @@ Exact Exact::of(bool negative, Wide significand, int exponent) {
 
 Exact Exact::of(const Format& format, Code code) {
   const Decoded decoded = format.decode(code);
-  if (decoded.kind != Class::finite) return {decoded.kind == Class::infinite ? decoded.kind : Class::nan, decoded.negative};
+  if (decoded.kind != Class::finite)
+    return {decoded.kind == Class::infinite ? decoded.kind : Class::nan, decoded.negative};
   const Dyadic parts = format.dyadic(decoded.rank);
   return of(decoded.negative, parts.significand, parts.exponent);
 }
@@ -112,7 +113,8 @@ Exact rounded(const Exact& x, int quantum, Rule rule) {
 Exact rounded(const Exact& x, const Format& format, Rule rule) {
   if (!x.is_regular()) return x;
   const Exact result = rounded(x, format.gap_exponent(x.binade()), rule);
-  return Place::of(result, format).floor > format.largest_rank(x.negative) ? Exact{Class::infinite, x.negative} : result;
+  return Place::of(result, format).floor > format.largest_rank(x.negative) ? Exact{Class::infinite, x.negative}
+                                                                           : result;
 }
 
 Code code_near(const Exact& x, const Format& format, Rule rule) {

@@ -26,7 +26,8 @@ double growth_power(const std::vector<Stage>& stages, double Stage::* error) {
   const Stage& last = stages.back();
   const Stage& earlier = *std::ranges::lower_bound(stages, last.steps / 16, {}, &Stage::steps);
   if (earlier.*error == 0 || last.*error == 0) return 0;
-  return std::log(last.*error / earlier.*error) / std::log(static_cast<double>(last.steps) / static_cast<double>(earlier.steps));
+  return std::log(last.*error / earlier.*error) /
+         std::log(static_cast<double>(last.steps) / static_cast<double>(earlier.steps));
 }
 
 void report_growth(Session& session, const RunningSums& sums, const std::vector<Stage>& stages) {
@@ -35,21 +36,25 @@ void report_growth(Session& session, const RunningSums& sums, const std::vector<
   const double standard_error = last.deviation / std::sqrt(static_cast<double>(sums.lanes()));
   session.facts.push_back(
       {"stagnation",
-       fmt::format("in {} steps of under half a gap the exact sum grows by {:.4g} gaps; rounding to nearest moves in {} "
-                   "of them, and {} of the kernel's {} sums never move",
-                   count_text(last.steps), sums.growth(), count_text(sums.nearest_moves()), sums.stagnant_lanes(), sums.lanes()),
+       fmt::format(
+           "in {} steps of under half a gap the exact sum grows by {:.4g} gaps; rounding to nearest moves in {} "
+           "of them, and {} of the kernel's {} sums never move",
+           count_text(last.steps), sums.growth(), count_text(sums.nearest_moves()), sums.stagnant_lanes(),
+           sums.lanes()),
        static_cast<double>(sums.stagnant_lanes()) / static_cast<double>(sums.lanes())});
   session.facts.push_back(
       {"drift",
-       fmt::format("their mean error is {:+.3g} gaps (standard error {:.2g}, standard deviation {:.3g}), or {:+.2g} a step",
-                   last.mean, standard_error, last.deviation, last.mean / static_cast<double>(last.steps)),
+       fmt::format(
+           "their mean error is {:+.3g} gaps (standard error {:.2g}, standard deviation {:.3g}), or {:+.2g} a step",
+           last.mean, standard_error, last.deviation, last.mean / static_cast<double>(last.steps)),
        last.mean / static_cast<double>(last.steps)});
   session.facts.push_back(
       {"error-growth",
        fmt::format("root mean square {:.3g} gaps, growing as n^{:.2f}; ideal SR predicts {:.3g} (n^{:.2f}), {} {:.3g} "
                    "(n^{:.2f}), and rounding to nearest gives {:.3g} (n^{:.2f})",
-                   last.root_mean_square, power, last.ideal, growth_power(stages, &Stage::ideal), RunningSums::few_bits.name(),
-                   last.with_few_bits, growth_power(stages, &Stage::with_few_bits), last.nearest, growth_power(stages, &Stage::nearest)),
+                   last.root_mean_square, power, last.ideal, growth_power(stages, &Stage::ideal),
+                   RunningSums::few_bits.name(), last.with_few_bits, growth_power(stages, &Stage::with_few_bits),
+                   last.nearest, growth_power(stages, &Stage::nearest)),
        power});
 
   Figure figure{"accumulation",
@@ -98,9 +103,10 @@ void report_square(Session& session, const Operation& operation, const RunningSu
   const Rational v = to_rational(target.v);
   session.facts.push_back(
       {"mean-square",
-       fmt::format("a squared result is biased: for {} the mean of y^2 exceeds the square of y's mean by {:.4f} of a gap "
-                   "squared in {} draws, and under ideal SR it exceeds the exact result's square by the variance, {}",
-                   operation.name(operands), p * (1 - p), count_text(call.size), share_text(v * (1 - v))),
+       fmt::format(
+           "a squared result is biased: for {} the mean of y^2 exceeds the square of y's mean by {:.4f} of a gap "
+           "squared in {} draws, and under ideal SR it exceeds the exact result's square by the variance, {}",
+           operation.name(operands), p * (1 - p), count_text(call.size), share_text(v * (1 - v))),
        p * (1 - p)});
 }
 
@@ -148,8 +154,9 @@ void blame_bets(Session& session, const RunningSums& sums, const std::set<std::s
   const double per_step = sums.walks.at(bet).sum / static_cast<double>(sums.roundings);
   Finding& finding = status.findings.emplace_back(finding_at(session, sums.latest));
   finding.message = reuses ? "each sum reuses one draw at every step, so its errors add up in one direction"
-                    : bet >= RunningSums::first_history_bet ? "the error of a step depends on the earlier errors of its sum"
-                                                            : "the steps of a running sum are biased";
+                    : bet >= RunningSums::first_history_bet
+                        ? "the error of a step depends on the earlier errors of its sum"
+                        : "the steps of a running sum are biased";
   finding.expected = "each step's error has zero mean given all before it, to " + session.reference.tolerance.text();
   const std::string direction =
       bet > RunningSums::first_history_bet
@@ -157,7 +164,8 @@ void blame_bets(Session& session, const RunningSums& sums, const std::set<std::s
           : std::array{"away from zero", "toward plus infinity", "in the direction of the sum's error so far"}.at(bet);
   finding.observed = fmt::format("over {} steps of {} sums it is {:+.3g} of a gap {}", count_text(sums.steps()),
                                  session.independence.lanes ? sums.lanes() : 1, per_step, direction);
-  if (remembers) finding.fix = "draw afresh at every step: advance the generator, or key it by the step as well as the element";
+  if (remembers)
+    finding.fix = "draw afresh at every step: advance the generator, or key it by the step as well as the element";
 }
 
 }  // namespace
@@ -165,12 +173,14 @@ void blame_bets(Session& session, const RunningSums& sums, const std::set<std::s
 void test_accumulation(Session& session, const Operation& operation) {
   if (!is_summed(session)) return;
   Status& status = session.status(CheckId::accumulation);
-  const std::uint64_t asked = session.options.sum_length.value_or(std::min(usual_length, session.scaled(16 * usual_length, 64)));
+  const std::uint64_t asked =
+      session.options.sum_length.value_or(std::min(usual_length, session.scaled(16 * usual_length, 64)));
   const std::uint64_t length = std::min({asked, longest_run, std::max<std::uint64_t>(session.remaining() / 128, 2)});
   if (session.options.sum_length) advise_bits(session, asked);
   std::optional<RunningSums> sums = RunningSums::plan(session, operation, length);
   if (!sums) {
-    status = {.applicable = false, .summary = fmt::format("no operand can hold a sum in {}", session.signature.to.name)};
+    status = {.applicable = false,
+              .summary = fmt::format("no operand can hold a sum in {}", session.signature.to.name)};
     return;
   }
 
@@ -195,7 +205,8 @@ void test_accumulation(Session& session, const Operation& operation) {
   status.summary = fmt::format("{} sums of {} steps", sums->lanes(), count_text(length));
   if (sums->stray) return blame_stray(session, operation, *sums->stray);
   if (!won.empty()) blame_bets(session, *sums, won);
-  if (length < std::min(asked, longest_run)) status.unresolved = "the budget does not hold sums of that length: raise --budget";
+  if (length < std::min(asked, longest_run))
+    status.unresolved = "the budget does not hold sums of that length: raise --budget";
   report_growth(session, *sums, stages);
   report_square(session, operation, *sums);
 }
@@ -205,7 +216,8 @@ void test_accumulation(Session& session) {
   const Signature& signature = session.signature;
   if (std::max(signature.from.precision(), signature.to.precision()) > most_exact_precision || !signature.to.has_zero ||
       (session.reference.rule && session.reference.rule->inclusive)) {
-    session.status(CheckId::accumulation) = {.applicable = false, .summary = "these formats or this contract cannot be summed"};
+    session.status(CheckId::accumulation) = {.applicable = false,
+                                             .summary = "these formats or this contract cannot be summed"};
     return;
   }
   test_accumulation(session, Operation(signature, session.options.contract));
@@ -215,9 +227,9 @@ Check judge_accumulation(const Session& session) {
   if (is_summed(session)) return conclude(session, CheckId::accumulation);
   return {.verdict = Verdict::not_applicable,
           .evidence = Evidence::sampled,
-          .summary = session.options.at                        ? "only one input was run"
+          .summary = session.options.at                       ? "only one input was run"
                      : session.signature.shape.op == Op::cast ? "a cast is summed only with --sum-length"
-                                                               : "the operation is no step of a sum"};
+                                                              : "the operation is no step of a sum"};
 }
 
 }  // namespace sraudit

@@ -28,26 +28,36 @@ void require(bool holds, const std::string& message) {
 void validate_operation(const Options& options, const Signature& signature) {
   const Op op = signature.shape.op;
   const Contract& contract = options.contract;
-  require(signature.shape.operands.size() + 1 == arity(op), fmt::format("{} takes {} operand(s)", formula_text(op), arity(op)));
-  require(!options.at || options.at_operands.size() + 1 == arity(op), "--at needs the further operands too: --at2, --at3");
+  require(signature.shape.operands.size() + 1 == arity(op),
+          fmt::format("{} takes {} operand(s)", formula_text(op), arity(op)));
+  require(!options.at || options.at_operands.size() + 1 == arity(op),
+          "--at needs the further operands too: --at2, --at3");
   for (std::size_t i = 0; i <= arity(op); ++i) {
     const Format& format = i == arity(op) ? signature.to : operand_format(signature, i);
     require(format.precision() <= most_exact_precision,
-            fmt::format("an operation's formats have at most {} bits of precision, and {} has more", most_exact_precision, format.name));
+            fmt::format("an operation's formats have at most {} bits of precision, and {} has more",
+                        most_exact_precision, format.name));
     require(!options.at || i == 0 || i == arity(op) || format.decode(options.at_operands[i - 1]).kind != Class::invalid,
             fmt::format("--at{} must be a value or a code of {}", i + 1, format.name));
   }
-  require(signature.to.has_zero, fmt::format("an operation needs a destination with a zero, which {} lacks", signature.to.name));
-  require(signature.shape.lanes == 1 && contract.vendor.empty() && contract.reserved_bits == 0 && !contract.skips_overflow &&
-              !contract.skips_subnormal && contract.top_gap == TopGap::reported && !(contract.expect && contract.expect->inclusive),
-          "a vendor's contract, --lanes, --reserved-bits, --top-gap and --unjudged are for a plain cast: use --expect RULE:N");
-  require(options.effort < Effort::sweep || operand_bits(signature) <= most_exhaustive_bits,
-          fmt::format("every input can be run only if the operands have at most {} bits together: use --effort standard, "
-                      "with a larger --budget for more probes", most_exhaustive_bits));
+  require(signature.to.has_zero,
+          fmt::format("an operation needs a destination with a zero, which {} lacks", signature.to.name));
+  require(signature.shape.lanes == 1 && contract.vendor.empty() && contract.reserved_bits == 0 &&
+              !contract.skips_overflow && !contract.skips_subnormal && contract.top_gap == TopGap::reported &&
+              !(contract.expect && contract.expect->inclusive),
+          "a vendor's contract, --lanes, --reserved-bits, --top-gap and --unjudged are for a plain cast: use --expect "
+          "RULE:N");
+  require(
+      options.effort < Effort::sweep || operand_bits(signature) <= most_exhaustive_bits,
+      fmt::format("every input can be run only if the operands have at most {} bits together: use --effort standard, "
+                  "with a larger --budget for more probes",
+                  most_exhaustive_bits));
   const Wide cases = Wide{1} << std::min(operand_bits(signature) + signature.randomness.bits, 100);
-  require(options.effort != Effort::complete || cases <= options.budget.value_or(std::uint64_t{1} << 40) / 2,
-          fmt::format("--effort complete takes {} evaluations, more than half the budget: raise --budget, or use --effort sweep",
-                      count_text(cases)));
+  require(
+      options.effort != Effort::complete || cases <= options.budget.value_or(std::uint64_t{1} << 40) / 2,
+      fmt::format(
+          "--effort complete takes {} evaluations, more than half the budget: raise --budget, or use --effort sweep",
+          count_text(cases)));
 }
 
 Options on_one_thread(Options options) {
@@ -65,7 +75,8 @@ class ArithmeticAudit {
         publish_(publish) {}
 
   void run() {
-    for (const CheckId id : {lanes, streams}) exclude(id, signature_.randomness.has_words(), "the caller supplies the randomness");
+    for (const CheckId id : {lanes, streams})
+      exclude(id, signature_.randomness.has_words(), "the caller supplies the randomness");
     checkpoint();
     try {
       run_probes();
@@ -81,7 +92,7 @@ class ArithmeticAudit {
  private:
   Trials choose_trials(std::uint64_t count, bool may_exhaust) {
     const int bits = options_.effort >= Effort::sweep ? most_exhaustive_bits
-                     : session_.scaled(16) >= 8      ? usual_exhaustive_bits
+                     : session_.scaled(16) >= 8       ? usual_exhaustive_bits
                                                       : usual_exhaustive_bits - 4;
     return Trials::choose(operation_, count, may_exhaust ? bits : 0, session_.random);
   }
@@ -95,7 +106,8 @@ class ArithmeticAudit {
     for (int turn = 0; turn < 4; ++turn) {
       Call call = session_.runner.prepare(Runner::padded(trials.all.size()));
       for (std::size_t i = 0; i < call.size; ++i) {
-        for (std::size_t k = 0; k < arity(operation_.op()); ++k) call.operands[k].set(i, trials.all[i % trials.all.size()].operands[k]);
+        for (std::size_t k = 0; k < arity(operation_.op()); ++k)
+          call.operands[k].set(i, trials.all[i % trials.all.size()].operands[k]);
       }
       session_.randomize(call);
       session_.run(call);
@@ -114,7 +126,8 @@ class ArithmeticAudit {
   }
 
   void exclude(CheckId id, bool excluded, std::string_view why) {
-    if (excluded && session_.status(id).applicable) session_.status(id) = {.applicable = false, .summary = std::string(why)};
+    if (excluded && session_.status(id).applicable)
+      session_.status(id) = {.applicable = false, .summary = std::string(why)};
   }
 
   void set_applicability() {
@@ -127,13 +140,19 @@ class ArithmeticAudit {
     exclude(CheckId::probability, options_.at && is_exact, "the result is not one to round");
     exclude(CheckId::probability, options_.word && options_.contract.layout.empty(), "only one word was run");
     exclude(symmetry, options_.word.has_value(), "only one word was run");
-    exclude(symmetry, std::ranges::none_of(trials_.all, [](const OperandTrial& trial) { return trial.mirror.has_value(); }),
+    exclude(symmetry,
+            std::ranges::none_of(trials_.all, [](const OperandTrial& trial) { return trial.mirror.has_value(); }),
             "no result to round has its negative in range");
-    exclude(CheckId::neighbors, is_exact && none([](const Target& target) { return target.flushed; }), "no result lies between two values");
-    exclude(exact_values, none([](const Target& target) { return target.in_range() && target.v == 0; }), "no result is representable");
-    const auto is_special = [](const Target& target) { return target.region == Region::nan || target.region == Region::infinite; };
+    exclude(CheckId::neighbors, is_exact && none([](const Target& target) { return target.flushed; }),
+            "no result lies between two values");
+    exclude(exact_values, none([](const Target& target) { return target.in_range() && target.v == 0; }),
+            "no result is representable");
+    const auto is_special = [](const Target& target) {
+      return target.region == Region::nan || target.region == Region::infinite;
+    };
     exclude(specials, none(is_special), "no result is NaN or infinite");
-    exclude(overflow, none([&](const Target& target) { return !target.in_range() && !is_special(target); }), "no result lies outside the range");
+    exclude(overflow, none([&](const Target& target) { return !target.in_range() && !is_special(target); }),
+            "no result lies outside the range");
     if (is_exact && !options_.at) {
       session_.status(CheckId::probability).unresolved =
           fmt::format("there is nothing to round: {} holds every result that is within its range", signature_.to.name);
@@ -144,7 +163,8 @@ class ArithmeticAudit {
     calibrate();
     Operands at{options_.at.value_or(0)};
     std::ranges::copy(options_.at_operands, at.begin() + 1);
-    trials_ = options_.at ? Trials::at(operation_, at) : choose_trials(std::min<std::uint64_t>(session_.scaled(1 << 15, 256), 1 << 19), true);
+    trials_ = options_.at ? Trials::at(operation_, at)
+                          : choose_trials(std::min<std::uint64_t>(session_.scaled(1 << 15, 256), 1 << 19), true);
     set_applicability();
     OperationView& view = view_.emplace(session_, operation_, trials_);
     Inquiry inquiry{session_, operation_, trials_, view};
@@ -199,8 +219,10 @@ class ArithmeticAudit {
     const Evidence evidence = inquiry.evidence;
     session_.cover(probability_checks, evidence);
     session_.cover(result_checks, has_words ? std::max(evidence, Evidence::probed) : Evidence::sampled);
-    session_.coverage = fmt::format("{}: {} {} sets of operands{}", name_of(evidence), trials_.is_exhaustive ? "all" : "chosen,",
-                                    count_text(trials_.all.size()), evidence == Evidence::complete ? ", with every word" : "");
+    session_.coverage =
+        fmt::format("{}: {}{} {}sets of operands{}", name_of(evidence), trials_.is_exhaustive ? "all " : "",
+                    count_text(trials_.all.size()), trials_.is_exhaustive ? "" : "chosen ",
+                    evidence == Evidence::complete ? ", with every word" : "");
     for (const CheckId id : probability_checks) {
       if (!inquiry.view.session().independence.is_full())
         session_.status(id).unresolved = "no bound can be set on the bias until draws are independent";

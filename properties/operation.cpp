@@ -28,7 +28,8 @@ std::vector<unsigned> plain_steps(const Signature& signature, const Format& form
   using enum FirstRounding::Step;
   // A result that is rounded to the destination's own precision leaves nothing to chance.
   const bool is_wider = signature.to.is_fixed() || format.precision() > signature.to.precision();
-  if (!is_fused(signature.shape.op)) return is_wider ? std::vector<unsigned>{result, operands} : std::vector<unsigned>{operands};
+  if (!is_fused(signature.shape.op))
+    return is_wider ? std::vector<unsigned>{result, operands} : std::vector<unsigned>{operands};
   if (is_wider) return {result, FirstRounding::product | result, operands};
   return {FirstRounding::product, operands, operands | FirstRounding::product};
 }
@@ -41,7 +42,9 @@ Fixed Target::probability(const std::optional<FiniteRule>& rule) const {
                      rule->bits);
 }
 
-unsigned usual_steps(const Signature& signature, const Format& format) { return plain_steps(signature, format).front(); }
+unsigned usual_steps(const Signature& signature, const Format& format) {
+  return plain_steps(signature, format).front();
+}
 
 std::vector<Reading> Reading::all(const Signature& signature, const Contract& contract) {
   FirstRounding first;
@@ -52,7 +55,7 @@ std::vector<Reading> Reading::all(const Signature& signature, const Contract& co
 
   std::vector<Reading> readings;
   for (const unsigned steps :
-       contract.intermediate && first.steps == 0 ? plain_steps(signature, first.format) : std::vector{first.steps}) {
+       contract.intermediate&& first.steps == 0 ? plain_steps(signature, first.format) : std::vector{first.steps}) {
     first.steps = steps;
     for (const Flush flush : flushes) {
       // Hardware that flushes results mostly flushes operands too, so any declared flush allows that.

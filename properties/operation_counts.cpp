@@ -30,7 +30,8 @@ class Counter {
       for (std::size_t i = 0; i < y.size(); ++i) ups[i] += y[i] == up ? 1 : 0;
     }
     for (std::size_t i = 0; i < all_.size(); ++i) {
-      const Fixed share = by_trial ? count_every_word(guise_, inquiry_.view.probe(i)).up : fixed_share(ups[i], word_bits_);
+      const Fixed share =
+          by_trial ? count_every_word(guise_, inquiry_.view.probe(i)).up : fixed_share(ups[i], word_bits_);
       if (all_[i].target.inexact()) all_[i].counted = share;
     }
     return true;
@@ -61,11 +62,13 @@ class Counter {
       }
       pending = std::move(still);
     }
-    const auto irregular = std::ranges::count_if(pending, [&](std::size_t i) { return !all_[i].counted && !all_[i].stray; });
+    const auto irregular =
+        std::ranges::count_if(pending, [&](std::size_t i) { return !all_[i].counted && !all_[i].stray; });
     const bool is_orderly = static_cast<std::size_t>(irregular) * 8 < inexact;
     forget([&](const OperandTrial& trial) {
       const double up = to_double(*trial.counted);
-      return (!is_orderly && !is_anchored(trial)) || stats::surprise(trial.ups, trial.draws, {up, up}) > 2 * evident_score;
+      return (!is_orderly && !is_anchored(trial)) ||
+             stats::surprise(trial.ups, trial.draws, {up, up}) > 2 * evident_score;
     });
   }
 
@@ -106,16 +109,20 @@ class Counter {
   }
 
   void compare_signs() {
+    const auto pair_of = [&](std::size_t i) {
+      const std::size_t twin = *all_[i].mirror;
+      return Asymmetry{inquiry_.measure(i, *all_[i].counted), inquiry_.measure(twin, *all_[twin].counted)};
+    };
+    const Tolerance tolerance = inquiry_.session.reference.tolerance.doubled();
+    std::map<std::size_t, Fixed> differences;
     for (std::size_t i = 0; i < all_.size(); ++i) {
       const OperandTrial& trial = all_[i];
       if (!trial.mirror || trial.target.negative) continue;
       const OperandTrial& twin = all_[*trial.mirror];
       if (!trial.counted || !twin.counted || trial.stray || twin.stray) continue;
-      const Asymmetry pair{inquiry_.measure(i, *trial.counted), inquiry_.measure(*trial.mirror, *twin.counted)};
-      if (!inquiry_.session.reference.tolerance.doubled().exceeded_by(pair.difference())) continue;
-      const auto& kept = inquiry_.asymmetry;
-      if (!kept || is_better(i, pair.difference(), kept->one.index, kept->difference())) inquiry_.asymmetry = pair;
+      if (const Fixed apart = pair_of(i).difference(); tolerance.exceeded_by(apart)) differences[i] = apart;
     }
+    if (const auto witness = witness_among(differences)) inquiry_.asymmetry = pair_of(*witness);
   }
 
   void measure_mean() {
@@ -150,25 +157,30 @@ class Counter {
 
   bool shows_promise(const Layout& layout, const Indices& pending) {
     Indices some;
-    for (std::size_t k = 0; k < pending.size(); k += pending.size() / guise_.scaled(512, 64) + 1) some.push_back(pending[k]);
+    for (std::size_t k = 0; k < pending.size(); k += pending.size() / guise_.scaled(512, 64) + 1)
+      some.push_back(pending[k]);
     return std::ranges::any_of(count(layout, some), &Count::anchored);
   }
 
-  /// Errors within a factor of two count as equal, so that the simpler trial is taken.
-  bool is_better(std::size_t one, Fixed error, std::size_t other, Fixed other_error) const {
-    const auto size = [](Fixed of) { return std::ilogb(to_double(magnitude(of)) * (1 + 0x1p-6)); };
-    if (size(error) != size(other_error)) return size(error) > size(other_error);
-    return is_simpler(inquiry_.session.signature, all_[one], all_[other]);
+  /// The simplest of some trials whose error is at least half of the largest.
+  std::optional<std::size_t> witness_among(const std::map<std::size_t, Fixed>& errors) const {
+    Fixed largest = 0;
+    for (const auto& [i, error] : errors) largest = std::max(largest, magnitude(error));
+    std::optional<std::size_t> best;
+    for (const auto& [i, error] : errors) {
+      if (magnitude(error) >= largest / 2 && (!best || is_simpler(inquiry_.session.signature, all_[i], all_[*best])))
+        best = i;
+    }
+    return best;
   }
 
   std::optional<std::size_t> worst_of(int kind) const {
-    std::optional<std::size_t> worst;
-    const auto error = [&](std::size_t i) { return *all_[i].counted - inquiry_.reference(all_[i]); };
+    std::map<std::size_t, Fixed> errors;
     for (std::size_t i = 0; i < all_.size(); ++i) {
-      if (!all_[i].counted || all_[i].stray || kind_of_result(all_[i]) != kind || !inquiry_.looks_wrong(i)) continue;
-      if (!worst || is_better(i, error(i), *worst, error(*worst))) worst = i;
+      if (all_[i].counted && !all_[i].stray && kind_of_result(all_[i]) == kind && inquiry_.looks_wrong(i))
+        errors[i] = *all_[i].counted - inquiry_.reference(all_[i]);
     }
-    return worst;
+    return witness_among(errors);
   }
 
   bool holds(std::size_t i) {
@@ -179,10 +191,12 @@ class Counter {
     if (word_bits_ <= enumerable_bits && most >> word_bits_ != 0)
       return count_every_word(guise_, probe).up == trial.counted;
     // A right kernel would differ from the count on at least this share of the words.
-    const double excess = to_double(magnitude(*trial.counted - inquiry_.reference(trial)) -
-                                    inquiry_.session.reference.tolerance.slack());
+    const double excess =
+        to_double(magnitude(*trial.counted - inquiry_.reference(trial)) - inquiry_.session.reference.tolerance.slack());
     const double needed = std::ceil(-guise_.alarms.spend() / excess);
-    const auto is_tested = [&](const OperandTrial& other) { return other.layout == trial.layout && is_anchored(other); };
+    const auto is_tested = [&](const OperandTrial& other) {
+      return other.layout == trial.layout && is_anchored(other);
+    };
     const auto draws = static_cast<std::uint64_t>(std::clamp(needed, 1024.0, static_cast<double>(most)));
     return !cross_check(guise_, probe, *trial.layout, *trial.counted, draws) &&
            (needed <= static_cast<double>(draws) || std::ranges::count_if(all_, is_tested) >= 16);
@@ -224,7 +238,9 @@ void count_trials(Inquiry& inquiry) {
   counter.cross_check_some();
   counter.measure_mean();
   if (!inquiry.refuting.empty()) counter.compare_signs();
-  inquiry.evidence = !inquiry.trials.is_exhaustive ? Evidence::probed : has_every_word ? Evidence::complete : Evidence::sweep;
+  inquiry.evidence = !inquiry.trials.is_exhaustive ? Evidence::probed
+                     : has_every_word              ? Evidence::complete
+                                                   : Evidence::sweep;
 }
 
 void compare_with_layout(Inquiry& inquiry, std::optional<std::uint64_t> word) {
@@ -242,7 +258,8 @@ void compare_with_layout(Inquiry& inquiry, std::optional<std::uint64_t> word) {
     std::vector<std::uint64_t> words(probes.size());
     for (std::size_t i = 0; i < probes.size(); ++i) {
       const Layout& layout = *session.declared_layout(all[i].target.negative);
-      const std::uint64_t r = turn < 2 ? layout.largest() - static_cast<std::uint64_t>(count(i)) + turn : guise.random.next();
+      const std::uint64_t r =
+          turn < 2 ? layout.largest() - static_cast<std::uint64_t>(count(i)) + turn : guise.random.next();
       words[i] = word.value_or(layout.word(r & layout.largest(), guise.random.next()));
     }
     const std::vector<Outcome> outcomes = guise.observe(probes, words);

@@ -40,15 +40,17 @@ class Explainer {
   void find_cause() {
     const auto is_normal = [](const OperandTrial& trial) { return kind_of_result(trial) == 0; };
     normal_ = fit_models(inquiry_, is_normal);
-    const bool has_strays = std::ranges::any_of(all_, [](const OperandTrial& trial) { return trial.stray.has_value(); });
+    const bool has_strays =
+        std::ranges::any_of(all_, [](const OperandTrial& trial) { return trial.stray.has_value(); });
     if (inquiry_.refuting.empty() && !has_strays) return;
     OperationFit fit = fit_models(inquiry_, [](const OperandTrial&) { return true; });
     if (!fit) fit = normal_;
     if (!fit) fit = fit_models(inquiry_, [&](const OperandTrial& trial) { return is_normal(trial) && !trial.stray; });
     // A rule is the plainer account, unless the rounding is one that code is known to make.
-    const bool is_known = fit.rounding && (fit.rounding->first->mode == Mode::sticky ||
-                                           (fit.rounding->first->mode == Mode::nearest &&
-                                            !fit.rounding->first->format.name.starts_with("float:")));
+    const bool is_known =
+        fit.rounding &&
+        (fit.rounding->first->mode == Mode::sticky ||
+         (fit.rounding->first->mode == Mode::nearest && !fit.rounding->first->format.name.starts_with("float:")));
     const bool is_deterministic = fit.plain && !fit.plain->last.is_stochastic_rule();
     cause_ = !fit.plain || (is_known && !is_deterministic) ? fit.rounding : fit.plain;
     if (fit.plain && fit.rounding && !is_deterministic) twin_ = cause_->first ? fit.plain : fit.rounding;
@@ -167,7 +169,10 @@ class Explainer {
       const Measurement one = inquiry_.measure(i, *all_[i].counted);
       if (!worst || magnitude(one.bias) > magnitude(worst->bias)) worst = one;
     }
-    if (worst && inquiry_.evidence != Evidence::sampled) bias.worst = to_rational(magnitude(worst->bias)).fraction();
+    if (!worst || inquiry_.evidence == Evidence::sampled) return;
+    // Rounded up to 64 bits, so that an error a hair below 1/4 reads as 1/4.
+    const Wide size = up_count<Wide>(Rule::ceiling, 64, magnitude(worst->bias), fixed_bits);
+    bias.worst = Rational::dyadic(static_cast<SignedWide>(size), -64).fraction();
   }
 
   std::string describe(const OperationModel& model, bool with_twin = true) const {
@@ -182,7 +187,8 @@ class Explainer {
     std::vector<std::string> flags;
     if (model.first) {
       const int needed = signature_.to.precision() + 16;
-      finding.fix = fmt::format("round only once: keep each step exact, or the final result to {} bits or more", needed);
+      finding.fix =
+          fmt::format("round only once: keep each step exact, or the final result to {} bits or more", needed);
       flags.push_back("--intermediate " + model.first->name(usual_steps(signature_, model.first->format)));
     } else if (!session_.reference.rule) {
       finding.fix = has_rule ? "use 16 random bits or more, with as many bits of the exact result" : model.last.fix(0);
@@ -198,19 +204,23 @@ class Explainer {
     const bool is_zero = got.kind == Class::finite && got.rank == 0;
     if (got.kind == Class::invalid) return fmt::format("gives results that are not values of {}", signature_.to.name);
     if (target.flushed) return "does not flush to zero as declared";
-    if (is_zero && target.region == Region::subnormal && !trial.has_subnormal_operand) return std::string(flushes_results);
+    if (is_zero && target.region == Region::subnormal && !trial.has_subnormal_operand)
+      return std::string(flushes_results);
     const Target flushed = operation_.target(evaluate(operation_.op(), operation_.values(trial.operands, true)));
     if (is_zero && target.region == Region::subnormal && operation_.judge(flushed, y) == Outcome::stray)
       return std::string(flushes_results);
-    if (trial.has_subnormal_operand && operation_.judge(flushed, y) != Outcome::stray) return std::string(flushes_operands);
+    if (trial.has_subnormal_operand && operation_.judge(flushed, y) != Outcome::stray)
+      return std::string(flushes_operands);
     if (target.region == Region::nan) {
       const Values values = operation_.values(trial.operands);
-      return std::ranges::count(values, Class::nan, &Exact::kind) > 0 ? "loses NaN" : "gives a number for an invalid operation";
+      return std::ranges::count(values, Class::nan, &Exact::kind) > 0 ? "loses NaN"
+                                                                      : "gives a number for an invalid operation";
     }
     if (target.region == Region::infinite) return "gives no overflow where the exact result is infinite";
     if (target.region == Region::below_range) return "does not treat results below the range as declared";
     if (!target.in_range())
-      return session_.options.contract.overflow ? "does not overflow as declared" : "gives no overflow past the largest value";
+      return session_.options.contract.overflow ? "does not overflow as declared"
+                                                : "gives no overflow past the largest value";
     if (got.kind != Class::finite)
       return fmt::format("gives {} for results within the range", got.kind == Class::nan ? "NaN" : "infinity");
     if (is_zero && target.floor == 0) return "gives zero the wrong sign";
@@ -218,7 +228,8 @@ class Explainer {
     if (!signature_.to.is_fixed() && fraction > 0 && target.v != 0 && (target.floor & fraction) == fraction &&
         got.rank == target.floor - fraction)
       return "loses the carry from the fraction into the exponent";
-    return target.v == 0 ? "moves results that are representable" : "gives results that are not neighbors of the exact one";
+    return target.v == 0 ? "moves results that are representable"
+                         : "gives results that are not neighbors of the exact one";
   }
 
   std::string allowed_results(const Target& target) const {
@@ -232,7 +243,8 @@ class Explainer {
 
   /// A finding's witness, its replay, and the trials that it touches.
   Finding about(std::size_t witness, const Indices& trials, std::optional<Source> source = {}) const {
-    Finding finding{.witness = witness_of(signature_, all_[witness].operands, source), .replay = session_.options.command};
+    Finding finding{.witness = witness_of(signature_, all_[witness].operands, source),
+                    .replay = session_.options.command};
     if (session_.options.at) return finding;
     if (!finding.replay.empty()) {
       finding.replay += " --at " + finding.witness->code;
@@ -259,11 +271,11 @@ class Explainer {
     if (!exponents.empty()) parts.push_back("result exponents " + ranges_text(finding.exponents));
     if (signs.size() == 1) parts.emplace_back(*signs.begin());
     if (is_additive(operation_.op()) && !distances.empty()) {
-      parts.push_back("addends whose exponents differ by " + ranges_text({distances.begin(), distances.end()}));
+      parts.push_back("exponent differences " + ranges_text({distances.begin(), distances.end()}));
       if (directions.size() == 1) parts.emplace_back(*directions.begin());
     }
-    finding.extent = fmt::format("seen on {} of {} sets of operands: {}", count_text(trials.size()), count_text(all_.size()),
-                                 fmt::join(parts, "; "));
+    finding.extent = fmt::format("seen on {} of {} sets of operands: {}", count_text(trials.size()),
+                                 count_text(all_.size()), fmt::join(parts, "; "));
     return finding;
   }
 
@@ -273,14 +285,15 @@ class Explainer {
     Finding finding = about(witness, trials, trial.stray->source);
     finding.message = std::move(message);
     finding.expected = fmt::format("{} should give {}", operation_.name(trial.operands), allowed_results(trial.target));
-    finding.observed =
-        fmt::format("{} it gives {}", name_source(session_, trial.stray->source), operation_.name_result(trial.stray->y));
+    finding.observed = fmt::format("{} it gives {}", name_source(session_, trial.stray->source),
+                                   operation_.name_result(trial.stray->y));
     return finding;
   }
 
   /// The reference's probability, free of the sticky bit that `Target` holds it with.
   Rational exact_reference(const OperandTrial& trial) const {
-    if (session_.reference.rule || operation_.reading.first.steps != 0 || trial.target.flushed || operation_.op() == Op::sqrt)
+    if (session_.reference.rule || operation_.reading.first.steps != 0 || trial.target.flushed ||
+        operation_.op() == Op::sqrt)
       return to_rational(inquiry_.reference(trial));
     const Values values = operation_.values(trial.operands);
     const auto [left, right] = addends(operation_.op(), values);
@@ -290,7 +303,8 @@ class Explainer {
     return probability(*neighbors(signature_.to, exact.abs()), exact.abs());
   }
 
-  Finding probability_finding(const Measurement& failed, const std::optional<OperationModel>& model, bool is_cause) const {
+  Finding probability_finding(const Measurement& failed, const std::optional<OperationModel>& model,
+                              bool is_cause) const {
     const OperandTrial& trial = all_[failed.index];
     Indices trials;
     Fixed largest = magnitude(failed.error);
@@ -304,11 +318,12 @@ class Explainer {
     const Rational due = exact_reference(trial);
     Finding finding = about(failed.index, trials);
     const bool is_low = std::ranges::all_of(trials, [&](std::size_t i) { return kind_of_result(all_[i]) == 2; });
-    finding.message = fmt::format(
-        "{}the kernel {}: off by {}{}", is_low && !session_.options.at && !trials.empty() ? "below the normal range, " : "",
-        model ? describe(*model, is_cause) : "goes up with the wrong probability",
-        failed.sample ? "about " + estimate_text(to_double(magnitude(failed.error))) : "up to " + share_text(to_rational(largest)),
-        session_.reference.rule ? " from " + session_.reference.name() : "");
+    finding.message = fmt::format("{}the kernel {}: off by {}{}",
+                                  is_low && !session_.options.at && !trials.empty() ? "below the normal range, " : "",
+                                  model ? describe(*model, is_cause) : "goes up with the wrong probability",
+                                  failed.sample ? "about " + estimate_text(to_double(magnitude(failed.error)))
+                                                : "up to " + share_text(to_rational(largest)),
+                                  session_.reference.rule ? " from " + session_.reference.name() : "");
     finding.expected = fmt::format("{} should give {} with probability {}", operation_.name(trial.operands),
                                    operation_.name_result(trial.target.up), share_text(due));
     finding.observed = "it does so " + describe_frequency(session_, failed);
@@ -324,11 +339,15 @@ class Explainer {
     const auto [i, word] = *inquiry_.misplaced;
     const Target& target = all_[i].target;
     const Layout& layout = *session_.declared_layout(target.negative);
-    const bool up = layout.goes_up(static_cast<Wide>(inquiry_.reference(all_[i])) >> (fixed_bits - layout.bits()), word);
+    const bool up =
+        layout.goes_up(static_cast<Wide>(inquiry_.reference(all_[i])) >> (fixed_bits - layout.bits()), word);
     Finding finding = about(i, {}, Source{word});
-    finding.message = fmt::format("the kernel does not follow {} on {}", session_.reference.name(), layout.describe(most_random_bits));
-    finding.expected = fmt::format("{} should give {}", operation_.name(all_[i].operands), operation_.name_result(up ? target.up : target.down));
-    finding.observed = fmt::format("{} it gives {}", name_source(session_, {word}), operation_.name_result(up ? target.down : target.up));
+    finding.message = fmt::format("the kernel does not follow {} on {}", session_.reference.name(),
+                                  layout.describe(most_random_bits));
+    finding.expected = fmt::format("{} should give {}", operation_.name(all_[i].operands),
+                                   operation_.name_result(up ? target.up : target.down));
+    finding.observed = fmt::format("{} it gives {}", name_source(session_, {word}),
+                                   operation_.name_result(up ? target.down : target.up));
     return finding;
   }
 
@@ -336,8 +355,10 @@ class Explainer {
     const auto& [one, other] = *inquiry_.asymmetry;
     Finding finding = about(one.index, {});
     finding.message = "a result and its negative go away from zero with different probabilities";
-    finding.expected = fmt::format("{} goes away from zero {}", operation_.name(all_[one.index].operands), describe_frequency(session_, one));
-    finding.observed = fmt::format("{} does so {}", operation_.name(all_[other.index].operands), describe_frequency(session_, other));
+    finding.expected = fmt::format("{} goes away from zero {}", operation_.name(all_[one.index].operands),
+                                   describe_frequency(session_, one));
+    finding.observed =
+        fmt::format("{} does so {}", operation_.name(all_[other.index].operands), describe_frequency(session_, other));
     return finding;
   }
 
@@ -355,11 +376,12 @@ class Explainer {
       const Rational error = to_rational(inquiry_.mean->error);
       const Target& inside = all_[gap[1]].target;
       finding.observed = inquiry_.mean->sample ? "about " + estimate_text(error.to_double()) : signed_share_text(error);
-      finding.message = fmt::format("{} of a gap, {}{}", finding.observed, towards(error), cause_ ? ": the kernel " + describe(*cause_, false) : "");
+      finding.message = fmt::format("{} of a gap, {}{}", finding.observed, towards(error),
+                                    cause_ ? ": the kernel " + describe(*cause_, false) : "");
       finding.witness = witness_of(signature_, all_[gap[1]].operands);
-      finding.expected = fmt::format("{} evenly spaced results from {} to {} should have no mean error, to {}", count_text(gap.size()),
-                                     operation_.name_result(inside.down), operation_.name_result(inside.up),
-                                     session_.reference.mean_tolerance.text());
+      finding.expected = fmt::format("{} evenly spaced results from {} to {} should have no mean error, to {}",
+                                     count_text(gap.size()), operation_.name_result(inside.down),
+                                     operation_.name_result(inside.up), session_.reference.mean_tolerance.text());
     } else {
       // A rule's mean is known, where the even gap is too coarse to show it. Counts are certain; a rule that was named
       // from draws counts only beside a failed probability.
@@ -373,8 +395,10 @@ class Explainer {
                              (expected ? mean_bias(expected->on_magnitudes(false), inputs) : 0);
       if (!session_.reference.mean_tolerance.exceeded_by(to_fixed(error))) return;
       finding.observed = signed_share_text(error) + ", as derived from the rule";
-      finding.message = fmt::format("{} of a gap, {}: the kernel {}", signed_share_text(error), towards(error), model->last.describe());
-      finding.expected = "results that fill a gap evenly should have no mean error, to " + session_.reference.mean_tolerance.text();
+      finding.message = fmt::format("{} of a gap, {}: the kernel {}", signed_share_text(error), towards(error),
+                                    model->last.describe());
+      finding.expected =
+          "results that fill a gap evenly should have no mean error, to " + session_.reference.mean_tolerance.text();
     }
     finding.observed.insert(0, "it is ");
     if (cause_) advise(finding, *cause_, true), finding.fix.clear();

@@ -29,7 +29,8 @@ Fixed probability_of(const Behaviour& last, const Target& target) {
 std::optional<Fixed> predict(const Operation& operation, const Behaviour& last, const Target& own,
                              const OperandTrial& trial) {
   const Target& due = trial.target;
-  if (trial.stray) return operation.judge(own, trial.stray->y) == Outcome::stray ? std::nullopt : std::optional<Fixed>(0);
+  if (trial.stray)
+    return operation.judge(own, trial.stray->y) == Outcome::stray ? std::nullopt : std::optional<Fixed>(0);
   if (!due.in_range() || own.region == Region::just_past) return due.inexact() ? std::nullopt : std::optional<Fixed>(0);
   const Outcome down = operation.judge(due, own.down);
   const Outcome up = operation.judge(due, own.up);
@@ -62,7 +63,9 @@ std::vector<unsigned> step_choices(Op op) {
   if (is_fused(op)) steps.insert(steps.end(), {FirstRounding::product, FirstRounding::product | result});
   if (is_additive(op)) steps.insert(steps.end(), {aligned, aligned | result});
   steps.insert(steps.end(), {x, x2, operands, operands | result});
-  if (is_fused(op)) steps.insert(steps.end(), {x3, x | x2, x | FirstRounding::product, x3 | FirstRounding::product, operands | FirstRounding::product});
+  if (is_fused(op))
+    steps.insert(steps.end(), {x3, x | x2, x | FirstRounding::product, x3 | FirstRounding::product,
+                               operands | FirstRounding::product});
   return steps;
 }
 
@@ -106,14 +109,16 @@ class Fitting {
       for (std::size_t k = 0; k < tier.size(); k += step) evidence_.push_back(tier[k]);
     }
     for (const Measurement& failed : inquiry.refuting) {
-      if (covers(all_[failed.index]) && std::ranges::count(evidence_, failed.index) == 0) evidence_.push_back(failed.index);
+      if (covers(all_[failed.index]) && std::ranges::count(evidence_, failed.index) == 0)
+        evidence_.push_back(failed.index);
     }
   }
 
   OperationFit fit() {
     if (evidence_.empty()) return {};
     std::vector<Behaviour> lasts = inquiry_.session.behaviours;
-    std::erase_if(lasts, [](const Behaviour& one) { return one.kind == Kind::rounded_first || one.kind == Kind::normal_noise; });
+    std::erase_if(
+        lasts, [](const Behaviour& one) { return one.kind == Kind::rounded_first || one.kind == Kind::normal_noise; });
     // Draws that agree with ideal SR agree with every rule of many bits too.
     try_models({}, {lasts.front()});
     if (!rivals_.empty() && !has_fault_) return {.plain = rivals_.front().model, .is_sure = !is_sampled_};
@@ -166,7 +171,8 @@ class Fitting {
         rival.misfit += misfit(rival.model, up, trial).value_or(INFINITY);
         if (is_sampled_) rival.up.push_back(std::clamp(to_double(up.value_or(0)), 0x1p-24, 1 - 0x1p-24));
       }
-      std::erase_if(alive, [&](const Rival& rival) { return !(rival.misfit <= best_ + (is_sampled_ ? 2 * decisive : 0)); });
+      std::erase_if(alive,
+                    [&](const Rival& rival) { return !(rival.misfit <= best_ + (is_sampled_ ? 2 * decisive : 0)); });
     }
     for (Rival& rival : alive) {
       best_ = std::min(best_, rival.misfit);
@@ -187,13 +193,15 @@ class Fitting {
           const double p = rivals_.front().up[k];
           const double q = rival.up[k];
           // The squared Hellinger distance is about the evidence in one draw, whichever is right.
-          const double rate = p == q ? 0 : std::pow(std::sqrt(p) - std::sqrt(q), 2) + std::pow(std::sqrt(1 - p) - std::sqrt(1 - q), 2);
+          const double rate =
+              p == q ? 0 : std::pow(std::sqrt(p) - std::sqrt(q), 2) + std::pow(std::sqrt(1 - p) - std::sqrt(1 - q), 2);
           if (!all_[evidence_[k]].stray && !all_[evidence_[k]].counted) telling = std::max(telling, {rate, k});
         }
       }
       const auto [rate, k] = telling;
       if (rate * static_cast<double>(most) < decisive / 8) return;
-      Cell cell = inquiry_.view.cell(evidence_[k], std::min(most, static_cast<std::uint64_t>(2 * decisive / rate) + 256));
+      Cell cell =
+          inquiry_.view.cell(evidence_[k], std::min(most, static_cast<std::uint64_t>(2 * decisive / rate) + 256));
       draw(guise, {&cell, 1});
       for (Rival& rival : rivals_) rival.misfit += stats::surprise(cell.ups, cell.draws, {rival.up[k], rival.up[k]});
     }

@@ -57,7 +57,8 @@ class Sampler {
     }
     const std::size_t first_deep = cells_.size();
     auto family = plain.begin();
-    for (int place = 0; place < deep_places; ++place, family = std::next(family) == plain.end() ? plain.begin() : ++family)
+    for (int place = 0; place < deep_places;
+         ++place, family = std::next(family) == plain.end() ? plain.begin() : ++family)
       want(nearest(family->second, (place + 0.5) / deep_places), deep_draws());
     draw(guise_, cells_);
     state_bound(std::span(cells_).subspan(first_deep));
@@ -93,7 +94,8 @@ class Sampler {
   static constexpr int deep_places = 8;
 
   std::uint64_t scaled(std::uint64_t standard) const {
-    return std::max<std::uint64_t>(static_cast<std::uint64_t>(share_ * static_cast<double>(guise_.scaled(standard))), 64);
+    return std::max<std::uint64_t>(static_cast<std::uint64_t>(share_ * static_cast<double>(guise_.scaled(standard))),
+                                   64);
   }
 
   double bound_level() const { return std::log(guise_.options.alpha / deep_places); }
@@ -125,7 +127,8 @@ class Sampler {
     }
     inquiry_.session.ruled_out = {bound};
     if (const auto& certify = inquiry_.session.options.certify; certify && bound.bias > certify->to_double())
-      inquiry_.session.status(CheckId::probability).unresolved = "the bias was not bounded by --certify: raise --budget";
+      inquiry_.session.status(CheckId::probability).unresolved =
+          "the bias was not bounded by --certify: raise --budget";
   }
 
   bool refutes(std::size_t i, const Cell& suspect) {
@@ -137,7 +140,8 @@ class Sampler {
     }
     // Once the verdict is settled, more findings are worth only a few draws.
     const bool is_first = inquiry_.refuting.empty();
-    const std::uint64_t most = is_first ? guise_.remaining() / 2 : std::min(guise_.scaled(draws(22)), guise_.remaining() / 4);
+    const std::uint64_t most =
+        is_first ? guise_.remaining() / 2 : std::min(guise_.scaled(draws(22)), guise_.remaining() / 4);
     const Confirmation result = confirm(guise_, suspect, rate_of(suspect), most);
     if (result.open && suspect.score() >= evident_score && is_first) {
       inquiry_.session.status(CheckId::probability).unresolved =
@@ -179,7 +183,8 @@ void sample_mean(Inquiry& inquiry) {
     inquiry.mean_refuted = result.refuting.has_value();
     mean = result.refuting.value_or(mean);
     if (result.open && cell.score() >= evident_score)
-      inquiry.session.status(CheckId::mean_bias).unresolved = "the mean looks wrong, but the budget ran out: raise --budget";
+      inquiry.session.status(CheckId::mean_bias).unresolved =
+          "the mean looks wrong, but the budget ran out: raise --budget";
   }
   inquiry.mean = {.up = mean.up, .error = mean.up - due.up, .bias = mean.up - due.up + due.bias, .sample = mean.sample};
 }
@@ -190,7 +195,8 @@ void compare_signs(Inquiry& inquiry) {
   for (const Measurement& failed : inquiry.refuting) {
     const auto twin = inquiry.trials.all[failed.index].mirror;
     const std::uint64_t size = failed.sample ? 8 * failed.sample->draws : 0;
-    if (!twin || size == 0 || inquiry.asymmetry || size > std::min(guise.scaled(draws(22)), guise.remaining() / 4)) continue;
+    if (!twin || size == 0 || inquiry.asymmetry || size > std::min(guise.scaled(draws(22)), guise.remaining() / 4))
+      continue;
     std::array cells{inquiry.view.cell(failed.index, size), inquiry.view.cell(*twin, size)};
     draw(guise, cells);
     const double level = guise.alarms.spend() - std::numbers::ln2;
@@ -202,7 +208,8 @@ void compare_signs(Inquiry& inquiry) {
       return std::max(one.sample->interval.high - to_double(one.up), to_double(one.up) - one.sample->interval.low);
     };
     const Fixed apart = pair.difference() - to_fixed(width(pair.one) + width(pair.other));
-    if (apart > 0 && !cells[0].astray && !cells[1].astray && inquiry.session.reference.tolerance.doubled().exceeded_by(apart))
+    if (apart > 0 && !cells[0].astray && !cells[1].astray &&
+        inquiry.session.reference.tolerance.doubled().exceeded_by(apart))
       inquiry.asymmetry = pair;
   }
 }

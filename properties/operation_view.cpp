@@ -17,9 +17,7 @@ constexpr Code stray_code = 0xff;
 enum Kind : int { plain, subtracting, second_leads, remote, subnormal, near_zero, even_gap, kinds };
 
 Signature guise(const Randomness& randomness) {
-  return {{"trial", position_bits + 7, position_bits + 1, -bias - position_bits},
-          {"outcome", 7, 1, -bias},
-          randomness};
+  return {{"trial", position_bits + 7, position_bits + 1, -bias - position_bits}, {"outcome", 7, 1, -bias}, randomness};
 }
 
 Kind kind_of(const OperandTrial& trial, int home) {
@@ -139,7 +137,11 @@ bool OperationView::run_real(const Call& call, std::vector<Code>& y) {
     column.read(codes);
     return codes;
   };
-  auto seen = guard_.run({copy(real.x()), copy(real.words), call.seed, shift, call.offset,
+  auto seen = guard_.run({copy(real.x()),
+                          copy(real.words),
+                          call.seed,
+                          shift,
+                          call.offset,
                           {copy(real.operands[1]), copy(real.operands[2])}});
   if (seen) y = std::move(*seen);
   return seen.has_value();
@@ -230,7 +232,8 @@ void OperationView::report() {
     std::vector<Finding> findings = std::move(status.findings);
     status = session_->status(id);
     for (const Finding& finding : status.findings) {
-      if (std::ranges::count(findings, finding.message, &Finding::message) == 0) findings.push_back(translated(finding));
+      if (std::ranges::count(findings, finding.message, &Finding::message) == 0)
+        findings.push_back(translated(finding));
     }
     status.findings = std::move(findings);
   }

@@ -145,8 +145,13 @@ void RunningSums::bet(Lane& lane, const Target& target, bool up, bool counts) {
   const double slack = to_double(session_->reference.tolerance.slack() + 1);
   const double error = (up ? 1 : 0) - due;
   const auto sign = [](double of) { return static_cast<std::int8_t>(of > 0 ? 1 : of < 0 ? -1 : 0); };
-  const std::array<std::int8_t, bets> stakes{1, sign(target.negative ? -1 : 1), sign(lane.surplus), lane.signs[0],
-                                             lane.signs[1], lane.signs[2], lane.signs[3]};
+  const std::array<std::int8_t, bets> stakes{1,
+                                             sign(target.negative ? -1 : 1),
+                                             sign(lane.surplus),
+                                             lane.signs[0],
+                                             lane.signs[1],
+                                             lane.signs[2],
+                                             lane.signs[3]};
   for (std::size_t k = 0; k < bets && counts; ++k) {
     if (stakes[k] == 0) continue;
     walks[k].sum += stakes[k] * error;
@@ -166,7 +171,8 @@ RunningSums::Stage RunningSums::stage() const {
   std::vector<double> sizes;
   double total = 0;
   double squares = 0;
-  for (const Lane& lane : lanes_) sizes.push_back(std::abs(lane.error)), total += lane.error, squares += lane.error * lane.error;
+  for (const Lane& lane : lanes_)
+    sizes.push_back(std::abs(lane.error)), total += lane.error, squares += lane.error * lane.error;
   std::ranges::sort(sizes);
   const double mean = total / count;
   return {steps_,

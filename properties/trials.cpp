@@ -33,7 +33,8 @@ class Chooser {
     const int top = top_binade(to_);
     if (random_.below(5) < 2) return home_binade(to_);
     if (!chance(3)) return between(to_.quantum - 20, top + 2);
-    return std::array{normal_binade(to_) - 1, normal_binade(to_), to_.quantum - 1, to_.quantum, top}.at(random_.below(5));
+    return std::array{normal_binade(to_) - 1, normal_binade(to_), to_.quantum - 1, to_.quantum, top}.at(
+        random_.below(5));
   }
 
   /// A value of about that many bits: a head, a run of zeros or of ones, and a tail.
@@ -231,10 +232,10 @@ class Collector {
       const Exact whole = sum(start, offset);
       const Exact left = way == 0 ? start : way == 1 ? offset : whole;
       const Exact right = way == 0 ? offset : way == 1 ? start : Exact{};
-      const Values values = is_fused(op_)       ? Values{one, left, right}
-                            : is_additive(op_)  ? Values{left, op_ == Op::sub ? -right : right}
+      const Values values = is_fused(op_)                ? Values{one, left, right}
+                            : is_additive(op_)           ? Values{left, op_ == Op::sub ? -right : right}
                             : way == 0 || op_ != Op::mul ? Values{whole, one}
-                                                : Values{one, whole};
+                                                         : Values{one, whole};
       Operands codes{};
       for (std::size_t i = 0; i < arity(op_); ++i) codes[i] = code_near(values[i], operand_format(signature_, i));
       const Target target = operation_.target(evaluate(op_, values_of(signature_, codes)));
