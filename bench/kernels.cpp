@@ -1,14 +1,12 @@
-// Kernels to time, built for the machine at hand. All take binary32.
+// Kernels to time. Those named short_* take float:e=8,m=19, whose sweep is a sixteenth of binary32's.
+#include <bit>
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
+#include "casts.hpp"
+
+using namespace bench;
 
 namespace {
-
-std::uint16_t to_bfloat16(std::uint32_t x, std::uint32_t noise) {
-  const bool is_nan = (x & 0x7fffffff) > 0x7f800000;
-  return static_cast<std::uint16_t>((is_nan ? x | 0x400000 : x + (noise & 0xffff)) >> 16);
-}
 
 std::uint32_t hash(std::uint32_t h) {
   h = (h ^ h >> 16) * 0x85ebca6b;
@@ -25,62 +23,91 @@ std::uint32_t next(std::uint64_t& state) {
   return static_cast<std::uint32_t>(z >> 32);
 }
 
-/// Saturating e4m3, in integers.
-std::uint8_t to_e4m3(std::uint32_t x, std::uint32_t noise) {
-  const std::uint32_t magnitude = x & 0x7fffffff;
-  const std::uint32_t exponent = magnitude >> 23;
-  const std::uint32_t shift = exponent >= 121 ? 0 : 121 - exponent;
-  const std::uint32_t subnormal = shift > 31 ? 0 : ((magnitude & 0x7fffff) | 0x800000) >> shift;
-  const std::uint32_t code = ((shift == 0 ? magnitude - (120U << 23) : subnormal) + (noise >> 12)) >> 20;
-  return static_cast<std::uint8_t>((x >> 24 & 0x80) | (magnitude > 0x7f800000 ? 0x7f : code > 0x7e ? 0x7e : code));
+std::uint64_t state_of(std::uint64_t seed) {
+  return std::uint64_t{hash(static_cast<std::uint32_t>(seed))} << 32 | hash(static_cast<std::uint32_t>(~seed));
 }
+
+template <class X, class Word, class Y, class Round>
+int each(std::size_t n, const X* x, const Word* bits, Y* y, Round round) {
+  for (std::size_t i = 0; i < n; ++i) y[i] = static_cast<Y>(round(x[i], bits[i]));
+  return 0;
+}
+
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
 
 }  // namespace
 
 extern "C" {
 
-int bf16(std::size_t n, const std::uint32_t* x, const std::uint32_t* bits, std::uint16_t* y) {
-  for (std::size_t i = 0; i < n; ++i) y[i] = to_bfloat16(x[i], bits[i]);
+int bf16(std::size_t n, const u32* x, const u32* bits, u16* y) { return each(n, x, bits, y, to_bfloat16); }
+int e4m3(std::size_t n, const u32* x, const u32* bits, u8* y) { return each(n, x, bits, y, to_e4m3); }
+
+int fp16(std::size_t n, const u32* x, const u32* bits, u16* y) {
+  return each(n, x, bits, y, to_small_float<5, 10, 0x7bff, 0x7e00>);
+}
+
+/// Few enough bits for a complete enumeration.
+int bf16_3(std::size_t n, const u32* x, const u32* bits, u16* y) {
+  return each(n, x, bits, y, [](u32 in, u32 word) { return to_bfloat16(in, word << 13); });
+}
+
+int short_bf16_6(std::size_t n, const u32* x, const u32* bits, u16* y) {
+  return each(n, x, bits, y, [](u32 in, u32 word) { return to_bfloat16(in << 4, word << 10); });
+}
+
+int short_bf16_value(std::size_t n, const u32* x, const u32* bits, u32* y) {
+  return each(n, x, bits, y, [](u32 in, u32 word) { return u32{to_bfloat16(in << 4, word)} << 12; });
+}
+
+int bf16_e4m3(std::size_t n, const u16* x, const u32* bits, u8* y) {
+  return each(n, x, bits, y, [](u32 in, u32 word) { return to_e4m3(in << 16, word << 16); });
+}
+
+int bf16_e2m1(std::size_t n, const u16* x, const u32* bits, u8* y) {
+  return each(n, x, bits, y, [](u32 in, u32 word) { return to_small_float<2, 1, 7, 7>(in << 16, word << 16); });
+}
+
+int fp16_e5m2(std::size_t n, const u16* x, const u32* bits, u8* y) {
+  return each(n, x, bits, y,
+              [](u32 in, u32 word) { return ((in & 0x7fff) > 0x7c00 ? in | 0x200 : in + (word >> 8)) >> 8; });
+}
+
+/// The high half of binary64 has 11 exponent bits and 20 fraction bits.
+int fp64_high(std::size_t n, const u64* x, const u32* bits, u32* y) {
+  return each(n, x, bits, y,
+              [](u64 in, u32 word) { return (in << 1 > u64{0x7ff} << 53 ? in | u64{1} << 51 : in + word) >> 32; });
+}
+
+int short_int8(std::size_t n, const u32* x, const u32* bits, std::int8_t* y) {
+  return each(n, x, bits, y, [](u32 in, u32 word) {
+    const float value = std::bit_cast<float>(std::min(in << 4 & 0x7fffffff, 0x43000000U));
+    const int rounded = (static_cast<int>(value * 0x1p23F) + static_cast<int>(word >> 9)) >> 23;
+    return in >> 27 != 0 ? -rounded : std::min(rounded, 127);
+  });
+}
+
+u16 short_scalar(u32 x, u32 bits) { return to_bfloat16(x << 4, bits); }
+u8 scalar_fp16_e5m2(u16 x, u32 bits) {
+  return static_cast<u8>(((x & 0x7fff) > 0x7c00 ? x | 0x200 : x + (bits & 0xff)) >> 8);
+}
+
+u16 short_scalar_seed(u32 x, u64 seed, u64 index) {
+  u64 state = state_of(seed) + index * 0x9e3779b97f4a7c15;
+  return to_bfloat16(x << 4, next(state));
+}
+
+int short_seed(std::size_t n, const u32* x, u64 seed, u16* y) {
+  u64 state = state_of(seed);
+  for (std::size_t i = 0; i < n; ++i) y[i] = to_bfloat16(x[i] << 4, next(state));
   return 0;
 }
 
-/// For complete enumeration, with 3 and with 8 random bits.
-int bf16_3(std::size_t n, const std::uint32_t* x, const std::uint32_t* bits, std::uint16_t* y) {
-  for (std::size_t i = 0; i < n; ++i) y[i] = to_bfloat16(x[i], bits[i] << 13);
-  return 0;
-}
-
-int bf16_8(std::size_t n, const std::uint32_t* x, const std::uint32_t* bits, std::uint16_t* y) {
-  for (std::size_t i = 0; i < n; ++i) y[i] = to_bfloat16(x[i], bits[i] << 8);
-  return 0;
-}
-
-int e4m3(std::size_t n, const std::uint32_t* x, const std::uint32_t* bits, std::uint8_t* y) {
-  for (std::size_t i = 0; i < n; ++i) y[i] = to_e4m3(x[i], bits[i]);
-  return 0;
-}
-
-/// From bfloat16, with 16 random bits.
-int bf16_e4m3(std::size_t n, const std::uint16_t* x, const std::uint32_t* bits, std::uint8_t* y) {
-  for (std::size_t i = 0; i < n; ++i) y[i] = to_e4m3(std::uint32_t{x[i]} << 16, bits[i] << 16);
-  return 0;
-}
-
-std::int8_t int8(float x, std::uint32_t bits) {
-  return std::isnan(x) ? std::int8_t{0}
-                       : static_cast<std::int8_t>(std::fmin(std::fmax(std::floor(x + bits * 0x1p-32), -128), 127));
-}
-
-int bf16_seed(std::size_t n, const std::uint32_t* x, std::uint64_t seed, std::uint16_t* y) {
-  std::uint64_t state =
-      std::uint64_t{hash(static_cast<std::uint32_t>(seed))} << 32 | hash(static_cast<std::uint32_t>(~seed));
-  for (std::size_t i = 0; i < n; ++i) y[i] = to_bfloat16(x[i], next(state));
-  return 0;
-}
-
-int e4m3_hidden(std::size_t n, const std::uint32_t* x, std::uint8_t* y) {
-  static std::uint64_t state = 0;
-  for (std::size_t i = 0; i < n; ++i) y[i] = to_e4m3(x[i], next(state));
+int short_hidden(std::size_t n, const u32* x, u8* y) {
+  static u64 state = 0;
+  for (std::size_t i = 0; i < n; ++i) y[i] = to_e4m3(x[i] << 4, next(state));
   return 0;
 }
 }

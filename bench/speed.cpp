@@ -1,86 +1,124 @@
-// How fast an audit goes, beside how fast its kernel goes bare.
-#include <benchmark/benchmark.h>
-#include <ctime>
-#include <sraudit/adapters/open.hpp>
-#include <sraudit/oracle/format_names.hpp>
-#include <sraudit/properties/audit.hpp>
+// Measures one cell of bench/matrix.py, and prints it as JSON. Rates are for each second of processor time, that of
+// any program that the kernel starts included, so they are per core on any number of threads.
+//
+//     speed [--avx2] audit KERNEL --from ...     an audit in this process, beside its kernel's bare rate
+//     speed [--avx2] frexp KERNEL --from ...     the check of a binary32 to bfloat16 kernel by a reference loop
+#include <fmt/format.h>
+#include <hwy/targets.h>
+#include <sys/resource.h>
+#include <bit>
+#include <chrono>
+#include <cmath>
+#include <sraudit/adapters/mix.hpp>
+#include <sraudit/cli/command_line.hpp>
+#include <sraudit/cli/request.hpp>
 #include <sraudit/properties/runner.hpp>
-#include <sraudit/properties/session.hpp>
+#include <sraudit/properties/simd.hpp>
+#include <sraudit/sraudit.hpp>
+#include "casts.hpp"
 
 namespace sraudit {
 namespace {
 
-struct Case {
-  const char* symbol;
-  const char* from;
-  const char* to;
-  const char* random;
-  Effort effort;
-  bool scalar = false;
-};
+double processor_seconds() {
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+  };
+  return static_cast<double>(std::clock()) / CLOCKS_PER_SEC + seconds(children.ru_utime) + seconds(children.ru_stime);
+}
 
-double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+/// Beside what the command opens, `callable` is a lambda from float:e=8,m=19 to bfloat16.
+std::unique_ptr<Kernel> open_timed(const KernelRequest& request) {
+  if (request.name != "callable") return open_kernel(request);
+  auto cast = [](std::uint32_t x, std::uint32_t word) { return bench::to_bfloat16(x << 4, word); };
+  return std::make_unique<Callable<decltype(cast)>>(std::move(cast), request.from.name, request.to.name,
+                                                    request.signature().randomness.name());
+}
 
-/// Evaluations a second on one core, in calls that stay in the first-level cache, over inputs of every kind in turn.
-double bare_rate(Kernel& kernel) {
-  Workspace workspace;
-  Call call = Runner(kernel, workspace, 0).prepare(2048);
-  Random random(0);
-  for (std::size_t i = 0; i < call.size && call.words.width != 0; ++i)
-    call.words.set(i, random.next() & low_mask(kernel.signature().randomness.bits));
+/// Calls step(kernel, call) for about `seconds`, on inputs of every kind in turn, and gives the elements a second.
+template <class Step>
+double rate_of(const KernelRequest& request, std::size_t length, double seconds, Step step) {
   const double start = processor_seconds();
   double evaluations = 0;
-  while (processor_seconds() - start < 1) {
-    const Code first = random.next();
-    for (std::size_t i = 0; i < call.size; ++i) call.x().set(i, first + i);
-    for (call.seed = 0; call.seed < 512; ++call.seed) kernel.run(call);
-    evaluations += 512.0 * static_cast<double>(call.size);
+  {
+    const auto kernel = open_timed(request);
+    const Signature& signature = kernel->signature();
+    Workspace workspace;
+    Call call = Runner(*kernel, workspace, 0).prepare(length);
+    std::uint64_t draws = 0;
+    for (std::size_t i = 0; i < call.size && call.words.width != 0; ++i)
+      call.words.set(i, mix(++draws) & low_mask(signature.randomness.bits));
+    const auto fill = [&](Column column, const Format& format) {
+      const Code first = mix(++draws) & low_mask(format.bits) & ~Code{length - 1};
+      simd::fill(column, length, first << format.padding, Code{1} << format.padding);
+    };
+    const std::size_t repeats = (std::size_t{1} << 17) / length;
+    for (int turn = 1; turn % 16 != 0 || processor_seconds() - start < seconds; ++turn) {
+      fill(call.x(), signature.from);
+      for (std::size_t i = 0; i < signature.shape.operands.size(); ++i)
+        fill(call.operands.at(i + 1), signature.shape.operands[i].format);
+      for (call.seed = 0; call.seed < repeats; ++call.seed) step(*kernel, call);
+      evaluations += static_cast<double>(repeats * length);
+    }
   }
   return evaluations / (processor_seconds() - start);
 }
 
-/// The audit's rate is per second of processor time, so it is a rate per core on any number of threads.
-void time_audit(benchmark::State& state, const Case& chosen) {
-  const auto kernel =
-      open_kernel({std::string(KERNELS ":") + chosen.symbol, parse_format(chosen.from), parse_format(chosen.to),
-                   Randomness::parse(chosen.random), Output::code, chosen.scalar});
-  const double before = bare_rate(*kernel);
+/// In calls that stay in the first-level cache, or in long ones if those suit the kernel better.
+double bare_rate(const KernelRequest& request) {
+  const auto run = [](Kernel& kernel, const Call& call) { kernel.run(call); };
+  return std::max(rate_of(request, 2048, 0.15, run), rate_of(request, 1 << 15, 0.1, run));
+}
+
+void time_audit(const cli::AuditRequest& request) {
+  const double before = bare_rate(request.kernel);
   const double start = processor_seconds();
-  double evaluations = 0;
-  for ([[maybe_unused]] const auto iteration : state) {
-    const Result result =
-        audit(*kernel, {.effort = chosen.effort,
-                        .budget = chosen.effort == Effort::complete ? std::optional(~std::uint64_t{0}) : std::nullopt});
-    evaluations += static_cast<double>(result.evaluations);
-    state.SetLabel(std::string(name_of(result.verdict)));
-  }
-  const double rate = evaluations / (processor_seconds() - start);
-  const double bare = (before + bare_rate(*kernel)) / 2;
-  state.counters = {{"bare", bare}, {"audit", rate}, {"ratio", rate / bare}};
+  const auto wall_start = std::chrono::steady_clock::now();
+  const Result result = audit(*open_timed(request.kernel), request.options);
+  const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - wall_start;
+  const double seconds = processor_seconds() - start;
+  fmt::print(R"({{"evaluations": {}, "seconds": {}, "wall": {}, "bare": {}, "verdict": "{}", "simd": "{}"}})",
+             result.evaluations, seconds, wall.count(), (before + bare_rate(request.kernel)) / 2,
+             name_of(result.verdict), simd::target());
+}
+
+/// The reference that a test would have: it scales to the gap, adds the noise and takes the floor.
+float reference(float x, std::uint32_t word) {
+  int exponent = 0;
+  std::frexp(x, &exponent);
+  const int gap = std::max(exponent - 8, -133);
+  const double steps = std::floor(std::ldexp(static_cast<double>(std::abs(x)), -gap) + word * 0x1p-16);
+  return std::copysign(static_cast<float>(std::ldexp(steps, gap)), x);
+}
+
+void time_reference(const KernelRequest& request) {
+  bool agrees = true;
+  const double rate = rate_of(request, 2048, 1, [&](Kernel& kernel, const Call& call) {
+    kernel.run(call);
+    for (std::size_t i = 0; i < call.size; ++i) {
+      const float due =
+          reference(std::bit_cast<float>(call.x().as<std::uint32_t>()[i]), call.words.as<std::uint32_t>()[i]);
+      const auto got = std::bit_cast<float>(std::uint32_t{call.y().as<std::uint16_t>()[i]} << 16);
+      agrees = (got == due || (std::isnan(got) && std::isnan(due))) && agrees;
+    }
+  });
+  fmt::print(R"({{"rate": {}, "verdict": "{}"}})", rate, agrees ? "pass" : "fail");
 }
 
 }  // namespace
 }  // namespace sraudit
 
-int main(int argc, char** argv) {
-  using enum sraudit::Effort;
-  const std::vector<std::pair<const char*, sraudit::Case>> cases{
-      {"standard/bfloat16", {"bf16", "binary32", "bfloat16", "bits:16", standard}},
-      {"standard/e4m3", {"e4m3", "binary32", "e4m3", "bits:32", standard}},
-      {"standard/int8-scalar", {"int8", "binary32", "int8", "bits:32", standard, true}},
-      {"standard/bfloat16-seed", {"bf16_seed", "binary32", "bfloat16", "seed", standard}},
-      {"standard/e4m3-hidden", {"e4m3_hidden", "binary32", "e4m3", "hidden", standard}},
-      {"sweep/bfloat16", {"bf16", "binary32", "bfloat16", "bits:16", sweep}},
-      {"sweep/e4m3", {"e4m3", "binary32", "e4m3", "bits:32", sweep}},
-      {"complete/bfloat16-3-bits", {"bf16_3", "binary32", "bfloat16", "bits:3", complete}},
-      {"complete/bfloat16-8-bits", {"bf16_8", "binary32", "bfloat16", "bits:8", complete}},
-      {"complete/bfloat16-to-e4m3", {"bf16_e4m3", "bfloat16", "e4m3", "bits:16", complete}}};
-  for (const auto& [name, chosen] : cases) {
-    benchmark::RegisterBenchmark(name, sraudit::time_audit, chosen)
-        ->Unit(benchmark::kSecond)
-        ->UseRealTime()
-        ->MeasureProcessCPUTime();
-  }
-  benchmark::Initialize(&argc, argv);
-  benchmark::RunSpecifiedBenchmarks();
+int main(int argc, char** argv) try {
+  using namespace sraudit;
+  std::vector<std::string> words(argv + 1, argv + argc);
+  // Highway gives better targets lower bits.
+  if (std::erase(words, "--avx2") > 0) hwy::DisableTargets(HWY_AVX2 - 1);
+  const bool is_reference = std::exchange(words.at(0), "audit") == "frexp";
+  const cli::AuditRequest request = cli::audit_request(cli::parse(words), false);
+  is_reference ? time_reference(request.kernel) : time_audit(request);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "speed: %s\n", error.what());
+  return 2;
 }

@@ -100,6 +100,12 @@ const char* on_device_sraudit_device(int /*version*/, device::Counter* counter) 
   return nullptr;
 }
 
+/// Unsigned float:e=2,m=14 to float:e=2,m=1, by the rule fastest with 12 bits.
+int long_gaps(std::size_t n, const std::uint16_t* x, const std::uint32_t* bits, std::uint8_t* y) {
+  for (std::size_t i = 0; i < n; ++i) y[i] = static_cast<std::uint8_t>(x[i] > 0xc000 ? 7 : (x[i] + 2 * bits[i]) >> 13);
+  return 0;
+}
+
 /// float:e=5,m=20 to e5m2 on the high 18 of 32 bits: few enough inputs to sweep, and too many cases to enumerate.
 int wide(std::size_t n, const std::uint32_t* x, const std::uint32_t* bits, std::uint8_t* y) {
   keep_pace(n);

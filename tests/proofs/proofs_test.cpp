@@ -109,9 +109,10 @@ TEST(UnitSet, KnowsWhatIsMissingAndRefusesAUnitTwice) {
 }
 
 TEST_F(Proofs, AGapThatSpansUnitsHasItsExactMean) {
-  const Result result =
-      run("", "builtin:fastest:12 --from float:e=2,m=14,signed=no --to float:e=2,m=1,signed=no --effort complete")
-          .result();
+  const Result result = run("",
+                            "./k.so:long_gaps --random bits:12 --from float:e=2,m=14,signed=no --to "
+                            "float:e=2,m=1,signed=no --effort complete")
+                            .result();
   EXPECT_EQ(result.bias.mean, Quantity("-1/16384"));
   EXPECT_EQ(result.check("mean-bias").verdict, Verdict::fail);
 }
