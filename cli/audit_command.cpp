@@ -12,8 +12,6 @@
 namespace sraudit::cli {
 namespace {
 
-constexpr int default_timeout = 10;
-
 /// Every option that a result depends on, in one spelling where it has several.
 Identity plan_of(const Arguments& arguments, const AuditRequest& request) {
   Identity plan;
@@ -45,14 +43,11 @@ std::string checkpoint_of(const Arguments& arguments) {
 }
 
 Result audit_on(Ranks* ranks, const Arguments& arguments) {
-  const bool is_python = names_python_kernel(arguments["KERNEL"]);
-  const AuditRequest request = audit_request(arguments, is_python);
-  const Rational timeout = number(arguments, "--timeout").value_or(default_timeout);
-  if (timeout <= 0) throw InputError("--timeout takes a number of seconds above 0");
+  AuditRequest request = audit_request(arguments, names_python_kernel(arguments["KERNEL"]));
+  const Launch launch = launch_of(arguments, request);
 
   const std::string checkpoint = checkpoint_of(arguments);
-  ChildHost host(request.kernel, is_python ? arguments.open_python : open_kernel, timeout.to_double(),
-                 {checkpoint, ranks, plan_of(arguments, request)});
+  ChildHost host(request.kernel, launch.open, launch.timeout, {checkpoint, ranks, plan_of(arguments, request)});
   Result result = audit(host, request.options);
   if (const auto covered = host.shortfall()) {
     withhold_unfinished(result, *covered);

@@ -2,6 +2,7 @@
 
 #include <sraudit/adapters/open.hpp>
 #include <sraudit/cli/channel.hpp>
+#include <sraudit/cli/launch.hpp>
 #include <sraudit/cli/messages.hpp>
 #include <sraudit/cli/watch.hpp>
 #include <sraudit/properties/host.hpp>
@@ -13,7 +14,7 @@ class Child {
  public:
   struct Task {
     const KernelRequest& request;
-    KernelOpener open;
+    Launch::Opener open;
     const Host::Job& job;
     Workspace& workspace;
     /// The options of the audit, where its work will be mixed with that of another run or rank.

@@ -13,8 +13,8 @@ namespace sraudit::cli {
 /// Passes messages between this rank's child and the hub, which is here or on rank 0.
 class ChildHost::State {
  public:
-  State(KernelRequest request, KernelOpener open, double timeout, Sharing sharing)
-      : request_(std::move(request)), open_(open), timeout_(timeout), ranks_(sharing.ranks) {
+  State(KernelRequest request, Launch::Opener open, double timeout, Sharing sharing)
+      : request_(std::move(request)), open_(std::move(open)), timeout_(timeout), ranks_(sharing.ranks) {
     if (ranks_ != nullptr || !sharing.checkpoint.empty()) options_ = std::move(sharing.options);
     if (own_rank() != 0) return;
     hub_.emplace(ranks_ == nullptr ? 1 : ranks_->count(), sharing.checkpoint,
@@ -132,7 +132,7 @@ class ChildHost::State {
   }
 
   KernelRequest request_;
-  KernelOpener open_;
+  Launch::Opener open_;
   double timeout_;
   Ranks* ranks_;
   std::optional<Identity> options_;
@@ -149,8 +149,8 @@ class ChildHost::State {
   int failed_rank_ = 0;
 };
 
-ChildHost::ChildHost(KernelRequest request, KernelOpener open, double timeout, Sharing sharing)
-    : state_(std::make_unique<State>(std::move(request), open, timeout, std::move(sharing))) {}
+ChildHost::ChildHost(KernelRequest request, Launch::Opener open, double timeout, Sharing sharing)
+    : state_(std::make_unique<State>(std::move(request), std::move(open), timeout, std::move(sharing))) {}
 
 ChildHost::~ChildHost() = default;
 

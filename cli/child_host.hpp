@@ -2,6 +2,7 @@
 
 #include <sraudit/adapters/open.hpp>
 #include <sraudit/cli/identity.hpp>
+#include <sraudit/cli/launch.hpp>
 #include <sraudit/properties/host.hpp>
 
 namespace sraudit::cli {
@@ -27,7 +28,7 @@ struct Dismissed {};
 class ChildHost final : public Host {
  public:
   /// A call hangs when it takes `timeout` seconds longer than the kernel's speed so far accounts for.
-  ChildHost(KernelRequest request, KernelOpener open, double timeout, Sharing sharing = {});
+  ChildHost(KernelRequest request, Launch::Opener open, double timeout, Sharing sharing = {});
   ~ChildHost() override;
 
   Ending run(const Job& job, bool is_replay) override;
