@@ -65,7 +65,7 @@ void WordCounts::retire(bool is_last) {
   // Sorting is the slow part, so a rough count first sets aside inputs with too few words to tell anything.
   constexpr int rough_bits = 21;
   const int least = bits_ <= 8 ? 1 : 8;
-  std::vector<std::uint8_t> rough(std::size_t{1} << std::min<int>(rough_bits, std::bit_width(blocks_.size()) + 1));
+  std::vector<std::uint8_t> rough(std::size_t{1} << std::min(rough_bits, static_cast<int>(std::bit_width(blocks_.size())) + 1));
   const auto rough_of = [&](Code x) -> std::uint8_t& { return rough[mix(x) & (rough.size() - 1)]; };
   std::uint64_t words = 0;
   for (const auto& [key, block] : blocks_) {
