@@ -8,8 +8,9 @@ namespace sraudit::cli {
 using Json = nlohmann::ordered_json;
 
 /// Writes the answer of a command that cannot fail a kernel, and returns its exit status.
-inline int answer(const Output& output, const std::string& text, const Json& json) {
-  output.write(text, output.wants_json() ? json.dump(2) + "\n" : "");
+inline int answer(const Output& output, const std::string& text, const Json& json,
+                  const std::function<std::string()>& page = {}) {
+  output.write(text, [&](Form form) { return form == Form::json ? json.dump(2) + "\n" : page(); });
   return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstring>
 #include <sraudit/cli/handover.hpp>
+#include <sraudit/cli/ranks.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit::cli {
@@ -155,6 +156,7 @@ int run(const std::vector<std::string>& words, KernelOpener open_python) {
     arguments.open_python = open_python;
     if (open_python == nullptr && names_python_kernel(arguments.find("KERNEL").value_or("")))
       hand_over_to_python(words);
+    if (parsed.get_name() != "audit") require_one_rank(parsed.get_name());
     const Output output = output_of(arguments, parsed);
     return std::ranges::find(commands(), parsed.get_name(), &Command::name)->run(arguments, output);
   } catch (const CLI::Success& success) {

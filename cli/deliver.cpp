@@ -1,17 +1,32 @@
 #include <sraudit/cli/deliver.hpp>
 
+#include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>
+#include <sraudit/reports/junit.hpp>
+#include <sraudit/reports/markdown.hpp>
 #include <sraudit/reports/text.hpp>
 
 namespace sraudit::cli {
+namespace {
 
-int deliver(const Result& result, const Output& output) {
-  output.write(to_text(result), to_json(result));
-  return result.verdict == Verdict::pass ? 0 : result.verdict == Verdict::fail ? 1 : 3;
+template <class AnyResult>
+int deliver_any(AnyResult result, const Output& output) {
+  // The prefix keeps a user's field from passing for something that the audit found.
+  for (const auto& [key, value] : output.fields()) result.provenance["user." + key] = value;
+  output.write(to_text(result), [&](Form form) {
+    return form == Form::json       ? to_json(result)
+           : form == Form::html     ? to_html(result)
+           : form == Form::markdown ? to_markdown(result)
+                                    : to_junit(result);
+  });
+  return exit_status(result.verdict);
 }
-int deliver(const SuiteResult& result, const Output& output) {
-  output.write(to_text(result), to_json(result));
-  return result.verdict == Verdict::pass ? 0 : result.verdict == Verdict::fail ? 1 : 3;
-}
+
+}  // namespace
+
+int deliver(const Result& result, const Output& output) { return deliver_any(result, output); }
+int deliver(const SuiteResult& result, const Output& output) { return deliver_any(result, output); }
+
+int exit_status(Verdict verdict) { return verdict == Verdict::pass ? 0 : verdict == Verdict::fail ? 1 : 3; }
 
 }  // namespace sraudit::cli

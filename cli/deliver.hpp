@@ -5,8 +5,11 @@
 
 namespace sraudit::cli {
 
-/// Writes a result in every form that was asked for, and returns the exit status.
+/// Writes a result in every form that was asked for, with the user's fields, and returns the exit status.
 int deliver(const Result& result, const Output& output);
 int deliver(const SuiteResult& result, const Output& output);
+
+/// 0 for a pass, 1 for a fail, and otherwise 3.
+int exit_status(Verdict verdict);
 
 }  // namespace sraudit::cli

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/values.hpp>
+#include <sraudit/reports/lessons.hpp>
 #include <sraudit/stats/model.hpp>
 
 namespace sraudit::cli {
@@ -29,9 +30,9 @@ std::string bars_of(const stats::TrialModel& model, std::uint64_t n) {
 }
 
 int run_model(const Arguments& arguments, const Output& output) {
-  const Rational p = *number(arguments, "--p");
+  const Rational p = number(arguments, "--p").value_or(Rational(1, 4));
   if (p < 0 || p > 1) throw InputError("--p is a probability: give a number from 0 to 1");
-  const std::uint64_t n = *whole_number(arguments, "--n", 1);
+  const std::uint64_t n = whole_number(arguments, "--n", 1).value_or(100);
   stats::TrialModel model = stats::trial_model(p.fraction(), n);
 
   std::string text = fmt::format(
@@ -56,7 +57,8 @@ int run_model(const Arguments& arguments, const Output& output) {
                  {"normal", model.normal},
                  {"berry_esseen", or_null(model.berry_esseen)},
                  {"berry_esseen_constant", stats::berry_esseen_constant},
-                 {"cdf_distance", or_null(model.cdf_distance)}});
+                 {"cdf_distance", or_null(model.cdf_distance)}},
+                [&] { return sampling_lab(p.fraction(), n, stats::berry_esseen_constant); });
 }
 
 }  // namespace
@@ -64,9 +66,10 @@ int run_model(const Arguments& arguments, const Output& output) {
 Command model_command() {
   // clang-format off
   return {"model", "The exact distribution of the upward fraction in n independent trials", run_model, {
-      {"--p", "P", "The probability of going up", Option::Use::required},
-      {"--n", "N", "The number of trials", Option::Use::required}},
-     "  sraudit model --p 0.25 --n 100"};
+      {"--p", "P", "The probability of going up (1/4)"},
+      {"--n", "N", "The number of trials (100)"}},
+     "  sraudit model --p 0.25 --n 100\n"
+     "  sraudit model --html lab.html", Command::Forms::page};
   // clang-format on
 }
 

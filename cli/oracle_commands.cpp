@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sraudit/cli/answer.hpp>
+#include <sraudit/cli/rule_comparison.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/oracle/format_names.hpp>
@@ -75,6 +76,7 @@ std::string gap_bias_json(FiniteRule rule, const Neighbors& gap, const std::opti
 namespace {
 
 int run_oracle(const Arguments& arguments, const Output& output) {
+  if (arguments.find("--bits") && !arguments.find("--rule")) throw InputError("--bits requires --rule");
   const Format format = parse_format(arguments["--to"]);
   const Rational x = *number(arguments, "X");
   const Neighbors around = neighbors_within(format, x);
@@ -112,12 +114,41 @@ int run_oracle(const Arguments& arguments, const Output& output) {
   return answer(output, text, json);
 }
 
+/// A number in a gap of the normal range, where both formats have one: as near to 1 as they allow.
+Rational plain_place(const Format& to, const std::optional<Format>& from) {
+  const Rational top = std::min(to.largest(), from ? from->largest() : to.largest());
+  return top > 1 ? 1 : top / 2;
+}
+
+Json json_of(const RuleComparison& comparison) {
+  const auto or_null = [](const std::optional<int>& bits) { return bits ? Json(*bits) : Json(); };
+  Json rules = Json::array();
+  for (const RuleComparison::Row& row : comparison.rows()) {
+    rules.push_back({{"rule", rule_name(row.rule)},
+                     {"mean", row.mean ? Json(row.mean->fraction()) : Json()},
+                     {"worst", row.worst.fraction()},
+                     {"bits_for_mean", or_null(row.bits_for_mean)},
+                     {"bits_for_worst", or_null(row.bits_for_worst)}});
+  }
+  return rules;
+}
+
 int run_profiles(const Arguments& arguments, const Output& output) {
   const Format format = parse_format(arguments["--to"]);
   const auto from = arguments.find("--from") ? std::optional(parse_format(arguments["--from"])) : std::nullopt;
-  const FiniteRule rule = rule_of(arguments);
-  const Rational at = *number(arguments, "--at");
+  const FiniteRule rule{parse_rule(arguments.find("--rule").value_or("fastest")), parse_bit_count(arguments["--bits"])};
+  const Rational at = number(arguments, "--at").value_or(plain_place(format, from));
   const Neighbors gap = gap_within(format, at, from);
+  const Rational tolerance = number(arguments, "--tolerance").value_or(Rational::power_of_two(-16));
+  if (tolerance < 0 || tolerance > 1)
+    throw InputError("--tolerance is in gaps: give a number from 0 to 1, such as 2^-8");
+  const RuleComparison comparison(format, from, gap, rule, tolerance);
+  const auto page = [&] { return to_html(comparison.page()); };
+  Json json{{"to", format.name},           {"from", from ? Json(from->name) : Json()},
+            {"bits", rule.bits},           {"a", gap.a.fraction()},
+            {"b", gap.b.fraction()},       {"tolerance", tolerance.fraction()},
+            {"rules", json_of(comparison)}};
+  if (!arguments.find("--rule")) return answer(output, comparison.text(), json, page);
   const GapBias bias = bias_of(rule, gap, from);
 
   std::string text = fmt::format("{} in {}, from {} to {}, over {} inputs\n\n  {:<20} {}\n", rule.name(), format.name,
@@ -133,6 +164,7 @@ int run_profiles(const Arguments& arguments, const Output& output) {
                         rule.bits <= most_listed_bits ? ", and --json lists them all" : "");
   }
   text += fmt::format("\n  Bias in gaps: {}\n", bias.text);
+  if (arguments.find("--tolerance")) text += "\n" + comparison.text();
 
   Json profiles = Json::array();
   for (const std::uint64_t r : output.wants_json() ? spread_of(rule.bits, rule.bits <= most_listed_bits ? rule.bits : 8)
@@ -143,16 +175,9 @@ int run_profiles(const Arguments& arguments, const Output& output) {
     const auto first = first_input(gap, step, *from);
     profiles.back()["first_input"] = first ? Json(first->fraction()) : Json();
   }
-  return answer(output, text,
-                {{"to", format.name},
-                 {"from", from ? Json(from->name) : Json()},
-                 {"rule", rule_name(rule.rule)},
-                 {"bits", rule.bits},
-                 {"a", gap.a.fraction()},
-                 {"b", gap.b.fraction()},
-                 {"complete", rule.bits <= most_listed_bits},
-                 {"profiles", std::move(profiles)},
-                 {"bias", bias.json}});
+  json.update({{"rule", rule_name(rule.rule)}, {"complete", rule.bits <= most_listed_bits}, {"bias", bias.json}});
+  json["profiles"] = std::move(profiles);
+  return answer(output, text, json, page);
 }
 
 }  // namespace
@@ -171,14 +196,16 @@ Command oracle_command() {
 
 Command profiles_command() {
   // clang-format off
-  return {"profiles", "What each random integer does across a gap, and the rule's bias there", run_profiles, {
+  return {"profiles", "Compare the rules, or show what each random integer of one does across a gap", run_profiles, {
       {"--to", "FORMAT", "The format to round to", Option::Use::required},
-      {"--rule", "RULE", "fastest, fast, even, odd, ceiling, half-down or sticky", Option::Use::required},
+      {"--rule", "RULE", "fastest, fast, even, odd, ceiling, half-down or sticky; the first four are compared if left out"},
       {"--bits", "N", "The rule's random bits, 1 to 64", Option::Use::required},
-      {"--at", "X", "A number in the gap", Option::Use::required},
+      {"--at", "X", "A number in the gap (1)"},
+      {"--tolerance", "GAPS", "Say how many bits keep the error below this (2^-16)"},
       {"--from", "FORMAT", "The format of the inputs; real numbers if left out"}},
      "  sraudit profiles --to e5m2 --rule fastest --bits 2 --at 5\n"
-     "  sraudit profiles --to e5m2 --rule fast --bits 3 --at 5 --from bfloat16"};
+     "  sraudit profiles --to e5m2 --rule fast --bits 3 --at 5 --from bfloat16\n"
+     "  sraudit profiles --from bfloat16 --to e5m2 --bits 3 --tolerance 2^-4 --html rules.html", Command::Forms::page};
   // clang-format on
 }
 

@@ -1,11 +1,111 @@
+#include <fmt/format.h>
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <sraudit/cli/commands.hpp>
+#include <sraudit/cli/deliver.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/reports/comparison.hpp>
+#include <sraudit/reports/json.hpp>
+#include <sraudit/reports/junit.hpp>
+#include <sraudit/reports/phrases.hpp>
 
 namespace sraudit::cli {
+namespace {
+
+using Stored = std::variant<Result, SuiteResult>;
+
+constexpr std::size_t most_megabytes = 128;
+
+std::string contents_of(const std::string& path) {
+  const auto too_large = [&] {
+    return InputError(
+        fmt::format("'{}' is larger than {} MB, the most that a result may be: give a file that --json wrote", path,
+                    most_megabytes));
+  };
+  std::error_code error;
+  if (std::filesystem::is_regular_file(path, error) && std::filesystem::file_size(path, error) > most_megabytes << 20)
+    throw too_large();
+  std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
+  std::string text;
+  for (std::vector<char> block(1 << 16); file.read(block.data(), std::ssize(block)).gcount() > 0;) {
+    if (text.append(block.data(), file.gcount()).size() > most_megabytes << 20) throw too_large();
+  }
+  if (!file.eof())
+    throw InputError(fmt::format("cannot read '{}' ({}): give a file that --json wrote", path, std::strerror(errno)));
+  return text;
+}
+
+Stored read_stored(const std::string& path) {
+  const std::string text = contents_of(path);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    throw InputError(fmt::format("'{}' is saved as UTF-16: save it as UTF-8, or write it with --json FILE", path));
+  try {
+    return any_result_from_json(text);
+  } catch (const std::invalid_argument& error) {
+    throw InputError(
+        fmt::format("'{}' is {}; give a file that audit, verify or suite wrote with --json", path, error.what()));
+  }
+}
+
+SuiteResult combined(const std::vector<Stored>& results) {
+  SuiteResult all{.name = fmt::format("{} results", results.size())};
+  std::vector<Verdict> verdicts;
+  for (const Stored& stored : results) {
+    verdicts.push_back(std::visit([](const auto& result) { return result.verdict; }, stored));
+    if (const auto* suite = std::get_if<SuiteResult>(&stored)) {
+      all.cases.insert(all.cases.end(), suite->cases.begin(), suite->cases.end());
+    } else {
+      all.cases.push_back(detail::case_of(std::get<Result>(stored)));
+    }
+  }
+  const auto count = [&](Verdict verdict) { return std::ranges::count(verdicts, verdict); };
+  all.verdict = count(Verdict::fail) > 0                       ? Verdict::fail
+                : count(Verdict::pass) == std::ssize(verdicts) ? Verdict::pass
+                                                               : Verdict::inconclusive;
+  return all;
+}
+
+template <class AnyResult>
+int deliver_changes(const AnyResult& before, const Stored& later, const Output& output) {
+  const auto* after = std::get_if<AnyResult>(&later);
+  if (after == nullptr)
+    throw InputError("an audit cannot be compared with a suite: give two of one kind, or add --matrix");
+  if (!output.fields().empty()) throw InputError("a comparison has no provenance of its own: drop --field");
+  const Comparison changes = compare(before, *after);
+  output.write(to_text(changes), [&](Form form) {
+    return form == Form::json       ? to_json(changes)
+           : form == Form::html     ? to_html(changes)
+           : form == Form::markdown ? to_markdown(changes)
+                                    : to_junit(*after);
+  });
+  return exit_status(changes.verdict);
+}
+
+int run_report(const Arguments& arguments, const Output& output) {
+  if (!arguments.find("RESULT")) throw InputError("name a result that --json wrote (see 'sraudit report --help')");
+  std::vector<Stored> results;
+  std::ranges::transform(arguments.lists.at("RESULT"), std::back_inserter(results), read_stored);
+  if (results.size() > 2 || arguments.find("--matrix")) return deliver(combined(results), output);
+  return std::visit(
+      [&](const auto& first) {
+        return results.size() == 1 ? deliver(first, output) : deliver_changes(first, results.back(), output);
+      },
+      results.front());
+}
+
+}  // namespace
 
 Command report_command() {
-  return {
-      "report", "", [](const Arguments&, const Output&) -> int { throw InputError("this is not available"); }, {}, ""};
+  // clang-format off
+  return {"report", "Render a stored result, or show what changed between two", run_report, {
+      {"RESULT", "", "Files that --json wrote, or - for standard input. Two are compared, and more make a matrix", Option::Use::repeated},
+      {"--matrix", nullptr, "Make a matrix of two results as well"}},
+     "  sraudit report result.json --html report.html\n"
+     "  sraudit report before.json after.json --markdown -\n\n"
+     "Exit status: that of the stored verdict, or of the later one.", Command::Forms::report};
+  // clang-format on
 }
 
 }  // namespace sraudit::cli

@@ -247,8 +247,9 @@ class GapFigures {
 
   /// "bias −3/64 of a gap", where that is known exactly.
   std::string bias_label() const {
+    if (!std::ranges::all_of(inputs_, [](const Input& input) { return input.up.has_value(); })) return {};
     std::optional<Fixed> bias;
-    const auto is_exact = [](const Input& input) { return input.up && !input.up->sample; };
+    const auto is_exact = [](const Input& input) { return !input.up->sample; };
     const auto& mean = session_.ledger[focus_.inside.stretch].most_biased_mean;
     if (in_.whole_gaps() > 0 && in_.dropped < 8 && inputs_.size() == 1U << in_.dropped &&
         std::ranges::all_of(inputs_, is_exact)) {

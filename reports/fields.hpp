@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/result.hpp>
+#include <sraudit/reports/comparison.hpp>
 
 /// Each structure of a result lists its keys once, for whatever walks all of them.
 namespace sraudit::detail {
@@ -68,6 +68,13 @@ void fields(SuiteCase& it, auto key) {
 }
 void fields(SuiteResult& it, auto key) {
   key("verdict", it.verdict), key("name", it.name), key("cases", it.cases), key("provenance", it.provenance);
+}
+void fields(Change& it, auto key) {
+  key("what", it.what), key("before", it.before), key("after", it.after), key("trend", it.trend);
+}
+void fields(Comparison& it, auto key) {
+  key("verdict", it.verdict), key("verdict_before", it.verdict_before), key("name", it.name);
+  key("changes", it.changes), key("setup", it.setup);
 }
 // clang-format on
 

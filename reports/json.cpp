@@ -51,10 +51,9 @@ void print(const Written& json, std::size_t indent, std::string& text) {
 }
 
 template <class T>
-std::string document(const T& result) {
-  T copy = shareable(result);
+std::string document(T result) {
   std::string text;
-  print(write(copy), 0, text);
+  print(write(result), 0, text);
   return text + "\n";
 }
 
@@ -135,8 +134,9 @@ void read(const Parsed& json, T& value) {
 
 }  // namespace
 
-std::string to_json(const Result& result) { return document(result); }
-std::string to_json(const SuiteResult& suite) { return document(suite); }
+std::string to_json(const Result& result) { return document(shareable(result)); }
+std::string to_json(const SuiteResult& suite) { return document(shareable(suite)); }
+std::string to_json(const Comparison& comparison) { return document(comparison); }
 
 std::variant<Result, SuiteResult> any_result_from_json(std::string_view text) {
   const auto refuse = [](const std::string& why) {

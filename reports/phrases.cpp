@@ -87,16 +87,21 @@ std::string signature_text(const Result& result) {
                      result.to, randomness_text(result.random));
 }
 
+std::string statement(const Check& check, const Finding& finding) {
+  // That check's message starts with a bare amount.
+  const bool is_amount =
+      check.id == "mean-bias" && (finding.message.starts_with("about ") || finding.message.find_first_of("+-") == 0);
+  return sentence((is_amount ? "the mean error is " : "") + finding.message);
+}
+
 std::string headline(const Result& result) {
   for (const Check& check : result.checks) {
-    if (check.verdict != Verdict::fail || check.findings.empty()) continue;
-    // Its message is a bare amount.
-    return sentence((check.id == "mean-bias" ? "the mean error is " : "") + check.findings.front().message);
+    if (check.verdict == Verdict::fail && !check.findings.empty()) return statement(check, check.findings.front());
   }
   if (result.verdict == Verdict::pass) {
-    const auto weakest = std::ranges::max_element(result.ruled_out, {}, &RuledOut::bias);
-    return fmt::format("No fault was found against the contract: {}.{}", result.contract,
-                       weakest == result.ruled_out.end() ? "" : " Smaller errors than those ruled out may remain.");
+    return fmt::format(
+        "No check found a departure from {}.{}", result.contract,
+        result.ruled_out.empty() ? "" : " It was sampled, so an error smaller than those ruled out may remain.");
   }
   const auto open = std::ranges::find(result.checks, result.verdict, &Check::verdict);
   if (open == result.checks.end()) return "No check has a verdict.";
@@ -154,9 +159,39 @@ std::string witness_text(const Witness& witness) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string ruled_out_text(const RuledOut& bound) {
-  return fmt::format("an error of {:.2g} (2^{:.1f}) on {}, from {} draws{}", bound.bias, std::log2(bound.bias),
-                     bound.where, bound.draws, bound.where.starts_with("the ") ? "" : " each");
+std::vector<Labelled> closing_lines(const Result& result) {
+  std::vector<Labelled> lines;
+  lines.reserve(result.ruled_out.size() + result.notes.size() + 1);
+  for (const RuledOut& bound : result.ruled_out) {
+    lines.push_back(
+        {lines.empty() ? "Ruled out" : "",
+         fmt::format("an error of {:.2g} (2^{:.1f}) on {}, from {} draws{}", bound.bias, std::log2(bound.bias),
+                     bound.where, bound.draws, bound.where.starts_with("the ") ? "" : " each")});
+  }
+  for (const std::string& note : result.notes) lines.push_back({"Note", note});
+  lines.push_back({"Evaluations", grouped(result.evaluations)});
+  return lines;
+}
+
+std::vector<Labelled> provenance_lines(const std::map<std::string, std::string>& provenance) {
+  std::vector<Labelled> lines;
+  lines.reserve(provenance.size());
+  for (const auto& [key, value] : provenance) lines.push_back({key, value});
+  std::ranges::stable_partition(
+      lines, [](const Labelled& line) { return line.label == "command" || line.label.starts_with("user."); });
+  return with_text(std::move(lines));
+}
+
+SuiteCase case_of(const Result& result) {
+  using enum SuiteCase::Outcome;
+  const std::string column = signature_text(result);
+  return {.name = fmt::format("{} ({})", result.kernel, column),
+          .kernel = result.kernel,
+          .column = column.substr(0, column.rfind(", ")),
+          .outcome = result.verdict == Verdict::pass   ? pass
+                     : result.verdict == Verdict::fail ? fail
+                                                       : inconclusive,
+          .result = result};
 }
 
 std::vector<std::string> ids_with(const Result& result, Verdict verdict) {

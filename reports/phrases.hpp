@@ -21,6 +21,8 @@ std::string one_line(std::string text);
 std::string signature_text(const Result& result);
 /// The verdict's reason in a sentence: the first finding, what is open, or how much a pass covers.
 std::string headline(const Result& result);
+/// A finding's message as a sentence.
+std::string statement(const Check& check, const Finding& finding);
 /// "3 failed, 7 passed, 2 not applicable".
 std::string tally(const Result& result);
 /// "-3/64", or "0.1 (0.09 to 0.11)".
@@ -32,12 +34,16 @@ std::vector<Labelled> behaviour_lines(const Result& result);
 std::vector<Labelled> finding_lines(const Finding& finding);
 /// "x = 1.5 (0x3fc0), word 0x3".
 std::string witness_text(const Witness& witness);
-/// "an error of 0.002 (2^-9.0) on ...".
-std::string ruled_out_text(const RuledOut& bound);
+/// What was ruled out, the notes, and the count of evaluations.
+std::vector<Labelled> closing_lines(const Result& result);
+/// The command and the user's own fields first.
+std::vector<Labelled> provenance_lines(const std::map<std::string, std::string>& provenance);
 /// The ids of the checks with that verdict.
 std::vector<std::string> ids_with(const Result& result, Verdict verdict);
 
-/// "2 fail, 5 pass".
+/// An audit as a case of a suite that knows of no deviation.
+SuiteCase case_of(const Result& result);
+/// "7 cases: 2 failed, 5 passed".
 std::string tally(const SuiteResult& suite);
 /// Why a case has its outcome, and empty for a pass.
 std::string reason_of(const SuiteCase& one);

@@ -99,10 +99,7 @@ std::string to_text(const Result& result) {
   add_group(lines, result, "Also failed", Verdict::fail);
   add_group(lines, result, "Inconclusive", Verdict::inconclusive);
   add_group(lines, result, "Passed", Verdict::pass);
-  std::string_view label = "Ruled out";
-  for (const RuledOut& bound : result.ruled_out) lines.add(std::exchange(label, ""), ruled_out_text(bound));
-  for (const std::string& note : result.notes) lines.add("Note", note);
-  lines.add("Evaluations", std::to_string(result.evaluations));
+  for (const auto& [label, text] : closing_lines(result)) lines.add(label, text);
   return lines.take();
 }
 

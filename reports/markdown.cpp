@@ -1,0 +1,158 @@
+#include <sraudit/reports/markdown.hpp>
+
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <ranges>
+#include <sraudit/reports/markup.hpp>
+#include <sraudit/reports/phrases.hpp>
+#include <sraudit/reports/shareable.hpp>
+
+namespace sraudit {
+namespace detail {
+
+std::string markdown_text(std::string_view text) {
+  const std::string line = one_line(clipped(text, 2000));
+  std::string result;
+  bool only_digits = true;
+  for (std::size_t i = std::min(line.find_first_not_of(' '), line.size()); i < line.size(); ++i) {
+    const char letter = line[i];
+    const std::string_view rest = std::string_view(line).substr(i);
+    const bool starts_block = result.empty() ? letter == '=' || letter == '-' || letter == '+'
+                                             : only_digits && (rest.starts_with(". ") || rest.starts_with(") "));
+    only_digits = only_digits && std::isdigit(static_cast<unsigned char>(letter)) != 0;
+    if (letter == '<' || letter == '&') {
+      result += letter == '<' ? "&lt;" : "&amp;";
+      continue;
+    }
+    if (starts_block || std::string_view("\\`*_[]>|~$#").find(letter) != std::string_view::npos) result += '\\';
+    result += letter;
+    // Mentions and bare links are found after escapes are undone, so only a character between can stop them.
+    if (letter == '@' || letter == '#' || rest.starts_with("://") || (i >= 2 && line.compare(i - 2, 4, "www.") == 0))
+      result += "&#8288;";
+  }
+  return result;
+}
+
+std::string markdown_table(const std::vector<std::vector<std::string>>& rows) {
+  std::string text;
+  for (const auto& row : rows) {
+    if (text.size() > 30'000) return text + "\nThe JSON result has the other rows.\n";
+    text += fmt::format("| {} |\n", fmt::join(row, " | "));
+    if (&row == &rows.front()) text += fmt::format("|{}|\n", fmt::join(std::vector<std::string>(row.size(), "---"), "|"));
+  }
+  return text;
+}
+
+std::string markdown_document(const std::vector<std::string>& blocks) {
+  std::string text;
+  for (const std::string& block : blocks) {
+    if (text.size() + block.size() > 60'000) return text + "\nThe rest is in the JSON result.\n";
+    if (!block.empty()) text += (text.empty() ? "" : "\n") + block;
+  }
+  return text;
+}
+
+}  // namespace detail
+
+namespace {
+
+using namespace detail;
+
+std::string signed_name(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> signs{
+      {"pass", "✅"}, {"fail", "❌"}, {"error", "❌"}, {"deviates", "☑️"}, {"not-applicable", "➖"}};
+  return fmt::format("{} {}", signs.contains(name) ? signs.at(name) : "⚠️", name);
+}
+
+/// A fence longer than any run of backticks inside.
+std::string code_block(const std::string& text) {
+  std::string code = clipped(text, 4000);
+  std::ranges::replace_if(code, [](unsigned char letter) { return letter != '\n' && std::iscntrl(letter) != 0; }, ' ');
+  std::string fence = "```";
+  while (code.find(fence) != std::string::npos) fence += '`';
+  return fmt::format("{0}\n{1}\n{0}\n", fence, code);
+}
+
+std::string list_of(const std::vector<Labelled>& lines) {
+  std::string text;
+  for (auto [label, value] : lines | std::views::take(100)) {
+    if (label == "replay") continue;
+    text += label.empty() ? fmt::format("  - {}\n", markdown_text(value))
+                          : fmt::format("- **{}:** {}\n", markdown_text(label), markdown_text(value));
+  }
+  return text;
+}
+
+std::string heading(Verdict verdict, const std::string& subject) {
+  return fmt::format("## {}: {}\n", capitals(signed_name(name_of(verdict))), markdown_text(subject));
+}
+
+void add_findings(std::vector<std::string>& blocks, const Result& result, std::string_view level) {
+  for (const Check& check : result.checks) {
+    for (const Finding& finding : check.findings) {
+      blocks.push_back(fmt::format("{} {}: {}\n", level, markdown_text(check.id), markdown_text(finding.message)));
+      blocks.push_back(list_of(finding_lines(finding)));
+      for (const std::string& code : {finding.replay, finding.traceback}) {
+        if (!code.empty()) blocks.push_back(code_block(code));
+      }
+    }
+  }
+}
+
+std::string folded_provenance(const std::map<std::string, std::string>& provenance) {
+  if (provenance.empty()) return {};
+  return fmt::format("<details><summary>Provenance</summary>\n\n{}\n</details>\n",
+                     list_of(provenance_lines(provenance)));
+}
+
+std::string matrix_table(const SuiteResult& suite) {
+  const Matrix matrix(suite);
+  if (matrix.columns.size() > 100) return {};
+  std::vector<std::vector<std::string>> rows(matrix.kernels.size() + 1,
+                                             std::vector<std::string>(matrix.columns.size() + 1));
+  rows.front().front() = "Kernel";
+  std::ranges::transform(matrix.columns, rows.front().begin() + 1, markdown_text);
+  for (const auto& [at, cases] : matrix.cases) {
+    std::vector<std::string>& row = rows[at.first + 1];
+    row.front() = markdown_text(matrix.kernels[at.first]);
+    std::string& cell = row[at.second + 1];
+    for (const std::size_t i : cases) cell += (cell.empty() ? "" : ", ") + signed_name(name_of(suite.cases[i].outcome));
+  }
+  return markdown_table(rows);
+}
+
+}  // namespace
+
+std::string to_markdown(const Result& result) {
+  const Result shown = shareable(result);
+  std::vector<std::string> blocks{
+      heading(shown.verdict, shown.kernel), markdown_text(headline(shown)) + "\n",
+      list_of({{"Rounds", signature_text(shown) + (shown.coverage.empty() ? "" : "; " + shown.coverage)}}) +
+          list_of(behaviour_lines(shown)) + list_of(closing_lines(shown))};
+  add_findings(blocks, shown, "###");
+  std::vector<std::vector<std::string>> rows{{"Check", "Verdict", "Evidence", "Seen"}};
+  for (const Check& check : shown.checks) {
+    rows.push_back({markdown_text(check.id), signed_name(name_of(check.verdict)),
+                    std::string(check.verdict == Verdict::not_applicable ? "" : name_of(check.evidence)),
+                    markdown_text(check.summary)});
+  }
+  blocks.insert(blocks.end(), {"### Checks\n", markdown_table(rows), folded_provenance(shown.provenance)});
+  return markdown_document(blocks);
+}
+
+std::string to_markdown(const SuiteResult& suite) {
+  const SuiteResult shown = shareable(suite);
+  std::vector<std::string> blocks{heading(shown.verdict, shown.name), tally(shown) + ".\n", matrix_table(shown)};
+  for (const bool has_failed : {true, false}) {
+    for (const SuiteCase& one : shown.cases) {
+      if (one.outcome == SuiteCase::Outcome::pass || (one.outcome == SuiteCase::Outcome::fail) != has_failed) continue;
+      blocks.push_back(fmt::format("### {}: {}\n", signed_name(name_of(one.outcome)), markdown_text(one.name)));
+      blocks.push_back(markdown_text(reason_of(one)) + "\n");
+      if (has_failed && one.result) add_findings(blocks, *one.result, "####");
+    }
+  }
+  blocks.push_back(folded_provenance(shown.provenance));
+  return markdown_document(blocks);
+}
+
+}  // namespace sraudit
