@@ -1,6 +1,7 @@
 """An audit's result, read from the engine's JSON."""
 
 import dataclasses
+import html
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,12 +30,14 @@ class Witness:
     seed: int | None
     index: int | None
     length: int | None
+    offset: int | None
+    operands: list[int]
+    line: int | None
 
     @classmethod
     def _read(cls, fields: Fields) -> Self:
-        return cls(
-            **_declared(cls, fields, **{key: int(fields[key], 16) for key in ("x", "bits", "seed") if fields[key]})
-        )
+        codes = {key: int(fields[key], 16) for key in ("x", "bits", "seed", "offset") if fields[key]}
+        return cls(**_declared(cls, fields, operands=[int(code, 16) for code in fields["operands"]], **codes))
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,14 @@ class Region:
         )
 
 
+class Fact(NamedTuple):
+    """Something found that is no verdict. Its value is a name, an exact fraction as text, or an estimate."""
+
+    id: str
+    text: str
+    value: str | float | None
+
+
 @dataclass(frozen=True, repr=False)
 class Result:
     """`str()` gives the report, and `bool()` whether it passed. `identified` and `bias` describe the normal range."""
@@ -130,6 +141,9 @@ class Result:
     identified: Identified | None
     bias: Bias
     regions: list[Region]
+    operation: str
+    matches: list[str]
+    facts: list[Fact]
     notes: list[str]
     provenance: dict[str, str]
     _json: str = field(compare=False)
@@ -147,12 +161,34 @@ class Result:
                 identified=_identified(fields["identified"]),
                 bias=Bias._read(fields["bias"]),
                 regions=[Region._read(region) for region in fields["regions"]],
+                facts=[Fact(**fact) for fact in fields["facts"]],
                 _json=text,
             )
         )
 
     def to_json(self) -> str:
         return self._json
+
+    def to_html(self) -> str:
+        return _core.to_html(self._json)
+
+    def to_markdown(self) -> str:
+        return _core.to_markdown(self._json)
+
+    def to_junit(self) -> str:
+        return _core.to_junit(self._json)
+
+    def with_fields(self, **own: object) -> Self:
+        """The same result with fields of your own in its provenance, as `--field` adds them."""
+        fields = json.loads(self._json)
+        fields["provenance"] |= {f"user.{key}": str(value) for key, value in own.items()}
+        return self.from_json(_core.to_json(json.dumps(fields)))
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the two style sheets apart. Without a base, its links would lead to the notebook's address.
+        page = self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
+        style = "width: 100%; height: 44em; border: 0; resize: vertical"
+        return f'<iframe title="sraudit report" sandbox style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
     @property
     def passed(self) -> bool:
