@@ -32,7 +32,8 @@ std::vector<Sightings::Sighting> telling_blocks(const Bench& bench, std::span<co
   floor = std::max({floor, smallest_normal_of(bench.calls.scheme.scale), 0x1p-126L});
   std::erase_if(blocks, [&](const auto& block) {
     const Scaling& scaling = block.under->scaling;
-    return std::abs(scaling.scale) <= floor && bench.amax_of(block.tally->trial) * scaling.tensor <= floor * largest_of(bench.to());
+    return std::abs(scaling.scale) <= floor &&
+           bench.amax_of(block.tally->trial) * scaling.tensor <= floor * largest_of(bench.to());
   });
   return blocks;
 }
@@ -53,13 +54,15 @@ bool judge_declared(const Bench& bench, std::span<const Sightings::Sighting> blo
   const ScaleRule& declared = parse_scale_rule(bench.session.options.contract.scale_rule);
   Sightings departures;
   for (const auto& block : blocks) {
-    if (!follows(bench, declared, bench.amax_of(block.tally->trial), block.under->scaling)) departures.add(bench, block);
+    if (!follows(bench, declared, bench.amax_of(block.tally->trial), block.under->scaling))
+      departures.add(bench, block);
   }
   if (!departures) return true;
   const Trial& trial = (*departures).tally->trial;
   const Scaling& scaling = (*departures).under->scaling;
-  Finding finding = departures.finding(bench, fmt::format("the scales do not follow the rule {}{}", declared.name,
-                                                          found == nullptr ? "" : fmt::format(", but {}", found->name)));
+  Finding finding =
+      departures.finding(bench, fmt::format("the scales do not follow the rule {}{}", declared.name,
+                                            found == nullptr ? "" : fmt::format(", but {}", found->name)));
   finding.expected = fmt::format(
       "a block whose largest input is {} should have the scale {}", input_text(bench.from(), trial.x[trial.top]),
       real_text(declared.scale_for(bench.to(), bench.calls.scheme.scale, bench.amax_of(trial) * scaling.tensor)));
@@ -87,7 +90,8 @@ bool breaks_tolerance(const Bench& bench, const Tally& tally, const ScaleTally& 
 std::pair<Rational, Rational> exact_bias(const Bench& bench, const Sightings::Sighting& block) {
   const Format& to = bench.to();
   const Scaling& scaling = block.under->scaling;
-  const Rational target = (exact(bench.amax_of(block.tally->trial)) * exact(scaling.tensor) / exact(scaling.scale)).abs();
+  const Rational target =
+      (exact(bench.amax_of(block.tally->trial)) * exact(scaling.tensor) / exact(scaling.scale)).abs();
   const Rational bias = to.largest() - target;
   return {bias / (to.largest() - to.magnitude(to.largest_rank() - 1)), bias / target};
 }
@@ -96,19 +100,22 @@ std::string size_text(const std::pair<Rational, Rational>& bias) {
   return fmt::format("{} of a gap ({:.3g}% of the input)", share_text(bias.first), 100 * bias.second.abs().to_double());
 }
 
-Finding clipping_finding(const Bench& bench, const Sightings& clipped, const ScaleRule* rule, const std::string& worst) {
+Finding clipping_finding(const Bench& bench, const Sightings& clipped, const ScaleRule* rule,
+                         const std::string& worst) {
   const auto& [tally, under, element] = *clipped;
   const Code x = tally->trial.x[tally->trial.top];
   Finding finding = clipped.finding(
-      bench, fmt::format("the largest elements of a block clip, because {} leaves them past the top code: a bias of up to {}",
-                         rule == nullptr ? "its scale" : fmt::format("the scale rule {}", rule->name), worst));
+      bench,
+      fmt::format("the largest elements of a block clip, because {} leaves them past the top code: a bias of up to {}",
+                  rule == nullptr ? "its scale" : fmt::format("the scale rule {}", rule->name), worst));
   finding.expected = name_element(bench, tally->trial, x, under->scaling) + " should give that on average";
   finding.observed = fmt::format("no element is larger than {}: a clipping bias of {}", bench.to().largest().text(),
                                  size_text(exact_bias(bench, *clipped)));
   finding.fix = "round the scale up, so that amax / scale is at most the largest element";
   finding.accept = rule == nullptr ? "--allow-clipping" : fmt::format("--scale-rule {}", rule->name);
   const Setting& setting = tally->trial.setting;
-  if (!finding.replay.empty() && !bench.session.options.at && (setting.anchor == 0 || (bench.pin && setting == bench.pin->setting)))
+  if (!finding.replay.empty() && !bench.session.options.at &&
+      (setting.anchor == 0 || (bench.pin && setting == bench.pin->setting)))
     finding.replay += " --at " + finding.witness->code;
   return finding;
 }
@@ -124,7 +131,8 @@ void judge_underflow(const Bench& bench, std::span<const Tally> tallies, Dossier
   }
   if (!lost) return;
   const Trial& trial = (*lost).tally->trial;
-  Finding finding = lost.finding(bench, "a small block's scale is rounded to zero, which clips all of its elements to zero");
+  Finding finding =
+      lost.finding(bench, "a small block's scale is rounded to zero, which clips all of its elements to zero");
   finding.expected = fmt::format("x = {} should give itself on average", input_text(bench.from(), trial.x[trial.top]));
   finding.observed = "its block has " + name_scaling(bench, (*lost).under->scaling);
   finding.fix = "give a block that is not all zeros at least the smallest scale";
@@ -145,10 +153,12 @@ void describe_binade(const Bench& bench, std::span<const Tally> binade, Dossier&
     clipping += gaps > 0 ? 1 : 0;
   }
   if (clipping > 0) {
-    dossier.facts.push_back({"clipping-mean",
-                             fmt::format("of {} largest inputs evenly spaced across a binade, {} clip: a mean bias of {:.3g} of a gap in them",
-                                         binade.size(), clipping, -lost),
-                             -lost});
+    dossier.facts.push_back(
+        {"clipping-mean",
+         fmt::format(
+             "of {} largest inputs evenly spaced across a binade, {} clip: a mean bias of {:.3g} of a gap in them",
+             binade.size(), clipping, -lost),
+         -lost});
   }
   const auto largest = static_cast<double>(largest_of(bench.to()));
   Series limit{"largest element", Series::Mark::dashed, {targets.x.front(), targets.x.back()}, {largest, largest}};
@@ -171,20 +181,23 @@ void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::s
   const ScaleRule* rule = binade.empty() ? nullptr : identify(bench, blocks);
   if (!binade.empty()) {
     dossier.facts.push_back(rule == nullptr ? Fact{"scale-rule", "the scales follow no known rule"}
-                                            : Fact{"scale-rule", fmt::format("{}: {}", rule->name, rule->formula), std::string(rule->name)});
+                                            : Fact{"scale-rule", fmt::format("{}: {}", rule->name, rule->formula),
+                                                   std::string(rule->name)});
   }
   const bool has_misfit = dossier.failed(CheckId::overflow);
   const bool departs = !contract.scale_rule.empty() && !judge_declared(bench, blocks, rule, dossier);
 
   Sightings clipped;
-  std::pair<Real, Sightings::Sighting> worst;
+  std::pair<std::pair<Real, int>, Sightings::Sighting> worst;
   for (const Tally& tally : tallies) {
     for (const ScaleTally& under : tally.scales) {
       const Real gaps = clipped_gaps(bench, tally, under);
-      const bool is_flushed = contract.flush != Flush::none && bench.targets.is_tiny(bench.amax_of(tally.trial), under.scaling);
+      const bool is_flushed =
+          contract.flush != Flush::none && bench.targets.is_tiny(bench.amax_of(tally.trial), under.scaling);
       if (gaps == 0 || is_flushed || !breaks_tolerance(bench, tally, under, gaps)) continue;
       clipped.add(bench, {&tally, &under});
-      if (gaps > worst.first) worst = {gaps, {&tally, &under}};
+      const std::pair size(gaps, -std::abs(std::ilogb(under.scaling.scale)));
+      if (size > worst.first) worst = {size, {&tally, &under}};
     }
   }
   const bool is_declared = contract.may_clip || !contract.scale_rule.empty();
@@ -192,10 +205,11 @@ void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::s
     const auto bias = exact_bias(bench, worst.second);
     const Trial& trial = worst.second.tally->trial;
     dossier.facts.push_back({"clipping-bias",
-                             fmt::format("up to {}, at x = {}; the other biases are those of rounding alone", size_text(bias),
-                                         input_text(bench.from(), trial.x[trial.top])),
+                             fmt::format("up to {}, at x = {}; the other biases are those of rounding alone",
+                                         size_text(bias), input_text(bench.from(), trial.x[trial.top])),
                              bias.first.fraction()});
-    if (!is_declared && !has_misfit) dossier.add(CheckId::overflow, clipping_finding(bench, clipped, rule, size_text(bias)));
+    if (!is_declared && !has_misfit)
+      dossier.add(CheckId::overflow, clipping_finding(bench, clipped, rule, size_text(bias)));
   } else {
     dossier.facts.push_back({"clipping-bias", "none: no block's largest input passes the top code", "0"});
     if (!is_declared && !has_misfit) judge_underflow(bench, tallies, dossier);

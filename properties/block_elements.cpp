@@ -7,9 +7,11 @@
 namespace sraudit::quantiser {
 namespace {
 
-int set_bits(const Format& format, Code code) {
+int digits_of(const Format& format, Code code) {
   const Decoded decoded = format.decode(code);
-  return std::popcount(format.dyadic(decoded.rank).significand) + (decoded.negative ? 1 : 0);
+  const std::uint64_t significand = format.dyadic(decoded.rank).significand;
+  const auto digits = significand == 0 ? 0 : std::bit_width(significand >> std::countr_zero(significand));
+  return static_cast<int>(digits) + (decoded.negative ? 1 : 0);
 }
 
 struct Cause {
@@ -48,15 +50,16 @@ bool is_rounded_sum(const Bench& bench, std::span<const Tally> tallies) {
             static_cast<Real>(element.wrong) <= 4 + 4 * due);
   };
   return bench.to().is_fixed() && std::ranges::all_of(tallies, [&](const Tally& tally) {
-           return std::ranges::all_of(tally.scales,
-                                      [&](const ScaleTally& under) { return std::ranges::all_of(under.elements, fits); });
+           return std::ranges::all_of(
+               tally.scales, [&](const ScaleTally& under) { return std::ranges::all_of(under.elements, fits); });
          });
 }
 
 std::string usual_fix(const Bench& bench, const Cause& cause) {
   const Scheme& scheme = bench.calls.scheme;
   if (cause.id == CheckId::overflow)
-    return scheme.has_zero_point ? "clamp after adding the zero point, and before converting" : "clamp before converting";
+    return scheme.has_zero_point ? "clamp after adding the zero point, and before converting"
+                                 : "clamp before converting";
   if (cause.is_tiny) return "scale subnormal inputs too, and by the very scale that is returned";
   if (scheme.is_given()) return "round x / scale + zero point";
   if (bench.calls.signature.output == Output::value)
@@ -70,18 +73,21 @@ Finding element_finding(const Bench& bench, const Cause& cause, const Sightings&
   const Target& target = element->target;
   const WrongResult& wrong = *element->first_wrong;
   const auto value = [&](Real place) { return real_text(value_at(bench.to(), place)); };
-  Finding finding = seen.finding(bench, fmt::format("{}the kernel {}", cause.is_tiny ? "on tiny inputs or scales " : "", cause.text));
-  finding.expected = fmt::format("{} should give {}", name_element(bench, tally->trial, element->x, under->scaling),
-                                 target.first == target.last
-                                     ? value(target.first) + " every time"
-                                     : value(target.first) + (target.last - target.first > 1 ? " to " : " or ") + value(target.last));
+  Finding finding =
+      seen.finding(bench, fmt::format("{}the kernel {}", cause.is_tiny ? "on tiny inputs or scales " : "", cause.text));
+  finding.expected =
+      fmt::format("{} should give {}", name_element(bench, tally->trial, element->x, under->scaling),
+                  target.first == target.last
+                      ? value(target.first) + " every time"
+                      : value(target.first) + (target.last - target.first > 1 ? " to " : " or ") + value(target.last));
   const bool is_dequantised = bench.calls.signature.output == Output::value;
   const std::string result = is_dequantised ? real_text(real_of(bench.calls.signature.result_format(), wrong.y))
                                             : input_text(bench.to(), wrong.y);
-  finding.observed = fmt::format(
-      "it gives {} in {} of {} draws",
-      is_dequantised && std::isfinite(wrong.place) ? fmt::format("{} (dequantised, {})", value(wrong.place), result) : result,
-      count_text(element->wrong), count_text(element->draws));
+  finding.observed = fmt::format("it gives {} in {} of {} draws",
+                                 is_dequantised && std::isfinite(wrong.place)
+                                     ? fmt::format("{} (dequantised, {})", value(wrong.place), result)
+                                     : result,
+                                 count_text(element->wrong), count_text(element->draws));
   finding.fix = usual_fix(bench, cause);
   if (cause.is_tiny) finding.accept = "--flush-to-zero=inputs";
   if (cause.id == CheckId::overflow && !std::isfinite(wrong.place))
@@ -100,7 +106,8 @@ void Sightings::add(const Bench& bench, const Sighting& sighting) {
   };
   const Real value = real_of(bench.from(), x);
   if (std::isnormal(value)) exponents_.insert(std::ilogb(value));
-  const std::tuple intricacy(distance(scaling.scale) + distance(scaling.tensor), set_bits(bench.from(), x), distance(value));
+  const std::tuple intricacy(distance(scaling.scale) + distance(scaling.tensor), digits_of(bench.from(), x),
+                             distance(value));
   if (!*this || intricacy < intricacy_) simplest_ = sighting, intricacy_ = intricacy;
 }
 
@@ -116,7 +123,8 @@ Finding Sightings::finding(const Bench& bench, std::string message) const {
   if (!has_draw) made.witness->word.reset();
   made.exponents.assign(exponents_.begin(), exponents_.end());
   if (!exponents_.empty() && !bench.session.options.at)
-    made.extent = fmt::format("seen in source exponent{} {}", exponents_.size() == 1 ? "" : "s", ranges_text(made.exponents));
+    made.extent =
+        fmt::format("seen in source exponent{} {}", exponents_.size() == 1 ? "" : "s", ranges_text(made.exponents));
   return made;
 }
 
@@ -139,7 +147,8 @@ void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier&
       causes, [&](const auto& one) { return one.first.id == CheckId::neighbors && is_named(one.first); });
   for (const auto& [cause, seen] : causes) {
     const bool is_finite = std::isfinite((*seen).element->first_wrong->place);
-    const bool wraps = cause.id == CheckId::overflow && (*seen).element->first_wrong->place * (*seen).element->target.value < 0;
+    const bool wraps =
+        cause.id == CheckId::overflow && (*seen).element->first_wrong->place * (*seen).element->target.value < 0;
     if (!is_named(cause) && causes.contains({cause.id, cause.text})) continue;
     if (misses_neighbors && cause.id != CheckId::neighbors && is_finite && !wraps) {
       dossier.statuses[cause.id].fails_with_another = true;
@@ -168,7 +177,8 @@ void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Do
       const Real inner = (x < 0) != (under.scaling.scale < 0) ? -element.most : element.least;
       marks_scale = marks_scale || (std::isnan(x) && !under.is_valid());
       // A dequantised overflow may be past the range of the type that holds it.
-      const bool is_lost = std::isnan(x) ? has_number || !element.gave_nan : inner < highest && bench.calls.signature.output == Output::code;
+      const bool is_lost = std::isnan(x) ? has_number || !element.gave_nan
+                                         : inner < highest && bench.calls.signature.output == Output::code;
       if (under.is_valid() && is_lost) lost.at(std::isnan(x) ? 0 : 1).add(bench, {&tally, &under, nullptr});
     }
   }
@@ -179,9 +189,11 @@ void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Do
     if (!seen || (is_nan && !bench.to().has_nan())) continue;
     const Tally& tally = *(*seen).tally;
     const ElementTally& element = (*seen).under->elements[tally.input_at[tally.trial.top]];
-    Finding finding = seen.finding(bench, is_nan ? "the kernel loses NaN" : "the kernel gives infinity a result that is no overflow");
-    finding.expected = fmt::format("x = {} should give {}, or a scale that is not finite", input_text(bench.from(), element.x),
-                                   is_nan ? "NaN" : "infinity, NaN or the largest value");
+    Finding finding =
+        seen.finding(bench, is_nan ? "the kernel loses NaN" : "the kernel gives infinity a result that is no overflow");
+    finding.expected =
+        fmt::format("x = {} should give {}, or a scale that is not finite", input_text(bench.from(), element.x),
+                    is_nan ? "NaN" : "infinity, NaN or the largest value");
     const Real place = std::abs(element.least) < std::abs(element.most) ? element.least : element.most;
     finding.observed = fmt::format("at position {} of its block it gives {} under {}", tally.trial.top,
                                    std::isfinite(place) ? real_text(value_at(bench.to(), place)) : "no NaN",

@@ -17,11 +17,13 @@ void follow(Check& check, std::string_view cause) {
 
 void merge(Check& check, const Status& own, bool is_preferred, const std::string& stopped) {
   const bool cast_has_none = check.verdict == Verdict::not_applicable;
-  if (cast_has_none) check.summary.clear(), check.regions.clear(), check.evidence = own.covered.value_or(Evidence::probed);
+  if (cast_has_none)
+    check.summary.clear(), check.regions.clear(), check.evidence = own.covered.value_or(Evidence::probed);
   if (own.failed()) {
     // What goes wrong under every scale is told best by the cast.
     if (check.verdict == Verdict::fail && !is_preferred) return;
-    check = {check.id, Verdict::fail, own.covered.value_or(Evidence::probed), own.findings.empty() ? own.summary : "", own.findings};
+    check = {check.id, Verdict::fail, own.covered.value_or(Evidence::probed), own.findings.empty() ? own.summary : "",
+             own.findings};
   } else if (check.verdict != Verdict::fail && (!own.covered || !own.unresolved.empty())) {
     check.verdict = Verdict::inconclusive;
     check.summary = own.unresolved.empty() ? stopped : own.unresolved;
@@ -30,7 +32,8 @@ void merge(Check& check, const Status& own, bool is_preferred, const std::string
     check.summary = own.summary;
   } else if (check.verdict == Verdict::pass && check.evidence > *own.covered && *own.covered == Evidence::sampled) {
     check.evidence = Evidence::sampled;
-    check.summary += fmt::format("{}under the scale 1, and sampled under others", check.summary.empty() ? "counted " : " ");
+    check.summary +=
+        fmt::format("{}under the scale 1, and sampled under others", check.summary.empty() ? "counted " : " ");
   }
 }
 
@@ -39,14 +42,16 @@ Dossier without_consequences(const Bench& bench, Dossier dossier, const Result& 
   const bool calls_repeat = !bench.session.independence.calls && cast.check("lanes").verdict != Verdict::fail;
   if (calls_repeat && dossier.failed(lanes)) dossier.statuses[lanes].findings.clear();
   if (!dossier.statuses.contains(probability)) return dossier;
-  const bool has_wrong_results = dossier.failed(neighbors) && dossier.statuses[neighbors].findings.front().accept.empty();
+  const bool has_wrong_results =
+      dossier.failed(neighbors) && dossier.statuses[neighbors].findings.front().accept.empty();
   const bool shares_draws = dossier.failed(lanes) || !bench.session.independence.is_full();
   for (const CheckId id : {probability, mean_bias}) {
     if (!dossier.statuses.contains(id)) continue;
     Status& status = dossier.statuses[id];
     if (shares_draws) {
       status = {.covered = status.covered, .unresolved = "no bound can be set on the bias until draws are independent"};
-    } else if (status.failed() && (has_wrong_results || (dossier.failed(neighbors) && !status.findings.front().accept.empty()))) {
+    } else if (status.failed() &&
+               (has_wrong_results || (dossier.failed(neighbors) && !status.findings.front().accept.empty()))) {
       status = {.covered = status.covered, .fails_with_another = true, .summary = "follows from the wrong results"};
     }
   }
@@ -55,7 +60,8 @@ Dossier without_consequences(const Bench& bench, Dossier dossier, const Result& 
 
 std::string describe_scheme(const Bench& bench) {
   const Scheme& scheme = bench.calls.scheme;
-  if (scheme.is_given()) return fmt::format("a given {} scale{}", scheme.scale.name, scheme.has_zero_point ? " and zero point" : "");
+  if (scheme.is_given())
+    return fmt::format("a given {} scale{}", scheme.scale.name, scheme.has_zero_point ? " and zero point" : "");
   std::string text = fmt::format("{} elements share a scale in {}{}", scheme.block, scheme.scale.name,
                                  scheme.has_tensor_scale ? ", beside a tensor scale" : "");
   for (const BlockFormat& named : block_formats()) {
@@ -74,7 +80,8 @@ void describe(const Bench& bench, const Dossier& dossier, Result& result) {
   result.provenance["output"] = bench.calls.signature.output == Output::code ? "code" : "value";
   if (!contract.scale_rule.empty()) result.contract += ", under the scale rule " + contract.scale_rule;
   if (contract.may_clip) result.contract += ", clipping";
-  if (dossier.statuses.contains(probability) && dossier.statuses.at(probability).covered && !result.coverage.starts_with("sampled"))
+  if (dossier.statuses.contains(probability) && dossier.statuses.at(probability).covered &&
+      !result.coverage.starts_with("sampled"))
     result.coverage = has_cast ? fmt::format("sampled; under the scale 1, {}", result.coverage) : "sampled";
   result.facts.insert(result.facts.begin(), dossier.facts.begin(), dossier.facts.end());
   result.facts.insert(result.facts.begin(), {"scaling", describe_scheme(bench)});
@@ -89,7 +96,8 @@ void explain_pin(const Bench& bench, Result& cast) {
   const auto has_findings = [](const Check& check) { return !check.findings.empty(); };
   if (!bench.pin || std::ranges::none_of(cast.checks, has_findings)) return;
   if (bench.calls.scheme.is_given()) {
-    cast.notes.push_back(fmt::format("A finding that names no scale was made under {}.", name_scaling(bench, bench.pin->scaling)));
+    cast.notes.push_back(
+        fmt::format("A finding that names no scale was made under {}.", name_scaling(bench, bench.pin->scaling)));
     return;
   }
   cast.notes.push_back(fmt::format(
@@ -108,23 +116,33 @@ Result quantiser_result(const Bench& bench, const Dossier& dossier) {
   Check& arrangement = check_of(result, batch);
   if (own.failed(lanes) && arrangement.verdict == Verdict::fail && bench.calls.signature.randomness.has_words())
     follow(arrangement, "lanes");
+  // Calls repeat by chance when each of their blocks has only one draw.
+  Check& between = check_of(result, streams);
+  const auto is_repeat = [](const Finding& finding) {
+    return finding.message.starts_with("calls come from a small set");
+  };
+  if (own.failed(lanes) && std::erase_if(between.findings, is_repeat) > 0 && between.findings.empty())
+    between = {between.id, Verdict::inconclusive, between.evidence, "calls cannot be compared while lanes share draws"};
   for (const CheckId id : own.preferred) {
     if (own.failed(id)) check_of(result, id).findings.clear();
   }
   explain_pin(bench, result);
-  for (const auto& [id, status] : own.statuses) merge(check_of(result, id), status, own.preferred.contains(id), bench.session.stopped);
+  for (const auto& [id, status] : own.statuses)
+    merge(check_of(result, id), status, own.preferred.contains(id), bench.session.stopped);
   // No run under one scale speaks for every input under all of them.
   for (Check& check : result.checks) {
     check.evidence = std::min(check.evidence, Evidence::probed);
     for (RegionVerdict& region : check.regions) region.evidence = std::min(region.evidence, check.evidence);
   }
 
-  const Check& cause = check_of(result, severity(check_of(result, neighbors).verdict) > severity(check_of(result, probability).verdict) &&
-                                                check_of(result, neighbors).verdict != Verdict::pass
-                                            ? neighbors
-                                            : probability);
+  const Check& cause = check_of(
+      result, severity(check_of(result, neighbors).verdict) > severity(check_of(result, probability).verdict) &&
+                      check_of(result, neighbors).verdict != Verdict::pass
+                  ? neighbors
+                  : probability);
   if (Check& spread = check_of(result, variance); spread.verdict != cause.verdict)
-    spread = {spread.id, cause.verdict, cause.evidence, cause.verdict == Verdict::pass ? "" : "follows from " + cause.id};
+    spread = {spread.id, cause.verdict, cause.evidence,
+              cause.verdict == Verdict::pass ? "" : "follows from " + cause.id};
   check_of(result, variance).evidence = cause.evidence;
   describe(bench, own, result);
   result.settle();
@@ -136,7 +154,8 @@ Result merge_outputs(Result first, const Result& second) {
     Check& check = first.checks[i];
     const Check& other = second.checks.at(i);
     if (severity(other.verdict) > severity(check.verdict))
-      check = {check.id, other.verdict, other.evidence, other.summary.empty() ? "" : "in the second output, " + other.summary};
+      check = {check.id, other.verdict, other.evidence,
+               other.summary.empty() ? "" : "in the second output, " + other.summary};
     for (Finding finding : other.findings) {
       if (std::ranges::count(check.findings, finding.message, &Finding::message) > 0) continue;
       finding.message = "in the second output, " + finding.message;
@@ -152,8 +171,8 @@ Result merge_outputs(Result first, const Result& second) {
   std::ranges::copy_if(second.notes, std::back_inserter(first.notes),
                        [notes = first.notes](const std::string& note) { return std::ranges::count(notes, note) == 0; });
   first.evaluations += second.evaluations;
-  first.provenance["alpha_spent"] =
-      fmt::format("{:.6g}", std::stod(first.provenance.at("alpha_spent")) + std::stod(second.provenance.at("alpha_spent")));
+  first.provenance["alpha_spent"] = fmt::format(
+      "{:.6g}", std::stod(first.provenance.at("alpha_spent")) + std::stod(second.provenance.at("alpha_spent")));
   first.settle();
   return first;
 }
