@@ -16,6 +16,8 @@ bool judge_scales(const Bench& bench, std::span<const Tally> tallies, Dossier& d
 void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::span<const Tally> binade,
                       Dossier& dossier);
 
+/// Results that are those of other elements of their block. Returns whether they are in order.
+bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
 /// Results that no draw should give under the scale that came with them.
 void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
 void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);

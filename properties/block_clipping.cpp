@@ -185,7 +185,7 @@ void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::s
                                                    std::string(rule->name)});
   }
   const bool has_misfit = dossier.failed(CheckId::overflow);
-  const bool departs = !contract.scale_rule.empty() && !judge_declared(bench, blocks, rule, dossier);
+  const bool departs = !contract.scale_rule.empty() && !has_misfit && !judge_declared(bench, blocks, rule, dossier);
 
   Sightings clipped;
   std::pair<std::pair<Real, int>, Sightings::Sighting> worst;

@@ -21,11 +21,14 @@ Code middling_input(const Bench& bench) {
   return bench.targets.input_at(scaling.scale < 0 ? -place : place, scaling);
 }
 
-/// The larger of the results that the input gives in a call. Throws ScaleMoved unless the pin held.
-Code upper_result(const Bench& bench, const Call& done, std::size_t size, Code x) {
+/// Throws ScaleMoved unless the first `size` elements of a call have one scale.
+void require_one_scale(const Bench& bench, const Call& done, std::size_t size) {
   const std::size_t blocks = size / bench.calls.block;
   if (simd::run_length(done.results[1], blocks) != blocks) throw ScaleMoved{};
-  // The magnitude of the target decides, and not what this call happened to give, which may be all of one kind.
+}
+
+/// How a call wrote the input's result that is farther from zero.
+Code upper_result(const Bench& bench, const Call& done, std::size_t size, Code x) {
   const Scaling scaling = bench.calls.scaling(done, 0, bench.pin->setting);
   const Target target = bench.targets.of(real_of(bench.from(), x), scaling);
   const Real away = target.value < 0 ? target.first : target.last;
@@ -55,6 +58,7 @@ class BlockMatrix {
       const Call call = bench_->calls.prepare(blocks * size, bench_->pin->setting);
       repeat_block(call.x(), trial().x, blocks);
       const Call done = bench_->calls.draw(bench_->session, call);
+      require_one_scale(*bench_, done, blocks * size);
       std::vector<std::uint64_t> ups(blocks * size / 64 + 1);
       simd::mark(done.y(), blocks * size, upper_result(*bench_, done, blocks * size, x_), ups.data());
       for (std::size_t word = 0; word < ups.size(); ++word) {
@@ -62,6 +66,29 @@ class BlockMatrix {
           const auto index = static_cast<std::uint32_t>(64 * word + std::countr_zero(bits));
           rows[index % static_cast<std::uint32_t>(size)].set(made * blocks + index / static_cast<std::uint32_t>(size));
         }
+      }
+    }
+    return rows;
+  }
+
+  /// The length of the calls of `draw_ends`.
+  std::size_t short_length() const { return std::max(3 * bench_->calls.block, bench_->calls.scheme.granule()); }
+
+  /// The first block of a short call and then its last, call after call. The tensor's largest input lies between.
+  std::vector<Outcomes> draw_ends(std::size_t calls) const {
+    const std::size_t size = bench_->calls.block;
+    const std::size_t length = short_length();
+    const Code anchor = bench_->pin->setting.anchor;
+    std::vector<Outcomes> rows(2 * size, Outcomes(calls));
+    for (std::size_t made = 0; made < calls; ++made) {
+      const Call call = bench_->calls.prepare(length, {});
+      repeat_block(call.x(), trial().x, length / size);
+      if (anchor != 0) simd::fill(call.x().from(static_cast<std::ptrdiff_t>(size)), size, anchor);
+      const Call done = bench_->calls.draw(bench_->session, call);
+      if (bench_->calls.scale_codes(done, 0) != bench_->calls.scale_codes(done, length / size - 1)) throw ScaleMoved{};
+      const Code up = upper_result(*bench_, done, length, x_);
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        if (done.y().get(row < size ? row : length - 2 * size + row) == up) rows[row].set(made);
       }
     }
     return rows;
@@ -125,19 +152,22 @@ void search_pairs(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, 
   }
   const auto [score, one, other] = best;
   if (score < suspicious_score) return;
-  const auto table = [one = one, other = other](const std::vector<Outcomes>& fresh) { return pair_up(fresh[one], fresh[other], 0); };
-  suspects.push_back(suspect_of(matrix, score, other, table, [=, one = one, other = other](const auto& fresh, const auto& counts) {
-    const auto sharing = static_cast<std::size_t>(
-        std::ranges::count_if(positions, [&](std::size_t i) { return is_copy(pair_up(fresh[one], fresh[i], 0)); }));
-    const bool across_blocks = is_copy(pair_up_within(fresh[one], 1, 0));
-    const std::string pair = fmt::format("positions {} and {} of a block", one, other);
-    return std::pair(sharing == positions.size()
-                         ? (across_blocks ? "one draw serves all the elements of several blocks" : "one draw serves every element of a block")
-                     : sharing > 2     ? fmt::format("{} elements of a block share one draw, among them {}", sharing, pair)
-                     : is_copy(counts) ? pair + " share a draw"
-                                       : fmt::format("the draws of {} depend on each other", pair),
-                     fmt::format("at positions {} and {} {}", one, other, describe_table(counts)));
-  }));
+  const auto table = [one = one, other = other](const std::vector<Outcomes>& fresh) {
+    return pair_up(fresh[one], fresh[other], 0);
+  };
+  suspects.push_back(
+      suspect_of(matrix, score, other, table, [=, one = one, other = other](const auto& fresh, const auto& counts) {
+        const auto sharing = static_cast<std::size_t>(
+            std::ranges::count_if(positions, [&](std::size_t i) { return is_copy(pair_up(fresh[one], fresh[i], 0)); }));
+
+        const std::string pair = fmt::format("positions {} and {} of a block", one, other);
+        return std::pair(sharing == positions.size() ? "one draw serves every element of a block"
+                         : sharing > 2
+                             ? fmt::format("{} elements of a block share one draw, among them {}", sharing, pair)
+                         : is_copy(counts) ? pair + " share a draw"
+                                           : fmt::format("the draws of {} depend on each other", pair),
+                         fmt::format("at positions {} and {} {}", one, other, describe_table(counts)));
+      }));
 }
 
 void search_lags(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
@@ -155,29 +185,81 @@ void search_lags(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, s
   const auto table = [position = position, lag = lag, phase = phase](const std::vector<Outcomes>& fresh) {
     return pair_up_within(fresh[position], lag, phase);
   };
-  suspects.push_back(suspect_of(matrix, score, position, table, [position = position, lag = lag](const auto&, const auto& counts) {
-    return std::pair(fmt::format("blocks b and b + {} of a call {}", lag, is_copy(counts) ? "use the same draws" : "share randomness"),
-                     fmt::format("at position {} of each {}", position, describe_table(counts)));
-  }));
+  // Blocks that copy each other make their positions look dependent too, so they are tried first.
+  suspects.push_back(suspect_of(
+      matrix, is_copy(table(rows)) ? exact_copy : score, position, table,
+      [positions = matrix.positions(), position = position, lag = lag](const auto& fresh, const auto& counts) {
+        const auto is_alike = [&](std::size_t i) { return is_copy(pair_up(fresh[position], fresh[i], 0)); };
+        return std::pair(std::ranges::all_of(positions, is_alike) && is_copy(counts)
+                             ? "one draw serves all the elements of several blocks"
+                             : fmt::format("blocks b and b + {} of a call {}", lag,
+                                           is_copy(counts) ? "use the same draws" : "share randomness"),
+                         fmt::format("at position {} of each {}", position, describe_table(counts)));
+      }));
+}
+
+/// How often one row went up against how often another did.
+stats::PairCounts compare_rows(const Outcomes& row, const Outcomes& usual) {
+  return {2 * row.size(), row.size(), row.ups() + usual.ups(), row.ups()};
+}
+
+/// The rows that went up least and most often, and the one that is nearest to fair among those in the middle.
+std::array<std::size_t, 3> extremes(const std::vector<Outcomes>& rows, std::vector<std::size_t> order) {
+  std::ranges::stable_sort(order, {}, [&](std::size_t position) { return rows[position].ups(); });
+  const auto unfairness = [&](std::size_t position) {
+    return std::abs(static_cast<Real>(rows[position].ups()) / static_cast<Real>(rows[position].size()) -
+                    middle_position);
+  };
+  return {order.front(), order.back(),
+          std::ranges::min({order[order.size() / 3], order[2 * order.size() / 3]}, {}, unfairness)};
+}
+
+/// A kernel may have other code for the first or the last elements of a call, where the cast has the pin.
+void search_ends(const Bench& bench, const BlockMatrix& matrix, std::vector<Suspect>& suspects) {
+  const std::size_t size = bench.calls.block;
+  const std::size_t calls = std::clamp<std::size_t>(bench.session.scaled(1 << 20) / matrix.short_length(), 128, 512);
+  const std::vector<Outcomes> rows = matrix.draw_ends(calls);
+  std::vector<std::size_t> order;
+  for (const std::size_t position : matrix.positions()) order.insert(order.end(), {position, size + position});
+  const auto [least, most, usual] = extremes(rows, order);
+  const auto index = [=](std::size_t row) { return row < size ? row : matrix.short_length() - 2 * size + row; };
+  for (const std::size_t row : {least, most}) {
+    const double score = stats::surprise(compare_rows(rows[row], rows[usual]));
+    if (score < suspicious_score) continue;
+    const auto table = [=, usual = usual] {
+      const std::vector<Outcomes> fresh = matrix.draw_ends(4 * calls);
+      return compare_rows(fresh[row], fresh[usual]);
+    };
+    suspects.push_back(
+        {-1 - 1 / score, [=](bool) { return stats::log_p_dependent(table()); },
+         [=, usual = usual] {
+           const stats::PairCounts counts = table();
+           Finding finding = matrix.finding(
+               row % size, fmt::format("element {} of a call of {} is not fair", index(row), matrix.short_length()),
+               fmt::format("it went up in {} of {} calls, and element {} in {}", count_text(counts.both),
+                           count_text(counts.first), index(usual), count_text(counts.second - counts.both)));
+           finding.witness->index = index(row);
+           finding.witness->length = matrix.short_length();
+           return finding;
+         }});
+  }
 }
 
 void search_fairness(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
-  std::vector<std::size_t> order = matrix.positions();
-  std::ranges::stable_sort(order, {}, [&](std::size_t position) { return rows[position].ups(); });
-  const std::size_t usual = order[order.size() / 2];
-  for (const std::size_t position : {order.front(), order.back()}) {
-    const auto table = [=](const std::vector<Outcomes>& fresh) {
-      const std::uint64_t ups = fresh[position].ups();
-      return stats::PairCounts{2 * fresh[position].size(), fresh[position].size(), ups + fresh[usual].ups(), ups};
-    };
+  const auto [least, most, fair] = extremes(rows, matrix.positions());
+  const std::size_t usual = fair;
+  for (const std::size_t position : {least, most}) {
+    const auto table = [=](const std::vector<Outcomes>& fresh) { return compare_rows(fresh[position], fresh[usual]); };
     const double score = stats::surprise(table(rows));
     if (score < suspicious_score) continue;
     // Shared draws make totals vary too, so this is tried after the others.
-    suspects.push_back(suspect_of(matrix, -1 / score, position, table, [=](const auto&, const stats::PairCounts& counts) {
-      return std::pair(fmt::format("position {} of a block is {}", position, counts.both % counts.first == 0 ? "stuck" : "not fair"),
-                       fmt::format("it went up in {} of {} blocks, and position {} in {}", count_text(counts.both),
-                                   count_text(counts.first), usual, count_text(counts.second - counts.both)));
-    }));
+    suspects.push_back(
+        suspect_of(matrix, -1 / score, position, table, [=](const auto&, const stats::PairCounts& counts) {
+          return std::pair(fmt::format("position {} of a block is {}", position,
+                                       counts.both % counts.first == 0 ? "stuck" : "not fair"),
+                           fmt::format("it went up in {} of {} blocks, and position {} in {}", count_text(counts.both),
+                                       count_text(counts.first), usual, count_text(counts.second - counts.both)));
+        }));
   }
 }
 
@@ -195,6 +277,7 @@ std::array<Outcomes, 2> draw_outputs(const Bench& bench, std::size_t tiles) {
   const std::size_t payload = size - size / calls.block;
   std::array outputs{Outcomes(payload), Outcomes(payload)};
   for (Outcomes& outcomes : outputs) {
+    require_one_scale(bench, done, size);
     const Code up = upper_result(bench, done, size, x);
     for (std::size_t i = 0, next = 0; i < size; ++i) {
       if (tile[i % tile.size()] != x) continue;
@@ -230,7 +313,8 @@ void settle(const Bench& bench, Dossier& dossier, const std::function<std::vecto
   try {
     if (!bench.pin) throw ScaleMoved{};
     std::vector<Suspect> suspects = search();
-    if (const Suspect* confirmed = first_confirmed(bench.session, suspects, false)) status.findings.push_back(confirmed->finding());
+    if (const Suspect* confirmed = first_confirmed(bench.session, suspects, false))
+      status.findings.push_back(confirmed->finding());
   } catch (const ScaleMoved&) {
     status.unresolved = "draws cannot be compared, because no largest input holds the scale fixed";
   }
@@ -246,6 +330,7 @@ void test_block_draws(const Bench& bench, Dossier& dossier) {
       const BlockMatrix matrix(bench, top);
       const std::vector<Outcomes> rows = matrix.draw();
       for (const auto search : {search_pairs, search_lags, search_fairness}) search(matrix, rows, suspects);
+      if (top != bench.calls.block / 2) search_ends(bench, matrix, suspects);
       if (std::ranges::any_of(suspects, [](const Suspect& suspect) { return suspect.priority > 100; })) break;
     }
     return suspects;
@@ -256,7 +341,8 @@ void test_block_draws(const Bench& bench, Dossier& dossier) {
 void test_outputs(const Bench& bench, Dossier& dossier) {
   settle(bench, dossier, [&] {
     const auto finding = [&](const char* how, const std::string& observed) {
-      Finding made = BlockMatrix(bench, 0).finding(1, fmt::format("the two outputs of a call share randomness{}", how), "");
+      Finding made =
+          BlockMatrix(bench, 0).finding(1, fmt::format("the two outputs of a call share randomness{}", how), "");
       made.expected = "each output has draws of its own";
       made.observed = fmt::format("on x = {}, {}", input_text(bench.from(), middling_input(bench)), observed);
       made.fix = "give the second output a stream of its own, or go on from where the first one's draws end";
@@ -269,21 +355,25 @@ void test_outputs(const Bench& bench, Dossier& dossier) {
     };
     std::vector<Suspect> suspects;
     if (stats::surprise(same_element()) >= suspicious_score) {
-      suspects.push_back({exact_copy, [=](bool) { return stats::log_p_dependent(same_element()); },
-                          [=] { return finding("", "for the two copies of an element " + describe_table(same_element())); }});
+      suspects.push_back(
+          {exact_copy, [=](bool) { return stats::log_p_dependent(same_element()); },
+           [=] { return finding("", "for the two copies of an element " + describe_table(same_element())); }});
     }
     // How threads share out the elements may depend on the length.
-    for (const std::size_t tiles : {std::size_t{1}, std::max<std::size_t>(bench.session.scaled(1 << 14, 1 << 12) / tile, 2)}) {
+    for (const std::size_t tiles :
+         {std::size_t{1}, std::max<std::size_t>(bench.session.scaled(1 << 14, 1 << 12) / tile, 2)}) {
       const std::size_t calls = std::clamp<std::size_t>(bench.session.scaled(1 << 21) / (tiles * tile), 128, 1024);
       const double score = stats::surprise(compare_totals(bench, tiles, calls));
       if (score < 8) continue;
       const auto fresh = [=, &bench] { return compare_totals(bench, tiles, score > 64 ? calls : 4 * calls); };
-      suspects.push_back({score, [=](bool) { return stats::log_p_dependent(fresh()); },
-                          [=] {
-                            return finding(", at different elements",
-                                           fmt::format("over calls of {} elements, their counts of results that go up are correlated by {:.2f}",
-                                                       tiles * tile, correlation(fresh())));
-                          }});
+      suspects.push_back(
+          {score, [=](bool) { return stats::log_p_dependent(fresh()); },
+           [=] {
+             return finding(
+                 ", at different elements",
+                 fmt::format("over calls of {} elements, their counts of results that go up are correlated by {:.2f}",
+                             tiles * tile, correlation(fresh())));
+           }});
     }
     return suspects;
   });

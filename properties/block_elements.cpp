@@ -128,6 +128,35 @@ Finding Sightings::finding(const Bench& bench, std::string message) const {
   return made;
 }
 
+bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
+  // Reversing each group of 2^k elements flips the low k bits of an index.
+  for (std::size_t group = 2; bench.calls.block % group == 0; group *= 2) {
+    Sightings seen;
+    std::size_t wrong = 0;
+    std::size_t explained = 0;
+    for (const Tally& tally : tallies) {
+      const ScaleTally& under = tally.scales.front();
+      for (const ElementTally& element : under.elements) {
+        if (element.wrong == 0) continue;
+        const std::size_t partner = element.first_wrong->source.lane % bench.calls.block ^ (group - 1);
+        const Target& other = under.elements[tally.input_at[partner]].target;
+        const Real place = element.first_wrong->place;
+        ++wrong;
+        explained += other.is_unjudged || (place >= other.first && place <= other.last) ? 1 : 0;
+        seen.add(bench, {&tally, &under, &element});
+      }
+    }
+    if (wrong < 64 || explained < wrong - wrong / 16) continue;
+    Finding finding = element_finding(bench, {CheckId::batch, "gives its results in the wrong order"}, seen);
+    finding.message += fmt::format(": each {} are reversed", group);
+    finding.fix = group == 2 ? "if two results share a byte, try the other --pack order" : "write result i at index i";
+    finding.extent.clear();
+    dossier.add(CheckId::batch, std::move(finding));
+    return false;
+  }
+  return true;
+}
+
 void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
   std::map<Cause, Sightings> causes;
   for (const Tally& tally : tallies) {

@@ -44,7 +44,8 @@ void require_plain_contract(const Contract& contract, const Scheme& scheme) {
     throw InputError("a vendor's contract describes a cast: for a quantiser, declare its rule with --expect RULE:N");
   if (contract.nan_gives || contract.infinity_gives || contract.top_gap != TopGap::reported ||
       contract.skips_subnormal || contract.skips_overflow || contract.intermediate) {
-    throw InputError("--nan-gives, --inf-gives, --top-gap, --unjudged and --intermediate are not for a quantiser: leave them out");
+    throw InputError(
+        "--nan-gives, --inf-gives, --top-gap, --unjudged and --intermediate are not for a quantiser: leave them out");
   }
   if (!contract.scale_rule.empty()) parse_scale_rule(contract.scale_rule);
   if (scheme.is_given() && (contract.may_clip || !contract.scale_rule.empty()))
@@ -100,11 +101,11 @@ class OutputAudit {
 
   void run_all() {
     if (at_) return run_one_input();
-    if (!test_arrays(bench_, dossier_)) return stop("results cannot be matched to their inputs");
-    if (!survey()) return stop("scales cannot be matched to their blocks");
+    if (!test_arrays(bench_, dossier_) || !survey()) return stop();
     publish();
     if (is_block_) test_block_draws(bench_, dossier_);
-    if (calls_.output == 0 && calls_.scheme.second != Second::none && !dossier_.failed(lanes)) test_outputs(bench_, dossier_);
+    if (calls_.output == 0 && calls_.scheme.second != Second::none && !dossier_.failed(lanes))
+      test_outputs(bench_, dossier_);
     if (is_block_) cover({lanes}, Evidence::sampled);
     publish();
     if (pin_ && pin_->is_unit()) {
@@ -116,12 +117,12 @@ class OutputAudit {
     if (is_block_) run_specials();
   }
 
-  void stop(std::string_view why) {
-    session_.stopped = fmt::format("not judged, because {} until batch passes", why);
+  void stop() {
+    session_.stopped = "not judged, because results cannot be matched to their inputs until batch passes";
     if (calls_.signature.randomness.has_words()) exclude({streams}, "the caller supplies the randomness");
   }
 
-  /// Returns false when the scales are not those of their blocks.
+  /// Returns false when the results or the scales are not in the order of the inputs.
   bool survey() {
     const std::size_t repeats = std::max<std::uint64_t>(session_.scaled(1024, 256) / calls_.block, 2);
     std::vector<Tally> tallies = plan_wide(bench_);
@@ -130,6 +131,7 @@ class OutputAudit {
       std::ranges::move(more, std::back_inserter(tallies));
     };
     bench_.draw(tallies, at_ ? 64 * repeats : repeats);
+    if (!judge_order(bench_, tallies, dossier_)) return false;
     if (is_block_) {
       const std::size_t first = tallies.size();
       if (!at_) add(plan_binade(bench_), 2);
@@ -185,7 +187,8 @@ class OutputAudit {
 
   void run_one_input() {
     const Real x = std::abs(real_of(calls_.signature.from, *at_));
-    const bool is_held = pin_ && pin_->is_unit() && x <= std::min(real_of(bench_.from(), pin_->x), largest_of(bench_.to()));
+    const bool is_held =
+        pin_ && pin_->is_unit() && x <= std::min(real_of(bench_.from(), pin_->x), largest_of(bench_.to()));
     if (is_block_) {
       dossier_.statuses.clear();
       if (!std::isfinite(x)) {
