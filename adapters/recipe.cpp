@@ -175,7 +175,7 @@ std::uint64_t skips_exact(Key& key, std::size_t /*index*/, const Site& site) {
 }
 
 std::uint64_t global_generator(Key& key, std::size_t index, const Site& /*site*/) {
-  static std::mt19937 generator;
+  static std::mt19937 generator(static_cast<std::uint32_t>(key.seed));
   if (index == 0) generator.seed(static_cast<std::uint32_t>(key.seed));
   return generator() << 32;
 }

@@ -52,6 +52,15 @@ void measure_gap(Session& session, std::size_t stretch, std::uint64_t gap, std::
   session.ledger.record_gap(session.ledger.measure_gap(stretch, first, mean, Sample{0, 0, interval}));
 }
 
+/// Keeps the most biased input of each group, and of equals the home stretch's.
+template <class Group>
+void keep_most_biased(const Session& session, std::map<Group, Measurement>& kept, const Group& group,
+                      const Measurement& input) {
+  Measurement& most = kept.try_emplace(group, input).first->second;
+  if (std::pair(magnitude(input.bias), input.stretch == session.home) > std::pair(magnitude(most.bias), false))
+    most = input;
+}
+
 }  // namespace
 
 void measure_gap_means(Session& session) {
@@ -65,10 +74,7 @@ void measure_gap_means(Session& session) {
       session.ledger.record_gap(derived_mean(session, stretch, *behaviour));
       continue;
     }
-    const Measurement& input = *record.most_biased;
-    const auto [entry, added] = worst.try_emplace({in.region, in.negative}, input);
-    if (std::pair(magnitude(input.bias), stretch == session.home) > std::pair(magnitude(entry->second.bias), false))
-      entry->second = input;
+    keep_most_biased(session, worst, {in.region, in.negative}, *record.most_biased);
   }
   for (const auto& [key, input] : worst) {
     const Stretch& in = session.cast[input.stretch];
@@ -86,9 +92,7 @@ void derive_gap_means(Session& session, std::span<const std::size_t> stretches) 
   for (const std::size_t stretch : stretches) {
     const auto& input = session.ledger[stretch].most_biased;
     if (!input || input->sample || session.cast[stretch].whole_gaps() == 0 || session.ledger[stretch].stray) continue;
-    const auto [entry, added] = worst.try_emplace(session.cast[stretch].region, *input);
-    if (std::pair(magnitude(input->bias), stretch == session.home) > std::pair(magnitude(entry->second.bias), false))
-      entry->second = *input;
+    keep_most_biased(session, worst, session.cast[stretch].region, *input);
   }
   for (const auto& [region, input] : worst) {
     const std::vector<std::uint64_t> indices = telling_inputs(session.cast[input.stretch]);

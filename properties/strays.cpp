@@ -43,17 +43,22 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
   return "gives results that are not neighbors of the input";
 }
 
+bool is_at_early_limit(const Session& session, const Stray& stray) {
+  const Stretch& in = session.cast.of(stray.probe);
+  const Decoded got = session.cast.read(stray.y);
+  return in.region != Region::nan && got.kind == Class::finite && got.negative == in.negative &&
+         early_limit(session, in.negative) == got.rank &&
+         (!in.in_range() || session.cast.read(stray.probe.down).rank > got.rank);
+}
+
 std::string cause_of(const Session& session, const Stray& stray) {
   const Stretch& in = session.cast.of(stray.probe);
   const Decoded got = session.cast.read(stray.y);
   if (got.kind == Class::invalid)
     return fmt::format("gives results that are not values of {}", session.signature.to.name);
-  if (const auto limit = early_limit(session, in.negative);
-      limit && in.region != Region::nan && got.kind == Class::finite && got.rank == *limit &&
-      got.negative == in.negative && (!in.in_range() || session.cast.read(stray.probe.down).rank > *limit)) {
+  if (is_at_early_limit(session, stray))
     return fmt::format("saturates at a magnitude of {}, short of the largest",
-                       session.signature.to.magnitude(*limit).text());
-  }
+                       session.signature.to.magnitude(got.rank).text());
   const Contract& contract = session.options.contract;
   if (in.region == Region::nan) return contract.nan_gives ? "does not treat NaN as declared" : "loses NaN";
   if (in.region == Region::infinite && contract.infinity_gives) return "does not treat infinity as declared";
@@ -162,7 +167,8 @@ Finding stray_finding(const Session& session, const StrayGroup& group, const std
                                           unwritten ? ", or writes nothing" : ""),
                   .accept = group.cause == flush_cause(session.seen_flush) ? flush_flag(session) : "",
                   .replay = replay_of(session, probe, source)};
-  if (group.cause.starts_with("saturates")) finding.accept = narrower_format(session, session.cast.of(probe).negative);
+  if (is_at_early_limit(session, group.simplest))
+    finding.accept = narrower_format(session, session.cast.of(probe).negative);
   set_extent(session, check_of_stray(session.cast.of(probe), probe.at), group.stretches, finding);
   return finding;
 }
