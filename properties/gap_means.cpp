@@ -36,14 +36,14 @@ void measure_gap(Session& session, std::size_t stretch, std::uint64_t gap, std::
   Fixed travel = (counts.front().up + certain - counts.back().up) >> parts_log2;
   for (std::size_t i = 0; i < counts.size(); ++i) {
     if (probes[i].at.remainder != 0) session.ledger.count(stretch, probes[i].index, 1, counts[i].up, counts[i].astray);
-    mean += counts[i].up >> parts_log2;
+    if (probes[i].at.remainder != 0) mean += counts[i].up >> parts_log2;
     if (i > 0) travel += magnitude(counts[i].up - counts[i - 1].up) >> parts_log2;
   }
   if (part_log2 == 0) return session.ledger.record_gap(session.ledger.measure_gap(stretch, first, mean));
 
   // No mean is off by more than the worst input is.
   const Measurement estimate = session.ledger.measure_gap(stretch, first, mean);
-  const Fixed due = mean - estimate.error;
+  const Fixed due = estimate.up - estimate.error;
   const Fixed worst = magnitude(session.ledger[stretch].worst.value_or(Measurement{.error = certain}).error);
   const Fixed bound = session.ledger[stretch].stray ? certain : worst;
   const stats::Interval interval{std::nextafter(to_double(std::max(mean - travel, due - bound)), 0.0),

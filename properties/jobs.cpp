@@ -3,6 +3,7 @@
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/arithmetic.hpp>
 #include <sraudit/properties/matching.hpp>
+#include <sraudit/properties/provenance.hpp>
 #include <sraudit/properties/quantisers.hpp>
 #include <sraudit/properties/shared_bits.hpp>
 #include <sraudit/properties/stages.hpp>
@@ -79,6 +80,7 @@ void audit_cast(const Views& views, Workspace& workspace, const Options& options
 
 Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot) {
   return [&, slot](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+    note_loaded_modes();
     validate(options, kernel.signature());
     const Views views(kernel, options.contract, slot);
     const Op op = kernel.signature().shape.op;

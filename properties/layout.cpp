@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <bit>
-#include <cstdio>
+
 #include <set>
 #include <span>
 #include <sraudit/oracle/input_error.hpp>
@@ -67,10 +67,11 @@ Layout Layout::parse(std::string_view text, int word_bits, int bits) {
                                               : std::string(place)};
   std::vector<int> order;
   for (std::string field; std::getline(fields, field, '+');) {
+    std::istringstream ends(field);
     int high = 0;
     int low = 0;
-    int length = 0;
-    if (std::sscanf(field.c_str(), "%3d:%3d%n", &high, &low, &length) != 2 || length != std::ssize(field)) {
+    char colon = 0;
+    if (!(ends >> high >> colon >> low) || colon != ':' || !ends.eof() || high > 64 || low < -64) {
       throw InputError(fmt::format(
           "unknown --layout '{}': use low, high or fields such as 23:8 or 23:16+7:0, then -reversed or -inverted",
           text));

@@ -57,6 +57,8 @@ Measurement Ledger::measure(std::size_t stretch, std::uint64_t index, Fixed up, 
 Measurement Ledger::measure_gap(std::size_t stretch, std::uint64_t index, Fixed up,
                                 std::optional<Sample> sample) const {
   const Stretch& in = (*cast_)[stretch];
+  // Callers leave out the representable input, which only an inclusive rule moves.
+  up += reference_->probability(in.negative, {0, in.dropped}) >> in.dropped;
   const Fixed bias = up - mean_position(in.dropped);
   return {stretch, index, up, bias - reference_->mean_bias(in.negative, in.dropped), bias, sample};
 }

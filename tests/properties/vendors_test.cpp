@@ -130,6 +130,27 @@ TEST(Vendors, AKernelThatMendsADeclaredBugDoesNotConform) {
   EXPECT_THAT(ids(audit_changed("tenstorrent", "bfloat16", keeps_exact)), Contains("probability"));
 }
 
+TEST(Vendors, AnInclusiveRuleOfOnesOwnIsProvedOnEveryCase) {
+  struct Inclusive final : Kernel {
+    Inclusive() : Kernel("inclusive", {parse_format("binary16"), parse_format("e5m2"), Randomness::parse("bits:4")}) {}
+
+    void run(const Call& call) override {
+      for (std::size_t i = 0; i < call.size; ++i) {
+        const Code x = call.x().get(i);
+        const Code magnitude = x & 0x7fff;
+        const bool up = magnitude != 0 && magnitude < 0x7c00 && (x >> 4 & 0xf) >= call.words.get(i);
+        call.y().set(i, magnitude > 0x7c00 ? 0x7e : (x >> 8) + (up ? 1 : 0));
+      }
+    }
+  } kernel;
+  const Result result = audit(kernel, small({.expect = FiniteRule{Rule::fastest, 4, false, true},
+                                             .layout = "low-inverted",
+                                             .overflow = Overflow::inf,
+                                             .top_gap = TopGap::rounded}));
+  EXPECT_THAT(ids(result), IsEmpty());
+  EXPECT_EQ(result.check("mean-bias").evidence, Evidence::complete);
+}
+
 TEST(Vendors, AContractRefusesWhatItDoesNotCover) {
   const auto refusal = [](const char* to, const char* random, const Contract& contract, const char* cause) {
     EXPECT_THAT([&] { audit_builtin("ideal", "binary32", to, random, small(contract)); },
