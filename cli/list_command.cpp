@@ -5,6 +5,7 @@
 #include <sraudit/adapters/vendor_models.hpp>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/values.hpp>
+#include <sraudit/oracle/block_formats.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/rule.hpp>
 #include <sraudit/properties/checks.hpp>
@@ -37,7 +38,19 @@ int list_formats(const Output& output) {
       "  int<K>, uint<K>            integers of 2 to 64 bits\n"
       "  fixed:bits=K,frac=F[,signed=no|symmetric]\n"
       "  float:e=E,m=M[,bias=B][,specials=ieee|fn|fnuz|none][,signed=no]\n";
-  return answer(output, text, {{"formats", std::move(json)}});
+  text += "\nBlock formats, for audit --to:\n";
+  Json blocks = Json::array();
+  for (const auto& block : quantiser::block_formats()) {
+    text += fmt::format("  {:<26} {} {} elements share a scale in {}{}{}\n", block.name, block.size, block.element,
+                        block.scale, block.has_tensor_scale ? ", beside a tensor scale" : "",
+                        block.alias.empty() ? "" : fmt::format(" (also {})", block.alias));
+    blocks.push_back({{"name", block.name},
+                      {"size", block.size},
+                      {"element", block.element},
+                      {"scale", block.scale},
+                      {"tensor_scale", block.has_tensor_scale}});
+  }
+  return answer(output, text, {{"formats", std::move(json)}, {"block_formats", std::move(blocks)}});
 }
 
 int list_kernels(const Output& output) {

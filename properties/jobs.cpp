@@ -95,7 +95,7 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
 
 Host::Job on_slot(Host::Job job, const Contract& contract, int slot) {
   return [&contract, slot, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
-    job(*Views(kernel, contract, slot).one, workspace, publish);
+    job(*in_whole_blocks(*Views(kernel, contract, slot).one), workspace, publish);
   };
 }
 
