@@ -97,14 +97,16 @@ std::string Behaviour::describe() const {
     case Kind::inclusive:
       return fmt::format("goes up for one draw in 2^{} too many, as when a comparison includes equality", amount);
     case Kind::scaled:
-      return amount > 0 ? fmt::format("goes up {} times too often, as when the draw is {} bit(s) shorter than assumed",
-                                      1 << amount, amount)
-                        : fmt::format("goes up {} times too rarely, as when the draw is {} bit(s) longer than assumed",
-                                      1 << -amount, -amount);
+      return fmt::format("goes up {} as often as it should, as when the draw is {} {} than assumed",
+                         amount == 1  ? "twice"
+                         : amount > 0 ? fmt::format("{} times", 1 << amount)
+                                      : fmt::format("1/{}", 1 << -amount),
+                         std::abs(amount) == 1 ? "one bit" : fmt::format("{} bits", std::abs(amount)),
+                         amount > 0 ? "shorter" : "longer");
     case Kind::short_noise:
       return fmt::format("adds noise that spans only 2^-{} of the gap", amount);
     case Kind::normal_noise:
-      return "keeps noise of its normal-range size where more bits are dropped";
+      return "adds noise that keeps shrinking with the input, although the gap does not";
   }
   return {};
 }

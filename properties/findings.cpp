@@ -50,14 +50,16 @@ std::string describe_frequency(const Session& session, const Measurement& input)
                        count_text(sample->draws), sample->interval.low, sample->interval.high);
   }
   const int bits = session.signature.randomness.bits;
+  const auto words = [&](Fixed share) { return count_text(static_cast<Wide>(share) >> (fixed_bits - bits)); };
+  if (bits > 16 && input.up != certain && input.up > certain - certain / 1024)
+    return fmt::format("for all but {} of the 2^{} words", words(certain - input.up), bits);
   if (bits > 16)
     return fmt::format("for {} of the 2^{} words",
                        input.up == 0         ? "none"
                        : input.up == certain ? "all"
                                              : share_text(to_rational(input.up)),
                        bits);
-  return fmt::format("for {} of {} words", count_text(static_cast<Wide>(input.up) >> (fixed_bits - bits)),
-                     count_text(Wide{1} << bits));
+  return fmt::format("for {} of {} words", words(input.up), count_text(Wide{1} << bits));
 }
 
 std::string replay_of(const Session& session, const Probe& probe, std::optional<Source> source) {
@@ -90,12 +92,13 @@ void set_extent(const Session& session, CheckId id, std::span<const std::size_t>
           : fmt::format("source exponent{} {}; ", exponents.size() == 1 ? "" : "s", ranges_text(finding.exponents));
   // Only a run of every input shows where a fault is not.
   const bool is_all = session.status(id).covered >= (id == CheckId::mean_bias ? Evidence::complete : Evidence::sweep);
-  finding.extent =
-      fmt::format("{}{}{}; {}; {} {:.3g}% of all inputs", is_all ? "" : "seen in ", binades, fmt::join(names, ", "),
-                  signs.size() == 2 ? "both signs"
-                  : *signs.begin()  ? "negative"
-                                    : "positive",
-                  is_all ? "within" : "those binades hold", std::ldexp(100 * inputs, -session.signature.from.bits));
+  finding.extent = fmt::format("{}{}{}; {}", is_all ? "" : "seen in ", binades, fmt::join(names, ", "),
+                               signs.size() == 2 ? "both signs"
+                               : *signs.begin()  ? "negative"
+                                                 : "positive");
+  if (!exponents.empty())
+    finding.extent += fmt::format("; {} {:.3g}% of all inputs", is_all ? "within" : "those binades hold",
+                                  std::ldexp(100 * inputs, -session.signature.from.bits));
 }
 
 std::string flush_flag(const Session& session) {

@@ -115,6 +115,16 @@ void report_overflow_chance(Session& session) {
                     100.0 * static_cast<double>(ups) / draws);
 }
 
+/// What an input below an unsigned format's range gives is only reported, unless it is declared.
+void report_below_range(Session& session) {
+  const auto x = session.signature.from.code_of(session.signature.to.magnitude(1) * -3);
+  if (!x || session.signature.to.is_signed() || session.options.at || session.avoided.contains({Region::below_range}))
+    return;
+  const Code y = session.evaluate({&*x, 1}).front();
+  session.facts.push_back({"below-range", fmt::format("{} gives {}", name_input(session, session.cast.probe_of(*x)),
+                                                      name_result(session, y))});
+}
+
 void name_rule(Session& session) {
   if (!session.home || session.options.at || session.cast[*session.home].whole_gaps() == 0) return;
   const std::uint64_t before = session.evaluations();
@@ -266,6 +276,7 @@ void run_all(Session& session, const std::function<void()>& checkpoint) {
   // Odd calls are the likeliest to crash a kernel, so they come last unless the other probes make them too.
   if (arrangements && !has_words) arrangements->run_others();
   report_overflow_chance(session);
+  report_below_range(session);
   checkpoint();
   (has_words ? run_with_words : run_sampled)(session, checkpoint);
   probe_declared_edges(session);

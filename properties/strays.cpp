@@ -25,6 +25,43 @@ bool is_flushed_here(const Session& session, const Stretch& in) {
                                              : in.region != Region::normal;
 }
 
+/// Code that aligns a tiny input by shifting it right meets the width of its word, and the count then wraps around.
+struct WrappedShift {
+  int width = 64;
+  /// The largest binade that is hit.
+  int exponent = 0;
+};
+
+/// The multiple of 32 binades above a stray result's input at which it would be right, or 0.
+int wrap_of(const Session& session, const Stray& stray) {
+  const Format& from = session.signature.from;
+  const Decoded got = session.cast.read(stray.y);
+  for (int binades = 32; binades <= 1024 && got.kind == Class::finite && got.rank > 1; binades += 32) {
+    Dyadic scaled = from.dyadic(from.decode(stray.probe.x).rank);
+    scaled.exponent += binades;
+    if (session.cast.of(stray.probe).exponent + binades > session.signature.to.quantum + 64) break;
+    const Wide floor = session.signature.to.locate(scaled).floor;
+    if (got.rank == floor || got.rank == floor + 1) return binades;
+  }
+  return 0;
+}
+
+/// Empty unless that accounts for every stray result next to zero, in more than one stretch.
+std::optional<WrappedShift> wrapped_shift(const Session& session) {
+  std::optional<WrappedShift> found;
+  int stretches = 0;
+  for (const std::size_t stretch : session.scope) {
+    const Stretch& in = session.cast[stretch];
+    if (in.region != Region::near_zero || !session.ledger[stretch].stray) continue;
+    const int binades = wrap_of(session, *session.ledger[stretch].stray);
+    if (binades == 0) return std::nullopt;
+    ++stretches;
+    found = {binades % 64 != 0 || (found && found->width == 32) ? 32 : 64,
+             std::max(in.exponent, found ? found->exponent : in.exponent)};
+  }
+  return stretches > 1 ? found : std::nullopt;
+}
+
 std::string cause_in_range(const Session& session, const Stray& stray, const Decoded& got) {
   const Stretch& in = session.cast.of(stray.probe);
   const Format& to = session.signature.to;
@@ -32,6 +69,10 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
   if (is_flushed_here(session, in) && (got.rank == 0 || got.rank == to.first_normal_rank()))
     return flush_cause(session.seen_flush);
   if (in.flushed) return "does not flush to zero as declared";
+  if (const auto wrap =
+          in.region == Region::near_zero && wrap_of(session, stray) != 0 ? wrapped_shift(session) : std::nullopt)
+    return fmt::format("rounds tiny inputs as if they were 2^{0} times larger, as when a shift count wraps modulo {0}",
+                       wrap->width);
   const Rank fraction = low_mask(to.fraction_bits);
   if (!to.is_fixed() && fraction > 0 && stray.probe.at.remainder != 0 && (down.rank & fraction) == fraction &&
       got.rank == down.rank - fraction)
@@ -128,6 +169,9 @@ bool is_explained_by_strays(const Session& session, const Measurement& measureme
     return session.cast[stretch].region == Region::subnormal &&
            (session.ledger[stretch].stray || session.ledger[stretch].moved);
   };
+  if (const auto wrap = in.region == Region::near_zero ? wrapped_shift(session) : std::nullopt;
+      wrap && in.exponent < wrap->exponent)
+    return true;
   if (in.region != Region::normal)
     return is_flushed_here(session, in) && std::ranges::any_of(session.scope, strays_below_normal);
   const Rank floor = in.floor + in.gap_of(measurement.index);
@@ -169,6 +213,8 @@ Finding stray_finding(const Session& session, const StrayGroup& group, const std
                   .replay = replay_of(session, probe, source)};
   if (is_at_early_limit(session, group.simplest))
     finding.accept = narrower_format(session, session.cast.of(probe).negative);
+  if (session.cast.of(probe).region == Region::near_zero && wrapped_shift(session))
+    finding.fix = "once the alignment shift reaches the width of the word, shift everything out";
   set_extent(session, check_of_stray(session.cast.of(probe), probe.at), group.stretches, finding);
   return finding;
 }

@@ -21,8 +21,9 @@ Check judge_variance(const Session& session) {
     const auto variance = [](const Rational& up) { return share_text(up * (1 - up)); };
     const Probe probe = session.cast.probe(worst->stretch, worst->index);
     check.summary +=
-        fmt::format(": at {} it is {} of a gap squared, and (a - x)(x - b) is {}", name_input(session, probe),
-                    variance(to_rational(worst->up)), variance(probe.at.exact()));
+        fmt::format(": at {} it is {} of a gap squared, and {} is {}", name_input(session, probe),
+                    variance(to_rational(worst->up)), session.reference.rule ? "the rule's" : "(a - x)(x - b)",
+                    variance(session.reference.exact_probability(session.cast.of(probe).negative, probe.at)));
   }
   return check;
 }
