@@ -1,134 +1,120 @@
 #pragma once
 
-#include <functional>
-#include <sraudit/adapters/kernel.hpp>
+#include <sraudit/api/prototype.hpp>
 #include <sraudit/properties/options.hpp>
 #include <sraudit/properties/result.hpp>
+#include <tuple>
 #include <utility>
-#include <vector>
 
 namespace sraudit {
 namespace detail {
 
-/// What the type of an input or a result says about it.
-struct Element {
-  std::size_t bytes;
-  bool is_integer;
-  /// The format of a floating-point type that the language has, and null for any other type.
-  const char* format;
+/// How a parameter of a function of arrays is made from an argument.
+template <class T>
+struct Passed {
+  static_assert(std::is_integral_v<T>, "sraudit: a function of arrays takes spans or pointers, a seed and an offset");
+  using Type = T;
+  static constexpr Parameter::Form form = Parameter::Form::value;
+  static T from(const Argument& argument) { return static_cast<T>(argument.integer); }
+};
 
+template <class T>
+struct Passed<T*> {
+  using Type = std::remove_const_t<T>;
+  static constexpr Parameter::Form form = std::is_const_v<T> ? Parameter::Form::input : Parameter::Form::output;
+  static T* from(const Argument& argument) { return reinterpret_cast<T*>(argument.data); }
+};
+
+template <class T>
+struct Passed<std::span<T>> : Passed<T*> {
+  static std::span<T> from(const Argument& argument) { return {Passed<T*>::from(argument), argument.length}; }
+};
+
+/// A function of spans, or of a count and pointers. It returns nothing, or 0 for success.
+template <bool takes_count, class X, class... Rest>
+struct OnArrays {
+  static Prototype prototype() { return {false, {parameter<X>(), parameter<Rest>()...}}; }
+
+  static void run(auto& f, std::size_t size, const Argument* arguments, bool /*has_seed*/) {
+    [&]<std::size_t... i>(std::index_sequence<i...>) {
+      if constexpr (takes_count) {
+        call_checked(f, size, Passed<X>::from(arguments[0]), Passed<Rest>::from(arguments[i + 1])...);
+      } else {
+        call_checked(f, Passed<X>::from(arguments[0]), Passed<Rest>::from(arguments[i + 1])...);
+      }
+    }(std::index_sequence_for<Rest...>{});
+  }
+
+ private:
   template <class T>
-  static constexpr Element of() {
-    static_assert(std::is_trivially_copyable_v<T>, "sraudit: an element must be a plain code or value");
-    const char* name = std::is_same_v<T, float> ? "binary32" : std::is_same_v<T, double> ? "binary64" : nullptr;
-#ifdef __FLT16_MAX__
-    if (std::is_same_v<T, _Float16>) name = "binary16";
-#endif
-    return {sizeof(T), std::is_integral_v<T> || std::is_enum_v<T>, name};
+  static Parameter parameter() {
+    using Type = typename Passed<T>::Type;
+    return {Passed<T>::form, Element::of<Type>(), std::is_same_v<Type, typename Passed<X>::Type>};
+  }
+
+  template <class F, class... Arguments>
+  static void call_checked(F& f, Arguments... arguments) {
+    using Status = std::invoke_result_t<F&, Arguments...>;
+    static_assert(!std::is_same_v<Status, bool>, "sraudit: return void, or an int that is 0 for success");
+    if constexpr (std::is_void_v<Status>) {
+      f(arguments...);
+    } else {
+      const auto status = static_cast<std::int64_t>(f(arguments...));
+      check_status(std::in_range<int>(status) ? static_cast<int>(status) : -1);
+    }
   }
 };
 
-/// What a callable's parameter types say about it.
-struct Shape {
-  Randomness::Kind kind;
-  Element input;
-  Element result;
-  bool returns_its_input_type;
-  /// The size of its word or seed.
-  std::size_t random_bytes;
+/// A function of one element.
+template <class Y, class... Inputs>
+struct OnElements {
+  static Prototype prototype() {
+    return {true,
+            {{Parameter::Form::input, Element::of<Inputs>(), std::is_same_v<Inputs, Input<0>>}...,
+             {Parameter::Form::output, Element::of<Y>(), std::is_same_v<Y, Input<0>>}}};
+  }
+
+  static void run(auto& f, std::size_t size, const Argument* arguments, bool has_seed) {
+    Y* y = Passed<Y*>::from(arguments[count]);
+    if constexpr (count >= 3) {
+      using Seed = Input<count - 2>;
+      using Index = Input<count - 1>;
+      if constexpr (std::is_integral_v<Seed> && std::is_integral_v<Index>) {
+        if (has_seed) {
+          const Seed seed = Passed<Seed>::from(arguments[count - 2]);
+          const std::uint64_t offset = arguments[count - 1].integer;
+          return with_columns(arguments, std::make_index_sequence<count - 2>{}, [&](const auto*... columns) {
+            for (std::size_t i = 0; i < size; ++i) y[i] = f(columns[i]..., seed, static_cast<Index>(offset + i));
+          });
+        }
+      }
+    }
+    with_columns(arguments, std::make_index_sequence<count>{}, [&](const auto*... columns) {
+      for (std::size_t i = 0; i < size; ++i) y[i] = f(columns[i]...);
+    });
+  }
+
+ private:
+  static constexpr std::size_t count = sizeof...(Inputs);
+  template <std::size_t i>
+  using Input = std::tuple_element_t<i, std::tuple<Inputs...>>;
+
+  template <std::size_t... i>
+  static void with_columns(const Argument* arguments, std::index_sequence<i...> /*places*/, auto loop) {
+    loop(Passed<const Input<i>*>::from(arguments[i])...);
+  }
 };
 
-/// Throws InputError when the formats or the randomness do not fit the shape.
-Signature signature_of(const Shape& shape, std::string_view from, std::string_view to, std::string_view random);
-
-template <class T>
-std::span<T> span_of(Column column, std::size_t size) {
-  return {column.as<T>(), size};
-}
-
-/// The three shapes of kernel, each as run(f, x, randomness..., y) on spans.
 template <class Function>
 struct Adapter {
   static_assert(sizeof(Function) == 0, "sraudit: the callable has none of the signatures that a kernel may have");
 };
-
-template <class Input, class Result, class Random, Randomness::Kind kind>
-struct Types {
-  using X = std::remove_cvref_t<Input>;
-  using Y = Result;
-  using R = std::remove_cvref_t<Random>;
-  static constexpr Shape shape{kind, Element::of<X>(), Element::of<Y>(), std::is_same_v<X, Y>, sizeof(R)};
-};
-
-template <class Y, class X, class W>
-  requires std::is_integral_v<std::remove_cvref_t<W>>
-struct Adapter<std::function<Y(X, W)>> : Types<X, Y, W, Randomness::Kind::bits> {
-  static void run(auto& f, auto x, auto words, auto y) {
-    for (std::size_t i = 0; i < x.size(); ++i) y[i] = f(x[i], words[i]);
-  }
-};
-
-template <class Y, class X, class S, class I>
-  requires std::is_integral_v<std::remove_cvref_t<I>>
-struct Adapter<std::function<Y(X, S, I)>> : Types<X, Y, S, Randomness::Kind::seed> {
-  static void run(auto& f, auto x, auto seed, auto y) {
-    for (std::size_t i = 0; i < x.size(); ++i) y[i] = f(x[i], seed, static_cast<std::remove_cvref_t<I>>(i));
-  }
-};
-
-template <class Y, class X>
-struct Adapter<std::function<Y(X)>> : Types<X, Y, char, Randomness::Kind::hidden> {
-  static void run(auto& f, auto x, auto y) {
-    for (std::size_t i = 0; i < x.size(); ++i) y[i] = f(x[i]);
-  }
-};
-
-/// Calls a kernel on arrays, which returns nothing, or 0 for success.
-template <class F, class... Arguments>
-void call_checked(F& f, Arguments... arguments) {
-  using Status = std::invoke_result_t<F&, Arguments...>;
-  static_assert(!std::is_same_v<Status, bool>, "sraudit: return void, or an int that is 0 for success");
-  if constexpr (std::is_void_v<Status>) {
-    f(arguments...);
-  } else {
-    const auto status = static_cast<std::int64_t>(f(arguments...));
-    check_status(std::in_range<int>(status) ? static_cast<int>(status) : -1);
-  }
-}
-
-struct OnSpans {
-  static void run(auto& f, auto... arguments) { call_checked(f, arguments...); }
-};
-
-struct OnPointers {
-  static auto pointer(auto argument) {
-    if constexpr (std::is_integral_v<decltype(argument)>) {
-      return argument;
-    } else {
-      return argument.data();
-    }
-  }
-  static void run(auto& f, auto x, auto... rest) { call_checked(f, x.size(), x.data(), pointer(rest)...); }
-};
-
-template <class R, class X, class W, class Y>
-struct Adapter<std::function<R(std::span<const X>, std::span<const W>, std::span<Y>)>>
-    : Types<X, Y, W, Randomness::Kind::bits>, OnSpans {};
-template <class R, class X, std::integral S, class Y>
-struct Adapter<std::function<R(std::span<const X>, S, std::span<Y>)>> : Types<X, Y, S, Randomness::Kind::seed>,
-                                                                        OnSpans {};
-template <class R, class X, class Y>
-struct Adapter<std::function<R(std::span<const X>, std::span<Y>)>> : Types<X, Y, char, Randomness::Kind::hidden>,
-                                                                     OnSpans {};
-
-template <class R, class X, class W, class Y>
-struct Adapter<std::function<R(std::size_t, const X*, const W*, Y*)>> : Types<X, Y, W, Randomness::Kind::bits>,
-                                                                        OnPointers {};
-template <class R, class X, std::integral S, class Y>
-struct Adapter<std::function<R(std::size_t, const X*, S, Y*)>> : Types<X, Y, S, Randomness::Kind::seed>, OnPointers {};
-template <class R, class X, class Y>
-struct Adapter<std::function<R(std::size_t, const X*, Y*)>> : Types<X, Y, char, Randomness::Kind::hidden>,
-                                                              OnPointers {};
+template <class Y, class X, class... Rest>
+struct Adapter<std::function<Y(X, Rest...)>> : OnElements<Y, std::remove_cvref_t<X>, std::remove_cvref_t<Rest>...> {};
+template <class Status, class X, class... Rest>
+struct Adapter<std::function<Status(std::span<const X>, Rest...)>> : OnArrays<false, std::span<const X>, Rest...> {};
+template <class Status, class X, class... Rest>
+struct Adapter<std::function<Status(std::size_t, const X*, Rest...)>> : OnArrays<true, const X*, Rest...> {};
 
 template <class F>
 concept HasOneSignature = requires(F& f) { std::function{f}; } || requires { &std::remove_cvref_t<F>::operator(); };
@@ -138,6 +124,11 @@ struct AdapterOf {
   static_assert(HasOneSignature<F>, "sraudit: give the callable's parameters their types, in place of auto");
   using Type = Adapter<decltype(std::function{std::declval<std::decay_t<F>>()})>;
 };
+
+/// These two throw InputError.
+Signature cast_signature(std::string_view from, std::string_view to, std::string_view random);
+std::pair<Signature, Options> read_flags(std::string_view from, std::string_view to, std::string_view random,
+                                         std::string_view flags);
 
 /// Audits on one thread unless the options ask for more, since a callable may keep state.
 Result audit_callable(Kernel& kernel, Options options);
@@ -150,20 +141,27 @@ Result audit_callable(Kernel& kernel, Options options);
 ///     spans      f(span<const X>, span<const W>, span<Y>), with a seed in the words' place, or with neither
 ///     pointers   f(size_t n, const X*, const W*, Y*), likewise
 ///
-/// X and Y are any plain types of the formats' sizes. A result of the input's own type is a value, unless it is an
-/// integer of the destination's size.
+/// Further operands follow x, an offset follows the seed, and further results follow y. X and Y are any plain types
+/// of the formats' sizes. A result of the input's own type is a value, unless it is an integer of the destination's
+/// size.
 template <class F>
 class Callable final : public Kernel {
   using Adapter = typename detail::AdapterOf<F>::Type;
 
  public:
-  /// `random` is "bits:N", "seed", "seed:64" or "hidden". Throws InputError.
+  /// A cast. `random` is "bits:N", "seed", "seed:64", either with "+offset", or "hidden". Throws InputError.
   Callable(F&& f, std::string_view from, std::string_view to, std::string_view random)
-      : Kernel("callable", detail::signature_of(Adapter::shape, from, to, random)), f_(std::forward<F>(f)) {}
+      : Callable(std::forward<F>(f), detail::cast_signature(from, to, random)) {}
+
+  /// Any kernel. Throws InputError.
+  Callable(F&& f, const Signature& declared)
+      : Callable(detail::Binding(Adapter::prototype(), declared), std::forward<F>(f)) {}
 
   void run(const Call& call) override {
     try {
-      dispatch(call);
+      binding_.run(call, [&](const detail::Argument* arguments) {
+        Adapter::run(f_, call.size, arguments, signature().randomness.has_seed());
+      });
     } catch (const std::exception&) {
       throw;
     } catch (...) {
@@ -172,36 +170,32 @@ class Callable final : public Kernel {
   }
 
  private:
-  void dispatch(const Call& call) {
-    using Random = typename Adapter::R;
-    const auto x = detail::span_of<const typename Adapter::X>(call.x(), call.size);
-    const auto y = detail::span_of<typename Adapter::Y>(call.y(), call.size);
-    if constexpr (Adapter::shape.kind == Randomness::Kind::hidden) {
-      Adapter::run(f_, x, y);
-    } else if constexpr (Adapter::shape.kind == Randomness::Kind::seed) {
-      Adapter::run(f_, x, static_cast<Random>(call.seed), y);
-    } else if (call.words.width == sizeof(Random)) {
-      Adapter::run(f_, x, detail::span_of<const Random>(call.words, call.size), y);
-    } else {
-      std::vector<Random> words(call.size);
-      for (std::size_t i = 0; i < call.size; ++i) words[i] = static_cast<Random>(call.words.get(i));
-      Adapter::run(f_, x, std::span<const Random>(words), y);
-      // So that `batch` sees a write to them.
-      for (std::size_t i = 0; i < call.size; ++i)
-        call.words.set(i, static_cast<std::make_unsigned_t<Random>>(words[i]));
-    }
-  }
+  Callable(detail::Binding binding, F&& f)
+      : Kernel("callable", binding.signature()), binding_(std::move(binding)), f_(std::forward<F>(f)) {}
 
+  detail::Binding binding_;
   F f_;
 };
 
 template <class F>
 Callable(F&&, std::string_view, std::string_view, std::string_view) -> Callable<F>;
+template <class F>
+Callable(F&&, const Signature&) -> Callable<F>;
 
 /// Audits a callable in this process: `audit(to_bf16, "binary32", "bfloat16", "bits:16")`. Throws InputError.
 template <class F>
 Result audit(F&& f, std::string_view from, std::string_view to, std::string_view random, const Options& options = {}) {
   Callable<F&> kernel(f, from, to, random);
+  return detail::audit_callable(kernel, options);
+}
+
+/// The same with the flags of `sraudit audit`, which also declare operations, blocks and packed lanes:
+/// `audit(add, "bfloat16", "bfloat16", "bits:16", "--op add --effort quick")`.
+template <class F>
+Result audit(F&& f, std::string_view from, std::string_view to, std::string_view random,
+             const std::convertible_to<std::string_view> auto& flags) {
+  const auto [signature, options] = detail::read_flags(from, to, random, flags);
+  Callable<F&> kernel(f, signature);
   return detail::audit_callable(kernel, options);
 }
 

@@ -11,7 +11,10 @@
 #include <sraudit/oracle/profile.hpp>
 #include <sraudit/properties/audit.hpp>
 #include <sraudit/properties/capture.hpp>
+#include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>
+#include <sraudit/reports/junit.hpp>
+#include <sraudit/reports/markdown.hpp>
 #include <sraudit/reports/text.hpp>
 #include <sraudit/stats/binomial.hpp>
 #include <sraudit/stats/budget.hpp>

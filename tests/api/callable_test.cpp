@@ -90,6 +90,55 @@ TEST(Callable, AResultInTheSourcesTypeIsAValue) {
   EXPECT_THAT(audit(to_integer, "binary32", "int32", "bits:32", quick), PassesCheck("probability"));
 }
 
+TEST(Callable, FlagsDeclareLanesOffsetsAndVendors) {
+  const auto pairs = [](span<const float> x, span<const uint32_t> words, span<uint16_t> y) {
+    if (2 * words.size() != x.size()) return 1;
+    for (size_t i = 0; i < x.size(); ++i) y[i] = to_bf16(x[i], words[i / 2] >> 16 * (i % 2));
+    return 0;
+  };
+  EXPECT_SR_CONFORMS(pairs, "binary32", "bfloat16", "bits:32", "--lanes 2 --expect nvidia-cvt-rs --effort quick");
+  const auto with_offset = [](size_t n, const float* x, uint64_t seed, uint64_t offset, uint16_t* y) {
+    for (size_t i = 0; i < n; ++i) y[i] = seeded(x[i], seed, offset + i);
+  };
+  EXPECT_SR_CONFORMS(with_offset, "binary32", "bfloat16", "seed+offset", quick);
+  const auto short_index = [](float x, uint64_t seed, uint32_t index) { return seeded(x, seed, index); };
+  EXPECT_THAT(audit(short_index, "binary32", "bfloat16", "seed+offset", quick), FailsCheck("streams"));
+  EXPECT_THAT([] { audit(to_bf16, "binary32", "bfloat16", "bits:32", "--lanes 2"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("take spans or pointers")));
+}
+
+template <class T>
+Column column_of(std::vector<T>& values) {
+  return {reinterpret_cast<std::byte*>(values.data()), sizeof(T)};
+}
+
+TEST(Callable, FurtherOperandsFollowXAndFurtherResultsY) {
+  const Format int16 = parse_format("int16");
+  Signature signature{int16, int16, Randomness::parse("seed+offset")};
+  signature.shape.operands = {{"x2", parse_format("binary32")}, {"x3", int16, 0}};
+  std::vector<std::int16_t> x{1, 2, 3};
+  std::vector<float> x2{10, 20, 30};
+  std::vector<std::int16_t> x3{-100};
+  std::vector<std::int16_t> y(3);
+  std::vector<std::int16_t> scales(2);
+  const Call call{3, {column_of(x), column_of(x2), column_of(x3)}, {column_of(y), column_of(scales)}, {}, 1000, 5};
+  const auto scalar = [](std::int16_t a, float b, std::int16_t c, int seed, int index) {
+    return static_cast<std::int16_t>(a + static_cast<int>(b) + c + seed * index);
+  };
+  Callable(scalar, signature).run(call);
+  EXPECT_THAT(y, testing::ElementsAre(4911, 5922, 6933));
+
+  signature = {int16, int16, Randomness::parse("hidden")};
+  signature.shape.results = {{"scale", int16, 2}};
+  const auto blocks = [](span<const std::int16_t> in, span<std::int16_t> out, span<std::int16_t> shared) {
+    std::ranges::copy(in, out.begin());
+    std::ranges::fill(shared, static_cast<std::int16_t>(shared.size()));
+  };
+  Callable(blocks, signature).run(call);
+  EXPECT_EQ(y, x);
+  EXPECT_THAT(scales, testing::ElementsAre(2, 2));
+}
+
 TEST(Callable, TypesThatDoNotFitAreRefused) {
   const auto refused = [](auto kernel, const char* from, const char* to, const char* random, const char* words) {
     EXPECT_THAT([&] { audit(kernel, from, to, random); }, testing::ThrowsMessage<InputError>(HasSubstr(words)));
