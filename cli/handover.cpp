@@ -1,13 +1,11 @@
 #include <sraudit/cli/handover.hpp>
 
 #include <unistd.h>
+#include <sraudit/adapters/child_process.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit::cli {
 namespace {
-
-constexpr const char* advice =
-    "a Python kernel needs sraudit's Python package: run 'python3 -m pip install .' in sraudit's source folder";
 
 /// As `python3 -m sraudit`, but a missing package gives the advice and status 2: Python's own 1 would mean a fail.
 constexpr const char* launcher = R"py(
@@ -23,12 +21,20 @@ sys.exit(main())
 
 }  // namespace
 
+bool has_python_package() {
+  ChildProcess python("python3 -c 'import sraudit.__main__'", {});
+  python.close_input();
+  std::vector<std::string_view> nothing;
+  for (std::string output; !python.has_ended(); output.clear()) python.exchange(nothing, output);
+  return python.ending() == "exits with status 0";
+}
+
 void hand_over_to_python(const std::vector<std::string>& words) {
-  std::vector<const char*> argv{"python3", "-c", launcher, advice};
+  std::vector<const char*> argv{"python3", "-c", launcher, python_advice};
   for (const std::string& word : words) argv.push_back(word.c_str());
   argv.push_back(nullptr);
   execvp(argv.front(), const_cast<char* const*>(argv.data()));
-  throw InputError(std::string(advice) + " (there is no python3 on the PATH)");
+  throw InputError(std::string(python_advice) + " (there is no python3 on the PATH)");
 }
 
 }  // namespace sraudit::cli

@@ -1,11 +1,147 @@
-#include <sraudit/cli/commands.hpp>
-#include <sraudit/oracle/input_error.hpp>
+#include <fmt/ranges.h>
+#include <unistd.h>
+#include <sraudit/cli/answer.hpp>
+#include <sraudit/cli/command_line.hpp>
+#include <sraudit/cli/deliver.hpp>
+#include <sraudit/cli/handover.hpp>
+#include <sraudit/cli/suite_cases.hpp>
+#include <sraudit/cli/suite_outcome.hpp>
+#include <sraudit/cli/values.hpp>
+#include <sraudit/properties/options.hpp>
 
 namespace sraudit::cli {
+namespace {
+
+constexpr int could_not_run = 2;
+
+Rational alpha_of(const Arguments& arguments, const SuiteFile& file) {
+  const bool is_in_file = file.alpha && !arguments.find("--alpha");
+  const std::string name = is_in_file ? file.alpha->place + ": alpha" : "--alpha";
+  const std::string text =
+      is_in_file ? file.alpha->values.front() : arguments.find("--alpha").value_or(fmt::format("{}", Options{}.alpha));
+  Rational alpha = number({.values = {{name, text}}}, name).value();
+  if (alpha < Rational::parse("1e-24") || alpha >= 1)
+    throw InputError(name + " is a probability, from 1e-24 to below 1, such as 1e-6");
+  return alpha;
+}
+
+bool is_python(const PlannedCase& one) { return !one.is_capture && names_python_kernel(one.subject); }
+
+Arguments arguments_of(const PlannedCase& one, const Rational& alpha) {
+  std::vector<std::string> words{one.is_capture ? "verify" : "audit"};
+  words.insert(words.end(), one.options.begin(), one.options.end());
+  // A path that starts with a dash would be taken for an option.
+  words.insert(words.end(), {"--alpha=" + alpha.text(), (one.subject.starts_with('-') ? "./" : "") + one.subject});
+  return parse(words);
+}
+
+void cite(Result& result, const NamedContract& contract) {
+  if (!contract.grade.empty()) result.provenance["contract_grade"] = contract.grade;
+  if (contract.source.empty()) return;
+  result.provenance["contract_source"] = contract.source;
+  result.notes.push_back(fmt::format("The source of {}{}: {}", contract.name,
+                                     contract.grade.empty() ? "" : " (" + contract.grade + ")", contract.source));
+}
+
+SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpener open_python) {
+  SuiteCase one{.name = planned.name, .kernel = planned.kernel, .column = planned.column};
+  try {
+    if (is_python(planned) && open_python == nullptr) throw InputError(python_advice);
+    Arguments arguments = arguments_of(planned, alpha);
+    arguments.open_python = open_python;
+    Result& result = one.result.emplace(planned.is_capture ? verify_result(arguments) : audit_result(arguments));
+    if (planned.contract != nullptr) cite(result, *planned.contract);
+    settle(one, planned.deviations);
+  } catch (const std::exception& error) {
+    one.error = planned.place + ": " + error.what();
+  }
+  return one;
+}
+
+std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const Rational& alpha,
+                                 KernelOpener open_python) {
+  const bool shows_progress = isatty(STDERR_FILENO) != 0;
+  std::vector<SuiteCase> cases(planned.size());
+  std::size_t done = 0;
+  // Captures come last: they are judged in this process, which must not fork once it may have threads.
+  for (const bool captures : {false, true}) {
+    for (std::size_t i = 0; i < planned.size(); ++i) {
+      if (planned[i].is_capture != captures) continue;
+      cases[i] = run_case(planned[i], alpha, open_python);
+      if (shows_progress)
+        fmt::print(stderr, "{}/{}  {:<12}  {}\n", ++done, cases.size(), name_of(cases[i].outcome), cases[i].name);
+    }
+  }
+  return cases;
+}
+
+int list_cases(const std::vector<PlannedCase>& cases, const Output& output) {
+  for (const Form form : {Form::html, Form::markdown, Form::junit}) {
+    if (output.wants(form)) throw InputError(fmt::format("--list runs nothing: leave out {}", option_of(form)));
+  }
+  std::string text;
+  Json json = Json::array();
+  for (const PlannedCase& one : cases) {
+    text += one.name + '\n';
+    json.push_back(
+        {{"name", one.name}, {one.is_capture ? "capture" : "kernel", one.subject}, {"options", one.options}});
+  }
+  return answer(output, text, {{"cases", json}});
+}
+
+int run_suite(const Arguments& arguments, const Output& output) {
+  const std::string path = arguments.find("SUITE").value_or("sraudit.toml");
+  output.protect(path);
+  const SuiteFile file = read_suite_file(path);
+  const Rational alpha = alpha_of(arguments, file);
+  std::vector<PlannedCase> cases = cases_of(file);
+  // A filter leaves the shares as they are, so that a case has one result however it is chosen.
+  const std::size_t total = cases.size();
+  const Rational share = alpha / total;
+  const auto filters = arguments.find("--filter") ? arguments.lists.at("--filter") : std::vector<std::string>{};
+  for (const PlannedCase& one : cases) output.protect(one.subject);
+  cases = filtered(std::move(cases), filters);
+  if (arguments.find("--list")) return list_cases(cases, output);
+  if (arguments.open_python == nullptr && std::ranges::any_of(cases, is_python) && has_python_package())
+    hand_over_to_python(arguments.words);
+
+  SuiteResult suite{.name = file.name,
+                    .cases = run_cases(cases, share, arguments.open_python),
+                    .provenance = {{"command", arguments.command},
+                                   {"alpha", alpha.text()},
+                                   {"alpha_each", share.text()},
+                                   {"cases_in_file", std::to_string(total)}}};
+  if (!filters.empty()) {
+    suite.provenance["filter"] = fmt::format("{}", fmt::join(filters, " "));
+    suite.name += fmt::format(" (filtered: {} of {} cases)", cases.size(), total);
+  }
+  suite.verdict = verdict_of(suite.cases);
+  const int status = deliver(suite, output);
+  const bool has_error = std::ranges::count(suite.cases, SuiteCase::Outcome::error, &SuiteCase::outcome) > 0;
+  return has_error && suite.verdict != Verdict::fail ? could_not_run : status;
+}
+
+}  // namespace
 
 Command suite_command() {
-  return {
-      "suite", "", [](const Arguments&, const Output&) -> int { throw InputError("this is not available"); }, {}, ""};
+  // clang-format off
+  return {"suite", "Check many kernels, formats and contracts from one file", run_suite,
+    {{"SUITE", "", "A TOML file of cases (sraudit.toml)"},
+     {"--filter", "TEXT", "Run the cases whose names contain this, or match it if it has * or ?; may be repeated", Option::Use::repeated},
+     {"--list", nullptr, "Name the cases, and run none"},
+     {"--alpha", "P", "The chance that a suite of right kernels fails (the file's alpha, or 1e-6)"}},
+    "  sraudit suite sraudit.toml --junit results.xml\n"
+    "  sraudit suite sraudit.toml --filter e4m3\n\n"
+    "A suite file, in which each option of audit or verify is a key and a list makes several cases:\n"
+    "  [[case]]\n"
+    "  kernel = \"libcast.so:to_{to}\"\n"
+    "  from = \"binary32\"\n"
+    "  to = [\"e4m3\", \"e5m2\"]\n"
+    "  random = \"bits:32\"\n"
+    "  deviation = [{ check = \"specials\", reason = \"NaN gives 0\" }]\n\n"
+    "Exit status: 0 pass, 1 a case fails or a deviation is gone, 2 a case could not run, 3 inconclusive.",
+    Command::Forms::report};
+  // clang-format on
 }
 
 }  // namespace sraudit::cli

@@ -1,0 +1,155 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+#include <filesystem>
+#include <fstream>
+#include <sraudit/cli/command_line.hpp>
+#include <sraudit/cli/suite_cases.hpp>
+#include <sraudit/cli/suite_outcome.hpp>
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/reports/json.hpp>
+#include <sstream>
+
+namespace sraudit::cli {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using enum SuiteCase::Outcome;
+
+class Suite : public testing::Test {
+ protected:
+  Suite() { std::filesystem::create_directories(folder); }
+  ~Suite() override { std::filesystem::remove_all(folder); }
+
+  std::string write(const std::string& text, const std::string& name = "suite.toml") const {
+    std::ofstream(folder / name) << text;
+    return folder / name;
+  }
+
+  std::vector<std::string> names(const std::string& text, const std::vector<std::string>& filters = {}) const {
+    const SuiteFile file = read_suite_file(write(text));
+    std::vector<std::string> all;
+    for (const PlannedCase& one : filtered(cases_of(file), filters)) all.push_back(one.name);
+    return all;
+  }
+
+  std::pair<int, SuiteResult> ran(const std::string& text) const {
+    const int status = run({"suite", write(text), "--json", folder / "out.json"});
+    std::stringstream json;
+    json << std::ifstream(folder / "out.json").rdbuf();
+    return {status, std::get<SuiteResult>(any_result_from_json(json.str()))};
+  }
+
+  std::filesystem::path folder = testing::TempDir() + "sraudit $suite " + std::to_string(getpid());
+};
+
+const std::string matrix = R"([[case]]
+kernel = "lib.so:to_{to}"
+from = "f32"
+to = ["e4m3", "e5m2"]
+expect = ["ideal", "even:3"]
+exclude = [{ to = "e5m2", expect = "even:3" }]
+)";
+
+TEST_F(Suite, ListsMakeEveryCombinationAndFiltersChooseAmongThem) {
+  EXPECT_THAT(names(matrix), ElementsAre("lib.so:to_e4m3/f32-e4m3/ideal", "lib.so:to_e4m3/f32-e4m3/even:3",
+                                         "lib.so:to_e5m2/f32-e5m2/ideal"));
+  EXPECT_THAT(names(matrix, {"E5M2", "*/even:?"}),
+              ElementsAre("lib.so:to_e4m3/f32-e4m3/even:3", "lib.so:to_e5m2/f32-e5m2/ideal"));
+  EXPECT_THAT([&] { names(matrix, {"e4m3", "e2m1"}); }, ThrowsMessage<InputError>(HasSubstr("'e2m1' matches no case")));
+}
+
+TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
+  std::string deep = "a";
+  std::string many = "[1";
+  for (int i = 2; i < 200; ++i) deep += ".a", many += "," + std::to_string(i);
+  const std::vector<std::pair<std::string, std::string>> files{
+      {matrix + "tolerence = 0.5", ":7: unknown key 'tolerence' in [[case]] (did you mean 'tolerance'?)"},
+      {"[[cases]]", ":1: unknown key 'cases' in the suite (did you mean 'case'?)"},
+      {matrix + "alpha = 0.1", "one false-alarm budget"},
+      {matrix + "seed = []", ":7: this list is empty"},
+      {matrix + "capture = 'a.csv'", "not both"},
+      {matrix + "deviation = { check = 'special', reason = 'r' }", "did you mean 'specials'"},
+      {matrix + "deviation = { check = 'specials' }", "and a reason"},
+      {matrix + "deviation = { check = 'specials', reason = 'r', when = { to = 'e2m1' } }", "is for no case"},
+      {matrix + matrix, ":7: two cases are called"},
+      {matrix + "seed = " + many + "]\nbudget = " + many + "]", "more than 10000 cases"},
+      {"[[case]]\nkernel = 'k'\nexpect = 'amd-hop'", ":3: no contract is called 'amd-hop' (did you mean 'amd-hip'?)"},
+      {"[contracts.xla]", "built-in contract"},
+      {"[contracts.c]\noverflow = 'inf'\n[[case]]\nkernel = 'k'\nexpect = 'c'\noverflow = 'nan'", ":6: the contract"},
+      {"name = 'empty'", "has no cases"},
+      {"\nto = e4m3", ":2: this is not TOML"},
+      {deep + " = 1", "more than 16 parts"},
+      {"name = " + std::string(10000, '['), "not TOML"},
+      {std::string(1 << 21, '#'), "larger than 1 MiB"}};
+  for (const auto& file : files)
+    EXPECT_THAT([&] { names(file.first); }, ThrowsMessage<InputError>(HasSubstr(file.second)));
+}
+
+const std::string quick = "[defaults]\nfrom = 'bfloat16'\nto = 'e5m2'\neffort = 'quick'\n";
+
+TEST_F(Suite, ABrokenKernelStopsNothingAndAllowsNoPass) {
+  write("echo wrong folder >&2", "dies.sh");
+  const auto [status, suite] = ran(quick + R"([[case]]
+kernel = ["missing.so:f", "exec:sh dies.sh", "builtin:even:3"]
+random = "bits:3"
+expect = "even:3")");
+  EXPECT_EQ(status, 2);
+  EXPECT_EQ(suite.verdict, Verdict::inconclusive);
+  EXPECT_THAT(suite.cases, ElementsAre(Field(&SuiteCase::error, HasSubstr("no file")),
+                                       Field(&SuiteCase::error, HasSubstr("ends with 'wrong folder'")),
+                                       Field(&SuiteCase::outcome, pass)));
+  EXPECT_THAT(suite.cases[2].result.value().provenance.at("command"), HasSubstr("--alpha 1/3000000"));
+}
+
+TEST_F(Suite, AnOwnContractIsJudgedAndCitedAndADeviationExpected) {
+  const std::string text = quick + R"([contracts.Manual]
+source = "page 7"
+expect = "even:3"
+[[case]]
+kernel = "builtin:even:3"
+expect = ["manual", "ideal"]
+[[case.deviation]]
+check = "probability"
+reason = "three bits"
+)";
+  const auto [status, suite] = ran(text + "when = { expect = 'ideal' }");
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(suite.cases, ElementsAre(Field(&SuiteCase::outcome, pass), Field(&SuiteCase::outcome, deviates)));
+  EXPECT_THAT(suite.cases[0].result.value().contract, HasSubstr("Manual"));
+  EXPECT_EQ(suite.cases[0].result.value().provenance.at("contract_source"), "page 7");
+
+  const auto [stale_status, stale_suite] = ran(text);
+  EXPECT_EQ(stale_status, 1);
+  EXPECT_EQ(stale_suite.cases[0].outcome, stale);
+}
+
+SuiteCase::Outcome outcome_of(std::vector<Check> checks, const KnownDeviation& known) {
+  SuiteCase one{.result = Result{.checks = std::move(checks)}};
+  one.result.value().settle();
+  settle(one, {&known});
+  return one.outcome;
+}
+
+TEST(Deviations, CoverOnlyWhatTheyName) {
+  const KnownDeviation nan{.check = "specials", .findings = {"nan"}};
+  const Finding of_nan{.message = "NaN gives 0"};
+  const Finding of_infinity{.message = "infinity gives 0"};
+  const Check known{.id = "specials", .verdict = Verdict::fail, .findings = {of_nan}};
+  const Check both{.id = "specials", .verdict = Verdict::fail, .findings = {of_nan, of_infinity}};
+  const Check open{"lanes", Verdict::inconclusive};
+  EXPECT_EQ(outcome_of({known, {"variance", Verdict::fail}}, nan), deviates);
+  EXPECT_EQ(outcome_of({both}, nan), fail);
+  EXPECT_EQ(outcome_of({both}, {.check = "specials"}), deviates);
+  EXPECT_EQ(outcome_of({known, {.id = "overflow", .verdict = Verdict::fail, .findings = {of_nan}}}, nan), fail);
+  EXPECT_EQ(outcome_of({{"specials", Verdict::pass}, {"variance", Verdict::fail}}, nan), fail);
+  EXPECT_EQ(outcome_of({known, open}, nan), inconclusive);
+  EXPECT_EQ(outcome_of({{"specials", Verdict::inconclusive}}, nan), inconclusive);
+  EXPECT_EQ(outcome_of({{"specials", Verdict::not_applicable}}, nan), stale);
+  EXPECT_EQ(outcome_of({open}, {.check = "lanes", .verdict = Verdict::inconclusive}), deviates);
+}
+
+}  // namespace
+}  // namespace sraudit::cli
