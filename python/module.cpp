@@ -1,11 +1,14 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <cstring>
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/cli/request.hpp>
+#include <sraudit/cli/suite_file.hpp>
 #include <sraudit/properties/audit.hpp>
+#include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>
+#include <sraudit/reports/junit.hpp>
+#include <sraudit/reports/markdown.hpp>
 #include <sraudit/reports/text.hpp>
 #include "capture.hpp"
 #include "kernel.hpp"
@@ -26,12 +29,11 @@ std::string audit_function(nanobind::handle function, const Words& words) {
   }
 }
 
-/// The options of `audit` and `verify` without their dashes, and whether each can stand without a value.
-std::map<std::string, bool> option_names() {
-  std::map<std::string, bool> names;
-  for (const cli::Option& option : cli::joined({cli::audit_command().options, cli::verify_command().options})) {
-    if (option.name[0] == '-' && option.use != cli::Option::Use::required)
-      names[{option.name + 2, std::strcspn(option.name + 2, "{,")}] = option.value == nullptr;
+/// The options of `audit` without their dashes, and the value that each takes: none for a flag.
+std::map<std::string, std::string> option_names() {
+  std::map<std::string, std::string> names;
+  for (const auto& [name, option] : cli::keys_of(cli::audit_command().options)) {
+    if (name != "from" && name != "to") names[name] = option.value == nullptr ? "" : option.value;
   }
   return names;
 }
@@ -46,6 +48,10 @@ NB_MODULE(_core, module) {
   module.def("audit", python::audit_function);
   module.def("option_names", python::option_names);
   module.def("to_text", [](const std::string& json) { return to_text(result_from_json(json)); });
+  module.def("to_json", [](const std::string& json) { return to_json(result_from_json(json)); });
+  module.def("to_html", [](const std::string& json) { return to_html(result_from_json(json)); });
+  module.def("to_markdown", [](const std::string& json) { return to_markdown(result_from_json(json)); });
+  module.def("to_junit", [](const std::string& json) { return to_junit(result_from_json(json)); });
   python::bind_capture(module);
   python::bind_oracle(module);
 }

@@ -3,13 +3,14 @@
 # Nothing imported here loads NumPy: the command forks, and NumPy starts threads.
 from sraudit import oracle
 from sraudit._audit import ConformanceError, Options, assert_conforms, audit
-from sraudit._result import Bias, Check, Finding, Identified, Region, Result, Witness
+from sraudit._result import Bias, Check, Fact, Finding, Identified, Region, Result, Witness
 from sraudit._verify import verify
 
 __all__ = [
     "Bias",
     "Check",
     "ConformanceError",
+    "Fact",
     "Finding",
     "Identified",
     "Options",

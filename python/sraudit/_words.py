@@ -1,8 +1,9 @@
 """Python's numbers, dtypes and keywords as the words of a command line, which the engine alone interprets."""
 
 import math
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
@@ -61,16 +62,31 @@ def option_words(options: Mapping[str, object]) -> list[str]:
     return words
 
 
-def as_python_call(command: str) -> str:
-    """A command `sraudit audit KERNEL --from F --to F ...` as the call that does the same to `kernel`."""
+def _options_of(words: Sequence[str]) -> dict[str, str | bool]:
     options: dict[str, str | bool] = {}
     keyword = ""
-    for word in shlex.split(command)[3:]:
+    for word in words:
         if word.startswith("--"):
             flag, _, value = word.partition("=")
             keyword = flag[2:].replace("-", "_")
             options[keyword] = value or True
         else:
             options[keyword] = word
+    return options
+
+
+def _keywords(options: Mapping[str, str | bool]) -> str:
+    return ", ".join(f"{keyword}={value!r}" for keyword, value in options.items())
+
+
+def as_keywords(flags: str) -> str:
+    """--expect fastest:3 as expect='fastest:3'. Text that is more than flags stays as it is."""
+    is_flags = re.fullmatch(r"(--\S+( (?!--)\S+)? )+", flags + " ")
+    return _keywords(_options_of(flags.split())) if is_flags else flags
+
+
+def as_python_call(command: str) -> str:
+    """A command `sraudit audit KERNEL --from F --to F ...` as the call that does the same to `kernel`."""
+    options = _options_of(shlex.split(command)[3:])
     formats = f"{options.pop('from')!r}, {options.pop('to')!r}"
-    return f"print(sraudit.audit(kernel, {formats}, {', '.join(f'{k}={v!r}' for k, v in options.items())}))"
+    return f"print(sraudit.audit(kernel, {formats}, {_keywords(options)}))"
