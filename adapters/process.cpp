@@ -140,7 +140,9 @@ class Conversation {
 
 /// Two calls in which every operand is 1, which no kernel has a reason to refuse.
 void try_out(Conversation& conversation, const Signature& signature) {
-  Call call{std::lcm<std::size_t>(group_size(signature), 32)};
+  // A second output may run down the columns of a square of blocks.
+  const std::size_t group = group_size(signature);
+  Call call{std::lcm<std::size_t>(signature.shape.results.size() > 2 ? group * group : group, 32)};
   std::vector<std::vector<Code>> memory;
   for (const std::vector<Array>& arrays : {inputs_of(signature), outputs_of(signature)}) {
     for (const Array& array : arrays) {
