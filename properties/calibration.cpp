@@ -60,7 +60,10 @@ bool flushes_inputs(Session& session) {
   if (draws > session.scaled(std::uint64_t{1} << 21, 128)) return false;
   const auto below = results_of(session, normal, true, static_cast<std::size_t>(draws.floor()));
   const auto above = results_of(session, normal, false, static_cast<std::size_t>(draws.floor()));
-  return below && above && below->only_zero() && !above->only_zero();
+  if (!below || !above || !below->only_zero() || above->only_zero()) return false;
+  // A lost carry sends only the last gap to zero.
+  const auto inside = results_of(session, normal * Rational(5, 8), false, static_cast<std::size_t>(draws.floor()));
+  return !inside || inside->only_zero();
 }
 
 Flush detect_flush(Session& session) {
