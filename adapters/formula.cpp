@@ -14,10 +14,11 @@ struct StepName {
   unsigned steps;
 };
 
-constexpr std::array<StepName, 7> step_names{{{"operands", FirstRounding::operands},
+constexpr std::array<StepName, 8> step_names{{{"operands", FirstRounding::operands},
                                               {"x", FirstRounding::x},
                                               {"x2", FirstRounding::x2},
                                               {"x3", FirstRounding::x3},
+                                              {"reciprocal", FirstRounding::reciprocal},
                                               {"product", FirstRounding::product},
                                               {"aligned", FirstRounding::aligned},
                                               {"result", FirstRounding::result}}};
@@ -37,6 +38,7 @@ std::vector<std::string_view> words_of(unsigned steps) {
 std::string describe_step(std::string_view word, Op op) {
   if (word == "operands") return arity(op) == 1 ? "x" : "the operands";
   if (word == "product") return "the product x * x2";
+  if (word == "reciprocal") return "the reciprocal 1 / x2";
   if (word == "aligned") return "the aligned addend";
   if (word != "result") return std::string(word);
   if (op == Op::cast) return "the input";
@@ -73,7 +75,8 @@ FirstRounding FirstRounding::parse(const Format& format, std::string words, Op o
   words = ":" + words + ":";
   const auto has = [&](std::string_view word) { return words.find(fmt::format(":{}:", word)) != std::string::npos; };
   const unsigned possible = static_cast<unsigned>(low_mask(static_cast<int>(arity(op)))) | result |
-                            (is_fused(op) ? product : 0U) | (is_additive(op) ? aligned : 0U);
+                            (is_fused(op) ? product : 0U) | (is_additive(op) ? aligned : 0U) |
+                            (op == Op::div ? reciprocal : 0U);
   for (const auto& [word, own] : step_names) {
     if (!has(word)) continue;
     if ((own & possible) == 0)
@@ -138,6 +141,10 @@ Exact evaluate(Op op, Values values, const FirstRounding& first) {
     return (first.steps & which) == 0 ? value : rounded(value, first.format, rule);
   };
   for (std::size_t i = 0; i < arity(op); ++i) values[i] = step(1U << i, values[i]);
+  if ((first.steps & FirstRounding::reciprocal) != 0) {
+    values[1] = step(FirstRounding::reciprocal, quotient(Exact::of(false, 1, 0), values[1]));
+    op = Op::mul;
+  }
   if (!is_additive(op)) return step(FirstRounding::result, evaluate(op, values));
 
   auto [left, right] = addends(op, values);

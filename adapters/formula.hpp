@@ -27,8 +27,9 @@ Values values_of(const Signature& signature, const Operands& codes);
 
 /// A deterministic rounding that comes before the stochastic one.
 struct FirstRounding {
-  /// `aligned` is the addends, on the grid that the larger one has in the format.
-  enum Step : unsigned { x = 1, x2 = 2, x3 = 4, operands = 7, product = 8, aligned = 16, result = 32 };
+  /// `aligned` is the addends, on the grid that the larger one has in the format. `reciprocal` is 1 / x2, which x
+  /// is then multiplied by.
+  enum Step : unsigned { x = 1, x2 = 2, x3 = 4, operands = 7, product = 8, aligned = 16, result = 32, reciprocal = 64 };
   /// `floor` truncates in two's complement, which differs from `truncate` only for an addend that is subtracted.
   enum class Mode { nearest, sticky, truncate, ties_away, floor };
 

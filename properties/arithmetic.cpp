@@ -67,8 +67,9 @@ Options on_one_thread(Options options) {
 
 class ArithmeticAudit {
  public:
-  ArithmeticAudit(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish)
-      : session_(kernel, workspace, on_one_thread(options), {}),
+  ArithmeticAudit(Kernel& kernel, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
+                  const Host::Publish& publish)
+      : session_(kernel, workspace, on_one_thread(options), avoided),
         signature_(session_.signature),
         options_(session_.options),
         operation_(signature_, options_.contract, Reading::all(signature_, options_.contract).front()),
@@ -94,7 +95,7 @@ class ArithmeticAudit {
     const int bits = options_.effort >= Effort::sweep ? most_exhaustive_bits
                      : session_.scaled(16) >= 8       ? usual_exhaustive_bits
                                                       : usual_exhaustive_bits - 4;
-    return Trials::choose(operation_, count, may_exhaust ? bits : 0, session_.random);
+    return Trials::choose(operation_, count, may_exhaust ? bits : 0, session_.avoided, session_.random);
   }
 
   /// Takes the reading of the contract under which the fewest results are wrong.
@@ -268,9 +269,10 @@ class ArithmeticAudit {
 
 }  // namespace
 
-void audit_arithmetic(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish) {
+void audit_operation(Kernel& kernel, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
+                     const Host::Publish& publish) {
   validate_operation(options, kernel.signature());
-  ArithmeticAudit(kernel, workspace, options, publish).run();
+  ArithmeticAudit(kernel, workspace, options, avoided, publish).run();
 }
 
 }  // namespace sraudit

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <set>
+#include <sraudit/properties/cast.hpp>
 #include <sraudit/properties/host.hpp>
-#include <sraudit/properties/options.hpp>
 
 namespace sraudit {
 
 /// Audits a kernel that rounds the result of an arithmetic operation. It publishes a result before its first call.
-void audit_arithmetic(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish);
+/// Operands whose results lie in the avoided areas are never probed.
+void audit_operation(Kernel& kernel, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
+                     const Host::Publish& publish);
+
+inline void audit_arithmetic(Kernel& kernel, Workspace& workspace, const Options& options,
+                             const Host::Publish& publish) {
+  audit_operation(kernel, workspace, options, {}, publish);
+}
 
 }  // namespace sraudit

@@ -1,10 +1,10 @@
 #include <sraudit/properties/execution.hpp>
 
 #include <fmt/format.h>
-#include <sraudit/adapters/formula.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/operation.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
@@ -42,13 +42,14 @@ std::optional<SavedCall> shortest_start(Host& host, const SavedCall& call) {
   return call.slice(0, bad);
 }
 
-/// The formats of an arithmetic operation's operands after x.
-std::vector<Format> further_formats(const Result& result) {
-  std::vector<Format> formats;
-  for (const char* key : {"from2", "from3"}) {
-    if (result.provenance.contains(key)) formats.push_back(parse_format(result.provenance.at(key)));
+/// The signature with the operation and the further operands that a result names.
+Signature with_operands(Signature signature, const Result& result) {
+  signature.shape.op = static_cast<Op>(std::ranges::find(op_names, result.operation) - op_names.begin());
+  for (std::size_t i = 1; i < arity(signature.shape.op); ++i) {
+    signature.shape.operands.push_back(
+        {std::string(operand_names.at(i)), parse_format(result.provenance.at(fmt::format("from{}", i + 1)))});
   }
-  return formats;
+  return signature;
 }
 
 }  // namespace
@@ -81,7 +82,8 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   const Code x = failing->x[index];
   SavedCall other = *failing;
   other.x[index] = failing->x[0] != x ? failing->x[0] : x == 0 ? 1 : 0;
-  const std::vector<Format> further = further_formats(*ending.result);
+  const Signature whole = with_operands(signature, *ending.result);
+  const std::vector<Port>& further = whole.shape.operands;
   for (std::size_t i = 0; i < further.size(); ++i) other.operands.at(i)[index] = failing->operands.at(i)[0];
   const bool by_input = breakdown.reproduced && !fails(host, other);
   const bool alone = breakdown.reproduced && (length == 1 ? by_input : fails(host, failing->slice(index, 1)));
@@ -92,11 +94,13 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   witness.index = alone ? 0 : index;
   witness.length = alone ? 1 : length;
   std::string operands = "x = " + input_text(signature.from, x);
+  Operands codes{x};
   std::string at = " --at " + witness.code;
   for (std::size_t i = 0; i < further.size(); ++i) {
     const Code code = failing->operands.at(i)[index];
-    witness.operands.push_back(further[i].hex(code));
-    operands += fmt::format(", {} = {}", operand_names.at(i + 1), input_text(further[i], code));
+    codes.at(i + 1) = code;
+    witness.operands.push_back(further[i].format.hex(code));
+    operands += fmt::format(", {} = {}", operand_names.at(i + 1), input_text(further[i].format, code));
     at += fmt::format(" --at{} {}", i + 2, witness.operands.back());
   }
   const std::string input = fmt::format("{}{}", operands,
@@ -114,7 +118,10 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& sign
   } else {
     finding.observed = fmt::format("in {} that starts with {}, but not when that call is made again", call, input);
   }
-  if (by_input && ending.result->operation == name_of(Op::cast) && signature.from.decode(x).kind != Class::invalid) {
+  if (!by_input || whole.shape.op >= Op::quantise) return breakdown;
+  if (whole.shape.op != Op::cast) {
+    breakdown.area = Operation(whole, {}).area(codes);
+  } else if (signature.from.decode(x).kind != Class::invalid) {
     const Cast cast(signature, {});
     breakdown.area = Area::of(cast.of(cast.probe_of(x)));
   }

@@ -111,6 +111,12 @@ Target Operation::target(const Exact& result) const {
   return target;
 }
 
+Area Operation::area(const Operands& operands) const {
+  const Exact exact = evaluate(op(), values_of(signature, operands));
+  const Region region = Operation::target(exact).region;
+  return {region, region == Region::normal ? exact.binade() : 0};
+}
+
 void Operation::flush(Target& target, const Exact& result) const {
   const Format& to = signature.to;
   const bool is_last = target.floor + 1 == to.first_normal_rank();

@@ -52,6 +52,9 @@ class Operation {
   Target target(const Exact& result) const;
   Target target(const Operands& operands) const { return target(result(operands)); }
 
+  /// Where the result lies.
+  Area area(const Operands& operands) const;
+
   Outcome judge(const Target& target, Code y) const {
     return y == target.down ? Outcome::down : y == target.up ? Outcome::up : judge_decoded(target, y);
   }

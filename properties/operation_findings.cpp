@@ -57,6 +57,7 @@ class Explainer {
   }
 
   void report_strays() {
+    detect_flushes();
     std::map<std::pair<std::string, CheckId>, Indices> groups;
     for (std::size_t i = 0; i < all_.size(); ++i) {
       if (!all_[i].stray) continue;
@@ -66,9 +67,10 @@ class Explainer {
         groups[{cause_of(all_[i]), check_of(all_[i].target)}].push_back(i);
       }
     }
+    std::map<std::string, CheckId> named_by;
     for (const auto& [key, trials] : groups) {
       const auto& [cause, id] = key;
-      if (const auto [named, is_new] = stray_causes_.emplace(cause, id); !is_new) {
+      if (const auto [named, is_new] = named_by.emplace(cause, id); !is_new) {
         follows(id, named->second);
         continue;
       }
@@ -86,8 +88,7 @@ class Explainer {
       const int kind = kind_of_result(trial);
       if (cause_ && cause_->explains(operation_, trial) && !session_.options.at) {
         if (!std::exchange(has_cause, true)) status.findings.push_back(probability_finding(failed, cause_, true));
-      } else if ((kind == 2 && stray_causes_.contains(std::string(flushes_results))) ||
-                 (trial.has_subnormal_operand && stray_causes_.contains(std::string(flushes_operands)))) {
+      } else if ((kind == 2 && flushes_results_) || (trial.has_subnormal_operand && flushes_operands_)) {
         status.fails_with_another = true;
         status.summary = "follows from the wrong results";
       } else if (status.findings.empty() || (has_cause && kind == 2)) {
@@ -197,6 +198,27 @@ class Explainer {
     if (is_everywhere) finding.accept = fmt::format("{}", fmt::join(flags, " "));
   }
 
+  Target with_flushed_operands(const OperandTrial& trial) const {
+    return operation_.target(
+        evaluate(operation_.op(), operation_.values(trial.operands, true), operation_.reading.first));
+  }
+
+  /// A flush is named only if it accounts for most of the trials on which it alone would show.
+  void detect_flushes() {
+    int for_results = 0;
+    int for_operands = 0;
+    for (const OperandTrial& trial : all_) {
+      const Target flushed = with_flushed_operands(trial);
+      if (trial.target.region == Region::subnormal && flushed.floor > 0)
+        for_results += trial.stray && operation_.read(trial.stray->y).rank == 0 ? 1 : -1;
+      if (trial.has_subnormal_operand && operation_.judge(trial.target, flushed.down) == Outcome::stray &&
+          (trial.target.region != Region::subnormal || flushed.floor > 0))
+        for_operands += trial.stray && operation_.judge(flushed, trial.stray->y) != Outcome::stray ? 1 : -1;
+    }
+    flushes_results_ = for_results > 0;
+    flushes_operands_ = for_operands > 0;
+  }
+
   std::string cause_of(const OperandTrial& trial) const {
     const Target& target = trial.target;
     const Code y = trial.stray->y;
@@ -204,12 +226,9 @@ class Explainer {
     const bool is_zero = got.kind == Class::finite && got.rank == 0;
     if (got.kind == Class::invalid) return fmt::format("gives results that are not values of {}", signature_.to.name);
     if (target.flushed) return "does not flush to zero as declared";
-    if (is_zero && target.region == Region::subnormal && !trial.has_subnormal_operand)
-      return std::string(flushes_results);
-    const Target flushed = operation_.target(evaluate(operation_.op(), operation_.values(trial.operands, true)));
-    if (is_zero && target.region == Region::subnormal && operation_.judge(flushed, y) == Outcome::stray)
-      return std::string(flushes_results);
-    if (trial.has_subnormal_operand && operation_.judge(flushed, y) != Outcome::stray)
+    if (flushes_results_ && is_zero && target.region == Region::subnormal) return std::string(flushes_results);
+    if (flushes_operands_ && trial.has_subnormal_operand &&
+        operation_.judge(with_flushed_operands(trial), y) != Outcome::stray)
       return std::string(flushes_operands);
     if (target.region == Region::nan) {
       const Values values = operation_.values(trial.operands);
@@ -415,8 +434,8 @@ class Explainer {
   std::optional<OperationModel> cause_;
   std::optional<OperationModel> twin_;
   Indices explained_strays_;
-  /// Each cause of other strays, and the check that names it.
-  std::map<std::string, CheckId> stray_causes_;
+  bool flushes_results_ = false;
+  bool flushes_operands_ = false;
 };
 
 }  // namespace

@@ -61,6 +61,7 @@ std::vector<unsigned> step_choices(Op op) {
   if (arity(op) == 1) return op == Op::cast ? std::vector<unsigned>{result} : std::vector<unsigned>{result, operands};
   std::vector<unsigned> steps{result};
   if (is_fused(op)) steps.insert(steps.end(), {FirstRounding::product, FirstRounding::product | result});
+  if (op == Op::div) steps.insert(steps.end(), {reciprocal, reciprocal | result});
   if (is_additive(op)) steps.insert(steps.end(), {aligned, aligned | result});
   steps.insert(steps.end(), {x, x2, operands, operands | result});
   if (is_fused(op))

@@ -151,8 +151,8 @@ std::vector<Code> all_codes(const Format& format) {
 
 class Collector {
  public:
-  explicit Collector(const Operation& operation)
-      : operation_(operation), signature_(operation.signature), op_(operation.op()) {}
+  Collector(const Operation& operation, std::set<Area> avoided)
+      : operation_(operation), signature_(operation.signature), op_(operation.op()), avoided_(std::move(avoided)) {}
 
   std::uint32_t add(const Operands& operands) {
     const auto [entry, is_new] = index_.try_emplace(operands, trials.all.size());
@@ -188,8 +188,9 @@ class Collector {
     trials.all[twin].mirror = own;
   }
 
-  /// An update is not asked to recover from a product that overflows, as a fused multiply-add is.
   void offer(const Operands& operands) {
+    if (is_avoided(operands)) return;
+    // An update is not asked to recover from a product that overflows, as a fused multiply-add is.
     if (op_ == Op::axpy) {
       const Values values = values_of(signature_, operands);
       const Exact scaled = addends(op_, values)[0];
@@ -224,6 +225,10 @@ class Collector {
   Trials trials;
 
  private:
+  bool is_avoided(const Operands& operands) const {
+    return !avoided_.empty() && avoided_.contains(operation_.area(operands));
+  }
+
   bool try_even_gap(int binade, int bits, int way) {
     const Exact start = Exact::of(false, 1, binade);
     std::vector<Operands> found;
@@ -239,7 +244,7 @@ class Collector {
       Operands codes{};
       for (std::size_t i = 0; i < arity(op_); ++i) codes[i] = code_near(values[i], operand_format(signature_, i));
       const Target target = operation_.target(evaluate(op_, values_of(signature_, codes)));
-      if (target.region != Region::normal || target.v != fixed_share(k, bits)) return false;
+      if (target.region != Region::normal || target.v != fixed_share(k, bits) || is_avoided(codes)) return false;
       found.push_back(codes);
     }
     for (const Operands& codes : found) trials.even_gap.push_back(add(codes));
@@ -249,13 +254,15 @@ class Collector {
   const Operation& operation_;
   const Signature& signature_;
   Op op_;
+  std::set<Area> avoided_;
   std::map<Operands, std::uint32_t> index_;
 };
 
 }  // namespace
 
-Trials Trials::choose(const Operation& operation, std::uint64_t count, int exhaustive_bits, Random& random) {
-  Collector collector(operation);
+Trials Trials::choose(const Operation& operation, std::uint64_t count, int exhaustive_bits,
+                      const std::set<Area>& avoided, Random& random) {
+  Collector collector(operation, avoided);
   collector.trials.is_exhaustive = operand_bits(operation.signature) <= exhaustive_bits;
   collector.add_even_gap(std::clamp(static_cast<int>(std::bit_width(count)) - 4, 2, 12));
   collector.add_combinations(collector.trials.is_exhaustive ? all_codes : special_codes);
@@ -265,7 +272,7 @@ Trials Trials::choose(const Operation& operation, std::uint64_t count, int exhau
 }
 
 Trials Trials::at(const Operation& operation, const Operands& operands) {
-  Collector collector(operation);
+  Collector collector(operation, {});
   collector.add_with_mirror(operands);
   return std::move(collector.trials);
 }
