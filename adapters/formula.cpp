@@ -59,6 +59,11 @@ Values values_of(const Signature& signature, const Operands& codes) {
   return values;
 }
 
+unsigned FirstRounding::steps_of(Op op) {
+  return static_cast<unsigned>(low_mask(static_cast<int>(arity(op)))) | result | (is_fused(op) ? product : 0U) |
+         (is_additive(op) ? aligned : 0U) | (op == Op::div ? reciprocal : 0U);
+}
+
 std::string FirstRounding::take_words(std::string& text) {
   std::size_t end = text.size();
   for (std::size_t colon = 0; end > 0 && (colon = text.rfind(':', end - 1)) != std::string::npos; end = colon) {
@@ -74,12 +79,9 @@ FirstRounding FirstRounding::parse(const Format& format, std::string words, Op o
   FirstRounding first{.format = format};
   words = ":" + words + ":";
   const auto has = [&](std::string_view word) { return words.find(fmt::format(":{}:", word)) != std::string::npos; };
-  const unsigned possible = static_cast<unsigned>(low_mask(static_cast<int>(arity(op)))) | result |
-                            (is_fused(op) ? product : 0U) | (is_additive(op) ? aligned : 0U) |
-                            (op == Op::div ? reciprocal : 0U);
   for (const auto& [word, own] : step_names) {
     if (!has(word)) continue;
-    if ((own & possible) == 0)
+    if ((own & steps_of(op)) == 0)
       throw InputError(fmt::format("--intermediate: {} has no step '{}' to round", formula_text(op), word));
     first.steps |= own;
   }

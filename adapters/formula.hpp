@@ -38,6 +38,9 @@ struct FirstRounding {
   Mode mode = Mode::nearest;
   Format format;
 
+  /// All the steps that an operation has.
+  static unsigned steps_of(Op op);
+
   /// Takes words such as ":product:sticky" off the end of a text, and returns them without the first colon.
   static std::string take_words(std::string& text);
   /// `words` are those, and may name no step. Throws InputError if the operation lacks a step.

@@ -58,15 +58,13 @@ std::optional<double> misfit(const OperationModel& model, std::optional<Fixed> u
 
 std::vector<unsigned> step_choices(Op op) {
   using enum FirstRounding::Step;
-  if (arity(op) == 1) return op == Op::cast ? std::vector<unsigned>{result} : std::vector<unsigned>{result, operands};
-  std::vector<unsigned> steps{result};
-  if (is_fused(op)) steps.insert(steps.end(), {FirstRounding::product, FirstRounding::product | result});
-  if (op == Op::div) steps.insert(steps.end(), {reciprocal, reciprocal | result});
-  if (is_additive(op)) steps.insert(steps.end(), {aligned, aligned | result});
-  steps.insert(steps.end(), {x, x2, operands, operands | result});
-  if (is_fused(op))
-    steps.insert(steps.end(), {x3, x | x2, x | FirstRounding::product, x3 | FirstRounding::product,
-                               operands | FirstRounding::product});
+  constexpr unsigned scaled = FirstRounding::product;
+  const unsigned possible = FirstRounding::steps_of(op);
+  const unsigned all = operands & possible;
+  std::vector<unsigned> steps{
+      result, scaled, scaled | result, aligned, aligned | result, reciprocal, reciprocal | result, x,
+      x2,     x3,     x | x2,          all,     all | result,     x | scaled, x3 | scaled,         all | scaled};
+  std::erase_if(steps, [&](unsigned some) { return (some & ~possible) != 0; });
   return steps;
 }
 
