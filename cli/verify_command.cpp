@@ -14,7 +14,7 @@ int run_verify(const Arguments& arguments, const Output& output) { return delive
 Result verify_result(const Arguments& arguments) {
   const auto [request, options] = audit_request(arguments, false);
   const Signature signature = request.signature();
-  require_cast(signature);
+  validate_capture(options, signature);
   const std::string& path = arguments["CAPTURE"];
   const auto rows =
       open_capture({path, arguments.find("--digits").value_or(""), whole_number(arguments, "--rows", 1)}, signature);

@@ -13,13 +13,6 @@
 namespace sraudit {
 namespace {
 
-/// Stands where a session has its kernel, which for a capture is out of reach.
-class Elsewhere final : public Kernel {
- public:
-  explicit Elsewhere(Signature signature) : Kernel("capture", (signature.shape = {}, signature)) {}
-  void run(const Call& /*call*/) override { throw std::logic_error("a capture cannot be run"); }
-};
-
 /// Rows that are made one by one.
 class MadeRows final : public RowSource {
  public:
@@ -65,9 +58,7 @@ class Matches {
   std::vector<std::string> names() const {
     std::vector<std::string> names;
     for (const Conformance& one : left_) {
-      const Contract& contract = one.reading();
-      if (surprise_ >= enough)
-        names.push_back(contract.reading.empty() ? contract.name : fmt::format("{} ({})", contract.name, contract.reading));
+      if (surprise_ >= enough) names.push_back(label_of(one.reading()));
     }
     return names;
   }
@@ -134,13 +125,13 @@ class Verifier {
       for (int slot = 0; slot < lanes; ++slot) {
         Options own = options;
         own.contract = in_slot(contract, slot);
-        validate(own, kernel_.signature());
         own.alpha /= lanes;
         reading.slots.push_back(std::make_unique<SlotJudge>(kernel_, workspace_, own, contracts.size() * lanes));
       }
     }
     const Randomness& randomness = signature.randomness;
     const Contract& contract = contracts.front();
+    if (!randomness.has_words() && contract.shares_bits) sharing_ = slots_of(contract);
     if (randomness.has_words() ? lanes > 1 && contract.layout.empty() && !contract.shares_bits
                                : randomness.has_seed() || columns.call || columns.index) {
       dependence_.emplace(signature, columns);
@@ -159,6 +150,7 @@ class Verifier {
       for (const Reading& reading : readings_) draw = reading.slots[slot]->add(row, freshness);
       // Flushes differ in what is a draw below the normal range.
       if (options_.contract.flush == Flush::detect && draw.region != Region::normal) draw = {};
+      if (sharing_ > 1 && row.index % sharing_ != 0) draw = {};
       if (dependence_) dependence_->add(row, draw.outcome, draw.chance, freshness == Freshness::fresh);
       matches_.add(row, slot, signature_);
     }
@@ -177,17 +169,20 @@ class Verifier {
     for (const Reading& reading : readings_) {
       std::vector<Result> slots;
       for (const auto& slot : reading.slots) slots.push_back(slot->finish(dependence));
-      Result result = slots.size() == 1 ? std::move(slots.front()) : merge_slots(std::move(slots));
-      if (!reading.contract.reading.empty()) result.facts.push_back({"reading", reading.contract.reading});
-      if (!best || (best->verdict != Verdict::pass && result.verdict != Verdict::fail && result.verdict != best->verdict))
+      Result result = merge_slots(std::move(slots));
+      if (!reading.contract.reading.empty())
+        result.facts.push_back({"reading", reading.contract.reading, reading.contract.reading});
+      if (!best ||
+          (best->verdict != Verdict::pass && result.verdict != Verdict::fail && result.verdict != best->verdict))
         best = std::move(result);
       if (best->verdict == Verdict::pass) break;
     }
     if (!dependence.note.empty()) best->notes.push_back(dependence.note);
     if (claims_.unkept() > 0) {
-      best->notes.push_back(fmt::format("there was no room to tell whether {} rows reuse a seed or a call: they were "
-                                        "judged one by one, and not taken as draws",
-                                        count_text(claims_.unkept())));
+      best->notes.push_back(
+          fmt::format("there was no room to tell whether {} rows reuse a seed or a call: they were "
+                      "judged one by one, and not taken as draws",
+                      count_text(claims_.unkept())));
     }
     describe(*best);
     return std::move(*best);
@@ -223,13 +218,20 @@ class Verifier {
       return dependence_->judge(reading.slots[0]->session, is_draw, reading.slots[0]->slack());
     }
     if (signature_.shape.lanes == 1 || reading.faults() > 0) return {};
-    Status status{.summary = reading.contract.shares_bits ? "the contract lets slots share bits" : "each slot has bits of its own"};
-    std::uint64_t used = 0;
-    for (const auto& slot : reading.slots) {
-      if (reading.contract.shares_bits) break;
-      const std::uint64_t own = low_mask(signature_.randomness.bits) & ~slot->session.declared_layout(false)->unused();
-      if ((std::exchange(used, used | own) & own) != 0)
-        status.unresolved = "the declared layout gives two slots the same bits: leave it out to have their dependence judged";
+    Status status{.summary = reading.contract.shares_bits ? "the contract lets slots share bits"
+                                                          : "each slot has bits of its own"};
+    const auto layout = [&](std::size_t slot) { return *reading.slots[slot]->session.declared_layout(false); };
+    for (std::size_t second = 1; second < reading.slots.size() && !reading.contract.shares_bits; ++second) {
+      for (std::size_t first = 0; first < second; ++first) {
+        if ((layout(first).unused() | layout(second).unused()) == low_mask(signature_.randomness.bits)) continue;
+        status = {.unresolved =
+                      "the declared layout gives two slots some of the same bits: add --shared-bits, or leave "
+                      "it out to have their dependence judged"};
+        if (layout(first) != layout(second)) continue;
+        status.findings = {{.message = fmt::format("the slots {} and {} use the same random bits", first, second),
+                            .accept = "--shared-bits"}};
+        return {{{CheckId::lanes, status}}};
+      }
     }
     return {{{CheckId::lanes, status}}};
   }
@@ -259,23 +261,24 @@ class Verifier {
   Matches matches_;
   std::uint64_t rows_ = 0;
   std::uint64_t batches_ = 0;
+  /// Without words: how many elements in a row the contract lets share their draws.
+  int sharing_ = 1;
 };
 
 }  // namespace
 
-void require_cast(const Signature& signature) {
-  if (signature.shape.op != Op::cast) {
-    throw InputError(fmt::format("a capture holds the results of a cast, not of --op {}: audit that kernel, if need be "
-                                 "as exec:COMMAND",
-                                 name_of(signature.shape.op)));
+void validate_capture(const Options& options, const Signature& signature) {
+  if (signature.shape.op != Op::cast || options.contract.intermediate) {
+    throw InputError(
+        "a capture holds the results of a cast, with no --op or --intermediate: audit other kernels, if "
+        "need be as exec:COMMAND");
   }
-  if (signature.shape.lanes > 1 && !signature.randomness.has_words())
-    throw InputError("--lanes says how many elements share a word, which needs --random bits:N");
+  if (options.at || options.certify) throw InputError("a capture is judged as it is: leave out --at and --certify");
+  validate(options, signature);
 }
 
 Result verify(const Signature& signature, RowSource& rows, const Options& options) {
-  require_cast(signature);
-  if (options.at || options.certify) throw InputError("a capture is judged as it is: leave out --at and --certify");
+  validate_capture(options, signature);
   if (signature.shape.lanes > 1 && !rows.columns().index)
     throw InputError("with --lanes, each row needs its index, which tells its slot");
   Verifier verifier(signature, rows.columns(), options);
@@ -291,8 +294,8 @@ Result verify(const Signature& signature, const RowArrays& rows, const Options& 
        {std::tuple("words", rows.words, randomness.has_words()), std::tuple("seeds", rows.seeds, randomness.has_seed()),
         std::tuple("offsets", rows.offsets, randomness.has_offset)}) {
     if (is_needed != (column.width != 0)) {
-      throw InputError(fmt::format("the rows have {}{}, and the randomness is {}", is_needed ? "no " : "", name,
-                                   randomness.name()));
+      throw InputError(
+          fmt::format("the rows have {}{}, and the randomness is {}", is_needed ? "no " : "", name, randomness.name()));
     }
   }
   MadeRows made(rows.size, {rows.calls.width != 0, rows.indices.width != 0}, [&](std::size_t i) {

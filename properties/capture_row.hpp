@@ -6,6 +6,14 @@
 /// What the parts that judge a capture share.
 namespace sraudit {
 
+/// Stands where a session has its kernel, which is out of reach. It shows one slot of that kernel.
+class Elsewhere final : public Kernel {
+ public:
+  explicit Elsewhere(const Signature& whole)
+      : Kernel("capture", {whole.from, whole.to, whole.randomness, whole.output, whole.holder}) {}
+  void run(const Call& /*call*/) override { throw std::logic_error("a capture cannot be run"); }
+};
+
 /// A row whose input lies between two neighbors.
 struct RoundedRow {
   const Row& row;

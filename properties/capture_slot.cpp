@@ -30,13 +30,14 @@ SlotJudge::SlotJudge(Kernel& kernel, Workspace& workspace, const Options& option
       draws_(session, sharers),
       spread_(session.signature.randomness.bits),
       models_{WordModels(session.signature.randomness.bits), WordModels(session.signature.randomness.bits)} {
-  for (const std::size_t stretch : session.scope) is_in_scope_[stretch] = true;
+  for (const std::size_t stretch : session.scope) is_in_scope_[stretch] = session.cast.judges(session.cast[stretch]);
 }
 
 SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
   ++rows_;
   const Probe& probe = locate_(row.x);
-  if (!is_in_scope_[probe.stretch] || (row.word & session.options.contract.reserved_bits) != 0) return ++skipped_, Draw{};
+  if (!is_in_scope_[probe.stretch] || (row.word & session.options.contract.reserved_bits) != 0)
+    return ++skipped_, Draw{};
   const Stretch& in = session.cast.of(probe);
   const Outcome outcome = session.see(probe, source_of(row), row.y);
   if (row.y != probe.down && row.y != probe.up && in.in_range()) session.cast.learn(probe, row.y);
@@ -85,15 +86,17 @@ void SlotJudge::close() {
 std::string SlotJudge::why_unproven(const std::optional<RuledOut>& bound) const {
   if (has_words_) {
     if (counts_.unkept() > 0 && counts_.is_dense()) {
-      return fmt::format("there was no room to count the words of {} rows: keep each input's rows together, or declare "
-                         "the rule and its layout",
-                         count_text(counts_.unkept()));
+      return fmt::format(
+          "there was no room to count the words of {} rows: keep each input's rows together, or declare "
+          "the rule and its layout",
+          count_text(counts_.unkept()));
     }
     for (const WordModels& models : models_) {
       if (const auto wrong = models.wrong(session.reference)) {
-        return fmt::format("the rows follow {}, which is off by more than the tolerance, but their words do not prove "
-                           "it: give every word of some inputs, or declare the rule",
-                           *wrong);
+        return fmt::format(
+            "the rows follow {}, which is off by more than the tolerance, but their words do not prove "
+            "it: give every word of some inputs, or declare the rule",
+            *wrong);
       }
     }
     if (is_word_too_narrow_)
@@ -105,11 +108,12 @@ std::string SlotJudge::why_unproven(const std::optional<RuledOut>& bound) const 
   }
   if (!bound) return "some results are no neighbors, so the others are no fair sample";
   if (bound->bias < DrawCounts::passing_bound) return {};
-  const std::string reuse = fmt::format(". {} rows are not known to have draws of their own: give each call a fresh "
-                                        "seed, and each row its call and index",
-                                        count_text(reused_));
-  return fmt::format("the rows bound the bias only by {}, and a pass needs 2^-6: add rows{}", estimate_text(bound->bias),
-                     reused_ > rounded_ / 8 ? reuse : "");
+  const std::string reuse = fmt::format(
+      ". {} rows are not known to have draws of their own: give each call a fresh "
+      "seed, and each row its call and index",
+      count_text(reused_));
+  return fmt::format("the rows bound the bias only by {}, and a pass needs 2^-6: add rows{}",
+                     estimate_text(bound->bias), reused_ > rounded_ / 8 ? reuse : "");
 }
 
 void SlotJudge::judge_probability(bool allows_pooling) {
@@ -190,7 +194,8 @@ Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
   for (const auto& [id, status] : dependence.statuses) touch(id), session.status(id) = status;
   if (counts_.has_repeats()) touch(CheckId::batch);
   if (counts_.has_repeats() && counts_.unkept() > 0)
-    session.status(CheckId::batch).summary = fmt::format("{} rows were not compared with others", count_text(counts_.unkept()));
+    session.status(CheckId::batch).summary =
+        fmt::format("{} rows were not compared with others", count_text(counts_.unkept()));
   touch(CheckId::probability);
   if (rounded_ == 0) {
     session.status(CheckId::probability).unresolved = "no row has an input to round";
@@ -210,7 +215,8 @@ Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
   session.cover({CheckId::lanes, CheckId::streams}, is_declared_ ? Evidence::probed : Evidence::sampled);
   session.coverage.insert(0, fmt::format("{}: ", name_of(is_sampled_ ? Evidence::sampled : evidence)));
   if (skipped_ > 0)
-    session.notes.push_back(fmt::format("{} rows lie outside what the contract fixes, and were not judged", count_text(skipped_)));
+    session.notes.push_back(
+        fmt::format("{} rows lie outside what the contract fixes, and were not judged", count_text(skipped_)));
 
   Result result = summarize(session);
   result.evaluations = rows_;

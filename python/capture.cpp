@@ -1,8 +1,10 @@
 #include "capture.hpp"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <cstring>
+#include <deque>
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/cli/request.hpp>
 #include <sraudit/oracle/format_names.hpp>
@@ -23,11 +25,25 @@ Scratch aligned(const bytes& contents, int width) {
   return copy;
 }
 
-/// `words` holds 64-bit integers, and is empty for a kernel that takes none.
+/// 64-bit integers are judged as they are, since binary64 would round the large ones.
+std::optional<Format> integer_holder(const Signature& signature, const std::string& dtype) {
+  if (signature.output == Output::code || (dtype != "int64" && dtype != "uint64")) return std::nullopt;
+  const Format holder = parse_format(dtype);
+  const Format& to = signature.to;
+  const bool holds_all =
+      to.is_fixed() && to.quantum >= 0 && to.lowest() >= holder.lowest() && to.largest() <= holder.largest();
+  return holds_all ? std::optional(holder) : std::nullopt;
+}
+
+/// `numbers` holds 64-bit integers under the names of a capture's further columns.
 std::string verify_arrays(std::size_t size, const std::string& x_dtype, const bytes& x, const std::string& y_dtype,
-                          const bytes& y, const bytes& words, const std::vector<std::string>& arguments) {
+                          const bytes& y, const std::map<std::string, bytes>& numbers,
+                          const std::vector<std::string>& arguments) {
   const auto [request, options] = cli::audit_request(cli::parse(arguments), true);
-  const Signature signature = with_holder(request.signature());
+  Signature signature = request.signature();
+  validate_capture(options, signature);
+  const std::optional<Format> integers = integer_holder(signature, y_dtype);
+  signature.holder = integers ? integers : with_holder(signature).holder;
   const Format& from = signature.from;
   // Converting x could round it, and the results would then be judged against inputs that they did not come of.
   const bool holds_codes = x_dtype.starts_with("uint") || (from.name == "tf32" && x_dtype == "float32");
@@ -36,15 +52,25 @@ std::string verify_arrays(std::size_t size, const std::string& x_dtype, const by
                      ", or its codes as unsigned integers of that size");
   }
   Scratch inputs = aligned(x, from.bytes());
-  Scratch random = aligned(words, sizeof(std::uint64_t));
-  Scratch results(signature.result_format().bytes(), size);
+  Scratch results = integers ? aligned(y, integers->bytes()) : Scratch(signature.result_format().bytes(), size);
   try {
-    reader_for(signature, y_dtype)(aligned(y, 1).column().data, size, results.column());
+    if (!integers) reader_for(signature, y_dtype)(aligned(y, 1).column().data, size, results.column());
   } catch (const KernelError& error) {
     throw InputError(std::string("y is as from a kernel that ") + error.what());
   }
-  const Call rows{
-      size, {inputs.column()}, {results.column()}, signature.randomness.has_words() ? random.column() : Column{}};
+  std::deque<Scratch> copies;
+  const auto column = [&](const char* name) {
+    return numbers.contains(name) ? copies.emplace_back(aligned(numbers.at(name), sizeof(std::uint64_t))).column()
+                                  : Column{};
+  };
+  const RowArrays rows{size,
+                       inputs.column(),
+                       results.column(),
+                       column("bits"),
+                       column("seeds"),
+                       column("offsets"),
+                       column("calls"),
+                       column("indices")};
   Options own = options;
   own.command.clear();
   return to_json(verify(signature, rows, own));
