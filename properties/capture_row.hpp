@@ -28,7 +28,7 @@ struct RoundedRow {
 enum class Freshness {
   fresh,
   fresh_for_input,  ///< only rows of other inputs had it
-  reused,
+  reused,           ///< or, for a word, plainly chosen
 };
 
 inline Source source_of(const Row& row) { return {row.word, row.seed, row.index, 1, row.line}; }

@@ -48,7 +48,7 @@ SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
   is_seen_[probe.stretch] = true;
   const RoundedRow seen{row, probe, in, outcome};
   if (has_words_ && !counts_.add(seen)) freshness = Freshness::reused;
-  if (outcome == Outcome::stray) return {};
+  if (outcome == Outcome::stray) return ++strays_, Draw{};
   if (has_words_) models_.at(in.region == Region::normal ? 0 : 1).add(seen);
   if (is_declared_) return {};
 
@@ -60,12 +60,12 @@ SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
       const Fixed rest = session.reference.probability(in.negative, probe.at) & (step - 1);
       is_word_too_narrow_ = session.reference.tolerance.exceeded_by(std::min(rest, step - rest));
     }
-    if (freshness != Freshness::fresh || spread_.is_corner(row.word)) return {};
-    spread_.add(WordSpread::group_of(in.region, chance), row.word);
+    if (spread_.is_corner(row.word)) freshness = Freshness::reused;
+    if (freshness == Freshness::fresh) spread_.add(WordSpread::group_of(in.region, chance), row.word);
   }
   reused_ += freshness == Freshness::fresh ? 0 : 1;
   draws_.add(seen, chance, freshness);
-  return {outcome, chance, in.region};
+  return has_words_ && freshness != Freshness::fresh ? Draw{} : Draw{outcome, chance, in.region};
 }
 
 std::size_t SlotJudge::faults() const {
@@ -197,8 +197,9 @@ Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
     session.status(CheckId::batch).summary =
         fmt::format("{} rows were not compared with others", count_text(counts_.unkept()));
   touch(CheckId::probability);
-  if (rounded_ == 0) {
-    session.status(CheckId::probability).unresolved = "no row has an input to round";
+  if (rounded_ == strays_) {
+    session.status(CheckId::probability).unresolved =
+        rounded_ == 0 ? "no row has an input to round" : "no result is a neighbor";
   } else {
     judge_probability(dependence.allows_pooling);
   }

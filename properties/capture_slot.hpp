@@ -59,6 +59,7 @@ class SlotJudge {
 
   std::uint64_t rows_ = 0;
   std::uint64_t rounded_ = 0;
+  std::uint64_t strays_ = 0;
   std::uint64_t reused_ = 0;
   std::uint64_t skipped_ = 0;
   /// Some input's probability is no multiple of what one word adds, to the tolerance.

@@ -1,0 +1,290 @@
+// Plans and captures, as rows in memory.
+#include <sraudit/adapters/mix.hpp>
+#include <sraudit/properties/capture.hpp>
+#include <sraudit/properties/plan.hpp>
+#include <sraudit/properties/scratch.hpp>
+#include "harness.hpp"
+
+namespace sraudit {
+namespace {
+
+using harness::finding;
+using harness::ids;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Rows final : public RowSource {
+ public:
+  Rows(std::span<const Row> rows, RowColumns columns) : rows_(rows), columns_(columns) {}
+
+  RowColumns columns() const override { return columns_; }
+  std::span<const Row> next() override {
+    const auto some = rows_.first(std::min(rows_.size(), batch));
+    rows_ = rows_.subspan(some.size());
+    return some;
+  }
+
+ private:
+  std::span<const Row> rows_;
+  RowColumns columns_;
+};
+
+Result judge(const Signature& signature, std::span<const Row> rows, RowColumns columns = {},
+             const Options& options = {}) {
+  Rows source(rows, columns);
+  return verify(signature, source, options);
+}
+
+/// Runs rows as one call.
+void run(Kernel& kernel, std::span<Row> rows) {
+  const Signature& signature = kernel.signature();
+  Scratch x(signature.from.bytes(), rows.size());
+  Scratch y(signature.result_format().bytes(), rows.size());
+  Scratch words(std::max(signature.randomness.word_bytes(), 1), rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    x.column().set(i, rows[i].x), words.column().set(i / signature.shape.lanes, rows[i].word);
+  kernel.run({signature.shape.lanes * (rows.size() / signature.shape.lanes),
+              {x.column()},
+              {y.column()},
+              words.column(),
+              rows[0].seed,
+              rows[0].offset});
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].y = y.column().get(i);
+}
+
+std::vector<Row> run_plan(Kernel& kernel, const Options& options = {}) {
+  std::vector<Row> all;
+  make_plan(kernel.signature(), options, [&](std::span<const Row> rows) {
+    all.insert(all.end(), rows.begin(), rows.end());
+    run(kernel, std::span(all).last(rows.size()));
+  });
+  for (std::size_t i = 0; i < all.size(); ++i) all[i].line = i + 2;
+  return all;
+}
+
+Result through_plan(Kernel& kernel, const Options& options = {}) {
+  return judge(kernel.signature(), run_plan(kernel, options), plan_columns(kernel.signature()), options);
+}
+
+Signature to_bfloat16(const char* random) {
+  return {parse_format("binary32"), parse_format("bfloat16"), Randomness::parse(random)};
+}
+
+struct RecipeCase {
+  std::string name;
+  std::string check;
+  const char* random;
+};
+
+/// Each recipe with words and with a seed, where it can have them. Hidden draws differ only between calls.
+std::vector<RecipeCase> recipe_cases() {
+  std::vector<RecipeCase> cases;
+  for (const BuiltinInfo& info : builtin_kernels()) {
+    for (const Randomness::Kind kind : info.kinds) {
+      const bool is_hidden = kind == Randomness::Kind::hidden;
+      if (is_hidden && info.name != "ideal" && info.caught_by != "streams") continue;
+      cases.push_back({std::string(info.name), std::string(info.caught_by),
+                       is_hidden                        ? "hidden"
+                       : kind == Randomness::Kind::seed ? "seed"
+                                                        : "bits:16"});
+    }
+  }
+  return cases;
+}
+
+class Recipes : public testing::TestWithParam<RecipeCase> {};
+
+TEST_P(Recipes, AreJudgedThroughAPlan) {
+  const auto& [name, check, random] = GetParam();
+  // Each fault gets formats that have room for it.
+  const char* to = name == "rounded-sum"                             ? "int16"
+                   : name == "infinity-to-nan" || name == "equality" ? "bfloat16"
+                                                                     : "e4m3";
+  const auto kernel = harness::builtin(name, "binary32", to, random);
+  const bool has_words = kernel->signature().randomness.has_words();
+  if (name == "smooth-bias" && !has_words) GTEST_SKIP() << "an error of 2^-10 takes 2^25 draws";
+  Options options;
+  if (name == "reversed-pairs") options.budget = 1 << 23;
+  const Result result = through_plan(*kernel, options);
+  if (check.empty()) {
+    EXPECT_EQ(result.verdict, Verdict::pass)
+        << testing::PrintToString(ids(result)) << result.check("probability").summary;
+    return;
+  }
+  // Results in the wrong place are no neighbors, and rows cannot be run again to see why.
+  EXPECT_THAT(ids(result), Contains(name == "swapped-pairs" ? "neighbors" : check));
+  if (check == "lanes" || check == "streams" || name == "tail-nearest") {
+    EXPECT_THAT(ids(result), ElementsAre(check));
+  } else if (check != "batch") {
+    EXPECT_THAT(ids(result), testing::Each(testing::Not(testing::AnyOf("lanes", "streams", "batch"))));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Plan, Recipes, testing::ValuesIn(recipe_cases()), [](const auto& one) {
+  std::string name = one.param.name + "_" + one.param.random;
+  std::ranges::replace_if(name, [](char letter) { return letter == '-' || letter == ':'; }, '_');
+  return name;
+});
+
+TEST(Plan, ARightKernelPassesInEveryFormatAndWidth) {
+  for (const auto& [from, to, random] :
+       std::vector<std::array<const char*, 3>>{{"bfloat16", "e5m2", "seed:64"},
+                                               {"binary64", "binary32", "bits:64"},
+                                               {"binary32", "int8", "bits:32"},
+                                               {"binary32", "e8m0", "hidden"},
+                                               {"int32", "e2m1", "bits:20"},
+                                               {"binary32", "bfloat16", "seed+offset"}}) {
+    const Result result = through_plan(*harness::builtin("ideal", from, to, random));
+    EXPECT_EQ(result.verdict, Verdict::pass)
+        << from << " " << to << " " << random << result.check("probability").summary;
+  }
+}
+
+TEST(Plan, NamesTheRuleAndItsLayout) {
+  for (const char* random : {"bits:3", "bits:32", "seed"}) {
+    const Result result = through_plan(*harness::builtin("even:3", "binary32", "e5m2", random));
+    EXPECT_EQ(result.identified, (Identified{"even", 3})) << random;
+    EXPECT_EQ(result.regions.at(0).layout, random[0] == 'b' ? "bits[2:0]" : "") << random;
+    EXPECT_THAT(ids(result), ElementsAre("probability")) << random;
+    EXPECT_EQ(finding(result, "probability").accept, "--expect even:3") << random;
+  }
+}
+
+TEST(Plan, ADeclaredLayoutNeedsFewRowsAndTellsRulesApart) {
+  const Options options{.contract = {.expect = FiniteRule{Rule::fastest, 18}, .layout = "low"}, .budget = 4000};
+  EXPECT_EQ(through_plan(*harness::builtin("fastest:18", "binary32", "e4m3", "bits:32"), options).verdict,
+            Verdict::pass);
+  const Result other = through_plan(*harness::builtin("fast:18", "binary32", "e4m3", "bits:32"), options);
+  EXPECT_TRUE(finding(other, "probability").witness->line.has_value());
+}
+
+TEST(Plan, KeepsToItsBudgetAndSaysWhenThatCannotPass) {
+  for (const char* random : {"bits:4", "bits:16", "bits:32", "seed+offset", "hidden"}) {
+    for (const std::uint64_t budget : {1, 100, 5000}) {
+      std::uint64_t rows = 0;
+      make_plan(to_bfloat16(random), {.budget = budget}, [&](std::span<const Row> some) { rows += some.size(); });
+      EXPECT_LE(rows, budget) << random;
+      EXPECT_GT(rows, budget / 2) << random;
+    }
+  }
+  EXPECT_THAT(shortfall_of_plan(to_bfloat16("seed"), {.budget = 5000}),
+              HasSubstr("too small for a right kernel to pass"));
+  EXPECT_EQ(shortfall_of_plan(to_bfloat16("seed"), {}), "");
+}
+
+TEST(Capture, TheOrderOfRowsChangesNoVerdict) {
+  for (const char* name : {"skips-exact", "draw-per-vector"}) {
+    const auto kernel = harness::builtin(name, "binary32", "bfloat16", "seed");
+    std::vector<Row> rows = run_plan(*kernel);
+    const Result in_order = judge(kernel->signature(), rows, {true, true});
+    std::ranges::sort(rows, {}, [](const Row& row) { return std::pair(row.y, mix(row.line)); });
+    const Result sorted = judge(kernel->signature(), rows, {true, true});
+    for (const Check& check : in_order.checks)
+      EXPECT_EQ(sorted.check(check.id).verdict, check.verdict) << name << check.id;
+  }
+}
+
+TEST(Capture, WordsChosenToMisleadNeitherFailNorPassARightKernel) {
+  const std::vector<std::function<std::uint64_t(Code, std::uint64_t)>> choices{
+      [](Code, std::uint64_t i) { return mix(i) & 0x3fff; },
+      [](Code x, std::uint64_t i) { return (0x10000 - (x & 0xffff) - i % 2) & 0xffff; },
+      [](Code, std::uint64_t i) { return mix(i % 300) & 0xffff; }};
+  for (const auto& choose : choices) {
+    std::vector<Row> rows;
+    for (std::uint64_t i = 0; i < 300'000; ++i) {
+      const auto x = static_cast<std::uint32_t>(0x3f800000 + (mix(~i) & 0x7fffff));
+      rows.push_back({x, harness::add_noise(x, choose(x, i)), choose(x, i)});
+    }
+    EXPECT_EQ(judge(to_bfloat16("bits:16"), rows).verdict, Verdict::inconclusive);
+  }
+}
+
+TEST(Capture, ASeedThatIsUsedAgainGivesNoMoreDraws) {
+  const auto capture = [](std::uint64_t inputs, std::uint64_t length, std::uint64_t lost_bits) {
+    std::vector<Row> rows;
+    for (std::uint64_t call = 0; call < inputs; ++call) {
+      const auto x = static_cast<std::uint32_t>(0x3f800000 + 0x10000 * (2 * call + 1) / (2 * inputs));
+      for (std::uint64_t i = 0; i < length; ++i)
+        rows.push_back({.x = x,
+                        .y = harness::add_noise(x, mix(i) & ~(call == 2 ? lost_bits : 0)),
+                        .seed = 7,
+                        .call = call,
+                        .index = i});
+    }
+    return judge(to_bfloat16("seed"), rows, {true, true});
+  };
+  EXPECT_EQ(capture(4000, 50, 0).verdict, Verdict::inconclusive);
+  EXPECT_EQ(capture(4, 100'000, 0).verdict, Verdict::pass);
+  EXPECT_THAT(ids(capture(4, 100'000, 0x3fff)), ElementsAre("probability"));
+}
+
+TEST(Capture, DependenceIsFoundAmongInputsThatAllDiffer) {
+  const auto capture = [](const std::function<std::uint64_t(std::uint64_t, std::uint64_t)>& noise) {
+    std::vector<Row> rows;
+    for (std::uint64_t i = 0; i < 400'000; ++i) {
+      const auto x = static_cast<std::uint32_t>(0x3f000000 + (mix(~i) & 0x80ffffff));
+      rows.push_back(
+          {.x = x, .y = harness::add_noise(x, noise(i / 5000, i % 5000)), .call = i / 5000, .index = i % 5000});
+    }
+    return judge(to_bfloat16("hidden"), rows, {true, true});
+  };
+  EXPECT_EQ(capture([](auto call, auto i) { return mix(call << 32 | i); }).verdict, Verdict::pass);
+  EXPECT_THAT(ids(capture([](auto call, auto i) { return mix(call << 32 | i % 1024); })), ElementsAre("lanes"));
+  EXPECT_THAT(ids(capture([](auto call, auto i) { return mix(call * 1250 + i); })), ElementsAre("streams"));
+  EXPECT_THAT(ids(capture([](auto call, auto i) { return mix(call << 32 | i) & 0x7fff; })),
+              ElementsAre("probability", "mean-bias"));
+}
+
+TEST(Capture, OffsetsMustSplitCleanlyAndCountInFull) {
+  const auto through = [](const std::function<std::uint64_t(const harness::Element&)>& place) {
+    harness::ElementKernel kernel("seed+offset", [&](const harness::Element& one) {
+      return harness::add_noise(one.x, mix(mix(mix(one.seed) + 1) + place(one)));
+    });
+    return through_plan(kernel, {.budget = 1 << 18});
+  };
+  EXPECT_THAT(ids(through([](const auto& one) { return one.call.offset + one.index; })), IsEmpty());
+  EXPECT_THAT(ids(through([](const auto& one) { return mix(one.call.offset) + one.index; })), ElementsAre("batch"));
+  EXPECT_THAT(ids(through([](const auto& one) { return (one.call.offset + one.index) & 0xffffffff; })),
+              ElementsAre("streams"));
+}
+
+TEST(Capture, SlotsThatShareBitsFailLanes) {
+  Signature signature = to_bfloat16("bits:32");
+  signature.shape.lanes = 2;
+  const auto through = [&](int shift, const Options& options) {
+    std::vector<Row> all;
+    make_plan(signature, options, [&](std::span<const Row> rows) { all.insert(all.end(), rows.begin(), rows.end()); });
+    for (Row& row : all)
+      row.y = harness::add_noise(static_cast<std::uint32_t>(row.x), row.word >> (row.index % 2 * shift));
+    return judge(signature, all, plan_columns(signature), options);
+  };
+  EXPECT_EQ(through(16, {}).verdict, Verdict::pass);
+  EXPECT_THAT(ids(through(0, {.budget = 1 << 16})), ElementsAre("lanes"));
+  const Options declared{.contract = {.expect = FiniteRule{Rule::fastest, 16}, .layout = "low,high"}, .budget = 5000};
+  EXPECT_EQ(through(16, declared).verdict, Verdict::pass);
+  EXPECT_THAT(finding(through(15, declared), "probability").message, HasSubstr("slot 1"));
+}
+
+TEST(Capture, TheFlushIsTheOneThatTheRowsBearOut) {
+  const Options options{.contract = {.flush = Flush::detect}};
+  const Result result = through_plan(*harness::builtin("flush-after", "binary16", "e4m3", "bits:8"), options);
+  EXPECT_THAT(result.contract, HasSubstr("flushing after rounding"));
+  EXPECT_THAT(ids(result), IsEmpty());
+}
+
+TEST(Capture, RightKernelsFailNoMoreOftenThanAlpha) {
+  int failures = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const Options options{.alpha = 0.2, .seed = seed, .budget = 20'000};
+    failures +=
+        through_plan(*harness::builtin("skips-exact", "binary16", "e4m3", "seed"), options).verdict == Verdict::fail
+            ? 1
+            : 0;
+  }
+  EXPECT_LE(failures, 8);
+}
+
+}  // namespace
+}  // namespace sraudit
