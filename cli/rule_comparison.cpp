@@ -136,7 +136,11 @@ Figure RuleComparison::against_bits(bool of_mean) const {
   add("nearest with N more bits", Rule::even);
   for (Series& series : figure.series) series.name += std::ranges::max(series.y) == 0 ? ": always 0" : "";
   const double bound = tolerance_.to_double();
-  if (bound > 0) figure.series.push_back({"tolerance", dashed, {1, static_cast<double>(last)}, {bound, bound}});
+  const auto comes_near = [&](const Series& series) {
+    return std::ranges::any_of(series.y, [&](double error) { return error > 0 && error < 16 * bound; });
+  };
+  if (std::ranges::any_of(figure.series, comes_near))
+    figure.series.push_back({"tolerance", dashed, {1, static_cast<double>(last)}, {bound, bound}});
   return figure;
 }
 

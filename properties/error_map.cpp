@@ -44,8 +44,7 @@ void add_error_map(Session& session, std::uint64_t allowance) {
   for (const std::size_t stretch : session.inexact()) {
     const Record& record = session.ledger[stretch];
     if (record.counted > 0) errors[stretch] = 0;
-    if (record.worst && (!record.worst->sample || breaks(record.worst, session.reference.tolerance)))
-      errors[stretch] = to_double(record.worst->error);
+    if (breaks(record.worst, session.reference.tolerance)) errors[stretch] = to_double(record.worst->error);
   }
   const std::uint64_t draws = sample_errors(session, allowance, errors);
 
@@ -81,7 +80,7 @@ void add_error_map(Session& session, std::uint64_t allowance) {
   Figure figure{
       .id = "error-map",
       .title = "Error by exponent and sign",
-      .caption = "The largest error in probability seen in each binade of the source.",
+      .caption = "The largest error in probability seen in each binade of the source, drawn as 0 within the tolerance.",
       .x_label = "source exponent",
       .series = {map},
       .rows = both_signs ? std::vector<std::string>{"negative", "positive"} : std::vector<std::string>{"positive"},

@@ -300,6 +300,7 @@ class GapFigures {
                       {0, 0},
                       {-slack, -slack},
                       {slack, slack}}};
+    if (!has_intervals_) figure.series.front().mark = stems;
     if (const auto& witness = focus_.witness) {
       const auto [low, high] = error_bounds(*witness);
       figure.series.push_back({"the finding's input",

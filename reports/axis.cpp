@@ -2,18 +2,12 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 namespace sraudit::detail {
 namespace {
 
-std::string raised(int exponent) {
-  constexpr std::array digits{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
-  std::string text;
-  for (const char letter : std::to_string(exponent)) text += letter == '-' ? "⁻" : digits.at(letter - '0');
-  return text;
-}
+std::string raised(int exponent) { return fmt::format("^{}{}", exponent < 0 ? "−" : "", std::abs(exponent)); }
 
 }  // namespace
 

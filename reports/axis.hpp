@@ -37,7 +37,7 @@ class Axis {
   bool is_dyadic_ = true;
 };
 
-/// A short number with a true minus sign.
+/// A short number with a true minus sign. In it and in a tick's label, what follows ^ is an exponent.
 std::string number_label(double value, int digits = 3);
 
 }  // namespace sraudit::detail

@@ -19,19 +19,29 @@ std::string replaced(std::string text, std::string_view old, std::string_view wi
   return at == std::string::npos ? text : text.replace(at, old.size(), with);
 }
 
-KeyNumber bias_number(std::string label, const Quantity& value, const std::optional<Bounds>& interval) {
-  std::string text = quantity_text(value, std::nullopt);
-  if (text.starts_with('-')) text.replace(0, 1, "−");
-  return {std::move(label), text + " of a gap",
-          interval ? fmt::format("between {:.2g} and {:.2g}", (*interval)[0], (*interval)[1]) : "in the normal range"};
+void add_bias_numbers(std::vector<KeyNumber>& numbers, const Result& result) {
+  const Bias& bias = result.bias;
+  const auto add = [&](const char* label, const std::optional<Quantity>& value, const std::optional<Bounds>& interval) {
+    if (!value) return;
+    std::string text = quantity_text(*value, std::nullopt);
+    if (text.starts_with('-')) text.replace(0, 1, "−");
+    numbers.push_back({label, text == "0" ? text : text + " of a gap",
+                       interval      ? fmt::format("between {:.2g} and {:.2g}", (*interval)[0], (*interval)[1])
+                       : bias.spread ? "by its rule, not measured"
+                                     : "in the normal range"});
+  };
+  add("Mean bias", bias.mean, bias.mean_interval);
+  if (result.ruled_out.empty() || result.verdict != Verdict::pass)
+    return add("Worst error", bias.worst, bias.worst_interval);
+  const RuledOut& bound = result.ruled_out.front();
+  numbers.push_back({"Error ruled out", fmt::format("{:.2g} of a gap", bound.bias), clipped("on " + bound.where, 48)});
 }
 
 std::vector<KeyNumber> key_numbers(const Result& result) {
   const std::string signature = replaced(signature_text(result), "->", "→");
   const std::size_t comma = signature.rfind(", ");
   std::vector<KeyNumber> numbers{{"Rounds", signature.substr(0, comma), signature.substr(comma + 2)}};
-  if (result.bias.mean) numbers.push_back(bias_number("Mean bias", *result.bias.mean, result.bias.mean_interval));
-  if (result.bias.worst) numbers.push_back(bias_number("Worst error", *result.bias.worst, result.bias.worst_interval));
+  add_bias_numbers(numbers, result);
   const std::string counts = tally(result);
   const std::size_t first = std::min(counts.find(", "), counts.size());
   numbers.push_back({"Checks", counts.substr(0, first), counts.substr(std::min(first + 2, counts.size()))});
@@ -64,7 +74,8 @@ Html findings_section(const Result& result, std::string_view prefix, bool with_f
         continue;
       }
       std::vector<Labelled> lines = finding_lines(finding);
-      if (const std::string witness = finding.witness ? witness_text(*finding.witness) : ""; !witness.empty()) {
+      const std::string witness = finding.witness ? witness_text(*finding.witness) : "";
+      if (finding.expected.find(witness) == std::string::npos) {
         const auto is_advice = [](const Labelled& line) {
           return line.label.starts_with("to ") || line.label == "replay";
         };

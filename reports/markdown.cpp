@@ -12,22 +12,27 @@ namespace detail {
 
 std::string markdown_text(std::string_view text) {
   const std::string line = one_line(clipped(text, 2000));
+  const auto is_alphanumeric = [&](std::size_t at) {
+    return at < line.size() && std::isalnum(static_cast<unsigned char>(line[at])) != 0;
+  };
+  const std::size_t first = std::min(line.find_first_not_of(' '), line.size());
+  const std::size_t after_digits = line.find_first_not_of("0123456789", first);
   std::string result;
-  bool only_digits = true;
-  for (std::size_t i = std::min(line.find_first_not_of(' '), line.size()); i < line.size(); ++i) {
+  for (std::size_t i = first; i < line.size(); ++i) {
     const char letter = line[i];
-    const std::string_view rest = std::string_view(line).substr(i);
-    const bool starts_block = result.empty() ? letter == '=' || letter == '-' || letter == '+'
-                                             : only_digits && (rest.starts_with(". ") || rest.starts_with(") "));
-    only_digits = only_digits && std::isdigit(static_cast<unsigned char>(letter)) != 0;
-    if (letter == '<' || letter == '&') {
+    const auto is_among = [&](std::string_view letters) { return letters.find(letter) != std::string_view::npos; };
+    const bool starts_block = i == first ? is_among("=>") || (is_among("+-") && !is_alphanumeric(i + 1))
+                                         : i == after_digits && is_among(".)") && !is_alphanumeric(i + 1);
+    const bool is_within_word = letter == '_' && is_alphanumeric(i - 1) && is_alphanumeric(i + 1);
+    if (is_among("<&")) {
       result += letter == '<' ? "&lt;" : "&amp;";
       continue;
     }
-    if (starts_block || std::string_view("\\`*_[]>|~$#").find(letter) != std::string_view::npos) result += '\\';
+    if (starts_block || (is_among("\\`*_[]|~$#") && !is_within_word)) result += '\\';
     result += letter;
     // Mentions and bare links are found after escapes are undone, so only a character between can stop them.
-    if (letter == '@' || letter == '#' || rest.starts_with("://") || (i >= 2 && line.compare(i - 2, 4, "www.") == 0))
+    if ((is_among("@#") && is_alphanumeric(i + 1)) || line.compare(i, 3, "://") == 0 ||
+        (i >= 2 && line.compare(i - 2, 4, "www.") == 0))
       result += "&#8288;";
   }
   return result;
@@ -38,7 +43,8 @@ std::string markdown_table(const std::vector<std::vector<std::string>>& rows) {
   for (const auto& row : rows) {
     if (text.size() > 30'000) return text + "\nThe JSON result has the other rows.\n";
     text += fmt::format("| {} |\n", fmt::join(row, " | "));
-    if (&row == &rows.front()) text += fmt::format("|{}|\n", fmt::join(std::vector<std::string>(row.size(), "---"), "|"));
+    if (&row == &rows.front())
+      text += fmt::format("|{}|\n", fmt::join(std::vector<std::string>(row.size(), "---"), "|"));
   }
   return text;
 }
@@ -75,8 +81,12 @@ std::string code_block(const std::string& text) {
 
 std::string list_of(const std::vector<Labelled>& lines) {
   std::string text;
-  for (auto [label, value] : lines | std::views::take(100)) {
+  for (const auto& [label, value] : lines | std::views::take(100)) {
     if (label == "replay") continue;
+    if ((label == "to accept" || label == "command") && value.find('`') == std::string::npos) {
+      text += fmt::format("- **{}:** `{}`\n", label, one_line(clipped(value, 2000)));
+      continue;
+    }
     text += label.empty() ? fmt::format("  - {}\n", markdown_text(value))
                           : fmt::format("- **{}:** {}\n", markdown_text(label), markdown_text(value));
   }

@@ -51,6 +51,19 @@ std::size_t letters_in(const std::string& text) {
   return std::ranges::count_if(text, [](char letter) { return (letter & 0xc0) != 0x80; });
 }
 
+/// Sets the exponent of a number's label, for SVG or for HTML.
+Html typeset(const std::string& label, bool is_svg = true) {
+  const std::size_t caret = label.find('^');
+  if (caret == std::string::npos) return markup("{}", label);
+  return is_svg ? markup(R"({}<tspan dy="-5">{}</tspan>)", label.substr(0, caret), label.substr(caret + 1))
+                : markup("{}<sup>{}</sup>", label.substr(0, caret), label.substr(caret + 1));
+}
+
+/// References lie behind what was measured, and lines behind points.
+int layer_of(Series::Mark mark) {
+  return mark == band ? 0 : mark == dashed ? 1 : mark == points || mark == stems ? 3 : 2;
+}
+
 class Plot {
  public:
   explicit Plot(const Figure& figure)
@@ -80,7 +93,7 @@ class Plot {
     left_ = 14 + 7.6 * static_cast<double>(longest);
     top_ = figure.y_label.empty() ? 8 : 28;
     const auto count = static_cast<double>(y_ticks_.size());
-    bottom_ = top_ + (figure.rows.empty() ? 224 : std::max(std::min(56 * count, 224.0), 14 * count));
+    bottom_ = top_ + (figure.rows.empty() ? 224 : std::max(std::min(90 * count, 224.0), 14 * count));
   }
 
   Html svg() const {
@@ -89,19 +102,18 @@ class Plot {
       if (figure_.rows.empty())
         drawn += markup(R"(<path class="{}" d="M{:.1f} {:.1f}H{}"/>)", tick.value == 0 ? "axis" : "grid", left_,
                         down(tick.value), right);
-      drawn +=
-          markup(R"(<text x="{:.1f}" y="{:.1f}" class="end">{}</text>)", left_ - 7, down(tick.value) + 4, tick.label);
+      drawn += markup(R"(<text x="{:.1f}" y="{:.1f}" class="end">{}</text>)", left_ - 7, down(tick.value) + 4,
+                      typeset(tick.label));
     }
     for (const Tick& tick : x_.ticks(5)) {
       drawn +=
           markup(R"(<path class="axis" d="M{0:.1f} {1:.1f}v5"/><text x="{0:.1f}" y="{2:.1f}" class="mid">{3}</text>)",
-                 across(tick.value), bottom_, bottom_ + 20, tick.label);
+                 across(tick.value), bottom_, bottom_ + 20, typeset(tick.label));
     }
     drawn += markup(R"(<path class="axis" d="M{:.1f} {:.1f}H{}"/>)", left_, bottom_, right);
-    // References lie behind what was measured.
-    for (const int layer : {0, 1, 2}) {
+    for (const int layer : {0, 1, 2, 3}) {
       for (const Series& series : series_) {
-        if ((series.mark == band ? 0 : series.mark == dashed ? 1 : 2) == layer)
+        if (layer_of(series.mark) == layer)
           drawn += markup(R"(<g class="{}">{}</g>)", colour_of(series), marks(series));
       }
     }
@@ -170,8 +182,8 @@ class Plot {
   static Html scale_of(const Series& series) {
     const double largest = largest_in(series);
     if (largest == 0) return markup(R"(<li><i class="key cells nil"></i>{}: 0 throughout</li>)", series.name);
-    return markup(R"(<li>{}: {}<i class="ramp"></i>+{}</li>)", series.name, number_label(-largest),
-                  number_label(largest));
+    return markup(R"(<li>{}: {}<i class="ramp"></i>+{}</li>)", series.name, typeset(number_label(-largest), false),
+                  typeset(number_label(largest), false));
   }
 
   std::string trace(const std::vector<Point>& all, bool is_stepped) const {
