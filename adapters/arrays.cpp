@@ -1,6 +1,7 @@
 #include <sraudit/adapters/arrays.hpp>
 
 #include <fmt/format.h>
+#include <numeric>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {
@@ -40,6 +41,20 @@ std::vector<std::string> argument_names(const Signature& signature) {
   if (signature.randomness.has_seed()) names.emplace_back("seed");
   if (signature.randomness.has_offset) names.emplace_back("offset");
   return names;
+}
+
+std::size_t group_size(const Signature& signature) {
+  std::size_t size = signature.shape.lanes;
+  for (const std::vector<Array>& arrays : {inputs_of(signature), outputs_of(signature)}) {
+    for (const Array& array : arrays) size = std::lcm(size, std::max<std::size_t>(array.port.sharing, 1));
+  }
+  return size;
+}
+
+std::size_t granule(const Signature& signature) {
+  // A second output may run down the columns of a square of blocks.
+  const std::size_t group = group_size(signature);
+  return signature.shape.results.size() > 2 ? group * group : group;
 }
 
 void require_scalar_shape(const Signature& signature, std::string_view remedy) {

@@ -31,6 +31,11 @@ std::vector<Array> outputs_of(const Signature& signature);
 /// "x", "x2", "seed", "offset": all that the kernel is given.
 std::vector<std::string> argument_names(const Signature& signature);
 
+/// The fewest elements that fill whole entries of every array.
+std::size_t group_size(const Signature& signature);
+/// Any multiple of this is a length that the kernel must take.
+std::size_t granule(const Signature& signature);
+
 /// Throws InputError unless a function of one element can carry the signature. `remedy` ends the message.
 void require_scalar_shape(const Signature& signature, std::string_view remedy);
 

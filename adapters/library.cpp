@@ -203,7 +203,7 @@ std::unique_ptr<Kernel> open_library(const KernelRequest& request) {
   // The library is never closed: its threads may still be running its code.
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    throw InputError(fmt::format("cannot load '{}' (build it with -shared -fPIC): {}", path, dlerror()));
+    throw InputError(fmt::format("cannot load '{}': {}", path, dlerror()));
   }
   void* function = dlsym(library, symbol.c_str());
   if (function == nullptr) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
-#include <numeric>
 #include <sraudit/adapters/arrays.hpp>
 
 namespace sraudit {
@@ -208,14 +207,6 @@ class TextForm final : public PipeForm {
 std::unique_ptr<PipeForm> text_form(const Signature& signature) { return std::make_unique<TextForm>(signature); }
 
 std::unique_ptr<PipeForm> binary_form(const Signature& signature) { return std::make_unique<BinaryForm>(signature); }
-
-std::size_t group_size(const Signature& signature) {
-  std::size_t size = signature.shape.lanes;
-  for (const std::vector<Array>& arrays : {inputs_of(signature), outputs_of(signature)}) {
-    for (const Array& array : arrays) size = std::lcm(size, std::max<std::size_t>(array.port.sharing, 1));
-  }
-  return size;
-}
 
 std::string_view trimmed(std::string_view line) {
   while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);

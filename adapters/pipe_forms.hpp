@@ -31,9 +31,6 @@ class PipeForm {
 std::unique_ptr<PipeForm> text_form(const Signature& signature);
 std::unique_ptr<PipeForm> binary_form(const Signature& signature);
 
-/// The fewest elements that fill whole entries of every array: one row of the text form.
-std::size_t group_size(const Signature& signature);
-
 /// Without the blanks at its ends.
 std::string_view trimmed(std::string_view line);
 /// The start of a child's output, in quotes and safe to show.

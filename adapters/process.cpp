@@ -1,6 +1,6 @@
 #include <sraudit/adapters/process.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <chrono>
 #include <mutex>
@@ -140,9 +140,7 @@ class Conversation {
 
 /// Two calls in which every operand is 1, which no kernel has a reason to refuse.
 void try_out(Conversation& conversation, const Signature& signature) {
-  // A second output may run down the columns of a square of blocks.
-  const std::size_t group = group_size(signature);
-  Call call{std::lcm<std::size_t>(signature.shape.results.size() > 2 ? group * group : group, 32)};
+  Call call{std::lcm<std::size_t>(granule(signature), 32)};
   std::vector<std::vector<Code>> memory;
   for (const std::vector<Array>& arrays : {inputs_of(signature), outputs_of(signature)}) {
     for (const Array& array : arrays) {
@@ -183,10 +181,10 @@ class ProcessKernel final : public Kernel {
         command_(request.name.substr(process_prefix.size())),
         timeout_(timeout) {
     auto first = std::make_unique<Conversation>(command_, signature(), timeout_);
-    std::string_view when;
+    std::string when;
     try {
       first->await_greeting(signature());
-      when = ", on a trial call with x = 1,";
+      when = fmt::format(", on a trial call of ({}) with x = 1,", fmt::join(argument_names(signature()), ", "));
       try_out(*first, signature());
     } catch (const KernelError& error) {
       throw InputError(fmt::format("'{}'{} {}", name(), when, in_one_line(error.what(), first->errors())));

@@ -27,18 +27,24 @@ auto translating(auto work) {
   }
 }
 
-/// A column, copied into memory that Python owns: the kernel may keep it for as long as it likes.
+/// A column, copied into memory that Python owns: the kernel may keep it for as long as it likes. Its last entry
+/// is repeated up to the padded size.
 class Copy {
  public:
-  Copy(Column column, std::size_t size)
+  Copy(Column column, std::size_t size, std::size_t padded_size)
       : original_(column.data),
-        size_(size),
+        size_(padded_size),
         bytes_(size * column.width),
-        memory_(nb::steal(PyByteArray_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(bytes_ + alignment)))) {
+        memory_(nb::steal(
+            PyByteArray_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size_ * column.width + alignment)))) {
     if (!memory_) throw nb::python_error();
     // The `batch` check chooses the alignment, so the copy keeps it.
     offset_ = (reinterpret_cast<std::uintptr_t>(original_) - reinterpret_cast<std::uintptr_t>(data())) % alignment;
     std::memcpy(data(), original_, bytes_);
+    if (padded_size == size) return;
+    with_width(column.width, [&]<class T>(T) {
+      std::fill_n(reinterpret_cast<T*>(data()) + size, padded_size - size, column.as<T>()[size - 1]);
+    });
   }
 
   /// As `Caller` takes it.
@@ -74,7 +80,7 @@ class Contents {
   Py_buffer view_{};
 };
 
-/// A format's name and aliases, among which is its dtype's name if it has one.
+/// A format's name and aliases, among which is its dtype's name if it has one, and last the integer that carries it.
 nb::list names_of(const Format& format) {
   nb::list names;
   names.append(format.name);
@@ -82,7 +88,19 @@ nb::list names_of(const Format& format) {
     if (named.name != format.name) continue;
     for (const std::string_view alias : aliases) names.append(std::string(alias));
   }
+  // The sign of a narrower code is not extended, so a signed integer would misread it.
+  const bool is_signed = format.sign == Sign::twos_complement && format.bits == 8 * format.bytes();
+  names.append((is_signed ? "int" : "uint") + std::to_string(8 * format.bytes()));
   return names;
+}
+
+/// JAX compiles a function anew for each length, and an audit uses hundreds. So all but a few odd ones, which are left
+/// for `batch`, go up to a power of 8 granules, or past the usual length of a call to a power of 2.
+std::size_t padded_for_jax(std::size_t size, std::size_t granule) {
+  if (std::ranges::count(std::array<std::size_t, 6>{0, 1, 3, 17, 255, 1000}, size) > 0) return size;
+  std::size_t padded = granule;
+  while (padded < size) padded *= padded <= 4096 ? 8 : 2;
+  return padded;
 }
 
 nb::object caller_of(nb::handle function, const std::string& array, const Signature& signature) {
@@ -103,6 +121,7 @@ class PythonKernel final : public Kernel {
       : Kernel(request.name, with_holder(request.signature())),
         inputs_(inputs_of(signature())),
         outputs_(outputs_of(signature())),
+        jax_granule_(request.array.starts_with("jax") ? granule(signature()) : 0),
         caller_(caller_of(function, request.array, signature())),
         call_(caller_.attr("call")),
         provenance_(nb::cast<std::map<std::string, std::string>>(caller_.attr("provenance")())) {}
@@ -128,10 +147,15 @@ class PythonKernel final : public Kernel {
   std::string traceback_of_write() const override { return write_traceback_.value_or(""); }
 
  private:
+  std::size_t padded_length(const Array& array, const Call& call) const {
+    return array.port.length(jax_granule_ == 0 ? call.size : padded_for_jax(call.size, jax_granule_));
+  }
+
   std::vector<Copy> copies_of(const Call& call) const {
     std::vector<Copy> copies;
     copies.reserve(inputs_.size());
-    for (const Array& input : inputs_) copies.emplace_back(input.of(call), input.length(call));
+    for (const Array& input : inputs_)
+      copies.emplace_back(input.of(call), input.length(call), padded_length(input, call));
     return copies;
   }
 
@@ -142,7 +166,7 @@ class PythonKernel final : public Kernel {
     if (signature().randomness.has_seed()) integers.append(call.seed);
     if (signature().randomness.has_offset) integers.append(call.offset);
     nb::list lengths;
-    for (const Array& output : outputs_) lengths.append(output.length(call));
+    for (const Array& output : outputs_) lengths.append(padded_length(output, call));
     return method(places, integers, lengths);
   }
 
@@ -154,6 +178,8 @@ class PythonKernel final : public Kernel {
 
   std::vector<Array> inputs_;
   std::vector<Array> outputs_;
+  /// 0 for the other libraries.
+  std::size_t jax_granule_;
   nb::object caller_;
   nb::object call_;
   std::map<std::string, std::string> provenance_;

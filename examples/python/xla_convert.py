@@ -1,8 +1,9 @@
 """XLA's stochastic-convert, which JAX has no function for.
 
-sraudit audit xla_convert.py:to_int8 --from float32 --to int8 --random bits:32 --expect xla
+sraudit audit xla_convert.py:to_int8 --from float32 --to int8 --random bits:32 --expect xla --array jax
 """
 
+import functools
 from typing import Any
 
 import jax
@@ -22,18 +23,11 @@ convert.def_abstract_eval(lambda x, bits, dtype: jax.core.ShapedArray(x.shape, d
 mlir.register_lowering(
     convert, lambda ctx, x, bits, dtype: mhlo.StochasticConvertOp(tensor_of(x, dtype), x, bits).results
 )
-compiled = jax.jit(lambda x, bits, dtype: convert.bind(x, bits, dtype=dtype), static_argnums=2)
-LENGTH = 2048
 
 
+@functools.partial(jax.jit, static_argnums=2)
 def stochastic_convert(x: Any, bits: Any, dtype: type) -> Any:
-    # XLA compiles once for each length, so every call is cut into pieces of one.
-    y = np.empty(x.size, dtype)
-    for first in range(0, x.size, LENGTH):
-        part = slice(first, first + LENGTH)
-        words = np.resize(bits[part], LENGTH).astype(f"u{x.itemsize}")
-        y[part] = np.asarray(compiled(np.resize(x[part], LENGTH), words, np.dtype(dtype)))[: y[part].size]
-    return y
+    return convert.bind(x, bits.astype(f"u{x.itemsize}"), dtype=np.dtype(dtype))
 
 
 def to_int8(x: Any, bits: Any) -> Any:

@@ -24,7 +24,8 @@ class CallError(Exception):
 class Caller:
     """The engine makes one for an audit.
 
-    `operands` has the names of each operand's format. `word_bits` is 0 for a kernel that takes no random words.
+    `operands` has the names of each operand's format, and last that of the integers in which a format with no dtype
+    is given. `word_bits` is 0 for a kernel that takes no random words.
     """
 
     def __init__(
@@ -43,13 +44,9 @@ class Caller:
         self._library = array.partition(":")[0]
         try:
             self._arrays = open_arrays(array)
-            self._dtypes = [(name := _dtype_name(names)) and self._arrays.dtype(name) for names in operands]
-            for dtype, names, argument in zip(self._dtypes, operands, arguments, strict=False):
-                if not dtype:
-                    option = "--from" if argument == "x" else argument
-                    raise ValueError(
-                        f"{array} has no dtype for {names[0]}: give {option} the format of the kernel's array"
-                    )
+            self._dtypes = [
+                self._arrays.dtype(_dtype_name(names)) or self._arrays.dtype(names[-1]) for names in operands
+            ]
             self._code_types = [np.dtype(f"u{dtype.itemsize}") for dtype in self._dtypes]
             self._code_types += [np.dtype(np.uint64 if word_bits > 32 else np.uint32)] * (word_bits > 0)
             # A device that is missing is no fault of the kernel's, and one that is slow to start is no hang.
@@ -117,10 +114,10 @@ class Caller:
         return [_flat_contents(*result, size) for result in zip(self._results, returned, lengths, strict=True)]
 
 
-def _dtype_name(format_names: Sequence[str]) -> str | None:
+def _dtype_name(format_names: Sequence[str]) -> str:
     if format_names[0] == "tf32":
         return "float32"
-    return next((name for name in format_names if name.startswith(("float", "bfloat", "int", "uint"))), None)
+    return next(name for name in format_names if name.startswith(("float", "bfloat", "int", "uint")))
 
 
 def _check_arguments(function: Callable[..., object], names: Sequence[str]) -> None:

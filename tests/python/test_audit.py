@@ -66,8 +66,6 @@ def test_keywords_are_the_options_of_the_command():
         ({"scalar": True}, "takes arrays"),
         ({"timeout": 1}, "no timeout can stop it"),
         ({"array": "cupy"}, "--array takes numpy, torch or jax"),
-        ({"source": "binary8p3se"}, "no dtype for binary8p3se"),
-        ({"source": "int12"}, "no dtype for int12"),
         ({"to": "int64"}, "add --output code"),
     ],
 )

@@ -20,6 +20,19 @@ def test_a_compiled_kernel_passes():
     assert result, str(result)
 
 
+def test_calls_have_few_lengths_and_some_are_odd():
+    lengths = set()
+
+    def kernel(x, bits):
+        lengths.add(x.size)
+        y = kernels.right(np.asarray(x), np.asarray(bits))
+        y[x.size // 8 * 8 :] = 0
+        return y
+
+    assert "batch" in audit(kernel, array="jax").failed
+    assert len(lengths) < 20
+
+
 def test_a_signalling_nan_arrives_intact():
     seen = set()
 
@@ -28,7 +41,7 @@ def test_a_signalling_nan_arrives_intact():
         seen.update(np.asarray(x).view(np.uint32).tolist())
         return x
 
-    audit(kernel, array="jax:cpu", at="0x7f800001")
+    audit(kernel, array="jax:cpu", at="0x7f800001", word=0)
     assert 0x7F800001 in seen
 
 
@@ -39,5 +52,5 @@ def test_inputs_are_never_narrowed():
 
 def test_xlas_own_stochastic_convert_follows_its_contract():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/python/xla_convert.py"))
-    result = audit(example["to_int8"], "binary32", "int8", random="bits:32", expect="xla")
+    result = audit(example["to_int8"], "binary32", "int8", random="bits:32", expect="xla", array="jax")
     assert result, str(result)

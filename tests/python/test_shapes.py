@@ -57,7 +57,7 @@ def mxint8(x, bits):
     blocks = x.astype(np.float64).reshape(-1, 32)
     least = np.abs(blocks).max(axis=1, keepdims=True) * 64 / 127
     scales = 2.0 ** np.clip(np.ceil(np.log2(least)), -127, 127)
-    return to_integer(blocks * 64 / scales, bits.reshape(-1, 32), -127, 127).reshape(-1) / 64, scales
+    return to_integer(blocks * 64 / scales, bits.reshape(-1, 32), -127, 127) / 64 * scales, scales
 
 
 def test_block_scales_come_in_a_tuple_as_values_or_as_codes():
@@ -81,6 +81,26 @@ def test_block_scales_come_in_a_tuple_as_values_or_as_codes():
 def test_wrong_scales_are_named(change, message):
     result = audit(lambda x, bits: change(*mxint8(x, bits)), "binary16", "mxint8", op="block", random="bits:32")
     assert message in result.checks["execution"].findings[0].message
+
+
+def test_a_format_without_a_dtype_comes_as_codes():
+    def kernel(x, bits):
+        assert x.dtype == np.int16
+        return np.minimum((x + bits.astype(np.int32)) >> 8, 127)
+
+    result = audit(kernel, "fixed:bits=16,frac=8", "int8", random="bits:8")
+    assert result.passed, str(result)
+
+
+def test_operands_come_in_their_own_dtypes():
+    def add(x, x2, bits):
+        assert (x.dtype, x2.dtype) == (np.float16, np.int8)
+        return to_integer(x.astype(np.float64) + x2, bits, -128, 127)
+
+    options = {"op": "add", "from2": np.int8, "random": "bits:32"}
+    result = audit(add, "binary16", "int8", **options)
+    assert result.passed, str(result)
+    assert "neighbors" in audit(lambda x, x2, bits: add(x, ~x2, bits), "binary16", "int8", **options).failed
 
 
 def test_every_option_is_a_typed_keyword():
