@@ -58,7 +58,7 @@ constexpr std::array<Control, 20> controls{{
   {"nan-for-zeros", "exact-values", "blocks: a block of zeros gets a NaN scale", Fault::nan_for_zeros},
   {"least-scale", "neighbors", "blocks: under the scale 2^-127, elements are divided by 2^-126", Fault::least_scale},
   {"unrounded-scale", "neighbors", "blocks: elements are divided by the scale before it is rounded", Fault::unrounded_scale},
-  {"coarse-reciprocal", "probability", "quantisers: 1 / scale is kept in 8 bits", Fault::coarse_reciprocal},
+  {"coarse-reciprocal", "neighbors", "quantisers: 1 / scale is kept in 8 bits, which shows unless it is a power of two", Fault::coarse_reciprocal},
   {"value-plus-uniform", "exact-values", "--op quantise: floor(value + uniform), the sum rounded to binary32", Fault::value_plus_uniform},
   {"late-zero-point", "overflow", "--op quantise: the zero point is added after the clamp, and wraps", Fault::late_zero_point},
 }};
@@ -186,6 +186,12 @@ class QuantiserKernel final : public Kernel {
     return word << (64 - (rule_.bits > 0 ? rule_.bits : bits));
   }
 
+  bool goes_away(const builtin::Site& site, std::uint64_t u) const {
+    if (rule_.bits == 0) return site.v + u < u;
+    const std::uint64_t r = (site.input.negative && rule_.on_signed_values ? ~u : u) >> (64 - rule_.bits);
+    return (rule_.on_magnitudes(site.input.negative).count(site.at.position) + r) >> rule_.bits != 0;
+  }
+
   Code round_one(builtin::Site& site, double x, const Factor& factor, std::uint64_t u) const {
     const auto narrowed = [&](double value) { return factor.is_narrow ? static_cast<float>(value) : value; };
     const double late = fault_ == Fault::late_zero_point ? factor.zero_point : 0;
@@ -196,12 +202,7 @@ class QuantiserKernel final : public Kernel {
     if (std::isfinite(x) || cast_.to.is_fixed() || !cast_.to.has_nan()) target = std::clamp(target, lowest_, largest_);
     const auto code = std::bit_cast<Code>(target);
     if (site.signature == nullptr || code != site.x) site.move_to(cast_, code);
-    const bool away = rule_.bits == 0
-                          ? site.v + u < u
-                          : (rule_.on_magnitudes(site.input.negative).count(site.at.position) +
-                             ((site.input.negative && rule_.on_signed_values ? ~u : u) >> (64 - rule_.bits))) >>
-                                    rule_.bits !=
-                                0;
+    const bool away = goes_away(site, u);
     return late == 0 ? site.pick(away) : (site.pick(away) + static_cast<std::int64_t>(late)) & low_mask(cast_.to.bits);
   }
 

@@ -20,6 +20,10 @@ void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::s
 bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
 /// Results that no draw should give under the scale that came with them.
 void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
+/// Names the rounded sum behind integers that move, in the draws on `plan_integers`. It comes before `judge_elements`.
+void judge_integers(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
+inline constexpr std::string_view floor_first =
+    "in place of floor(value + uniform), take the floor first, and add 1 when the draw is below what that dropped";
 void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
 
 /// Searches the tallies and deeper draws for a wrong probability, and tests it on fresh ones. It adds its own tallies.

@@ -24,14 +24,19 @@ struct Cause {
 };
 
 constexpr std::string_view moves = "moves inputs whose targets are representable";
+constexpr std::string_view clamps_early = "clamps before it adds the zero point";
 
-Cause cause_of(const Bench& bench, const ElementTally& element) {
+Cause cause_of(const Bench& bench, const ElementTally& element, const Scaling& scaling) {
   const Target& target = element.target;
   const WrongResult& wrong = *element.first_wrong;
   const CheckId id = target.is_representable() ? CheckId::exact_values : CheckId::neighbors;
   const Class kind = bench.calls.signature.result_format().decode(wrong.y).kind;
   if (std::isnan(wrong.place) && kind != Class::nan)
     return {CheckId::neighbors, "gives results that are no element under their scale"};
+  const Real quotient = target.value - scaling.zero_point;
+  const Real clamped = std::clamp(quotient, -largest_of(bench.to(), true), largest_of(bench.to()));
+  if (scaling.zero_point != 0 && clamped != quotient && wrong.place == clamped + scaling.zero_point)
+    return {CheckId::overflow, clamps_early};
   if (target.excess > 0) {
     return {CheckId::overflow, bench.session.options.contract.overflow
                                    ? "does not overflow as declared"
@@ -39,20 +44,6 @@ Cause cause_of(const Bench& bench, const ElementTally& element) {
   }
   if (!std::isfinite(wrong.place)) return {CheckId::neighbors, "gives NaN or infinity for finite inputs"};
   return {id, id == CheckId::exact_values ? moves : "gives results that are not neighbors of their targets"};
-}
-
-/// A sum of 24 bits rounds up to the next integer for a share of the draws that grows with the value, and never at 0.
-bool is_rounded_sum(const Bench& bench, std::span<const Tally> tallies) {
-  const auto fits = [](const ElementTally& element) {
-    const Real due = static_cast<Real>(element.draws) * std::abs(element.target.nearest) * 0x1p-24L;
-    return element.wrong == 0 || !element.target.is_representable() ||
-           (element.first_wrong->place == element.target.nearest + 1 && due > 0 &&
-            static_cast<Real>(element.wrong) <= 4 + 4 * due);
-  };
-  return bench.to().is_fixed() && std::ranges::all_of(tallies, [&](const Tally& tally) {
-           return std::ranges::all_of(
-               tally.scales, [&](const ScaleTally& under) { return std::ranges::all_of(under.elements, fits); });
-         });
 }
 
 std::string usual_fix(const Bench& bench, const Cause& cause) {
@@ -163,7 +154,7 @@ void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier&
     for (const ScaleTally& under : tally.scales) {
       for (const ElementTally& element : under.elements) {
         if (element.wrong == 0) continue;
-        Cause cause = cause_of(bench, element);
+        Cause cause = cause_of(bench, element, under.scaling);
         cause.is_tiny = bench.targets.is_tiny(real_of(bench.from(), element.x), under.scaling);
         causes[cause].add(bench, {&tally, &under, &element});
       }
@@ -179,19 +170,39 @@ void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier&
     const bool wraps =
         cause.id == CheckId::overflow && (*seen).element->first_wrong->place * (*seen).element->target.value < 0;
     if (!is_named(cause) && causes.contains({cause.id, cause.text})) continue;
-    if (misses_neighbors && cause.id != CheckId::neighbors && is_finite && !wraps) {
+    if (cause.text == moves && dossier.preferred.contains(cause.id)) continue;
+    if (misses_neighbors && cause.id != CheckId::neighbors && is_finite && !wraps && cause.text != clamps_early) {
       dossier.statuses[cause.id].fails_with_another = true;
       dossier.statuses[cause.id].summary = "follows from neighbors";
       continue;
     }
-    Finding finding = element_finding(bench, cause, seen);
-    if (cause.text == moves && is_rounded_sum(bench, tallies)) {
-      finding.message = "the kernel moves representable inputs: value plus uniform is itself rounded before the floor";
-      finding.fix = "take the floor first, and add 1 when the draw is below what that dropped";
-      dossier.preferred.insert(cause.id);
-    }
-    dossier.add(cause.id, std::move(finding));
+    dossier.add(cause.id, element_finding(bench, cause, seen));
   }
+}
+
+void judge_integers(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
+  Sightings moved;
+  // A sum of 24 bits rounds up to the next integer for a share of the draws that grows with the value, and never at 0.
+  bool is_rounded_sum = true;
+  for (const Tally& tally : tallies) {
+    const ScaleTally& under = tally.scales.front();
+    for (const ElementTally& element : under.elements) {
+      if (element.wrong == 0 || !element.target.is_representable()) continue;
+      const Real due = static_cast<Real>(element.draws) * std::abs(element.target.nearest) * 0x1p-24L;
+      is_rounded_sum = is_rounded_sum && element.first_wrong->place == element.target.nearest + 1 && due > 0 &&
+                       static_cast<Real>(element.wrong) <= 4 + 4 * due;
+      moved.add(bench, {&tally, &under, &element});
+    }
+  }
+  if (!moved || !is_rounded_sum) return;
+  Finding finding = element_finding(
+      bench,
+      {CheckId::exact_values, "moves representable inputs: value plus uniform is itself rounded before the floor"},
+      moved);
+  finding.fix = floor_first;
+  finding.extent = "a value of 2^e goes up for about one draw in 2^(24 - e)";
+  dossier.add(CheckId::exact_values, std::move(finding));
+  dossier.preferred.insert(CheckId::exact_values);
 }
 
 void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {

@@ -1,7 +1,7 @@
 #include <sraudit/properties/quantiser_result.hpp>
 
 #include <fmt/format.h>
-#include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/block_checks.hpp>
 #include <sraudit/properties/summary.hpp>
 
 namespace sraudit::quantiser {
@@ -125,6 +125,9 @@ Result quantiser_result(const Bench& bench, const Dossier& dossier) {
     between = {between.id, Verdict::inconclusive, between.evidence, "calls cannot be compared while lanes share draws"};
   for (const CheckId id : own.preferred) {
     if (own.failed(id)) check_of(result, id).findings.clear();
+  }
+  for (Finding& finding : check_of(result, exact_values).findings) {
+    if (bench.to().is_fixed() && finding.fix.empty()) finding.fix = floor_first;
   }
   explain_pin(bench, result);
   for (const auto& [id, status] : own.statuses)

@@ -140,7 +140,9 @@ class OutputAudit {
     }
     const bool has_wrong_scales = dossier_.failed(neighbors);
     test_probabilities(bench_, tallies, dossier_);
+    const std::size_t integers = tallies.size();
     if (!at_) add(plan_integers(bench_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
+    judge_integers(bench_, std::span(tallies).subspan(integers), dossier_);
     if (!has_wrong_scales) judge_elements(bench_, tallies, dossier_);
     cover({neighbors, exact_values, overflow, batch}, Evidence::probed);
     cover({probability}, Evidence::sampled);

@@ -1,0 +1,226 @@
+#include <cmath>
+#include <sraudit/adapters/quantiser_builtin.hpp>
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/scaled_target.hpp>
+#include "harness.hpp"
+
+namespace sraudit::quantiser {
+namespace {
+
+using harness::finding;
+using harness::ids;
+using harness::quick;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// A block format, or else the elements of a quantiser that is given its scale and zero point.
+KernelRequest request_for(const std::string& name, const char* to, const char* random, Second second = Second::none,
+                          const char* from = "binary32", Output output = Output::code) {
+  const BlockFormat* block = find_block_format(to);
+  Scheme scheme =
+      block != nullptr ? Scheme::of(*block) : Scheme{.scale = parse_format("binary32"), .has_zero_point = true};
+  scheme.second = second;
+  KernelRequest request{"builtin:" + name, parse_format(from), parse_format(block != nullptr ? block->element : to),
+                        Randomness::parse(random), output};
+  request.shape = scheme.shape(output == Output::code ? request.to : request.from);
+  return request;
+}
+
+Result audit_of(const KernelRequest& request, const Options& options = quick()) {
+  return audit(*open_builtin(request), options);
+}
+
+std::string fact(const Result& result, std::string_view id) {
+  return std::get<std::string>(std::ranges::find(result.facts, id, &Fact::id)->value.value());
+}
+
+/// The right quantiser, with something done to each call before or after it.
+class Altered final : public Kernel {
+ public:
+  using Change = std::function<void(Kernel& right, const Call&)>;
+
+  Altered(const KernelRequest& request, Change change)
+      : Kernel("test", request.signature()), right_(open_builtin(request)), change_(std::move(change)) {}
+
+  void run(const Call& call) override { change_(*right_, call); }
+
+ private:
+  std::unique_ptr<Kernel> right_;
+  Change change_;
+};
+
+Result audit_altered(const char* to, const char* random, Altered::Change change) {
+  Altered kernel(request_for("quantiser", to, random), std::move(change));
+  return audit(kernel, quick());
+}
+
+TEST(ScaleRules, StepWhereTheirFormulasDo) {
+  const auto scales = [](const char* name) {
+    std::vector<Real> found;
+    for (const Real amax : {4.0L, 5.0L, 6.0L, 6.5L, 7.0L})
+      found.push_back(parse_scale_rule(name).scale_for(parse_format("e2m1"), parse_format("e8m0"), amax));
+    return found;
+  };
+  EXPECT_THAT(scales("floor"), ElementsAre(1, 1, 1, 1, 1));
+  EXPECT_THAT(scales("rceil"), ElementsAre(1, 1, 1, 2, 2));
+  EXPECT_THAT(scales("even"), ElementsAre(1, 1, 1, 1, 2));
+  EXPECT_THAT(scales("ceil-exponent"), ElementsAre(1, 2, 2, 2, 2));
+  EXPECT_THAT(scales("nearest-exponent"), ElementsAre(1, 1, 2, 2, 2));
+  EXPECT_THAT(scales("nearest"), ElementsAre(0.5, 1, 1, 1, 1));
+  EXPECT_THAT(scales("down"), ElementsAre(0.5, 0.5, 1, 1, 1));
+  EXPECT_EQ(parse_scale_rule("floor").scale_for(parse_format("e2m1"), parse_format("e8m0"), 0x1p-140L), 0x1p-127L);
+  EXPECT_THROW(parse_scale_rule("up"), InputError);
+}
+
+TEST(Targets, AllowTheKernelsOwnRoundingOnlyWhereAScaleIsNoPowerOfTwo) {
+  const Signature signature = request_for("quantiser", "int8", "seed").signature();
+  const Targets targets(signature, Scheme::of(signature), {});
+  EXPECT_TRUE(targets.of(25, {0.25, 1, 3}).is_representable());
+  const Target near = targets.of(300, {3});
+  EXPECT_EQ(std::tuple(near.first, near.nearest, near.last), std::tuple(99, 100, 101));
+  EXPECT_NEAR(near.leaving.high, 100 * 0x1p-21 + 0x1p-16, 1e-12);
+  const Target between = targets.of(1, {4, 1, -7});
+  EXPECT_EQ(std::tuple(between.first, between.last), std::tuple(-7, -6));
+  EXPECT_NEAR(between.leaving.low, 0.25, 0x1p-15);
+}
+
+TEST(Quantisers, RightOnesPass) {
+  for (const KernelRequest& request :
+       {request_for("quantiser", "mxfp4", "bits:32"), request_for("quantiser", "nvfp4", "seed"),
+        request_for("quantiser", "mxint8_block", "hidden", Second::none, "bfloat16"),
+        request_for("quantiser", "mxfp8_e5m2", "bits:32", Second::none, "binary16", Output::value),
+        request_for("quantiser", "nvfp4", "bits:32", Second::columns), request_for("quantiser", "uint8", "seed"),
+        request_for("quantiser", "int16", "bits:32", Second::none, "binary32", Output::value)}) {
+    const Result result = audit_of(request);
+    EXPECT_EQ(result.verdict, Verdict::pass) << result.to << ' ' << result.random;
+  }
+}
+
+TEST(Quantisers, EachScaleRuleIsNamedAndClipsOnlyIfItCan) {
+  for (const BuiltinInfo& info : quantiser_builtins()) {
+    if (!info.name.starts_with("scale-")) continue;
+    const Result result =
+        audit_of(request_for(std::string(info.name), "mxfp6_e2m3", "bits:32", Second::none, "bfloat16"));
+    EXPECT_EQ("scale-" + fact(result, "scale-rule"), info.name);
+    EXPECT_EQ(ids(result), info.caught_by.empty() ? std::vector<std::string>{} : std::vector<std::string>{"overflow"});
+    EXPECT_EQ(fact(result, "clipping-bias") == "0", info.caught_by.empty()) << info.name;
+  }
+}
+
+TEST(Quantisers, ClippingIsMeasuredApartFromRoundingAndCanBeDeclared) {
+  const KernelRequest request = request_for("scale-floor", "mxfp4", "bits:32", Second::none, "bfloat16");
+  const Result result = audit_of(request);
+  // The largest input below 8 is 8 - 1/32, and the top gap is 2.
+  EXPECT_EQ(fact(result, "clipping-bias"), "-63/64");
+  EXPECT_EQ(result.bias.mean, Quantity("0"));
+  EXPECT_EQ(finding(result, "overflow").witness.value().value, "7");
+  EXPECT_EQ(finding(result, "overflow").accept, "--scale-rule floor");
+  EXPECT_EQ(audit_of(request, quick({.scale_rule = "floor"})).verdict, Verdict::pass);
+  EXPECT_EQ(audit_of(request, quick({.may_clip = true})).verdict, Verdict::pass);
+  EXPECT_EQ(finding(audit_of(request, quick({.scale_rule = "ceil"})), "overflow").message,
+            "the scales do not follow the rule ceil, but floor");
+
+  Options replay = quick();
+  replay.at = 0x40e0;
+  EXPECT_THAT(ids(audit_of(request, replay)), ElementsAre("overflow"));
+  replay.at = 0x40a0;
+  EXPECT_EQ(audit_of(request, replay).verdict, Verdict::pass);
+}
+
+TEST(Quantisers, EachFaultIsCaughtWithItsCause) {
+  const std::map<std::string_view, std::tuple<const char*, const char*, const char*>> cases{
+      {"block-draw", {"mxfp4", "seed", "one draw serves every element of a block"}},
+      {"blocks-repeat", {"nvfp4", "bits:32", "blocks b and b + 1 of a call use the same draws"}},
+      {"stuck-last", {"mxfp8", "bits:32", "position 31 of a block is stuck"}},
+      {"outputs-share", {"nvfp4", "seed", "the two outputs of a call share randomness, at different elements"}},
+      {"next-scale", {"mxfp4", "hidden", "belongs to another block"}},
+      {"amax-skips-last", {"mxint8_block", "seed", "overlooks position 31"}},
+      {"huge-scale", {"mxfp8", "bits:32", "too large"}},
+      {"nan-for-zeros", {"nvfp4", "bits:32", "a block of zeros"}},
+      {"least-scale", {"mxfp4", "bits:32", "on tiny inputs or scales"}},
+      {"unrounded-scale", {"nvfp4", "bits:32", "not neighbors of their targets"}},
+      {"coarse-reciprocal", {"int8", "bits:32", "not neighbors of their targets"}},
+      {"value-plus-uniform", {"int16", "hidden", "value plus uniform is itself rounded"}},
+      {"late-zero-point", {"uint8", "bits:32", "clamps before it adds the zero point"}}};
+  for (const BuiltinInfo& info : quantiser_builtins()) {
+    if (info.caught_by.empty() || info.name.starts_with("scale-")) continue;
+    const auto [to, random, cause] = cases.at(info.name);
+    const Second second = info.name == "outputs-share" ? Second::columns : Second::none;
+    const Result result = audit_of(request_for(std::string(info.name), to, random, second));
+    EXPECT_THAT(result.check(info.caught_by).findings,
+                testing::Contains(testing::Field(&Finding::message, HasSubstr(cause))))
+        << info.name;
+  }
+}
+
+TEST(Quantisers, FewRandomBitsAreNamedAndCanBeDeclared) {
+  const KernelRequest request = request_for("fastest:3", "nvfp4", "bits:3");
+  const Result result = audit_of(request);
+  EXPECT_THAT(ids(result), ElementsAre("probability", "mean-bias"));
+  EXPECT_EQ(result.identified, (Identified{"fastest", 3}));
+  EXPECT_EQ(audit_of(request, quick({.expect = FiniteRule{Rule::fastest, 3}})).verdict, Verdict::pass);
+}
+
+TEST(Quantisers, AWrongProbabilityUnderOneRemoteScaleIsFound) {
+  const Result result = audit_altered("mxfp4", "bits:32", [](Kernel& right, const Call& call) {
+    right.run(call);
+    std::vector<std::uint32_t> words(call.words.as<std::uint32_t>(), call.words.as<std::uint32_t>() + call.size);
+    for (std::size_t i = 0; i < call.size; ++i) words[i] /= call.results[1].get(i / 32) == 127 - 90 ? 2 : 1;
+    Call again = call;
+    again.words.data = reinterpret_cast<std::byte*>(words.data());
+    right.run(again);
+  });
+  EXPECT_THAT(ids(result), ElementsAre("probability"));
+  EXPECT_THAT(finding(result, "probability").message, HasSubstr("under the scale 2^-90"));
+}
+
+TEST(Quantisers, ThePinHidesNotEvenTheLastElementOfACall) {
+  const Result result = audit_altered("nvfp4", "seed", [](Kernel& right, const Call& call) {
+    Call fixed = call;
+    fixed.seed = 1;
+    right.run(fixed);
+    const Code last = call.y().get(call.size - 1);
+    right.run(call);
+    call.y().set(call.size - 1, last);
+  });
+  EXPECT_EQ(finding(result, "lanes").message, "element 47 of a call of 48 is not fair");
+}
+
+TEST(Quantisers, MisusedArraysFailBatch) {
+  const auto message = [](const Altered::Change& after) {
+    const Result result = audit_altered("mxfp4", "bits:32", [&](Kernel& right, const Call& call) {
+      right.run(call);
+      after(right, call);
+    });
+    return finding(result, "batch").message;
+  };
+  EXPECT_EQ(message([](Kernel&, const Call& call) { call.results[1].set(call.size / 32, 0); }),
+            "the kernel writes past the end of scales");
+  EXPECT_THAT(message([](Kernel&, const Call& call) {
+                auto* y = call.y().as<std::uint8_t>();
+                for (std::size_t i = 0; i < call.size; i += 2) std::swap(y[i], y[i + 1]);
+              }),
+              HasSubstr("each 2 are reversed"));
+}
+
+TEST(Quantisers, NanMustSurviveWhereTheElementsHaveOne) {
+  const Result result = audit_altered("mxfp8", "bits:32", [](Kernel& right, const Call& call) {
+    right.run(call);
+    for (std::size_t i = 0; i < call.size; ++i) {
+      if (call.x().get(i) == 0x7fffffff) call.y().set(i, 0);
+    }
+  });
+  EXPECT_THAT(ids(result), ElementsAre("specials"));
+  EXPECT_EQ(finding(result, "specials").witness.value().code, "0x7fffffff");
+}
+
+TEST(Quantisers, ASmallBudgetLeavesThemInconclusive) {
+  Options options;
+  options.budget = 10'000;
+  const Result result = audit_of(request_for("quantiser", "mxfp4", "seed"), options);
+  EXPECT_EQ(result.verdict, Verdict::inconclusive);
+  EXPECT_LE(result.evaluations, 10'000);
+}
+
+}  // namespace
+}  // namespace sraudit::quantiser
