@@ -48,7 +48,7 @@ struct OnArrays {
  private:
   template <class T>
   static Parameter parameter() {
-    using Type = typename Passed<T>::Type;
+    using Type = Passed<T>::Type;
     return {Passed<T>::form, Element::of<Type>(), std::is_same_v<Type, typename Passed<X>::Type>};
   }
 
@@ -146,7 +146,7 @@ Result audit_callable(Kernel& kernel, Options options);
 /// size.
 template <class F>
 class Callable final : public Kernel {
-  using Adapter = typename detail::AdapterOf<F>::Type;
+  using Adapter = detail::AdapterOf<F>::Type;
 
  public:
   /// A cast. `random` is "bits:N", "seed", "seed:64", either with "+offset", or "hidden". Throws InputError.

@@ -30,7 +30,7 @@ std::string replaced(std::string text, const std::string& old, const std::string
 /// With each {key} replaced by the case's value.
 std::string filled_in(std::string text, const Choice& choice) {
   for (const auto& [key, value] : choice) {
-    if (key != "kernel" && key != "capture") text = replaced(text, "{" + key + "}", value);
+    if (key != "kernel" && key != "capture") text = replaced(text, fmt::format("{{{}}}", key), value);
   }
   return text;
 }
@@ -165,7 +165,8 @@ class Expansion {
 
   /// For a shell's double quotes, which stay readable inside the single ones of a replay command.
   static std::string escaped(std::string text) {
-    for (const std::string special : {"\\", "\"", "$", "`"}) text = replaced(text, special, "\\" + special);
+    for (const std::string special : {"\\", "\"", "$", "`"})
+      text = replaced(text, special, fmt::format("\\{}", special));
     return text;
   }
 

@@ -32,7 +32,7 @@ std::string script(const std::string& row, const std::string& last = R"(print "e
          row + " } " + last + " }'";
 }
 
-const std::string truncates = R"(printf "%x\n", $x >> 16;)";
+constexpr const char* truncates = R"(printf "%x\n", $x >> 16;)";
 
 template <class T>
 Column column_of(std::vector<T>& values) {
@@ -117,8 +117,8 @@ TEST(Pipe, AProgramThatCannotSpeakIsRefusedWithTheCause) {
       {"echo sraudit text; exec cat", "too wide"},
       {script(R"(print "1.0\n";)"), "no hexadecimal code"},
       {script(R"(print $x >> 24, " 0\n";)"), "too many numbers"},
-      {script(truncates + truncates), "too many rows"},
-      {script("next if $_ == 1; " + truncates), "too few rows"},
+      {script(std::string(truncates) + truncates), "too many rows"},
+      {script(std::string("next if $_ == 1; ") + truncates), "too few rows"},
       {script(truncates, R"(print "end\n"; exit)"), "exits with status 0"}};
   for (const auto& program : programs) {
     EXPECT_THAT([&] { open_process(request_for(program.first)); },
@@ -133,7 +133,7 @@ TEST(Pipe, AStallIsToldFromABuffer) {
   const std::vector<std::pair<std::string, std::string>> programs{
       {"cat", "gives no greeting"},
       {R"(perl -e 'print "sraudit text\n"; 1 while <STDIN>')", "buffers its output"},
-      {script("$| = 0; " + truncates), "buffers its output"},
+      {script(std::string("$| = 0; ") + truncates), "buffers its output"},
       {script(truncates, ""), "32 of 32 rows but not the line 'end'"}};
   for (const auto& program : programs) {
     EXPECT_THAT([&] { open_process(request_for(program.first), 0.5); },
@@ -142,12 +142,13 @@ TEST(Pipe, AStallIsToldFromABuffer) {
 }
 
 TEST(Pipe, ASlowAnswerThatKeepsComingIsNoStall) {
-  const auto kernel = open_process(request_for(script("select undef, undef, undef, 0.1 if $x == 0; " + truncates)), 1);
+  const auto kernel =
+      open_process(request_for(script(std::string("select undef, undef, undef, 0.1 if $x == 0; ") + truncates)), 1);
   EXPECT_EQ(run(*kernel, std::vector<std::uint32_t>(15)).size(), 15);
 }
 
 TEST(Pipe, DyingOnOneInputIsTheKernelsFailureAndTheNextCallStartsAfresh) {
-  const auto kernel = open_process(request_for(script(R"(die "no zeros\n" if $x == 0; )" + truncates)));
+  const auto kernel = open_process(request_for(script(std::string(R"(die "no zeros\n" if $x == 0; )") + truncates)));
   EXPECT_THAT([&] { run(*kernel, {1, 0}); },
               ThrowsMessage<KernelError>(AllOf(HasSubstr("exits with status"), HasSubstr("no zeros"))));
   EXPECT_THAT(run(*kernel, {0x50000}), ElementsAre(5));

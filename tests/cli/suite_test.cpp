@@ -45,20 +45,23 @@ class Suite : public testing::Test {
   std::filesystem::path folder = testing::TempDir() + "sraudit $suite " + std::to_string(getpid());
 };
 
-const std::string matrix = R"([[case]]
+std::string matrix() {
+  return R"([[case]]
 kernel = "lib.so:to_{to}"
 from = "f32"
 to = ["e4m3", "e5m2"]
 expect = ["ideal", "even:3"]
 exclude = [{ to = "e5m2", expect = "even:3" }]
 )";
+}
 
 TEST_F(Suite, ListsMakeEveryCombinationAndFiltersChooseAmongThem) {
-  EXPECT_THAT(names(matrix), ElementsAre("lib.so:to_e4m3/f32-e4m3/ideal", "lib.so:to_e4m3/f32-e4m3/even:3",
-                                         "lib.so:to_e5m2/f32-e5m2/ideal"));
-  EXPECT_THAT(names(matrix, {"E5M2", "*/even:?"}),
+  EXPECT_THAT(names(matrix()), ElementsAre("lib.so:to_e4m3/f32-e4m3/ideal", "lib.so:to_e4m3/f32-e4m3/even:3",
+                                           "lib.so:to_e5m2/f32-e5m2/ideal"));
+  EXPECT_THAT(names(matrix(), {"E5M2", "*/even:?"}),
               ElementsAre("lib.so:to_e4m3/f32-e4m3/even:3", "lib.so:to_e5m2/f32-e5m2/ideal"));
-  EXPECT_THAT([&] { names(matrix, {"e4m3", "e2m1"}); }, ThrowsMessage<InputError>(HasSubstr("'e2m1' matches no case")));
+  EXPECT_THAT([&] { names(matrix(), {"e4m3", "e2m1"}); },
+              ThrowsMessage<InputError>(HasSubstr("'e2m1' matches no case")));
 }
 
 TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
@@ -66,16 +69,16 @@ TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
   std::string many = "[1";
   for (int i = 2; i < 200; ++i) deep += ".a", many += "," + std::to_string(i);
   const std::vector<std::pair<std::string, std::string>> files{
-      {matrix + "tolerence = 0.5", ":7: unknown key 'tolerence' in [[case]] (did you mean 'tolerance'?)"},
+      {matrix() + "tolerence = 0.5", ":7: unknown key 'tolerence' in [[case]] (did you mean 'tolerance'?)"},
       {"[[cases]]", ":1: unknown key 'cases' in the suite (did you mean 'case'?)"},
-      {matrix + "alpha = 0.1", "one false-alarm budget"},
-      {matrix + "seed = []", ":7: this list is empty"},
-      {matrix + "capture = 'a.csv'", "not both"},
-      {matrix + "deviation = { check = 'special', reason = 'r' }", "did you mean 'specials'"},
-      {matrix + "deviation = { check = 'specials' }", "and a reason"},
-      {matrix + "deviation = { check = 'specials', reason = 'r', when = { to = 'e2m1' } }", "is for no case"},
-      {matrix + matrix, ":7: two cases are called"},
-      {matrix + "seed = " + many + "]\nbudget = " + many + "]", "more than 10000 cases"},
+      {matrix() + "alpha = 0.1", "one false-alarm budget"},
+      {matrix() + "seed = []", ":7: this list is empty"},
+      {matrix() + "capture = 'a.csv'", "not both"},
+      {matrix() + "deviation = { check = 'special', reason = 'r' }", "did you mean 'specials'"},
+      {matrix() + "deviation = { check = 'specials' }", "and a reason"},
+      {matrix() + "deviation = { check = 'specials', reason = 'r', when = { to = 'e2m1' } }", "is for no case"},
+      {matrix() + matrix(), ":7: two cases are called"},
+      {matrix() + "seed = " + many + "]\nbudget = " + many + "]", "more than 10000 cases"},
       {"[[case]]\nkernel = 'k'\nexpect = 'amd-hop'", ":3: no contract is called 'amd-hop' (did you mean 'amd-hip'?)"},
       {"[contracts.xla]", "built-in contract"},
       {"[contracts.c]\noverflow = 'inf'\n[[case]]\nkernel = 'k'\nexpect = 'c'\noverflow = 'nan'", ":6: the contract"},
@@ -88,11 +91,11 @@ TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
     EXPECT_THAT([&] { names(file.first); }, ThrowsMessage<InputError>(HasSubstr(file.second)));
 }
 
-const std::string quick = "[defaults]\nfrom = 'bfloat16'\nto = 'e5m2'\neffort = 'quick'\n";
+std::string quick() { return "[defaults]\nfrom = 'bfloat16'\nto = 'e5m2'\neffort = 'quick'\n"; }
 
 TEST_F(Suite, ABrokenKernelStopsNothingAndAllowsNoPass) {
   write("echo wrong folder >&2", "dies.sh");
-  const auto [status, suite] = ran(quick + R"([[case]]
+  const auto [status, suite] = ran(quick() + R"([[case]]
 kernel = ["missing.so:f", "exec:sh dies.sh", "builtin:even:3"]
 random = "bits:3"
 expect = "even:3")");
@@ -105,7 +108,7 @@ expect = "even:3")");
 }
 
 TEST_F(Suite, AnOwnContractIsJudgedAndCitedAndADeviationExpected) {
-  const std::string text = quick + R"([contracts.Manual]
+  const std::string text = quick() + R"([contracts.Manual]
 source = "page 7"
 expect = "even:3"
 [[case]]

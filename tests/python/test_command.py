@@ -121,3 +121,18 @@ def test_the_plain_command_says_what_to_install(plain_command, tmp_path, has_pyt
     assert done.returncode == 2
     (line,) = done.stderr.splitlines()
     assert "pip install" in line
+
+
+def test_a_suite_is_handed_over_for_its_python_kernels_and_goes_on_without_the_package(plain_command, tmp_path):
+    (tmp_path / "cast.py").write_text(Path("kernels.py").read_text())
+    (tmp_path / "suite.toml").write_text(
+        '[[case]]\nkernel = ["cast.py:right", "builtin:fastest:16"]\n'
+        'from = "binary32"\nto = "bfloat16"\nrandom = "bits:16"\neffort = "quick"\n'
+    )
+
+    def outcomes(**options):
+        done = run(plain_command, "suite", tmp_path / "suite.toml", "--json", **options)
+        return done.returncode, [case["outcome"] for case in json.loads(done.stdout)["cases"]]
+
+    assert outcomes() == (0, ["pass", "pass"])
+    assert outcomes(env={"PATH": str(tmp_path)}) == (2, ["error", "pass"])

@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from auditing import audit
 
 import sraudit
+from auditing import audit
 from sraudit import _core
 
 
