@@ -11,9 +11,4 @@ namespace sraudit {
 void audit_operation(Kernel& kernel, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
                      const Host::Publish& publish);
 
-inline void audit_arithmetic(Kernel& kernel, Workspace& workspace, const Options& options,
-                             const Host::Publish& publish) {
-  audit_operation(kernel, workspace, options, {}, publish);
-}
-
 }  // namespace sraudit

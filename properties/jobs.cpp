@@ -1,5 +1,6 @@
 #include <sraudit/properties/jobs.hpp>
 
+#include <sraudit/adapters/process.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/arithmetic.hpp>
 #include <sraudit/properties/matching.hpp>
@@ -34,6 +35,13 @@ class Views {
   std::unique_ptr<Kernel> unpacked_;
   std::unique_ptr<Kernel> slot_;
 };
+
+/// Text crosses a pipe at about 10^6 elements a second, so by default a standard audit asks less of such a program.
+Options paced(Options options, const Kernel& kernel, int lanes) {
+  if (speaks_text(kernel) && options.effort == Effort::standard && !options.budget && !options.certify)
+    options.budget = (std::uint64_t{1} << 24) * (lanes + 1);
+  return options;
+}
 
 /// The options of one of an audit's parts: each slot, and then the dependence between them.
 Options share_of(Options options, int lanes) {
@@ -83,10 +91,12 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
     note_loaded_modes();
     validate(options, kernel.signature());
     const Views views(kernel, options.contract, slot);
+    const Options own = paced(options, kernel, views.lanes);
     const Op op = kernel.signature().shape.op;
+    if (op >= Op::quantise) return audit_quantiser(*views.whole, workspace, own, publish);
     if (op != Op::cast || options.contract.intermediate)
-      return (op >= Op::quantise ? audit_quantiser : audit_arithmetic)(*views.whole, workspace, options, publish);
-    audit_cast(views, workspace, options, avoided, slot, [&](Result result) {
+      return audit_operation(*views.whole, workspace, own, avoided, publish);
+    audit_cast(views, workspace, own, avoided, slot, [&](Result result) {
       if (views.lanes > 1) result.provenance["lanes"] = std::to_string(views.lanes);
       publish(result);
     });
@@ -105,7 +115,7 @@ Host::Job between_slots_job(const Options& options) {
     // A kernel that makes its own draws has slots only because its vendor declares that they share them.
     if (!kernel.signature().randomness.has_words()) return;
     const Views views(kernel, options.contract, 0);
-    Options own = share_of(options, views.lanes);
+    Options own = share_of(paced(options, kernel, views.lanes), views.lanes);
     own.contract = views.contracts.front();
     try {
       publish(judge_shared_bits(*views.whole, workspace, own));

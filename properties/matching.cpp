@@ -69,7 +69,8 @@ std::size_t closest_reading(Session& session, std::span<const Contract> readings
 }
 
 void find_matches(Session& session, std::span<const Contract> contracts, int slot) {
-  if (session.status(CheckId::batch).failed() || !session.avoided.empty() || session.options.at) return;
+  const Status& batch = session.status(CheckId::batch);
+  if (!batch.covered || batch.failed() || !session.avoided.empty() || session.options.at) return;
   const std::uint64_t count = session.scaled(1 << 16, 1 << 13);
   for (const Contract& contract : contracts) {
     const Conformance conformance(session.signature, contract);

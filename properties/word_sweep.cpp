@@ -112,12 +112,14 @@ SweepResult sweep_words(Session& session, const Predictions& predictions, std::u
   std::size_t probes = 0;
   for (const Side& side : sides) probes += side.probes.size();
   const std::uint64_t each = std::bit_floor(evaluations / std::max<std::size_t>(probes, 1));
+  // A whole chunk is the least that can be run.
+  const bool is_affordable = each >= chunk || (each >= chunk / 4 && chunk * probes <= session.remaining() / 2);
   std::vector<Unit> units;
   Wide cost = 0;
   for (const Side& side : sides) {
     const Wide words = side.layout == nullptr ? side.integers : side.integers << std::popcount(side.layout->unused());
     const bool in_turn = words <= each && words == side.integers;
-    for (std::uint64_t first = 0; each >= chunk / 4 && first < std::min<Wide>(each, in_turn ? words : 16 * words);
+    for (std::uint64_t first = 0; is_affordable && first < std::min<Wide>(each, in_turn ? words : 16 * words);
          first += chunk) {
       units.push_back({&side, in_turn ? std::optional(first) : std::nullopt, session.random.next()});
       cost += Wide{chunk} * side.probes.size();
