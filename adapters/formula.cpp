@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {
@@ -43,6 +44,32 @@ std::string describe_step(std::string_view word, Op op) {
   if (word != "result") return std::string(word);
   if (op == Op::cast) return "the input";
   return op == Op::mul ? "the product" : op == Op::div ? "the quotient" : op == Op::sqrt ? "the root" : "the sum";
+}
+
+/// Each step is rounded to `route` on the way, if there is one.
+Exact evaluate_by(const Format* route, Op op, Values values, const FirstRounding& first) {
+  const Rule rule = mode_rules.at(static_cast<std::size_t>(first.mode));
+  const auto step = [&](unsigned which, const Exact& value) {
+    if ((first.steps & which) == 0) return value;
+    return rounded(route == nullptr ? value : rounded(value, *route, rule), first.format, rule);
+  };
+  for (std::size_t i = 0; i < arity(op); ++i) values[i] = step(1U << i, values[i]);
+  if ((first.steps & FirstRounding::reciprocal) != 0) {
+    values[1] = step(FirstRounding::reciprocal, quotient(Exact::of(false, 1, 0), values[1]));
+    op = Op::mul;
+  }
+  if (!is_additive(op)) return step(FirstRounding::result, evaluate(op, values));
+
+  auto [left, right] = addends(op, values);
+  left = step(FirstRounding::product, left);
+  if ((first.steps & FirstRounding::aligned) != 0 && left.is_regular() && right.is_regular()) {
+    if (left.binade() < right.binade()) std::swap(left, right);
+    const int quantum = first.format.gap_exponent(left.binade());
+    left = rounded(left, quantum, rule);
+    right =
+        rounded(right, quantum, first.mode == Mode::floor && left.negative != right.negative ? Rule::ceiling : rule);
+  }
+  return step(FirstRounding::result, sum(left, right));
 }
 
 }  // namespace
@@ -92,8 +119,8 @@ FirstRounding FirstRounding::parse(const Format& format, std::string words, Op o
   return first;
 }
 
-std::string FirstRounding::name(unsigned usual) const {
-  std::vector<std::string_view> words = words_of(steps == usual ? 0 : steps);
+std::string FirstRounding::name(bool with_steps) const {
+  std::vector<std::string_view> words = words_of(with_steps ? steps : 0);
   words.insert(words.begin(), format.name);
   if (mode != Mode::nearest) words.push_back(mode_names.at(static_cast<std::size_t>(mode)));
   return fmt::format("{}", fmt::join(words, ":"));
@@ -136,29 +163,14 @@ Exact evaluate(Op op, const Values& values) {
   return sum(left, right);
 }
 
-Exact evaluate(Op op, Values values, const FirstRounding& first) {
-  if (first.steps == 0) return evaluate(op, values);
-  const Rule rule = mode_rules.at(static_cast<std::size_t>(first.mode));
-  const auto step = [&](unsigned which, const Exact& value) {
-    return (first.steps & which) == 0 ? value : rounded(value, first.format, rule);
-  };
-  for (std::size_t i = 0; i < arity(op); ++i) values[i] = step(1U << i, values[i]);
-  if ((first.steps & FirstRounding::reciprocal) != 0) {
-    values[1] = step(FirstRounding::reciprocal, quotient(Exact::of(false, 1, 0), values[1]));
-    op = Op::mul;
-  }
-  if (!is_additive(op)) return step(FirstRounding::result, evaluate(op, values));
+Exact evaluate(Op op, const Values& values, const FirstRounding& first) {
+  return first.steps == 0 ? evaluate(op, values) : evaluate_by(nullptr, op, values, first);
+}
 
-  auto [left, right] = addends(op, values);
-  left = step(FirstRounding::product, left);
-  if ((first.steps & FirstRounding::aligned) != 0 && left.is_regular() && right.is_regular()) {
-    if (left.binade() < right.binade()) std::swap(left, right);
-    const int quantum = first.format.gap_exponent(left.binade());
-    left = rounded(left, quantum, rule);
-    right =
-        rounded(right, quantum, first.mode == Mode::floor && left.negative != right.negative ? Rule::ceiling : rule);
-  }
-  return step(FirstRounding::result, sum(left, right));
+bool depends_on_route(Op op, const Values& values, const FirstRounding& first) {
+  static const Format binary32 = parse_format("binary32");
+  if (first.steps == 0 || first.mode != Mode::nearest || first.format.bits > 16) return false;
+  return evaluate_by(&binary32, op, values, first) != evaluate_by(nullptr, op, values, first);
 }
 
 }  // namespace sraudit

@@ -46,8 +46,8 @@ struct FirstRounding {
   /// `words` are those, and may name no step. Throws InputError if the operation lacks a step.
   static FirstRounding parse(const Format& format, std::string words, Op op);
 
-  /// "binary32:product:truncate". The steps are left out if they are `usual`.
-  std::string name(unsigned usual) const;
+  /// "binary32:product:truncate".
+  std::string name(bool with_steps) const;
   /// Completes "the kernel ...".
   std::string describe(Op op) const;
 };
@@ -60,6 +60,10 @@ std::array<Exact, 2> addends(Op op, const Values& values);
 
 /// The value that is then rounded stochastically.
 Exact evaluate(Op op, const Values& values);
-Exact evaluate(Op op, Values values, const FirstRounding& first);
+Exact evaluate(Op op, const Values& values, const FirstRounding& first);
+
+/// Code mostly rounds to a 16-bit format from a binary32 result, and beside a tie that gives another value than one
+/// rounding does. Whether it does so here, where a first rounding therefore has two right answers.
+bool depends_on_route(Op op, const Values& values, const FirstRounding& first);
 
 }  // namespace sraudit

@@ -31,6 +31,8 @@ struct Exact {
   int binade() const { return exponent + width - 1; }
   Exact operator-() const { return {kind, !negative, significand, exponent}; }
 
+  bool operator==(const Exact&) const = default;
+
   /// These two are for a finite value.
   Rational rational() const;
   double to_double() const;

@@ -150,7 +150,9 @@ void blame_bets(Session& session, const RunningSums& sums, const std::set<std::s
     status.summary = "follows from probability";
     return;
   }
-  const std::size_t bet = reuses ? *won.lower_bound(RunningSums::first_history_bet) : *won.begin();
+  const auto strength = [&](std::size_t one) { return std::abs(sums.walks.at(one).sum); };
+  const std::size_t bet =
+      *std::ranges::max_element(won.lower_bound(reuses ? RunningSums::first_history_bet : 0), won.end(), {}, strength);
   const double per_step = sums.walks.at(bet).sum / static_cast<double>(sums.roundings);
   Finding& finding = status.findings.emplace_back(finding_at(session, sums.latest));
   finding.message = reuses ? "each sum reuses one draw at every step, so its errors add up in one direction"
@@ -164,7 +166,7 @@ void blame_bets(Session& session, const RunningSums& sums, const std::set<std::s
           : std::array{"away from zero", "toward plus infinity", "in the direction of the sum's error so far"}.at(bet);
   finding.observed = fmt::format("over {} steps of {} sums it is {:+.3g} of a gap {}", count_text(sums.steps()),
                                  session.independence.lanes ? sums.lanes() : 1, per_step, direction);
-  if (remembers)
+  if (bet >= RunningSums::first_history_bet)
     finding.fix = "draw afresh at every step: advance the generator, or key it by the step as well as the element";
 }
 

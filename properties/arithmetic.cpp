@@ -91,18 +91,21 @@ class ArithmeticAudit {
   }
 
  private:
-  Trials choose_trials(std::uint64_t count, bool may_exhaust) {
+  /// The operands are the same whatever the reading, so that calibration sees all that may tell readings apart.
+  Trials choose_trials() const {
     const int bits = options_.effort >= Effort::sweep ? most_exhaustive_bits
                      : session_.scaled(16) >= 8       ? usual_exhaustive_bits
                                                       : usual_exhaustive_bits - 4;
-    return Trials::choose(operation_, count, may_exhaust ? bits : 0, session_.avoided, session_.random);
+    Random random(mix(options_.seed));
+    const std::uint64_t count = std::min<std::uint64_t>(session_.scaled(1 << 15, 256), 1 << 19);
+    return Trials::choose(operation_, count, bits, session_.avoided, random);
   }
 
   /// Takes the reading of the contract under which the fewest results are wrong.
   void calibrate() {
     const std::vector<Reading> readings = Reading::all(signature_, options_.contract);
     if (readings.size() == 1) return;
-    const Trials trials = choose_trials(std::min<std::uint64_t>(session_.scaled(1 << 14, 2048), 1 << 14), false);
+    const Trials trials = choose_trials();
     std::vector<std::vector<Code>> results;
     for (int turn = 0; turn < 4; ++turn) {
       Call call = session_.runner.prepare(Runner::padded(trials.all.size()));
@@ -164,8 +167,7 @@ class ArithmeticAudit {
     calibrate();
     Operands at{options_.at.value_or(0)};
     std::ranges::copy(options_.at_operands, at.begin() + 1);
-    trials_ = options_.at ? Trials::at(operation_, at)
-                          : choose_trials(std::min<std::uint64_t>(session_.scaled(1 << 15, 256), 1 << 19), true);
+    trials_ = options_.at ? Trials::at(operation_, at) : choose_trials();
     set_applicability();
     OperationView& view = view_.emplace(session_, operation_, trials_);
     Inquiry inquiry{session_, operation_, trials_, view};

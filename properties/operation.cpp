@@ -42,8 +42,12 @@ Fixed Target::probability(const std::optional<FiniteRule>& rule) const {
                      rule->bits);
 }
 
-unsigned usual_steps(const Signature& signature, const Format& format) {
-  return plain_steps(signature, format).front();
+std::string flag_of(const Signature& signature, const FirstRounding& first) {
+  const std::vector<unsigned> plain = plain_steps(signature, first.format);
+  const bool is_plain =
+      first.steps == plain.front() ||
+      (first.steps == (FirstRounding::product | FirstRounding::result) && plain.front() == FirstRounding::result);
+  return "--intermediate " + first.name(!is_plain);
 }
 
 std::vector<Reading> Reading::all(const Signature& signature, const Contract& contract) {

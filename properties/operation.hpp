@@ -36,8 +36,8 @@ struct Reading {
   static std::vector<Reading> all(const Signature& signature, const Contract& contract);
 };
 
-/// The steps that `--intermediate FORMAT` most plainly stands for.
-unsigned usual_steps(const Signature& signature, const Format& format);
+/// The shortest flag that declares a first rounding.
+std::string flag_of(const Signature& signature, const FirstRounding& first);
 
 /// The arithmetic under audit: it maps operands to their place on the destination's grid, and judges results.
 class Operation {

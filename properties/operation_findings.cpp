@@ -190,7 +190,7 @@ class Explainer {
       const int needed = signature_.to.precision() + 16;
       finding.fix =
           fmt::format("round only once: keep each step exact, or the final result to {} bits or more", needed);
-      flags.push_back("--intermediate " + model.first->name(usual_steps(signature_, model.first->format)));
+      flags.push_back(flag_of(signature_, *model.first));
     } else if (!session_.reference.rule) {
       finding.fix = has_rule ? "use 16 random bits or more, with as many bits of the exact result" : model.last.fix(0);
     }
@@ -343,8 +343,10 @@ class Explainer {
                                   failed.sample ? "about " + estimate_text(to_double(magnitude(failed.error)))
                                                 : "up to " + share_text(to_rational(largest)),
                                   session_.reference.rule ? " from " + session_.reference.name() : "");
-    finding.expected = fmt::format("{} should give {} with probability {}", operation_.name(trial.operands),
-                                   operation_.name_result(trial.target.up), share_text(due));
+    finding.expected =
+        fmt::format("{} should give {} with probability {}", operation_.name(trial.operands),
+                    operation_.name_result(trial.target.up),
+                    due < 1 && 1 - due < Rational::power_of_two(-20) ? "1 - " + share_text(1 - due) : share_text(due));
     finding.observed = "it does so " + describe_frequency(session_, failed);
     if (const auto up = !failed.sample ? failed.up : model ? model->probability(operation_, trial) : std::nullopt) {
       finding.observed += fmt::format(": a bias of {} of a gap{}", signed_share_text(to_rational(*up) - due),

@@ -136,15 +136,22 @@ class Fitting {
     if (rivals_.empty()) return {};
     if (is_sampled_) tell_apart();
 
+    // Of the models that are about as likely as any, the plainest is named.
+    const double least = std::ranges::min(rivals_, {}, &Rival::misfit).misfit;
+    std::erase_if(rivals_, [&](const Rival& rival) { return rival.misfit > least + (is_sampled_ ? decisive : 0); });
+    std::ranges::sort(rivals_, {}, [&](const Rival& rival) {
+      return std::pair(std::max(rival.misfit, least + decisive / 4), rival.order);
+    });
     OperationFit found;
-    // Models that predict alike have the same misfit, and the plainest of them is first.
-    std::ranges::stable_sort(rivals_, {}, &Rival::misfit);
+    const Rival* plain = nullptr;
     for (const Rival& rival : rivals_) {
-      if (rival.misfit > rivals_.front().misfit + (is_sampled_ ? decisive : 0)) break;
-      std::optional<OperationModel>& kept = rival.model.first ? found.rounding : found.plain;
-      if (!rival.model.first && kept && rival.misfit != plain_misfit_) found.is_sure = false;
-      if (!rival.model.first && !kept) plain_misfit_ = rival.misfit;
-      if (!kept) kept = rival.model;
+      if (rival.model.first) {
+        if (!found.rounding) found.rounding = rival.model;
+      } else if (plain == nullptr) {
+        plain = &rival, found.plain = rival.model;
+      } else if (rival.up != plain->up) {
+        found.is_sure = false;
+      }
     }
     return found;
   }
@@ -153,6 +160,7 @@ class Fitting {
   struct Rival {
     OperationModel model;
     double misfit = 0;
+    std::size_t order = 0;
     /// For each trial of the evidence, where some were sampled.
     std::vector<double> up;
   };
@@ -165,9 +173,10 @@ class Fitting {
     for (std::size_t k = 0; k < evidence_.size() && !alive.empty(); ++k) {
       const OperandTrial& trial = all_[evidence_[k]];
       const Target own = alive.front().model.target(operation_, trial);
+      const bool is_open = alive.front().model.leaves_open(operation_, trial);
       for (Rival& rival : alive) {
         const auto up = predict(operation_, rival.model.last, own, trial);
-        rival.misfit += misfit(rival.model, up, trial).value_or(INFINITY);
+        if (!is_open) rival.misfit += misfit(rival.model, up, trial).value_or(INFINITY);
         if (is_sampled_) rival.up.push_back(std::clamp(to_double(up.value_or(0)), 0x1p-24, 1 - 0x1p-24));
       }
       std::erase_if(alive,
@@ -175,6 +184,7 @@ class Fitting {
     }
     for (Rival& rival : alive) {
       best_ = std::min(best_, rival.misfit);
+      rival.order = rivals_.size();
       if (rivals_.size() < most) rivals_.push_back(std::move(rival));
     }
   }
@@ -194,7 +204,10 @@ class Fitting {
           // The squared Hellinger distance is about the evidence in one draw, whichever is right.
           const double rate =
               p == q ? 0 : std::pow(std::sqrt(p) - std::sqrt(q), 2) + std::pow(std::sqrt(1 - p) - std::sqrt(1 - q), 2);
-          if (!all_[evidence_[k]].stray && !all_[evidence_[k]].counted) telling = std::max(telling, {rate, k});
+          const OperandTrial& trial = all_[evidence_[k]];
+          if (rate > telling.first && !trial.stray && !trial.counted && !rival.model.leaves_open(operation_, trial) &&
+              !rivals_.front().model.leaves_open(operation_, trial))
+            telling = {rate, k};
         }
       }
       const auto [rate, k] = telling;
@@ -214,7 +227,6 @@ class Fitting {
   bool has_fault_ = false;
   std::vector<Rival> rivals_;
   double best_ = 1e300;
-  double plain_misfit_ = 0;
 };
 
 }  // namespace
@@ -227,8 +239,12 @@ std::optional<Fixed> OperationModel::probability(const Operation& operation, con
   return predict(operation, last, target(operation, trial), trial);
 }
 
+bool OperationModel::leaves_open(const Operation& operation, const OperandTrial& trial) const {
+  return first && depends_on_route(operation.op(), operation.values(trial.operands), *first);
+}
+
 bool OperationModel::explains(const Operation& operation, const OperandTrial& trial) const {
-  return misfit(*this, probability(operation, trial), trial).has_value();
+  return leaves_open(operation, trial) || misfit(*this, probability(operation, trial), trial).has_value();
 }
 
 OperationFit fit_models(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers) {

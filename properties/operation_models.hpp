@@ -14,6 +14,7 @@ struct OperationModel {
   Target target(const Operation& operation, const OperandTrial& trial) const;
   /// Its probability of giving the result that is up for the trial. Empty when it cannot give what was seen.
   std::optional<Fixed> probability(const Operation& operation, const OperandTrial& trial) const;
+  bool leaves_open(const Operation& operation, const OperandTrial& trial) const;
   bool explains(const Operation& operation, const OperandTrial& trial) const;
 };
 

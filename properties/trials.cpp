@@ -189,7 +189,7 @@ class Collector {
   }
 
   void offer(const Operands& operands) {
-    if (is_avoided(operands)) return;
+    if (is_avoided(operands) || depends_on_route(op_, operation_.values(operands), operation_.reading.first)) return;
     // An update is not asked to recover from a product that overflows, as a fused multiply-add is.
     if (op_ == Op::axpy) {
       const Values values = values_of(signature_, operands);
