@@ -46,6 +46,7 @@ class Explainer {
     OperationFit fit = fit_models(inquiry_, [](const OperandTrial&) { return true; });
     if (!fit) fit = normal_;
     if (!fit) fit = fit_models(inquiry_, [&](const OperandTrial& trial) { return is_normal(trial) && !trial.stray; });
+    if (!fit) fit = fit_models(inquiry_, is_normal, true);
     // A rule is the plainer account, unless the rounding is one that code is known to make.
     const bool is_known =
         fit.rounding &&

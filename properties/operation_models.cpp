@@ -31,7 +31,7 @@ std::optional<Fixed> predict(const Operation& operation, const Behaviour& last, 
   const Target& due = trial.target;
   if (trial.stray)
     return operation.judge(own, trial.stray->y) == Outcome::stray ? std::nullopt : std::optional<Fixed>(0);
-  if (!due.in_range() || own.region == Region::just_past) return due.inexact() ? std::nullopt : std::optional<Fixed>(0);
+  if (!due.in_range()) return 0;
   const Outcome down = operation.judge(due, own.down);
   const Outcome up = operation.judge(due, own.up);
   const Fixed rises = probability_of(last, own);
@@ -92,7 +92,7 @@ std::vector<FirstRounding> first_roundings(const Signature& signature) {
 
 class Fitting {
  public:
-  Fitting(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers)
+  Fitting(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers, bool is_lenient)
       : inquiry_(inquiry), operation_(inquiry.operation), all_(inquiry.trials.all) {
     std::array<std::vector<std::size_t>, 3> tiers;
     for (std::size_t i = 0; i < all_.size(); ++i) {
@@ -102,6 +102,7 @@ class Fitting {
       is_sampled_ = is_sampled_ || (all_[i].target.inexact() && !all_[i].counted && !all_[i].stray);
     }
     has_fault_ = !tiers[0].empty();
+    most_outliers_ = is_lenient ? std::min<std::size_t>(tiers[0].size() / 32, 32) : 0;
     // Wrong trials come first, because they refute the most models.
     for (const std::vector<std::size_t>& tier : tiers) {
       const std::size_t step = tier.size() / (is_sampled_ ? 1024 : 4096) + 1;
@@ -129,7 +130,7 @@ class Fitting {
         return one.kind != Kind::rule || one.rule.bits == 0 || one.rule.bits > 16 || one.rule.on_signed_values ||
                (one.rule.rule != Rule::fastest && one.rule.rule != Rule::ceiling && one.rule.rule != Rule::even);
       });
-      if (rivals_.empty()) {
+      if (rivals_.empty() && most_outliers_ == 0) {
         for (const FirstRounding& first : firsts) try_models(first, lasts);
       }
     }
@@ -161,6 +162,7 @@ class Fitting {
     OperationModel model;
     double misfit = 0;
     std::size_t order = 0;
+    std::size_t outliers = 0;
     /// For each trial of the evidence, where some were sampled.
     std::vector<double> up;
   };
@@ -176,7 +178,12 @@ class Fitting {
       const bool is_open = alive.front().model.leaves_open(operation_, trial);
       for (Rival& rival : alive) {
         const auto up = predict(operation_, rival.model.last, own, trial);
-        if (!is_open) rival.misfit += misfit(rival.model, up, trial).value_or(INFINITY);
+        const std::optional<double> off = is_open ? 0 : misfit(rival.model, up, trial);
+        if (off) {
+          rival.misfit += *off;
+        } else {
+          rival.misfit += ++rival.outliers > most_outliers_ ? INFINITY : 2 * evident_score;
+        }
         if (is_sampled_) rival.up.push_back(std::clamp(to_double(up.value_or(0)), 0x1p-24, 1 - 0x1p-24));
       }
       std::erase_if(alive,
@@ -225,6 +232,7 @@ class Fitting {
   std::vector<std::size_t> evidence_;
   bool is_sampled_ = false;
   bool has_fault_ = false;
+  std::size_t most_outliers_ = 0;
   std::vector<Rival> rivals_;
   double best_ = 1e300;
 };
@@ -240,15 +248,16 @@ std::optional<Fixed> OperationModel::probability(const Operation& operation, con
 }
 
 bool OperationModel::leaves_open(const Operation& operation, const OperandTrial& trial) const {
-  return first && depends_on_route(operation.op(), operation.values(trial.operands), *first);
+  return first && (depends_on_route(operation.op(), operation.values(trial.operands), *first) ||
+                   (!trial.stray && !target(operation, trial).in_range()));
 }
 
 bool OperationModel::explains(const Operation& operation, const OperandTrial& trial) const {
   return leaves_open(operation, trial) || misfit(*this, probability(operation, trial), trial).has_value();
 }
 
-OperationFit fit_models(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers) {
-  return Fitting(inquiry, covers).fit();
+OperationFit fit_models(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers, bool is_lenient) {
+  return Fitting(inquiry, covers, is_lenient).fit();
 }
 
 }  // namespace sraudit

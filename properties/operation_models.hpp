@@ -14,6 +14,7 @@ struct OperationModel {
   Target target(const Operation& operation, const OperandTrial& trial) const;
   /// Its probability of giving the result that is up for the trial. Empty when it cannot give what was seen.
   std::optional<Fixed> probability(const Operation& operation, const OperandTrial& trial) const;
+  /// Whether it says nothing certain of a trial.
   bool leaves_open(const Operation& operation, const OperandTrial& trial) const;
   bool explains(const Operation& operation, const OperandTrial& trial) const;
 };
@@ -31,7 +32,8 @@ struct OperationFit {
 };
 
 /// Fits the trials for which `covers` holds, drawing more where that tells models apart. A first rounding is looked for
-/// only if one of those trials is wrong.
-OperationFit fit_models(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers);
+/// only if one of those trials is wrong. A lenient fit may leave a few wrong trials to other causes.
+OperationFit fit_models(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers,
+                        bool is_lenient = false);
 
 }  // namespace sraudit
