@@ -204,11 +204,14 @@ class Explainer {
         evaluate(operation_.op(), operation_.values(trial.operands, true), operation_.reading.first));
   }
 
-  /// A flush is named only if it accounts for most of the trials on which it alone would show.
+  /// A flush is named only if it accounts for most of the trials on which it alone would show, and most
+  /// normal results are right.
   void detect_flushes() {
     int for_results = 0;
     int for_operands = 0;
+    int elsewhere = -1;
     for (const OperandTrial& trial : all_) {
+      if (kind_of_result(trial) == 0) elsewhere += trial.stray ? 1 : -1;
       const Target flushed = with_flushed_operands(trial);
       if (trial.target.region == Region::subnormal && flushed.floor > 0)
         for_results += trial.stray && operation_.read(trial.stray->y).rank == 0 ? 1 : -1;
@@ -216,8 +219,8 @@ class Explainer {
           (trial.target.region != Region::subnormal || flushed.floor > 0))
         for_operands += trial.stray && operation_.judge(flushed, trial.stray->y) != Outcome::stray ? 1 : -1;
     }
-    flushes_results_ = for_results > 0;
-    flushes_operands_ = for_operands > 0;
+    flushes_results_ = for_results > 0 && elsewhere < 0;
+    flushes_operands_ = for_operands > 0 && elsewhere < 0;
   }
 
   std::string cause_of(const OperandTrial& trial) const {

@@ -13,8 +13,20 @@ constexpr int bias = 15;
 constexpr std::uint32_t sign_bit = 1U << (position_bits + 6);
 constexpr Code stray_code = 0xff;
 
-/// The binades of the guise.
-enum Kind : int { plain, subtracting, second_leads, remote, subnormal, near_zero, even_gap, kinds };
+/// The binades of the guise. Those after `numbered` scramble the number, to give `batch` more trials of all kinds.
+enum Kind : int {
+  plain,
+  subtracting,
+  second_leads,
+  remote,
+  subnormal,
+  near_zero,
+  even_gap,
+  numbered,
+  kinds = numbered + 4
+};
+
+constexpr Code first_code(Kind kind) { return static_cast<Code>(bias + kind) << (position_bits + 1); }
 
 Signature guise(const Randomness& randomness) {
   return {{"trial", position_bits + 7, position_bits + 1, -bias - position_bits}, {"outcome", 7, 1, -bias}, randomness};
@@ -38,12 +50,13 @@ OperationView::OperationView(Session& real, const Operation& operation, Trials& 
       real_(real),
       operation_(operation),
       trials_(trials),
-      pools_(kinds),
+      pools_(numbered),
       guard_(real) {
   fill_pools();
   std::set<Area> unused{{Region::subnormal}, {Region::near_zero}, {Region::zero}, {Region::just_past}};
   for (int binade = -bias; binade <= bias + 1; ++binade) {
-    if (binade < 0 || binade >= kinds || pools_[binade][0].trials.empty()) unused.insert({Region::normal, binade});
+    if (binade < 0 || binade >= kinds || (binade < numbered && pools_[binade][0].trials.empty()))
+      unused.insert({Region::normal, binade});
   }
   const Options& options = real.options;
   session_.emplace(*this, workspace_,
@@ -75,7 +88,7 @@ void OperationView::fill_pools() {
     add(any.at(sign), position, i);
   }
   // Narrow operands reach few positions in any one binade.
-  if (pools_[plain][0].trials.size() < 64) pools_[plain] = any;
+  if (pools_[plain][0].trials.size() < 512) pools_[plain] = any;
   if (sorted.empty()) add(pools_[plain][0], 0, 0);
   pools_[even_gap][0].trials = trials_.even_gap;
   for (auto& [positive, negative] : pools_) {
@@ -86,8 +99,10 @@ void OperationView::fill_pools() {
 
 std::uint32_t OperationView::trial_of(std::uint32_t x) const {
   const auto position = static_cast<std::uint32_t>(x & low_mask(position_bits));
-  if ((x >> position_bits & 1) != 0) return (position - 1) % static_cast<std::uint32_t>(trials_.all.size());
+
   const std::uint32_t kind = ((x & ~sign_bit) >> (position_bits + 1)) - bias;
+  if (kind >= numbered)
+    return static_cast<std::uint32_t>((kind == numbered ? position - 1 : mix(x)) % trials_.all.size());
   const Pool& pool = pools_.at(kind)[(x & sign_bit) == 0 ? 0 : 1];
   if (kind == even_gap) return pool.trials[position * pool.trials.size() >> position_bits];
   auto above = std::ranges::lower_bound(pool.positions, position);
@@ -97,7 +112,7 @@ std::uint32_t OperationView::trial_of(std::uint32_t x) const {
 }
 
 Probe OperationView::probe(std::size_t trial) const {
-  return session_->cast.probe(*session_->home, (std::uint64_t{1} << position_bits) + 1 + trial);
+  return session_->cast.probe_of(first_code(numbered) + 1 + trial);
 }
 
 Cell OperationView::cell(std::size_t trial, std::uint64_t wanted) const {
@@ -110,7 +125,7 @@ Cell OperationView::even_gap_cell(std::uint64_t wanted) const {
   Fixed mean = 0;
   for (const std::uint32_t trial : trials_.even_gap)
     mean += trials_.all[trial].target.probability(real_.reference.rule) / std::ssize(trials_.even_gap);
-  const Probe first = session_->cast.probe_of((Code{bias + even_gap} << (position_bits + 1)) + 1);
+  const Probe first = session_->cast.probe_of(first_code(even_gap) + 1);
   return {first, true, real_.reference.mean_tolerance.around(mean), wanted};
 }
 

@@ -9,9 +9,9 @@ namespace sraudit {
 /// An operation in the guise of a cast, so that the probes of a cast serve it too: `batch`, `lanes`, `streams`, the
 /// search for a layout, counting and sampling.
 ///
-/// Each input of the guise stands for a trial, and goes down, up or astray as that trial does. A binade has two gaps.
-/// In the first, an input stands for the trial of nearest position among one kind of results, a kind to each binade.
-/// In the second, it stands for the trial of that number. Positions are only near, so no verdict may rest on them.
+/// Each input of the guise stands for a trial, and goes down, up or astray as that trial does. In most binades it
+/// stands for the trial of nearest position among one kind of results, and in the others for the trial of that number.
+/// Positions are only near, so no verdict may rest on them.
 class OperationView final : public Kernel {
  public:
   /// Calls are made in `real`, a session of the operation's own kernel. Stray results are entered in the trials.

@@ -32,6 +32,7 @@ class Chooser {
   int result_binade() {
     const int top = top_binade(to_);
     if (random_.below(5) < 2) return home_binade(to_);
+    if (chance(8)) return to_.quantum - between(20, 150);
     if (!chance(3)) return between(to_.quantum - 20, top + 2);
     return std::array{normal_binade(to_) - 1, normal_binade(to_), to_.quantum - 1, to_.quantum, top}.at(
         random_.below(5));
