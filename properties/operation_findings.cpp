@@ -45,7 +45,8 @@ class Explainer {
     if (inquiry_.refuting.empty() && !has_strays) return;
     OperationFit fit = fit_models(inquiry_, [](const OperandTrial&) { return true; });
     if (!fit) fit = normal_;
-    if (!fit) fit = fit_models(inquiry_, [&](const OperandTrial& trial) { return is_normal(trial) && !trial.stray; });
+    if (!fit && !is_mostly_wrong())
+      fit = fit_models(inquiry_, [&](const OperandTrial& trial) { return is_normal(trial) && !trial.stray; });
     if (!fit) fit = fit_models(inquiry_, is_normal, true);
     // A rule is the plainer account, unless the rounding is one that code is known to make.
     const bool is_known =
@@ -89,7 +90,8 @@ class Explainer {
       const int kind = kind_of_result(trial);
       if (cause_ && cause_->explains(operation_, trial) && !session_.options.at) {
         if (!std::exchange(has_cause, true)) status.findings.push_back(probability_finding(failed, cause_, true));
-      } else if ((kind == 2 && flushes_results_) || (trial.has_subnormal_operand && flushes_operands_)) {
+      } else if (is_mostly_wrong() || (kind == 2 && flushes_results_) ||
+                 (trial.has_subnormal_operand && flushes_operands_)) {
         status.fails_with_another = true;
         status.summary = "follows from the wrong results";
       } else if (status.findings.empty() || (has_cause && kind == 2)) {
@@ -140,6 +142,13 @@ class Explainer {
     if (id == cause) return;
     session_.status(id).fails_with_another = true;
     session_.status(id).summary = fmt::format("follows from {}", all_checks()[static_cast<std::size_t>(cause)].id);
+  }
+
+  /// Where most normal results are stray, what the others do says nothing.
+  bool is_mostly_wrong() const {
+    int balance = 0;
+    for (const OperandTrial& trial : all_) balance += kind_of_result(trial) != 0 ? 0 : trial.stray ? 1 : -1;
+    return balance > 0;
   }
 
   std::size_t simplest(const Indices& trials) const {
@@ -204,14 +213,12 @@ class Explainer {
         evaluate(operation_.op(), operation_.values(trial.operands, true), operation_.reading.first));
   }
 
-  /// A flush is named only if it accounts for most of the trials on which it alone would show, and most
-  /// normal results are right.
+  /// A flush is named only if it accounts for most of the trials on which it alone would show.
   void detect_flushes() {
     int for_results = 0;
     int for_operands = 0;
-    int elsewhere = -1;
+
     for (const OperandTrial& trial : all_) {
-      if (kind_of_result(trial) == 0) elsewhere += trial.stray ? 1 : -1;
       const Target flushed = with_flushed_operands(trial);
       if (trial.target.region == Region::subnormal && flushed.floor > 0)
         for_results += trial.stray && operation_.read(trial.stray->y).rank == 0 ? 1 : -1;
@@ -219,8 +226,8 @@ class Explainer {
           (trial.target.region != Region::subnormal || flushed.floor > 0))
         for_operands += trial.stray && operation_.judge(flushed, trial.stray->y) != Outcome::stray ? 1 : -1;
     }
-    flushes_results_ = for_results > 0 && elsewhere < 0;
-    flushes_operands_ = for_operands > 0 && elsewhere < 0;
+    flushes_results_ = for_results > 0 && !is_mostly_wrong();
+    flushes_operands_ = for_operands > 0 && !is_mostly_wrong();
   }
 
   std::string cause_of(const OperandTrial& trial) const {
@@ -323,7 +330,8 @@ class Explainer {
     const Rational exact = is_additive(operation_.op()) ? left.rational() + right.rational()
                            : operation_.op() == Op::div ? values[0].rational() / values[1].rational()
                                                         : evaluate(operation_.op(), values).rational();
-    return probability(*neighbors(signature_.to, exact.abs()), exact.abs());
+    const Rank floor = trial.target.floor;
+    return probability({signature_.to.magnitude(floor), signature_.to.magnitude(floor + 1)}, exact.abs());
   }
 
   Finding probability_finding(const Measurement& failed, const std::optional<OperationModel>& model,
