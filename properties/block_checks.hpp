@@ -8,6 +8,9 @@ namespace sraudit::quantiser {
 /// Makes calls of many lengths between canaries. Returns false when results are left unwritten.
 bool test_arrays(const Bench& bench, Dossier& dossier);
 
+/// The scale up to which one that is too large for its block may be a floor that keeps tiny blocks from dividing by 0.
+Real floor_of_scales(const Bench& bench, std::span<const Tally> tallies);
+
 /// Scales that are invalid, that do not suit their block or that belong to another. Returns whether they can be
 /// matched to their blocks.
 bool judge_scales(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);

@@ -21,15 +21,13 @@ bool follows(const Bench& bench, const ScaleRule& rule, Real amax, const Scaling
 /// The blocks whose scales no floor of the kernel's own has raised.
 std::vector<Sightings::Sighting> telling_blocks(const Bench& bench, std::span<const Tally> tallies) {
   std::vector<Sightings::Sighting> blocks;
-  Real floor = 0x1p-16L;
   for (const Tally& tally : tallies) {
     for (const ScaleTally& under : tally.scales) {
       const Real amax = bench.amax_of(tally.trial);
-      if (amax > 0) floor = std::fmin(floor, std::abs(under.scaling.scale));
       if (under.is_valid() && amax >= smallest_normal_of(bench.from())) blocks.push_back({&tally, &under});
     }
   }
-  floor = std::max({floor, smallest_normal_of(bench.calls.scheme.scale), 0x1p-126L});
+  const Real floor = floor_of_scales(bench, tallies);
   std::erase_if(blocks, [&](const auto& block) {
     const Scaling& scaling = block.under->scaling;
     return std::abs(scaling.scale) <= floor &&

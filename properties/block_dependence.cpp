@@ -131,7 +131,7 @@ bool is_copy(const stats::PairCounts& counts) { return correlation(counts) > 0.9
 
 /// A table of fresh draws, with what it would mean.
 template <class Table, class Name>
-Suspect suspect_of(const BlockMatrix& matrix, double priority, std::size_t position, Table table, Name name) {
+Suspect suspect_of(const BlockMatrix& matrix, double priority, std::size_t position, Table table, const Name& name) {
   return {priority, [=](bool) { return stats::log_p_dependent(table(matrix.draw(16))); },
           [=] {
             const std::vector<Outcomes> rows = matrix.draw();

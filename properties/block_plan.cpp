@@ -50,7 +50,8 @@ class Planner {
     const std::uint64_t pick = random_.below(2 * usual.size());
     const std::int64_t zero_point =
         pick < usual.size() ? usual.at(pick) : lowest + static_cast<std::int64_t>(random_.below(highest - lowest + 1));
-    return {0, code_toward_zero(scheme_.scale, scale), scheme_.has_zero_point ? static_cast<std::int32_t>(zero_point) : 0};
+    return {0, code_toward_zero(scheme_.scale, scale),
+            scheme_.has_zero_point ? static_cast<std::int32_t>(zero_point) : 0};
   }
 
   /// A block with that largest input, at the next position, and others that are at most `share` of it.
@@ -72,7 +73,8 @@ class Planner {
   std::pair<Real, Real> places(const Trial& trial, const Scaling& scaling) const {
     const auto highest = static_cast<Real>(bench_.to().largest_rank());
     if (scheme_.is_given()) return {-static_cast<Real>(bench_.to().largest_rank(true)), highest};
-    const Real top = std::min(highest, std::abs(place_of(bench_.to(), bench_.amax_of(trial) * scaling.tensor / scaling.scale)));
+    const Real top =
+        std::min(highest, std::abs(place_of(bench_.to(), bench_.amax_of(trial) * scaling.tensor / scaling.scale)));
     return {-top, top};
   }
 
@@ -89,8 +91,8 @@ class Planner {
     const Real zero = place_of(bench_.to(), scaling.zero_point);
     const Real middling = 0.3L + 0.4L * uniform();
     std::vector<Code> others{input(any_sign() * 0)};
-    for (const Real place : {std::trunc(anywhere()), std::trunc(high), std::trunc(anywhere()) + middling,
-                             anywhere(), zero + any_sign() * middling, random_.below(2) == 0 ? high - middling : low + middling,
+    for (const Real place : {std::trunc(anywhere()), std::trunc(high), std::trunc(anywhere()) + middling, anywhere(),
+                             zero + any_sign() * middling, random_.below(2) == 0 ? high - middling : low + middling,
                              zero + any_sign() * somewhere_in(between(-60, -2))})
       others.push_back(input_at(trial, place, scaling));
     if (scheme_.is_given()) {
@@ -201,7 +203,9 @@ std::vector<Tally> plan_wide(const Bench& bench) {
   }
   std::vector<Tally> tallies;
   for (auto& [trial, scaling] : planner.scouted(std::move(trials)))
-    tallies.emplace_back(scaling && (bench.calls.scheme.is_given() || bench.amax_of(trial) != 0) ? planner.aimed(trial, *scaling) : trial);
+    tallies.emplace_back(scaling && (bench.calls.scheme.is_given() || bench.amax_of(trial) != 0)
+                             ? planner.aimed(trial, *scaling)
+                             : trial);
   if (at || bench.calls.scheme.is_given()) return tallies;
   // A scale that overlooks the largest input is then far too small.
   const Real largest = largest_of(bench.to());
@@ -217,6 +221,7 @@ std::vector<Tally> plan_binade(const Bench& bench) {
   Planner planner(bench);
   std::vector<Tally> tallies;
   const Real start = std::ldexp(Real{1}, top_binade(bench.to()));
+  tallies.reserve(steps);
   for (int step = 0; step < steps; ++step)
     tallies.emplace_back(planner.block(start + start * step / steps, planner.plain_setting(2 * start)));
   return tallies;
@@ -252,7 +257,8 @@ std::vector<Tally> plan_gap(const Bench& bench) {
   std::vector<Tally> tallies;
   for (int step = 0; scaling && step < steps; ++step) {
     const Real gap = std::floor(planner.places(trial, *scaling).second / 2);
-    tallies.emplace_back(concentrated(trial, planner.input_at(trial, gap + (step + planner.uniform()) / steps, *scaling)));
+    tallies.emplace_back(
+        concentrated(trial, planner.input_at(trial, gap + (step + planner.uniform()) / steps, *scaling)));
   }
   return tallies;
 }
@@ -264,7 +270,8 @@ std::vector<Tally> plan_integers(const Bench& bench) {
   Planner planner(bench);
   // Past 2^22 binary32 has too few bits left for the draw.
   const Real large = std::min(std::floor(planner.places(trial, {}).second) - 1, 0x1p22L);
-  for (const Real place : {Real{0}, large}) tallies.emplace_back(concentrated(trial, planner.input_at(trial, place, {})));
+  for (const Real place : {Real{0}, large})
+    tallies.emplace_back(concentrated(trial, planner.input_at(trial, place, {})));
   return tallies;
 }
 

@@ -9,16 +9,6 @@ namespace {
 
 enum class Misfit { none, invalid, invalid_for_zeros, too_large, too_small };
 
-/// The scale up to which one that is too large for its block may be a floor that keeps tiny blocks from dividing by 0.
-Real floor_of_scales(const Bench& bench, std::span<const Tally> tallies) {
-  Real least = 0x1p-16L;
-  for (const Tally& tally : tallies) {
-    const Real scale = std::abs(tally.scales.front().scaling.scale);
-    if (bench.amax_of(tally.trial) > 0) least = std::fmin(least, scale);
-  }
-  return std::max({least, smallest_normal_of(bench.calls.scheme.scale), 0x1p-126L});
-}
-
 Misfit misfit_of(const Bench& bench, const Trial& trial, const Scaling& scaling, Real floor) {
   const Real amax = bench.amax_of(trial);
   if (amax == 0) {
@@ -27,7 +17,8 @@ Misfit misfit_of(const Bench& bench, const Trial& trial, const Scaling& scaling,
   }
   if (!std::isfinite(scaling.scale) || !std::isnormal(scaling.tensor)) return Misfit::invalid;
   const Real fitting = amax * std::abs(scaling.tensor) / largest_of(bench.to());
-  if (bench.session.options.contract.flush != Flush::none && bench.targets.is_tiny(amax, {fitting})) return Misfit::none;
+  if (bench.session.options.contract.flush != Flush::none && bench.targets.is_tiny(amax, {fitting}))
+    return Misfit::none;
   // Every known rule is within a factor of 4 above and 2 below, or at an end of the scale's range.
   const Real scale = std::abs(scaling.scale);
   if (scale > 8 * fitting && scale > floor) return Misfit::too_large;
@@ -45,15 +36,17 @@ std::optional<Finding> find_cause(const Bench& bench, const Sightings& seen, Rea
     const std::optional<Scaling> there = bench.scaling_alone(other);
     if (!there || misfit_of(bench, other, *there, floor) != Misfit::none) return std::nullopt;
     Finding finding = seen.finding(bench, std::move(message));
-    finding.expected = fmt::format("a block whose largest input is {} has {} {}", input, name_scaling(bench, *there), how);
+    finding.expected =
+        fmt::format("a block whose largest input is {} has {} {}", input, name_scaling(bench, *there), how);
     finding.observed = fmt::format("with it at position {} of block {} of {}, it has {}", trial.top,
                                    *finding.witness->index / bench.calls.block,
                                    *finding.witness->length / bench.calls.block, name_scaling(bench, scaling));
     finding.fix = std::move(fix);
     return finding;
   };
-  if (auto finding = if_it_fits(trial, "a block's scale belongs to another block, or depends on one", "in a call of its own",
-                                "return the scales in the order of their blocks, unswizzled, and check --block"))
+  if (auto finding =
+          if_it_fits(trial, "a block's scale belongs to another block, or depends on one", "in a call of its own",
+                     "return the scales in the order of their blocks, unswizzled, and check --block"))
     return finding;
   Trial moved = trial;
   moved.top = (trial.top + bench.calls.block / 2 + 1) % bench.calls.block;
@@ -78,13 +71,15 @@ void report(const Bench& bench, Misfit misfit, const Sightings& seen, Dossier& d
                             "a block's scale is less than half of what its largest input needs"};
   Finding finding = seen.finding(bench, messages.at(static_cast<std::size_t>(misfit)));
   const Real fitting = bench.amax_of(trial) * std::abs(scaling.tensor) / largest_of(bench.to());
-  finding.expected = fmt::format("a block whose largest input is {} should have {}", input_text(bench.from(), trial.x[trial.top]),
-                                 is_invalid ? "a finite scale" : "a scale near " + real_text(fitting));
+  finding.expected =
+      fmt::format("a block whose largest input is {} should have {}", input_text(bench.from(), trial.x[trial.top]),
+                  is_invalid ? "a finite scale" : "a scale near " + real_text(fitting));
   finding.observed = "it has " + name_scaling(bench, scaling);
-  finding.fix = is_invalid ? "hold the scale within the range of its format, and do not divide by a zero amax"
-                : bench.calls.scheme.has_tensor_scale
-                    ? "an element stands for code * scale / tensor scale: return a tensor scale that multiplies as its reciprocal"
-                    : "an element stands for code * scale: check the scale's bias, and --scale-format";
+  finding.fix =
+      is_invalid ? "hold the scale within the range of its format, and do not divide by a zero amax"
+      : bench.calls.scheme.has_tensor_scale
+          ? "an element stands for code * scale / tensor scale: return a tensor scale that multiplies as its reciprocal"
+          : "an element stands for code * scale: check the scale's bias, and --scale-format";
   if (misfit != Misfit::invalid_for_zeros && bench.targets.is_tiny(bench.amax_of(trial), {fitting}))
     finding.accept = is_invalid ? "" : "--flush-to-zero=inputs";
   dossier.add(misfit == Misfit::invalid_for_zeros ? CheckId::exact_values
@@ -94,6 +89,15 @@ void report(const Bench& bench, Misfit misfit, const Sightings& seen, Dossier& d
 }
 
 }  // namespace
+
+Real floor_of_scales(const Bench& bench, std::span<const Tally> tallies) {
+  Real least = 0x1p-16L;
+  for (const Tally& tally : tallies) {
+    const Real scale = std::abs(tally.scales.front().scaling.scale);
+    if (bench.amax_of(tally.trial) > 0) least = std::fmin(least, scale);
+  }
+  return std::max({least, smallest_normal_of(bench.calls.scheme.scale), 0x1p-126L});
+}
 
 bool judge_scales(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
   const Real floor = floor_of_scales(bench, tallies);
