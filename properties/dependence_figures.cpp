@@ -58,6 +58,9 @@ void add_within_calls(Session& session, std::uint64_t allowance) {
   const std::size_t distance = witness != nullptr ? witness->index.value_or(0) : 0;
   // A fault at a short distance needs no long call, and a draw that a whole call shares shows only over many.
   const std::size_t wanted = witness != nullptr ? std::max<std::size_t>(std::bit_ceil(2 * distance), 4096) : 1 << 17;
+  // A fault at a far distance is worth one call past the allowance.
+  if (witness != nullptr && wanted <= std::min<std::uint64_t>(Workspace::longest_call, session.remaining() / 2))
+    allowance = std::max(allowance, wanted);
   const std::size_t length = std::min<std::size_t>(wanted, std::bit_floor(allowance));
   std::vector<Outcomes> calls;
   std::uint64_t ups = 0;
@@ -85,8 +88,8 @@ void add_within_calls(Session& session, std::uint64_t allowance) {
       {.id = "dependence-by-distance",
        .title = "Dependence within a call",
        .caption =
-           fmt::format("How alike two elements' outcomes are, in {} call(s) of {} copies of {}. A shared draw gives 1.",
-                       calls.size(), count_text(length), name_input(session, probe)),
+           fmt::format("How alike two elements' outcomes are, in {} call{} of {} copies of {}. A shared draw gives 1.",
+                       calls.size(), calls.size() == 1 ? "" : "s", count_text(length), name_input(session, probe)),
        .x_label = "distance between elements",
        .y_label = "correlation",
        .log_x = true,

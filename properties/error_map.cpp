@@ -94,7 +94,7 @@ void add_error_map(Session& session, std::uint64_t allowance) {
   }
   for (const auto& [name, places] :
        {std::pair("a smaller error, seen by the checks", &suspects), {"a wrong result", &strays}}) {
-    if (places->empty()) continue;
+    if (strays.empty() && suspects.empty()) break;
     Series& marks = figure.series.emplace_back(Series{name, Series::Mark::cells});
     for (const auto& [row, column] : *places) marks.x.push_back(column), marks.y.push_back(row);
   }

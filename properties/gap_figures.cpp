@@ -93,7 +93,7 @@ class GapFigures {
     const Wide end = from.floor_rank(inner_ + width_);
     std::set<Wide> ranks{first, first + 1, end - 1, in_.first_rank + focus_.inside.index};
     for (int i = 0; i < most_inputs; ++i) {
-      const double place = (i + std::fmod(i * std::numbers::phi, 1)) / most_inputs;
+      const double place = (i + 0.3 + std::fmod(i * std::numbers::phi, 1) / 3) / most_inputs;
       ranks.insert(end - first <= most_inputs
                        ? first + i
                        : from.floor_rank(inner_ + width_ * Rational::dyadic(std::llround(0x1p52 * place), -52)));

@@ -54,7 +54,8 @@ Entries measures_of(const Result& result) {
   for (const Fact& fact : result.facts) (entries[fact.id] += entries[fact.id].empty() ? "" : "; ") += fact.text;
   for (const Check& check : result.checks) {
     const bool is_policy = check.id == "overflow" || check.id == "specials";
-    if (is_policy && check.verdict == Verdict::pass) entries[check.id + ", seen"] = check.summary;
+    if (is_policy && check.verdict == Verdict::pass)
+      entries[check.id + ", seen"] = check.summary.substr(0, check.summary.find(';'));
   }
   return entries;
 }
@@ -136,7 +137,7 @@ std::string to_text(const Comparison& comparison) {
     if (!changes->empty()) text += fmt::format("\n  {}\n", title);
     for (const auto& [what, before, after, trend] : *changes) {
       const std::string sign = trend == neutral ? "" : fmt::format("  ({})", name_of(trend));
-      text += before.size() + after.size() < 60
+      text += before.size() + after.size() < 60 && (before + after).find("->") == std::string::npos
                   ? one_line(fmt::format("    {:<24} {} -> {}{}", what, or_none(before), or_none(after), sign)) + "\n"
                   : fmt::format("    {}\n      before  {}\n      after   {}\n", one_line(what),
                                 one_line(or_none(before)), one_line(or_none(after)));

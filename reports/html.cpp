@@ -14,15 +14,11 @@ namespace {
 constexpr std::size_t most_figures = 40;
 constexpr std::size_t most_checks = 200;
 
-std::string replaced(std::string text, std::string_view old, std::string_view with) {
-  const std::size_t at = text.find(old);
-  return at == std::string::npos ? text : text.replace(at, old.size(), with);
-}
-
 void add_bias_numbers(std::vector<KeyNumber>& numbers, const Result& result) {
   const Bias& bias = result.bias;
   const auto add = [&](const char* label, const std::optional<Quantity>& value, const std::optional<Bounds>& interval) {
-    if (!value) return;
+    // A fault outside the normal range would be belied by a zero here.
+    if (!value || (result.verdict == Verdict::fail && bias.worst == Quantity("0"))) return;
     std::string text = quantity_text(*value, std::nullopt);
     if (text.starts_with('-')) text.replace(0, 1, "−");
     numbers.push_back({label, text == "0" ? text : text + " of a gap",
@@ -38,7 +34,7 @@ void add_bias_numbers(std::vector<KeyNumber>& numbers, const Result& result) {
 }
 
 std::vector<KeyNumber> key_numbers(const Result& result) {
-  const std::string signature = replaced(signature_text(result), "->", "→");
+  const std::string signature = with_arrow(signature_text(result));
   const std::size_t comma = signature.rfind(", ");
   std::vector<KeyNumber> numbers{{"Rounds", signature.substr(0, comma), signature.substr(comma + 2)}};
   add_bias_numbers(numbers, result);

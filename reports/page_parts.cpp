@@ -23,6 +23,11 @@ Html verdict_heading(Verdict verdict, std::string_view subject) {
   return markup("<b>{}{}</b> <code>{}</code>", capitals(name.substr(0, 1)), name.substr(1), clipped(subject, 400));
 }
 
+std::string with_arrow(std::string formats) {
+  const std::size_t at = formats.find(" -> ");
+  return at == std::string::npos ? formats : formats.replace(at, 4, " →\u00a0");
+}
+
 Html mark(std::string_view name) {
   return markup(R"(<span class="mark {}">{}</span>)", name, name == "not-applicable" ? "not applicable" : name);
 }

@@ -18,6 +18,8 @@ Html page_header(std::string_view tone, std::string_view eyebrow, const Html& he
                  const std::vector<KeyNumber>& numbers);
 /// "Fail" and the name of what failed.
 Html verdict_heading(Verdict verdict, std::string_view subject);
+/// "binary32 → e4m3", breaking only before the arrow.
+std::string with_arrow(std::string formats);
 /// A verdict or an outcome with its sign and colour.
 Html mark(std::string_view name);
 /// The first 100 lines. Those labelled as commands are set as such.

@@ -128,7 +128,7 @@ class Plot {
     for (const Series& series : series_) {
       if (series.mark == cells && !series.low.empty()) {
         items += scale_of(series);
-      } else if (!series.name.empty()) {
+      } else if (!series.name.empty() && !series.x.empty()) {
         items += markup(R"(<li class="{}"><i class="key {}"></i>{}</li>)", colour_of(series), name_of(series.mark),
                         clipped(series.name, 200));
       }
@@ -169,7 +169,7 @@ class Plot {
       return one.mark == band || &one == std::to_address(std::ranges::find(series_, dashed, &Series::mark));
     };
     if (is_grey(series)) return "grey";
-    if (series.mark == cells && &series == &series_.back()) return "ink";
+    if (series.mark == cells) return &series == &series_.back() ? "ink" : "grey";
     return fmt::format("c{}", std::count_if(series_.data(), &series, std::not_fn(is_grey)) % colours);
   }
 

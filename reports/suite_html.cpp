@@ -33,7 +33,8 @@ std::string remark_of(const SuiteCase& one) {
 Html matrix_section(const SuiteResult& suite, Room& room) {
   const Matrix matrix(suite);
   Html head;
-  for (const std::string& column : matrix.columns) room.put(head, markup(R"(<th scope="col">{}</th>)", column));
+  for (const std::string& column : matrix.columns)
+    room.put(head, markup(R"(<th scope="col">{}</th>)", with_arrow(column)));
   Html body;
   for (std::size_t row = 0; row < matrix.kernels.size() && !room.ran_out(); ++row) {
     Html cells;
@@ -78,8 +79,9 @@ Html cases_section(const SuiteResult& suite, Room& room) {
     const SuiteCase& one = suite.cases[i];
     Html summary;
     if (!room.put(summary,
-                  markup(R"(<details class="case"><summary>{} {}<small>{}</small></summary><div id="case-{}">)",
-                         mark(name_of(one.outcome)), one.name, reason_of(one), i)) ||
+                  markup(R"(<details class="case"{}><summary>{} {}<small>{}</small></summary><div id="case-{}">)",
+                         summaries.empty() && one.outcome == fail ? " open" : "", mark(name_of(one.outcome)), one.name,
+                         reason_of(one), i)) ||
         room.left() < 10'000)
       break;
     summaries.emplace_back(i, summary);
