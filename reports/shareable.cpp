@@ -107,9 +107,10 @@ class Anonymiser {
         return Secret{std::string(rest.substr(0, size)), "$OWNER_HOME", "$OWNER_HOME"};
       }
     }
-    if (!in_path || is_word_letter(before)) return std::nullopt;
+    if (is_word_letter(before)) return std::nullopt;
     for (const Secret& name : names_) {
-      if (rest.starts_with(name.text) && !is_word_letter(after(name.text.size()))) return name;
+      const char next = after(name.text.size());
+      if (rest.starts_with(name.text) && (in_path ? !is_word_letter(next) : next == '/')) return name;
     }
     return std::nullopt;
   }
