@@ -38,7 +38,7 @@ Rational RuleComparison::worst_of(FiniteRule rule) const {
 RuleComparison::Row RuleComparison::row_of(Rule rule) const {
   Row row{rule, inputs_ ? std::optional(mean_bias({rule, bits_}, *inputs_)) : std::nullopt, worst_of({rule, bits_})};
   const auto meets = [&](const Rational& error) { return error == 0 || error.abs() < tolerance_; };
-  for (int bits = 1; bits <= most_random_bits && !(row.bits_for_worst && (row.bits_for_mean || !inputs_)); ++bits) {
+  for (int bits = 1; bits <= most_random_bits && (!row.bits_for_worst || (inputs_ && !row.bits_for_mean)); ++bits) {
     const Rational worst = worst_of({rule, bits});
     // No real input errs by a whole step: that is only the least upper bound.
     const bool is_unreached = !from_ && worst == tolerance_ && worst == Rational::power_of_two(-bits);

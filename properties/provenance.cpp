@@ -21,8 +21,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct Modes {
+  const char* rounding;
+  bool flushes;
+  bool reads_zero;
+
+  std::string text() const {
+    return fmt::format("rounding {}, flush-to-zero {}, denormals-are-zero {}", rounding, flushes ? "on" : "off",
+                       reads_zero ? "on" : "off");
+  }
+};
+
 /// Found by arithmetic, as a mode set in a vector unit's own register escapes fegetround.
-std::string floating_point_modes() {
+Modes floating_point_modes() noexcept {
   std::fenv_t saved{};
   std::feholdexcept(&saved);
   const volatile float one = 1;
@@ -36,12 +47,11 @@ std::string floating_point_modes() {
   std::fesetenv(&saved);
   const char* rounding =
       positive_grows ? (negative_grows ? "to nearest" : "upward") : (negative_grows ? "downward" : "toward zero");
-  return fmt::format("rounding {}, flush-to-zero {}, denormals-are-zero {}", rounding, halved == 0 ? "on" : "off",
-                     reads_zero ? "on" : "off");
+  return {rounding, halved == 0, reads_zero};
 }
 
 /// A library can change the modes as it is loaded, so these are taken as the program starts.
-const std::string starting_modes = floating_point_modes();
+const Modes starting_modes = floating_point_modes();
 /// The modes belong to a thread, and so does this record of them.
 thread_local std::string loaded_modes;
 
@@ -71,7 +81,8 @@ std::string hashes_of(const std::string& name, bool is_capture) {
   }
   std::error_code error;
   std::erase_if(files, [&](const std::string& file) { return !fs::is_regular_file(file, error); });
-  for (std::string& file : files) file = sha256_of(file) + (files.size() > 1 ? " (" + file + ")" : "");
+  for (std::string& file : files)
+    file = files.size() > 1 ? fmt::format("{} ({})", sha256_of(file), file) : sha256_of(file);
   return fmt::format("{}", fmt::join(files, ", "));
 }
 
@@ -126,16 +137,16 @@ std::map<std::string, std::string> kernel_entries(const Result& result, const Op
   if (const DeviceKernel* device = DeviceKernel::of(kernel)) entries["device"] = device->hardware();
   // Another process has modes of its own, which cannot be seen from here.
   if (!kernel.name().starts_with("exec:")) {
-    entries.insert({{"modes_at_start", starting_modes},
+    entries.insert({{"modes_at_start", starting_modes.text()},
                     {"modes_after_loading", loaded_modes},
-                    {"modes_after_running", floating_point_modes()}});
+                    {"modes_after_running", floating_point_modes().text()}});
   }
   return entries;
 }
 
 }  // namespace
 
-void note_loaded_modes() { loaded_modes = floating_point_modes(); }
+void note_loaded_modes() { loaded_modes = floating_point_modes().text(); }
 
 void add_provenance(Result& result, const Options& options, const Kernel* kernel) {
   std::map<std::string, std::string> entries =
