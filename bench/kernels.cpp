@@ -58,8 +58,8 @@ int short_bf16_6(std::size_t n, const u32* x, const u32* bits, u16* y) {
   return each(n, x, bits, y, [](u32 in, u32 word) { return to_bfloat16(in << 4, word << 10); });
 }
 
-int short_bf16_value(std::size_t n, const u32* x, const u32* bits, u32* y) {
-  return each(n, x, bits, y, [](u32 in, u32 word) { return u32{to_bfloat16(in << 4, word)} << 12; });
+int bf16_value(std::size_t n, const u32* x, const u32* bits, u32* y) {
+  return each(n, x, bits, y, [](u32 in, u32 word) { return u32{to_bfloat16(in, word)} << 16; });
 }
 
 int bf16_e4m3(std::size_t n, const u16* x, const u32* bits, u8* y) {
@@ -81,11 +81,11 @@ int fp64_high(std::size_t n, const u64* x, const u32* bits, u32* y) {
               [](u64 in, u32 word) { return (in << 1 > u64{0x7ff} << 53 ? in | u64{1} << 51 : in + word) >> 32; });
 }
 
-int short_int8(std::size_t n, const u32* x, const u32* bits, std::int8_t* y) {
+int int8(std::size_t n, const u32* x, const u32* bits, std::int8_t* y) {
   return each(n, x, bits, y, [](u32 in, u32 word) {
-    const float value = std::bit_cast<float>(std::min(in << 4 & 0x7fffffff, 0x43000000U));
+    const float value = std::bit_cast<float>(std::min(in & 0x7fffffff, 0x43000000U));
     const int rounded = (static_cast<int>(value * 0x1p23F) + static_cast<int>(word >> 9)) >> 23;
-    return in >> 27 != 0 ? -rounded : std::min(rounded, 127);
+    return in >> 31 != 0 ? -rounded : std::min(rounded, 127);
   });
 }
 

@@ -29,10 +29,10 @@ double processor_seconds() {
   return static_cast<double>(std::clock()) / CLOCKS_PER_SEC + seconds(children.ru_utime) + seconds(children.ru_stime);
 }
 
-/// Beside what the command opens, `callable` is a lambda from float:e=8,m=19 to bfloat16.
+/// Beside what the command opens, `callable` is a lambda from binary32 to bfloat16.
 std::unique_ptr<Kernel> open_timed(const KernelRequest& request) {
   if (request.name != "callable") return open_kernel(request);
-  auto cast = [](std::uint32_t x, std::uint32_t word) { return bench::to_bfloat16(x << 4, word); };
+  auto cast = [](std::uint32_t x, std::uint32_t word) { return bench::to_bfloat16(x, word); };
   return std::make_unique<Callable<decltype(cast)>>(std::move(cast), request.from.name, request.to.name,
                                                     request.signature().randomness.name());
 }

@@ -5,7 +5,6 @@
 namespace sraudit {
 namespace {
 
-constexpr std::uint32_t fewest_lanes = 256;
 /// Launches grow while they are shorter than this, in seconds, and shrink when they take four times as long.
 constexpr double short_launch = 0.2;
 
@@ -38,8 +37,7 @@ DeviceCounting::DeviceCounting(Session& session, const DeviceKernel& kernel, Led
       kernel_(kernel),
       ledger_(ledger),
       word_bits_(session.signature.randomness.bits),
-      slice_bits_(std::min(word_bits_, device::most_slice_bits)),
-      lanes_(fewest_lanes) {}
+      slice_bits_(std::min(word_bits_, device::most_slice_bits)) {}
 
 device::Launch DeviceCounting::plan(std::size_t stretch, std::uint64_t first, std::size_t inputs,
                                     std::uint64_t first_word) const {
@@ -134,7 +132,9 @@ std::optional<bool> DeviceCounting::judge(const Probe& probe, const device::Oddi
     ledger_.misplaced(probe, {odd.missed.word}, odd.missed.y);
   if (!odd.first.seen()) return false;
 
-  const auto is_stray = [&](const device::Case& one) { return ledger_.see(probe, {one.word}, one.y) == Outcome::stray; };
+  const auto is_stray = [&](const device::Case& one) {
+    return ledger_.see(probe, {one.word}, one.y) == Outcome::stray;
+  };
   bool astray = is_stray(odd.first);
   if (odd.least.y == odd.greatest.y) return astray;
   for (const device::Case& end : {odd.least, odd.greatest}) astray = is_stray(end) || astray;

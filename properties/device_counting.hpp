@@ -26,6 +26,8 @@ class DeviceCounting {
   double seconds_per_case(std::size_t stretch);
 
  private:
+  static constexpr std::uint32_t fewest_lanes = 256;
+
   /// A launch of these inputs, with as many words from `first_word` on as it has room for.
   device::Launch plan(std::size_t stretch, std::uint64_t first, std::size_t inputs, std::uint64_t first_word) const;
   /// Returns the seconds that it took.
@@ -44,7 +46,7 @@ class DeviceCounting {
   int word_bits_;
   int slice_bits_;
   /// The most lanes of the next launch. No count depends on it.
-  std::uint32_t lanes_;
+  std::uint32_t lanes_ = fewest_lanes;
   std::vector<std::uint32_t> tallies_;
   std::vector<device::Oddities> oddities_;
 };

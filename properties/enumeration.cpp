@@ -108,6 +108,67 @@ class Counters {
   bool widened_ = false;
 };
 
+/// The threshold of each lane under a declared layout. With them one pass over a call shows that all its results are
+/// right, and the search for those that are not can be skipped.
+class Thresholds {
+ public:
+  explicit Thresholds(const Session& session)
+      : session_(session), bits_(session.declared_layout(false)->bits()), limits_(bits_ > 16 ? 4 : 2, block) {}
+
+  void load(const std::vector<Piece>& pieces) {
+    spans_.clear();
+    for (const Piece& piece : pieces) {
+      const Stretch& in = session_.cast[piece.stretch];
+      if (!in.inexact() || bits_ > 32) continue;
+      for (std::size_t done = 0, size = 0; done < piece.size; done += size) {
+        size = gap_run(in, piece.first + done, piece.size - done);
+        fill(in, piece.first + done, size, piece.lane + done);
+      }
+      const Layout* layout = session_.declared_layout(in.negative);
+      if (spans_.empty() || spans_.back().end != piece.lane || *spans_.back().layout != *layout)
+        spans_.push_back({layout, piece.lane});
+      spans_.back().end = piece.lane + piece.size;
+    }
+  }
+
+  /// False when some result may be wrong.
+  bool are_followed(Column y, Column up, Column down, std::uint64_t word) {
+    return bits_ <= 32 && std::ranges::all_of(spans_, [&](const Span& span) {
+             const std::uint64_t r = span.layout->integer(word);
+             const auto first = static_cast<std::ptrdiff_t>(span.first);
+             // No limit can say that 0 goes up too.
+             return r != 0 && simd::all_chosen(y.from(first), up.from(first), down.from(first),
+                                               limits_.column().from(first), r, span.end - span.first);
+           });
+  }
+
+ private:
+  struct Span {
+    const Layout* layout;
+    std::size_t first;
+    std::size_t end = 0;
+  };
+
+  /// Counts only rise within a gap, so inputs between two with one count have it too.
+  void fill(const Stretch& in, std::uint64_t index, std::size_t size, std::size_t lane) {
+    const FiniteRule rule = session_.reference.rule->on_magnitudes(in.negative);
+    const Wide count = rule.count(in.position(index));
+    if (size > 1 && rule.count(in.position(index + size - 1)) != count) {
+      fill(in, index, size / 2, lane);
+      fill(in, index + size / 2, size - size / 2, lane + size / 2);
+      return;
+    }
+    simd::fill(limits_.column().from(static_cast<std::ptrdiff_t>(lane)), size,
+               low_mask(bits_) - static_cast<std::uint64_t>(std::min<Wide>(count, low_mask(bits_))));
+  }
+
+  const Session& session_;
+  int bits_;
+  /// The greatest integer that goes down.
+  Scratch limits_;
+  std::vector<Span> spans_;
+};
+
 class Enumerator final : public Worker {
  public:
   Enumerator(const Session& session, const Plan& plan)
@@ -121,7 +182,9 @@ class Enumerator final : public Worker {
         down_(width_, block),
         up_(width_, block),
         ups_(width_),
-        entry_(session, ledger, plan.inputs.length(), observed_.gap_sums) {}
+        entry_(session, ledger, plan.inputs.length(), observed_.gap_sums) {
+    if (has_layout_) thresholds_.emplace(session);
+  }
 
   std::uint64_t run(Runner& runner, std::uint64_t unit) override {
     std::uint64_t inputs = 0;
@@ -146,6 +209,7 @@ class Enumerator final : public Worker {
     const Column words = call.words;
     for (const Piece& piece : pieces) load(call, piece);
     simd::fill(call.x().from(static_cast<std::ptrdiff_t>(lanes)), call.size - lanes, call.x().get(0));
+    if (has_layout_) thresholds_->load(pieces);
     ups_.clear(lanes);
     if (std::exchange(any_astray_, false)) astray_.fill(0);
     for (std::uint64_t turn = first_turn;; ++turn) {
@@ -153,7 +217,8 @@ class Enumerator final : public Worker {
       runner.run(call);
       if (!simd::tally(call.y(), up_.column(), down_.column(), ups_.narrow(), lanes)) look_closer(call, pieces);
       ups_.added();
-      if (has_layout_) compare_layout(call, pieces, turn);
+      if (has_layout_ && !thresholds_->are_followed(call.y(), up_.column(), down_.column(), turn))
+        compare_layout(call, pieces, turn);
       if (turn - first_turn == low_mask(plan_.slice_bits)) break;
     }
     const auto counted = [&, totals = ups_.totals()](const Piece& piece) {
@@ -272,6 +337,7 @@ class Enumerator final : public Worker {
   Scratch down_;
   Scratch up_;
   Counters ups_;
+  std::optional<Thresholds> thresholds_;
   /// The turn for which the array of words was last filled.
   std::optional<std::uint64_t> first_word_;
   /// The lanes within the range that gave a stray result.
@@ -294,7 +360,8 @@ Wide enumeration_cost(const Session& session) {
   lanes = 0;
   const Plan plan(session);
   for (std::uint64_t unit = 0; unit < plan.inputs.size(); ++unit) {
-    each_block(session.cast, plan.inputs[unit], [&](const std::vector<Piece>&, std::size_t used) { lanes += Runner::padded(used); });
+    each_block(session.cast, plan.inputs[unit],
+               [&](const std::vector<Piece>&, std::size_t used) { lanes += Runner::padded(used); });
   }
   return lanes << bits;
 }

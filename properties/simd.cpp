@@ -54,7 +54,10 @@ std::size_t run_length_as(const T* data, std::size_t size) {
   const Tag<T> d;
   const auto first = hn::Set(d, data[0]);
   std::size_t i = 0;
-  while (i + hn::Lanes(d) <= size && hn::AllTrue(d, hn::Eq(hn::LoadU(d, data + i), first))) i += hn::Lanes(d);
+  for (; i + hn::Lanes(d) <= size; i += hn::Lanes(d)) {
+    const auto differs = hn::Not(hn::Eq(hn::LoadU(d, data + i), first));
+    if (!hn::AllFalse(d, differs)) return i + hn::FindFirstTrue(d, differs);
+  }
   while (i < size && data[i] == data[0]) ++i;
   return i;
 }
@@ -106,6 +109,19 @@ bool tally_as(const T* y, const T* counted, const T* other, T* HWY_RESTRICT coun
     right = right && (y[i] == counted[i] || y[i] == other[i]);
   }
   return right;
+}
+
+// The compiler vectorises this for each instruction set, and knows best how to mix two widths.
+template <class T, class Limit>
+bool all_chosen_as(const T* y, const T* above, const T* below, const Limit* limits, std::uint64_t value,
+                   std::size_t size) {
+  T wrong = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    const T high = above[i];
+    const T low = below[i];
+    wrong |= static_cast<T>(y[i] ^ (static_cast<Limit>(value) > limits[i] ? high : low));
+  }
+  return wrong == 0;
 }
 
 template <class T>
@@ -161,6 +177,16 @@ bool tally(Column y, Column counted, Column other, Column counts, std::size_t si
   SRAUDIT_BY_WIDTH(y.width, tally_as(y.as<T>(), counted.as<T>(), other.as<T>(), counts.as<T>(), size));
 }
 
+template <class Limit>
+bool all_chosen_by(Column y, Column above, Column below, const Limit* limits, std::uint64_t value, std::size_t size) {
+  SRAUDIT_BY_WIDTH(y.width, all_chosen_as(y.as<T>(), above.as<T>(), below.as<T>(), limits, value, size));
+}
+
+bool all_chosen(Column y, Column above, Column below, Column limits, std::uint64_t value, std::size_t size) {
+  return limits.width == 2 ? all_chosen_by(y, above, below, limits.as<std::uint16_t>(), value, size)
+                           : all_chosen_by(y, above, below, limits.as<std::uint32_t>(), value, size);
+}
+
 void mark(Column column, std::size_t size, std::uint64_t value, std::uint64_t* bits) {
   SRAUDIT_BY_WIDTH(column.width, mark_as(column.as<T>(), size, value, bits));
 }
@@ -188,6 +214,7 @@ HWY_EXPORT(count);
 HWY_EXPORT(run_length);
 HWY_EXPORT(all_match);
 HWY_EXPORT(tally);
+HWY_EXPORT(all_chosen);
 HWY_EXPORT(mark);
 HWY_EXPORT(common_bits);
 HWY_EXPORT(target);
@@ -208,6 +235,10 @@ bool all_match(Column y, Column offsets, std::size_t size, std::uint64_t one, st
 
 bool tally(Column y, Column counted, Column other, Column counts, std::size_t size) {
   return HWY_DYNAMIC_DISPATCH(tally)(y, counted, other, counts, size);
+}
+
+bool all_chosen(Column y, Column above, Column below, Column limits, std::uint64_t value, std::size_t size) {
+  return HWY_DYNAMIC_DISPATCH(all_chosen)(y, above, below, limits, value, size);
 }
 
 void mark(Column column, std::size_t size, std::uint64_t value, std::uint64_t* bits) {

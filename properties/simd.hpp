@@ -22,6 +22,9 @@ bool all_match(Column y, Column offsets, std::size_t size, std::uint64_t one, st
 /// Adds 1 to counts[i] where y[i] == counted[i]. Returns whether every y[i] is counted[i] or other[i].
 bool tally(Column y, Column counted, Column other, Column counts, std::size_t size);
 
+/// Whether each y[i] is above[i] where value > limits[i], and otherwise below[i]. Limits are 2 or 4 bytes wide.
+bool all_chosen(Column y, Column above, Column below, Column limits, std::uint64_t value, std::size_t size);
+
 /// Sets bit i of `bits` to whether column[i] == value. It writes whole words.
 void mark(Column column, std::size_t size, std::uint64_t value, std::uint64_t* bits);
 

@@ -1,5 +1,6 @@
 #include <sraudit/properties/sweep.hpp>
 
+#include <sraudit/properties/count_entry.hpp>
 #include <sraudit/properties/pass.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
@@ -126,10 +127,23 @@ void each_tile(const Session& session, const Unit& unit, Visit visit) {
   }
 }
 
+/// How many more integers go up on each inexact input of a gap than on the one before, where that is one number: when
+/// the kernel has a random bit for every dropped one. Otherwise 0.
+std::uint64_t slope_of(const Prediction& prediction, const Stretch& in) {
+  const Behaviour* behaviour = prediction.behaviour;
+  if (behaviour == nullptr || !in.inexact() || in.dropped > prediction.layout->bits()) return 0;
+  const bool is_exact =
+      behaviour->kind == Behaviour::Kind::ideal ||
+      (behaviour->kind == Behaviour::Kind::rule && behaviour->rule.bits >= in.dropped && !behaviour->rule.inclusive);
+  return is_exact ? std::uint64_t{1} << (prediction.layout->bits() - in.dropped) : 0;
+}
+
 class Sweeper final : public Worker {
  public:
   Sweeper(const Session& session, std::span<const Unit> units)
-      : session_(session), units_(units), offsets_(session.signature.result_format().bytes(), Prediction::turns * tile) {
+      : session_(session),
+        units_(units),
+        offsets_(session.signature.result_format().bytes(), Prediction::turns * tile) {
     for (std::size_t i = 0; i < tile; ++i) noise_[i] = mix(i + 1);
   }
 
@@ -165,6 +179,8 @@ class Sweeper final : public Worker {
   struct Run {
     std::pair<Wide, Wide> counts;
     std::size_t end;
+    /// How much the counts rise from each input to the next.
+    std::uint64_t slope = 0;
   };
 
   static constexpr auto stride = static_cast<std::ptrdiff_t>(tile);
@@ -189,7 +205,14 @@ class Sweeper final : public Worker {
         for (; i < run.end; ++i)
           chosen_[i] = Prediction::any_word(guide, session_.signature.randomness.bits, turn, noise_[i] ^ salt);
       } else if (turn >= Prediction::plain_turns) {
-        for (; i < run.end; ++i) chosen_[i] = prediction.expect(run.counts, turn, noise_[i] ^ salt).word;
+        for (Wide rise = 0; i < run.end; ++i, rise += run.slope) {
+          const std::pair counts(run.counts.first + rise, run.counts.second + rise);
+          chosen_[i] = prediction.expect(counts, turn, noise_[i] ^ salt).word;
+        }
+      } else if (run.slope != 0) {
+        // One more integer that goes up moves the threshold down by one.
+        for (std::uint64_t next = r; i < run.end; ++i, next -= run.slope)
+          chosen_[i] = prediction.layout->word(next, noise_[i] ^ salt);
       } else {
         const std::uint64_t word = prediction.layout->word(r);
         const std::uint64_t unused = prediction.layout->unused();
@@ -201,14 +224,20 @@ class Sweeper final : public Worker {
   }
 
   /// Splits a tile into runs of inputs with one gap and one count. Counts only rise within a gap, so a run is known
-  /// from its ends, and the next is likely to be as long.
+  /// from its ends, and the next is likely to be as long. Where counts have a slope, a run is the rest of its gap.
   void find_runs(const Prediction& prediction, const Stretch& in, std::uint64_t index, std::size_t length) {
     const auto counts = [&](std::size_t i) {
       return prediction.layout != nullptr ? prediction.counts(session_, in, index + i) : std::pair<Wide, Wide>{};
     };
+    const std::uint64_t slope = slope_of(prediction, in);
     runs_.clear();
     for (std::size_t start = 0, size = tile; start < length; start += size) {
       const auto first = counts(start);
+      if (slope != 0) {
+        size = in.position(index + start).remainder == 0 ? 1 : gap_run(in, index + start, length - start);
+        runs_.push_back({first, start + size, slope});
+        continue;
+      }
       size = std::min(runs_.size() % 8 == 1 ? 8 * size : size, length - start);
       while (size > 1 &&
              (in.gap_of(index + start) != in.gap_of(index + start + size - 1) || counts(start + size - 1) != first))

@@ -35,6 +35,14 @@ void check_against_plain_loops(int width, std::size_t size, Random& random) {
   EXPECT_EQ(simd::count(counts, size, 8), std::ranges::count(went_up, true));
 
   const std::size_t odd_one = random.below(size);
+  for (const int limit_width : {2, 4}) {
+    Scratch limits(limit_width, size);
+    const std::uint64_t value = low_mask(8 * limit_width) - 9;
+    for (std::size_t i = 0; i < size; ++i) limits.column().set(i, went_up[i] ? random.below(value) : value + i % 9);
+    EXPECT_TRUE(simd::all_chosen(y, up, down, limits.column(), value, size));
+    limits.column().set(odd_one, went_up[odd_one] ? value : value - 1);
+    EXPECT_FALSE(simd::all_chosen(y, up, down, limits.column(), value, size));
+  }
   y.set(odd_one, down.get(odd_one) + 2);
   EXPECT_FALSE(simd::all_match(y, down, size, 0, 1));
   EXPECT_FALSE(simd::tally(y, up, down, counts, size));
