@@ -1,9 +1,12 @@
+enable_language(C)
+
 # The kernels are built for the machine at hand, and on x86 once more as one with only AVX2 would have them.
 set(native -O3 -march=native)
 add_library(bench_kernels MODULE kernels.cpp)
 add_executable(speed speed.cpp)
 target_link_libraries(speed PRIVATE sraudit::sraudit sraudit::cli fmt::fmt hwy::hwy)
-add_dependencies(speed sraudit bench_kernels)
+add_executable(bench_pipe ../examples/pipe/cast.c)
+add_dependencies(speed sraudit bench_kernels bench_pipe)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   list(APPEND native -mprefer-vector-width=512)
   add_library(bench_kernels_avx2 MODULE kernels.cpp)
@@ -11,6 +14,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   add_dependencies(speed bench_kernels_avx2)
 endif()
 target_compile_options(bench_kernels PRIVATE ${native})
+target_compile_options(bench_pipe PRIVATE ${native})
 target_compile_options(speed PRIVATE ${native})
 
 add_executable(verdicts verdicts.cpp)

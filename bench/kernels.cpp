@@ -89,6 +89,28 @@ int int8(std::size_t n, const u32* x, const u32* bits, std::int8_t* y) {
   });
 }
 
+/// The sum of two bfloat16 values. binary32 holds it unless they are far apart, and then to within the tolerance.
+int add(std::size_t n, const u16* x, const u16* x2, const u32* bits, u16* y) {
+  const auto value = [](u32 code) { return std::bit_cast<float>(code << 16); };
+  for (std::size_t i = 0; i < n; ++i) y[i] = to_bfloat16(std::bit_cast<u32>(value(x[i]) + value(x2[i])), bits[i]);
+  return 0;
+}
+
+/// mxfp8 with e4m3 elements, under the smallest scale that clips none of them.
+int mxfp8(std::size_t n, const u32* x, const u32* bits, u8* y, u8* scales) {
+  for (std::size_t first = 0; first < n; first += 32) {
+    const std::size_t end = std::min(first + 32, n);
+    u32 largest = 0;
+    for (std::size_t i = first; i < end; ++i) largest = std::max(largest, x[i] & 0x7fffffff);
+    const u32 scale = std::max((largest + 0x1fffff) >> 23, 8U) - 8;
+    scales[first / 32] = static_cast<u8>(largest >= 0x7f800000 ? 0xff : scale);
+    const auto factor = std::bit_cast<float>((254 - scale) << 23);
+    for (std::size_t i = first; i < end; ++i)
+      y[i] = to_e4m3(std::bit_cast<u32>(std::bit_cast<float>(x[i]) * factor), bits[i]);
+  }
+  return 0;
+}
+
 u16 short_scalar(u32 x, u32 bits) { return to_bfloat16(x << 4, bits); }
 u8 scalar_fp16_e5m2(u16 x, u32 bits) {
   return static_cast<u8>(((x & 0x7fff) > 0x7c00 ? x | 0x200 : x + (bits & 0xff)) >> 8);

@@ -8,14 +8,17 @@ import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 Figures = dict[str, Any]
+PYTHON_CELL = Path(__file__).with_name("python_cell.py")
 
 # The upper 28 bits of binary32: a sweep of a slow kernel takes a sixteenth of the time, at the same rate.
 SHORT = "float:e=8,m=19"
@@ -57,6 +60,13 @@ CELLS = [
     Cell("built-in", "builtin:even:10", "binary16", "e5m2", "bits:10", "complete"),
     Cell("built-in", "builtin:even:16", "binary32", "e4m3", "seed", "standard"),
     Cell("built-in", "builtin:even:16", "binary32", "e4m3", "hidden", "standard"),
+    Cell("library", "add", "bfloat16", "bfloat16", "bits:16", "quick standard", "--op add"),
+    Cell("library", "mxfp8", "binary32", "mxfp8_e4m3", "bits:32", "quick standard", "--op block"),
+    Cell("pipe", "bench_pipe", "binary32", "bfloat16", "bits:16", "standard sweep"),
+    Cell("capture", "answer", "binary32", "bfloat16", "bits:16", "standard"),
+    Cell("Python", "on_codes", "binary32", "bfloat16", "bits:16", "standard"),
+    Cell("Python", "on_codes", "binary32", "bfloat16", "seed", "standard"),
+    Cell("Python", "on_codes", "binary32", "bfloat16", "hidden", "standard"),
 ]
 
 
@@ -95,15 +105,33 @@ class Matrix:
         self.build = build
 
     def words(self, cell: Cell, library: str = "libbench_kernels.so") -> Iterator[str]:
-        in_library = cell.adapter in ("library", "scalar")
-        yield f"{self.build / 'bench' / library}:{cell.kernel}" if in_library else cell.kernel
+        if cell.adapter in ("library", "scalar"):
+            yield f"{self.build / 'bench' / library}:{cell.kernel}"
+        elif cell.adapter == "pipe":
+            yield "exec:" + shlex.quote(str(self.build / "bin" / cell.kernel))
+        else:
+            yield cell.kernel
         yield from ("--from", cell.source, "--to", cell.to, "--random", cell.random, *cell.flags.split())
         if cell.adapter == "scalar":
             yield "--scalar"
 
     def audit(self, cell: Cell, effort: str, threads: int = 1, avx2: bool = False) -> Figures:
+        if cell.adapter == "Python":
+            return measure(sys.executable, PYTHON_CELL, "audit", cell.random)
+        if cell.adapter == "capture":
+            return self.capture(cell)
         words = [*self.words(cell, "libbench_kernels_avx2.so"), "--avx2"] if avx2 else self.words(cell)
         return measure(self.build / "bin/speed", "audit", *words, "--effort", effort, "--threads", str(threads))
+
+    def capture(self, cell: Cell) -> Figures:
+        """Times `verify` on the rows that `vectors` asks for. Its bare rate is that at which they were answered."""
+        _, *signature = self.words(cell)
+        command = self.build / "bin/sraudit"
+        with tempfile.TemporaryDirectory() as folder, (Path(folder) / "capture.csv").open("w") as capture:
+            asked = subprocess.run([command, "vectors", *signature], capture_output=True, check=True).stdout
+            (Path(folder) / "vectors.csv").write_bytes(asked)
+            answered = measure(sys.executable, PYTHON_CELL, "answer", Path(folder) / "vectors.csv", capture.name)
+            return measure(command, "verify", capture.name, *signature, "--json", "-") | {"bare": answered["rate"]}
 
     def cells(self, pattern: str) -> None:
         table("Adapter", "Kernel", "Random", "Effort", "Verdict", "CPU s", "MB", "Bare", "Audit", "Ratio", texts=5)
@@ -115,12 +143,12 @@ class Matrix:
                     continue
                 got = self.audit(cell, effort)
                 cost = [got["verdict"], f"{got['seconds']:.2f}", f"{got['megabytes']:.0f}"]
-                row(*name, *cost, number(got["bare"]), number(rate(got)), f"{rate(got) / got['bare']:.2f}")
+                row(*name, *cost, number(got["bare"]), number(rate(got)), f"{rate(got) / got['bare']:.2g}")
 
     def baselines(self) -> None:
         """The sweep of the bfloat16 kernel, beside references that check the same results one by one."""
         frexp = measure(self.build / "bin/speed", "frexp", *self.words(BFLOAT16))
-        gfloat = measure(sys.executable, Path(__file__).with_name("python_cell.py"), "gfloat", next(self.words(BFLOAT16)))
+        gfloat = measure(sys.executable, PYTHON_CELL, "gfloat", next(self.words(BFLOAT16)))
         table("Checker of binary32 → bfloat16", "Verdict", "Bare", "Checked", "x `frexp`", "x gfloat", texts=2)
         for name, got in (("`frexp` and `ldexp` loop", frexp), ("gfloat's `round_ndarray`", gfloat)):
             row(name, got["verdict"], "", number(got["rate"]), "", "")

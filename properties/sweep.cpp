@@ -193,34 +193,42 @@ class Sweeper final : public Worker {
     // A stretch of the family may be shorter than a tile. Past its end, words are chosen as if it went on.
     const std::uint64_t index = unit.place * tile;
     if (turn == 0) find_runs(prediction, in, index, family.length);
-    const Layout* guide = session_.home ? session_.layouts[*session_.home].get() : nullptr;
     const std::uint64_t salt = random.next();
-    std::size_t i = 0;
+    const Column offsets = offsets_.column().from(turn * stride);
+    std::size_t first = 0;
     for (const Run& run : runs_) {
       const auto [r, up] =
           prediction.layout != nullptr ? prediction.choose(run.counts, turn, 0) : std::pair(std::uint64_t{0}, false);
-      std::fill(steps_.begin() + i, steps_.begin() + run.end,
-                (in.gap_of(index + i) - in.gap_of(index) + (up ? 1 : 0)) * family.result_step);
-      if (prediction.layout == nullptr) {
-        for (; i < run.end; ++i)
-          chosen_[i] = Prediction::any_word(guide, session_.signature.randomness.bits, turn, noise_[i] ^ salt);
-      } else if (turn >= Prediction::plain_turns) {
-        for (Wide rise = 0; i < run.end; ++i, rise += run.slope) {
-          const std::pair counts(run.counts.first + rise, run.counts.second + rise);
-          chosen_[i] = prediction.expect(counts, turn, noise_[i] ^ salt).word;
-        }
-      } else if (run.slope != 0) {
-        // One more integer that goes up moves the threshold down by one.
-        for (std::uint64_t next = r; i < run.end; ++i, next -= run.slope)
-          chosen_[i] = prediction.layout->word(next, noise_[i] ^ salt);
-      } else {
-        const std::uint64_t word = prediction.layout->word(r);
-        const std::uint64_t unused = prediction.layout->unused();
-        for (; i < run.end; ++i) chosen_[i] = word | ((noise_[i] ^ salt) & unused);
-      }
+      const Code offset = (in.gap_of(index + first) - in.gap_of(index) + (up ? 1 : 0)) * family.result_step;
+      with_width(offsets.width, [&]<class T>(T) {
+        std::fill(offsets.as<T>() + first, offsets.as<T>() + run.end, static_cast<T>(offset));
+      });
+      if (words.width == 4) fill_words(prediction, run, first, turn, r, salt, words.as<std::uint32_t>());
+      if (words.width == 8) fill_words(prediction, run, first, turn, r, salt, words.as<std::uint64_t>());
+      first = run.end;
     }
-    if (words.width != 0) words.write({chosen_.data(), family.length});
-    offsets_.column().from(turn * stride).write({steps_.data(), family.length});
+  }
+
+  /// The words of a run, whose first input takes the integer r in a plain turn.
+  template <class Word>
+  void fill_words(const Prediction& prediction, Run run, std::size_t i, int turn, std::uint64_t r, std::uint64_t salt,
+                  Word* words) const {
+    const Layout* layout = prediction.layout;
+    if (layout == nullptr) {
+      const Layout* guide = session_.home ? session_.layouts[*session_.home].get() : nullptr;
+      const int bits = session_.signature.randomness.bits;
+      for (; i < run.end; ++i) words[i] = static_cast<Word>(Prediction::any_word(guide, bits, turn, noise_[i] ^ salt));
+    } else if (turn >= Prediction::plain_turns) {
+      for (; i < run.end; ++i, run.counts.first += run.slope, run.counts.second += run.slope)
+        words[i] = static_cast<Word>(prediction.expect(run.counts, turn, noise_[i] ^ salt).word);
+    } else if (run.slope != 0) {
+      // One more integer that goes up moves the threshold down by one.
+      for (; i < run.end; ++i, r -= run.slope) words[i] = static_cast<Word>(layout->word(r, noise_[i] ^ salt));
+    } else {
+      const std::uint64_t word = layout->word(r);
+      const std::uint64_t unused = layout->unused();
+      for (; i < run.end; ++i) words[i] = static_cast<Word>(word | ((noise_[i] ^ salt) & unused));
+    }
   }
 
   /// Splits a tile into runs of inputs with one gap and one count. Counts only rise within a gap, so a run is known
@@ -292,8 +300,6 @@ class Sweeper final : public Worker {
   Scratch offsets_;
   std::vector<Run> runs_;
   std::array<std::uint64_t, tile> noise_{};
-  std::array<std::uint64_t, tile> chosen_{};
-  std::array<std::uint64_t, tile> steps_{};
 };
 
 }  // namespace
