@@ -58,8 +58,8 @@ CELLS = [
     Cell("C++ callable", "callable", "binary32", "bfloat16", "bits:16", "standard sweep"),
     Cell("built-in", "builtin:even:16", SHORT, "bfloat16", "bits:16", "standard sweep"),
     Cell("built-in", "builtin:even:10", "binary16", "e5m2", "bits:10", "complete"),
-    Cell("built-in", "builtin:even:16", "binary32", "e4m3", "seed", "standard"),
-    Cell("built-in", "builtin:even:16", "binary32", "e4m3", "hidden", "standard"),
+    Cell("built-in", "builtin:even:16", "binary32", "bfloat16", "seed", "standard"),
+    Cell("built-in", "builtin:even:16", "binary32", "bfloat16", "hidden", "standard"),
     Cell("library", "add", "bfloat16", "bfloat16", "bits:16", "quick standard", "--op add"),
     Cell("library", "mxfp8", "binary32", "mxfp8_e4m3", "bits:32", "quick standard", "--op block"),
     Cell("pipe", "bench_pipe", "binary32", "bfloat16", "bits:16", "standard sweep"),
@@ -143,7 +143,7 @@ class Matrix:
                     continue
                 got = self.audit(cell, effort)
                 cost = [got["verdict"], f"{got['seconds']:.2f}", f"{got['megabytes']:.0f}"]
-                row(*name, *cost, number(got["bare"]), number(rate(got)), f"{rate(got) / got['bare']:.2g}")
+                row(*name, *cost, number(got["bare"]), number(rate(got)), f"{rate(got) / got['bare']:.3f}")
 
     def baselines(self) -> None:
         """The sweep of the bfloat16 kernel, beside references that check the same results one by one."""
