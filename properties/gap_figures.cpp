@@ -99,7 +99,7 @@ class GapFigures {
                        : from.floor_rank(inner_ + width_ * Rational::dyadic(std::llround(0x1p52 * place), -52)));
     }
     for (const Wide rank : ranks) {
-      if (rank > from.largest_rank(in_.negative) || (rank == 0 && in_.negative)) continue;
+      if (rank > from.largest_rank(in_.negative) || (rank == 0 && (in_.negative || !from.has_zero))) continue;
       const Rational v = (from.magnitude(static_cast<Rank>(rank)) - inner_) / width_;
       const Probe probe = session_.cast.probe_of(from.encode(in_.negative, static_cast<Rank>(rank)));
       const Stretch& own = session_.cast.of(probe);

@@ -51,6 +51,10 @@ TEST(Figures, TheyShowTheGapAndTheRegionsThatAreWrong) {
   for (std::size_t i = 0; i < map.x.size(); ++i) EXPECT_TRUE(map.x[i] < -6 || map.low[i] == 0) << map.x[i];
 }
 
+TEST(Figures, TheGapNextToZeroIsDrawnForASourceWithNoZero) {
+  EXPECT_FALSE(figure(audit_builtin("few-bits", "e8m0", "e4m3", "seed"), "mean").series.front().x.empty());
+}
+
 TEST(Figures, AFarDependenceStandsOut) {
   const Result result = audit_builtin("index-wraps", "binary32", "e4m3", "hidden");
   const Series& seen = figure(result, "dependence-by-distance").series.front();
