@@ -93,9 +93,10 @@ void CaptureField::refuse(std::string_view cell, const std::string& why) const {
 }
 
 std::string CaptureField::how_to_declare() const {
-  return fmt::format("write 0x before {0}, or declare the base with --digits hex, binary or decimal{1} ({2}=hex for "
-                     "this column alone)",
-                     format_ ? "codes" : "hexadecimal", format_ ? " for codes, or value" : "", name_);
+  return fmt::format(
+      "write 0x before {0}, or declare the base with --digits hex, binary or decimal{1} ({2}=hex for "
+      "this column alone)",
+      format_ ? "codes" : "hexadecimal", format_ ? " for codes, or value" : "", name_);
 }
 
 void CaptureField::refuse_as_no_number(std::string_view cell) const {
@@ -200,13 +201,15 @@ std::uint64_t CaptureField::read_number(std::string_view cell) {
 void CaptureField::check_whole_column() const {
   if (!is_random_ || digits_ != Digits::undeclared) return;
   if (is_bare() && like_hex_ == bare_) {
-    throw InputError(fmt::format("the numbers in {} have just as many digits as in hexadecimal, and could be either: {}",
-                                 name_, how_to_declare()));
+    throw InputError(
+        fmt::format("the numbers in {} have just as many digits as in hexadecimal, and could be either: {}", name_,
+                    how_to_declare()));
   }
   if (long_ > 0 && like_rounded_ == long_) {
-    throw InputError(fmt::format("the numbers in {0} end in zeros after 15 digits, as a spreadsheet rounds them: write "
-                                 "them with 0x, or add --digits {0}=decimal if they are whole",
-                                 name_));
+    throw InputError(
+        fmt::format("the numbers in {0} end in zeros after 15 digits, as a spreadsheet rounds them: write "
+                    "them with 0x, or add --digits {0}=decimal if they are whole",
+                    name_));
   }
 }
 
@@ -284,6 +287,10 @@ Code CaptureField::nearest(std::string_view cell, std::string_view digits, bool 
   const double distance = exact ? (*exact - format.magnitude(rank)).abs().to_double()
                                 : std::abs(value - std::ldexp(static_cast<double>(parts.significand), parts.exponent));
   if (distance > (is_hex ? 0 : 0.99 * last_digit_of(digits))) {
+    const std::size_t point = digits.find('.');
+    if (point != npos && point + 4 == digits.size() && format.code_of(Rational::parse(digits) * 1000))
+      refuse(cell,
+             fmt::format("is no value of {}, unless it groups thousands: save it without separators", format.name));
     refuse(cell, fmt::format("is no value of {} to its last digit (the nearest is {}): if results are held in the "
                              "source format, add --output value{}",
                              format.name, format.describe(code), hint()));

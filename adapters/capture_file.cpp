@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
-#include <ranges>
+#include <future>
 #include <sraudit/adapters/capture_field.hpp>
 #include <sraudit/adapters/text_lines.hpp>
 #include <sraudit/oracle/format_names.hpp>
@@ -25,7 +25,8 @@ std::string lowered(std::string_view text) {
 /// Without spaces, no-break spaces, and the byte-order mark or the end-of-file mark of a joined file.
 std::string_view trimmed(std::string_view text) {
   const auto is_plain = [](char letter) { return letter > ' ' && letter <= '~'; };
-  for (std::size_t size = 0; size != text.size() && !text.empty() && !(is_plain(text.front()) && is_plain(text.back()));) {
+  for (std::size_t size = 0;
+       size != text.size() && !text.empty() && !(is_plain(text.front()) && is_plain(text.back()));) {
     size = text.size();
     for (const std::string_view space : {" ", "\t", "\xc2\xa0", "\xef\xbb\xbf", "\x1a"}) {
       while (text.starts_with(space)) text.remove_prefix(space.size());
@@ -33,6 +34,23 @@ std::string_view trimmed(std::string_view text) {
     }
   }
   return text;
+}
+
+/// Splits a line that has no quotes, blanks or empty last cell, as nearly every line of a large capture is.
+bool split_plain(std::string_view line, char separator, std::vector<std::string_view>& cells) {
+  cells.clear();
+  const char* start = line.data();
+  for (const char& letter : line) {
+    if (static_cast<unsigned char>(letter - '0') <= 'z' - '0' && letter != separator) continue;
+    if (letter == separator && &letter != start) {
+      cells.emplace_back(start, &letter);
+      start = &letter + 1;
+    } else if (letter == separator || letter <= '"' || letter > '~') {
+      return false;
+    }
+  }
+  cells.emplace_back(start, line.data() + line.size());
+  return !cells.back().empty();
 }
 
 /// Returns false if the line ends inside quotes. A space as the separator stands for any run of blanks.
@@ -53,7 +71,8 @@ bool split(std::string_view line, char separator, std::vector<std::string_view>&
     const std::size_t closed = end;
     end = std::min(separator == ' ' ? line.find_first_of(" \t", end) : line.find(separator, end), line.size());
     const bool is_all_quoted = is_quoted && trimmed(line.substr(closed, end - closed)).empty();
-    cells.push_back(trimmed(is_all_quoted ? line.substr(open + 1, closed - open - 2) : line.substr(start, end - start)));
+    cells.push_back(
+        trimmed(is_all_quoted ? line.substr(open + 1, closed - open - 2) : line.substr(start, end - start)));
     start = end + 1;
   }
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
@@ -81,9 +100,10 @@ std::map<std::string, Digits> parse_digits(const std::string& text) {
     constexpr std::array<std::string_view, 4> bases{"value", "decimal", "hex", "binary"};
     const auto* base = std::ranges::find(bases, part.substr(equals + 1));
     if (base == bases.end() || (equals != npos && std::ranges::count(column_names, part.substr(0, equals)) == 0)) {
-      throw InputError(fmt::format("--digits takes hex, binary, decimal or value, or a list such as "
-                                   "x=hex,bits=decimal, not {}",
-                                   quoted_cell(part)));
+      throw InputError(
+          fmt::format("--digits takes hex, binary, decimal or value, or a list such as "
+                      "x=hex,bits=decimal, not {}",
+                      quoted_cell(part)));
     }
     const auto digits = static_cast<Digits>(base - bases.begin() + 1);
     if (equals != npos) {
@@ -107,13 +127,12 @@ class CaptureFile final : public RowSource {
 
   RowColumns columns() const override { return {place_of("call") != npos, place_of("index") != npos}; }
 
+  /// The rows after these are read on another thread while these are judged.
   std::span<const Row> next() override {
-    rows_.clear();
-    naming_the_place([&] {
-      while (!has_ended_ && rows_.size() < batch) read_line();
-      if (has_ended_) check_whole_file();
-    });
-    return rows_;
+    ahead_.valid() ? ahead_.get() : read_rows();
+    std::swap(given_, rows_);
+    if (!has_ended_) ahead_ = std::async(std::launch::async, [this] { read_rows(); });
+    return given_;
   }
 
   std::vector<std::string> notes() const override {
@@ -155,6 +174,14 @@ class CaptureFile final : public RowSource {
     }
   }
 
+  void read_rows() {
+    rows_.clear();
+    naming_the_place([&] {
+      while (!has_ended_ && rows_.size() < 8 * batch) read_line();
+      if (has_ended_) check_whole_file();
+    });
+  }
+
   std::size_t place_of(std::string_view name) const {
     const auto found = std::ranges::find(header_, name);
     return found == header_.end() ? npos : found - header_.begin();
@@ -170,7 +197,8 @@ class CaptureFile final : public RowSource {
         if (!split(text, separator, cells_) || std::ranges::count(cells_, "x") == 0) continue;
         // A title such as "x and y" has words that are no columns.
         const auto is_known = [](std::string_view cell) { return std::ranges::count(column_names, cell) > 0; };
-        if (separator == ' ' && std::ranges::count_if(cells_, is_known) < std::min<std::ptrdiff_t>(std::ssize(cells_), 3))
+        if (separator == ' ' &&
+            std::ranges::count_if(cells_, is_known) < std::min<std::ptrdiff_t>(std::ssize(cells_), 3))
           continue;
         if (std::ranges::count(cells_, "y") == 0) {
           lacking = fmt::format("a column y beside x on line {}: add the kernel's results", lines_->number());
@@ -248,7 +276,7 @@ class CaptureFile final : public RowSource {
       if (looks_like_row(*line) && commented_rows_++ == 0) first_commented_row_ = number;
       return;
     }
-    if (!split(*line, separator_, cells_)) split_over_lines(*line);
+    if (!split_plain(*line, separator_, cells_) && !split(*line, separator_, cells_)) split_over_lines(*line);
     if (cells_.empty()) return;
     const std::size_t x = used_.front().place;
     if (cells_.size() == header_.size() && cells_[x].size() == 1 && std::ranges::equal(cells_, header_, {}, lowered))
@@ -279,9 +307,10 @@ class CaptureFile final : public RowSource {
       named.reset();
     }
     if (!named || shape(*named) != shape(*label.format)) {
-      throw InputError(fmt::format("the column {0} says {1}, and --{0} is {2}: keep only the rows of one cast, or "
-                                   "rename the column",
-                                   header_[label.place], quoted_cell(cell), label.format->name));
+      throw InputError(
+          fmt::format("the column {0} says {1}, and --{0} is {2}: keep only the rows of one cast, or "
+                      "rename the column",
+                      header_[label.place], quoted_cell(cell), label.format->name));
     }
     label.agreed = cell;
   }
@@ -290,9 +319,10 @@ class CaptureFile final : public RowSource {
     const auto last = std::ranges::find(used_, cells_.size() - 1, &Used::place);
     if (last == used_.end()) return;
     if (last->field.ended_short()) {
-      throw InputError(fmt::format("the file is cut short: {} is {}, shorter than in every other row, and no line end "
-                                   "follows",
-                                   last->field.name(), quoted_cell(cells_.back())));
+      throw InputError(
+          fmt::format("the file is cut short: {} is {}, shorter than in every other row, and no line end "
+                      "follows",
+                      last->field.name(), quoted_cell(cells_.back())));
     }
     may_be_cut_ = true;
   }
@@ -319,9 +349,10 @@ class CaptureFile final : public RowSource {
     const CaptureField& y = used_[1].field;
     for (const CaptureField* field : {&y, &x}) {
       if (!field->is_bare() || far_ <= near_) continue;
-      throw InputError(fmt::format("{} has only bare digits, and read as values the results are far from their inputs, "
-                                   "from line {} on: {}",
-                                   field->name(), header_line_ + 1, field->how_to_declare()));
+      throw InputError(
+          fmt::format("{} has only bare digits, and read as values the results are far from their inputs, "
+                      "from line {} on: {}",
+                      field->name(), header_line_ + 1, field->how_to_declare()));
     }
     const bool has_commas = x.marks.comma || y.marks.comma;
     const bool may_have_commas = x.marks.comma_or_thousands || y.marks.comma_or_thousands;
@@ -346,6 +377,7 @@ class CaptureFile final : public RowSource {
   std::vector<std::string_view> cells_;
   std::string joined_;
   std::vector<Row> rows_;
+  std::vector<Row> given_;
   bool has_ended_ = false;
 
   std::uint64_t count_ = 0;
@@ -354,6 +386,8 @@ class CaptureFile final : public RowSource {
   std::uint64_t commented_rows_ = 0;
   std::uint64_t first_commented_row_ = 0;
   bool may_be_cut_ = false;
+  /// Last, so that it is waited for before anything that it uses is destroyed.
+  std::future<void> ahead_;
 };
 
 }  // namespace

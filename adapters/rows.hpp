@@ -30,7 +30,7 @@ struct RowColumns {
 /// The rows of a capture, which can be read once.
 class RowSource {
  public:
-  /// How many rows `next` should give at a time.
+  /// Enough rows for `next` to give at a time.
   static constexpr std::size_t batch = 2048;
 
   virtual ~RowSource() = default;

@@ -38,33 +38,48 @@ class MadeRows final : public RowSource {
 class Matches {
  public:
   explicit Matches(const Signature& signature) {
-    for (const Contract& contract : known_contracts(signature)) left_.emplace_back(signature, contract);
+    for (const Contract& contract : known_contracts(signature)) {
+      Known& known = left_.emplace_back(Known{{signature, contract}});
+      for (int slot = 0; slot < signature.shape.lanes; ++slot) {
+        for (const bool negative : {false, true})
+          known.layouts.push_back(Layout::declared(in_slot(contract, slot), signature.randomness.bits, negative));
+      }
+    }
   }
 
-  void add(const Row& row, int slot, const Signature& signature) {
+  void add(const Row& row, int slot, const SlotJudge::Draw& draw, const Signature& signature) {
     if (left_.empty()) return;
-    const auto refuted = [&](const Conformance& one) {
-      return (row.word & one.reading().reserved_bits) != 0 || !one.allows(row.x, row.word, slot, row.y);
-    };
-    if (std::ranges::any_of(left_, refuted)) {
-      std::vector<Conformance> kept;
-      std::ranges::remove_copy_if(left_, std::back_inserter(kept), refuted);
-      left_ = std::move(kept);
-    }
+    // Between normal values every contract has the same neighbors, and the row has been placed among them already.
+    const bool is_plain = draw.in != nullptr && draw.in->region == Region::normal &&
+                          draw.in->first_rank >= signature.from.first_normal_rank();
+    std::erase_if(left_, [&](const Known& known) {
+      const Contract& contract = known.conformance.reading();
+      if ((row.word & contract.reserved_bits) != 0) return true;
+      if (!is_plain) return !known.conformance.allows(row.x, row.word, slot, row.y);
+      const Wide count = contract.expect->on_magnitudes(draw.in->negative).count(draw.at);
+      return known.layouts[2 * slot + (draw.in->negative ? 1 : 0)].goes_up(count, row.word) !=
+             (draw.outcome == Outcome::up);
+    });
     if (surprise_ < enough) weigh(row, signature);
   }
 
   /// None, unless a right kernel of another design would hardly have given the same rows.
   std::vector<std::string> names() const {
     std::vector<std::string> names;
-    for (const Conformance& one : left_) {
-      if (surprise_ >= enough) names.push_back(label_of(one.reading()));
+    for (const Known& known : left_) {
+      if (surprise_ >= enough) names.push_back(label_of(known.conformance.reading()));
     }
     return names;
   }
 
  private:
   static constexpr double enough = 20;
+
+  struct Known {
+    Conformance conformance;
+    /// For each slot and sign.
+    std::vector<Layout> layouts;
+  };
 
   void weigh(const Row& row, const Signature& signature) {
     const Decoded x = signature.from.decode(row.x);
@@ -79,7 +94,7 @@ class Matches {
     if (own > 0.05 && weighed_.emplace(row.x, row.word).second) surprise_ += own;
   }
 
-  std::vector<Conformance> left_;
+  std::vector<Known> left_;
   std::set<std::pair<Code, std::uint64_t>> weighed_;
   /// -ln of the chance that ideal SR gives those rows' results.
   double surprise_ = 0;
@@ -149,13 +164,14 @@ class Verifier {
       SlotJudge::Draw draw;
       for (const Reading& reading : readings_) draw = reading.slots[slot]->add(row, freshness);
       // Flushes differ in what is a draw below the normal range.
-      if (options_.contract.flush == Flush::detect && draw.region != Region::normal) draw = {};
+      if (options_.contract.flush == Flush::detect && draw.in != nullptr && draw.in->region != Region::normal)
+        draw = {};
       if (sharing_ > 1 && row.index % sharing_ != 0) draw = {};
       if (dependence_) dependence_->add(row, draw.outcome, draw.chance, freshness == Freshness::fresh);
-      matches_.add(row, slot, signature_);
+      matches_.add(row, slot, draw, signature_);
     }
     // A reading that has failed far more than another is not the one to report.
-    if (readings_.size() > 1 && ++batches_ % 16 == 1) drop_readings(8);
+    if (readings_.size() > 1 && ++batches_ % 4 == 1) drop_readings(8);
   }
 
   Result finish() {
@@ -195,7 +211,8 @@ class Verifier {
     const auto refuse = [&](const std::string& why) {
       throw InputError(fmt::format("{} {}: {}", row.line == 0 ? "row" : "line", row.line == 0 ? rows_ : row.line, why));
     };
-    const Decoded x = from.decode(row.x);
+    const bool is_any_code_valid = from.sign == Sign::magnitude && from.bits % 8 == 0 && from.padding == 0;
+    const Decoded x = is_any_code_valid && row.x <= low_mask(from.bits) ? Decoded{} : from.decode(row.x);
     if (x.kind == Class::invalid || (row.x & low_mask(from.padding)) != 0)
       refuse(fmt::format("the input {:#x} is no code of {}", row.x, from.name));
     if (from.sign == Sign::twos_complement) row.x = from.encode(x.negative, x.rank);

@@ -1,5 +1,7 @@
 #include <sraudit/properties/capture_counts.hpp>
 
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <cmath>
 #include <sraudit/properties/batch.hpp>
 #include <sraudit/properties/explanation.hpp>
 
@@ -15,14 +17,19 @@ WordCounts::WordCounts(Session& session, std::size_t sharers)
     : session_(session),
       locate_(session.cast),
       bits_(session.signature.randomness.bits),
-      room_(most_blocks / std::bit_ceil(sharers)) {}
+      is_declared_(session.declared_layout(false) != nullptr),
+      share_of_word_(std::ldexp(1, -bits_)),
+      room_(most_blocks / std::bit_ceil(sharers)),
+      sparse_room_(room_ / 9) {}
 
 bool WordCounts::add(const RoundedRow& seen) {
   // One word is enough to refute a probability of 0 or 1.
-  if (seen.outcome != Outcome::stray && session_.declared_layout(false) == nullptr)
-    bound(seen.probe, seen.is_up() ? 1 : 0, 1);
+  const bool is_unlikely = (seen.is_up() ? seen.chance : 1 - seen.chance) <= share_of_word_;
+  if (is_unlikely && seen.outcome != Outcome::stray && !is_declared_) bound(seen.probe, seen.is_up() ? 1 : 0, 1);
 
   const Key key{seen.row.x, seen.row.word >> 6};
+  // Words that hardly ever share a block will complete no input, in any order, and a large table is slow.
+  if (blocks_.size() == sparse_room_ && words_ < sparse_room_ + sparse_room_ / 64) thin_out();
   if (blocks_.size() == room_ && !is_full_ && !blocks_.contains(key)) {
     retire(false);
     is_full_ = blocks_.size() > room_ / 4 * 3;
@@ -34,6 +41,7 @@ bool WordCounts::add(const RoundedRow& seen) {
   const std::uint64_t bit = std::uint64_t{1} << seen.row.word % 64;
   const Block own{seen.outcome != Outcome::up ? bit : 0, seen.outcome != Outcome::down ? bit : 0};
   if ((block.seen() & bit) == 0) {
+    ++words_;
     block.down |= own.down;
     block.up |= own.up;
     return true;
@@ -45,6 +53,23 @@ bool WordCounts::add(const RoundedRow& seen) {
                        (block.up & bit) != 0 ? seen.probe.up : seen.probe.down);
   }
   return false;
+}
+
+void WordCounts::thin_out() {
+  boost::unordered_flat_set<Code> once;
+  boost::unordered_flat_set<Code> again;
+  for (const auto& [key, block] : blocks_) {
+    if (!once.insert(key.first).second) again.insert(key.first);
+  }
+  decltype(blocks_) kept;
+  for (const auto& [key, block] : blocks_) {
+    if (again.contains(key.first) || mix(key.first) % 32 == 0) kept.emplace(key, block);
+  }
+  unkept_ += blocks_.size() - kept.size();
+  blocks_ = std::move(kept);
+  room_ = blocks_.size();
+  sparse_room_ = ~std::size_t{0};
+  is_full_ = true;
 }
 
 void WordCounts::finish() {
@@ -65,7 +90,8 @@ void WordCounts::retire(bool is_last) {
   // Sorting is the slow part, so a rough count first sets aside inputs with too few words to tell anything.
   constexpr int rough_bits = 21;
   const int least = bits_ <= 8 ? 1 : 8;
-  std::vector<std::uint8_t> rough(std::size_t{1} << std::min(rough_bits, static_cast<int>(std::bit_width(blocks_.size())) + 1));
+  std::vector<std::uint8_t> rough(std::size_t{1}
+                                  << std::min(rough_bits, static_cast<int>(std::bit_width(blocks_.size())) + 1));
   const auto rough_of = [&](Code x) -> std::uint8_t& { return rough[mix(x) & (rough.size() - 1)]; };
   std::uint64_t words = 0;
   for (const auto& [key, block] : blocks_) {
@@ -97,7 +123,7 @@ void WordCounts::retire(bool is_last) {
       for (std::size_t i = first; i < end && !is_last; ++i) blocks_.erase(Key(sorted[i]->first));
     } else if (is_last) {
       has_incomplete_ = true;
-      if (session_.declared_layout(false) == nullptr) bound(locate_(x), ups, seen - strays);
+      if (!is_declared_) bound(locate_(x), ups, seen - strays);
     }
   }
 }
@@ -120,7 +146,7 @@ void WordCounts::count(const Probe& probe, std::uint64_t ups, bool astray) {
   const Fixed up = fixed_share(ups, bits_);
   ++complete_;
   ledger.count(probe.stretch, probe.index, 1, up, astray);
-  const std::size_t most_waiting = room_ / 8;
+  const std::size_t most_waiting = std::max<std::size_t>(room_ / 8, 4096);
 
   if (const auto mirror = in.mirror ? unmirrored_.find({*in.mirror, probe.index}) : unmirrored_.end();
       mirror != unmirrored_.end()) {

@@ -51,13 +51,19 @@ class WordCounts {
 
   /// Judges the inputs that have every word, and forgets them. At the end it judges the others too.
   void retire(bool is_last);
+  /// Stops the table growing, and keeps the inputs that came more than once and a few others.
+  void thin_out();
   void count(const Probe& probe, std::uint64_t ups, bool astray);
   void bound(const Probe& probe, std::uint64_t ups, std::uint64_t words);
 
   Session& session_;
   Locator locate_;
   int bits_;
+  bool is_declared_;
+  double share_of_word_;
   std::size_t room_;
+  std::size_t sparse_room_;
+  std::uint64_t words_ = 0;
   boost::unordered_flat_map<Key, Block, Hash> blocks_;
   bool is_full_ = false;
   /// By stretch and index: counted inputs that wait for their mirror, and gaps that wait for more inputs.

@@ -10,7 +10,7 @@
 namespace sraudit {
 namespace {
 
-constexpr std::size_t most_inputs = 107'000;
+constexpr std::size_t most_inputs = 100'000;
 constexpr int place_bits = 8;
 
 /// Probabilities fall in sixteenths, and the first and last of those in thirteen octaves each.
@@ -61,7 +61,8 @@ DrawCounts::DrawCounts(Session& session, std::size_t sharers)
       room_(most_inputs / std::bit_ceil(sharers)),
       places_(session.cast.stretches().size()) {}
 
-void DrawCounts::add(const RoundedRow& seen, double chance, Freshness freshness) {
+void DrawCounts::add(const RoundedRow& seen, Freshness freshness) {
+  const double chance = seen.chance;
   ++rows_;
   const Stretch& in = seen.in;
   const auto enter = [&](Pool& pool) {
@@ -73,7 +74,17 @@ void DrawCounts::add(const RoundedRow& seen, double chance, Freshness freshness)
       Place{static_cast<std::uint32_t>(seen.probe.stretch), static_cast<std::uint16_t>(bin_of(chance)),
             static_cast<std::uint16_t>((in.floor + in.gap_of(seen.probe.index)) % 2)})]);
 
-  const auto input = inputs_.size() < room_ ? inputs_.try_emplace(seen.row.x).first : inputs_.find(seen.row.x);
+  if (!is_full_ && inputs_.size() == room_) {
+    // Most that came once will not come again, and a small table is quick. No input may join later: in a file that is
+    // sorted by result, it would have missed one kind.
+    decltype(inputs_) kept;
+    for (const auto& [x, input] : inputs_) {
+      if (input.pool.all.draws > 1 || mix(x) % 16 == 0) kept.emplace(x, input);
+    }
+    inputs_ = std::move(kept);
+    is_full_ = true;
+  }
+  const auto input = is_full_ ? inputs_.find(seen.row.x) : inputs_.try_emplace(seen.row.x).first;
   if (input != inputs_.end()) {
     enter(input->second.pool);
     if (freshness == Freshness::fresh_for_input) input->second.reusing.add(seen.is_up(), chance);
@@ -94,7 +105,8 @@ double DrawCounts::log_p(const Tally& sample, const Tally& all, double tolerance
     // The sum of many doubles is not exact.
     const double room = tolerance + 0x1p-30 * tally.due / draws;
     const stats::Interval allowed{tally.due / draws - room, tally.due / draws + room};
-    if (stats::surprise(tally.ups, tally.draws, {std::max(allowed.low, 0.0), std::min(allowed.high, 1.0)}) < 1) return 0.0;
+    if (stats::surprise(tally.ups, tally.draws, {std::max(allowed.low, 0.0), std::min(allowed.high, 1.0)}) < 1)
+      return 0.0;
     return std::max(stats::log_p_outside(tally.ups, tally.draws, allowed), -1e300);
   };
   const double own = one(sample);
@@ -124,7 +136,7 @@ DrawCounts::Verdicts DrawCounts::judge(const Trust& trust) {
 
 void DrawCounts::test_inputs(const Trust& trust, Verdicts& verdicts) {
   // Inputs that found no room are paid for too, so it does not matter which did.
-  const double level = level_for(session_, inputs_.size() < room_ ? inputs_.size() : rows_);
+  const double level = level_for(session_, is_full_ ? rows_ : inputs_.size());
   const double tolerance = tolerance_ + trust.slack;
   for (const auto& [x, input] : inputs_) {
     const Tally& sample = input.larger();
@@ -181,10 +193,9 @@ void DrawCounts::test_pools(const Trust& trust) {
     const Probe probe = locate_(pool.x);
     const Stretch& in = session_.cast.of(probe);
     const char* sign = in.negative ? "negative" : "positive";
-    const std::array<std::string, 4> where{
-        "", fmt::format(" on {} inputs of every other gap", sign),
-        fmt::format(" on {} inputs ({})", sign, name_of(in.region)),
-        fmt::format(" on {} inputs of source exponent {}", sign, in.exponent)};
+    const std::array<std::string, 4> where{"", fmt::format(" on {} inputs of every other gap", sign),
+                                           fmt::format(" on {} inputs ({})", sign, name_of(in.region)),
+                                           fmt::format(" on {} inputs of source exponent {}", sign, in.exponent)};
     finding = {.message = fmt::format("the kernel goes up with the wrong probability{}: off by about {}",
                                       where.at(std::get<Kind>(place)), estimate_text(std::abs(pool.fresh.error()))),
                .witness = witness_of(session_, probe),
@@ -222,7 +233,8 @@ bool DrawCounts::test_gaps(const Trust& trust) {
     const stats::Interval error = pool.fresh.error_interval(level);
     const double own_bias = to_double(session_.reference.mean_bias(negative, dropped));
     const double due = to_double(mean_position(dropped)) + own_bias;
-    const bool is_refuted = (trust.refuting & normal_groups) == normal_groups && log_p(pool.fresh, pool.all, tolerance / share) <= level;
+    const bool is_refuted =
+        (trust.refuting & normal_groups) == normal_groups && log_p(pool.fresh, pool.all, tolerance / share) <= level;
     if (is_refuted) {
       const Sample sample{pool.fresh.ups, pool.fresh.draws, {due + share * error.low, due + share * error.high}};
       session_.ledger.record_gap(
@@ -303,7 +315,8 @@ bool DrawCounts::narrow() {
       double& sum = surprises.emplace_back(0);
       for (const auto& [probe, tally] : heavy) {
         const double chance = std::min(1.0, to_double(behaviour.probability(session_.cast.of(probe), probe.index)));
-        const double own = stats::surprise(tally.ups, tally.draws, {std::max(chance - 0x1p-16, 0.0), std::min(chance + 0x1p-16, 1.0)});
+        const double own =
+            stats::surprise(tally.ups, tally.draws, {std::max(chance - 0x1p-16, 0.0), std::min(chance + 0x1p-16, 1.0)});
         if (sum += own; own > unlikely) sum = INFINITY;
         if (std::isinf(sum)) break;
       }
@@ -330,7 +343,8 @@ bool DrawCounts::blame_the_input_alone() {
     if (session_.ledger[probe.stretch].stray) continue;
     if (input.pool.all.ups % input.pool.all.draws != 0) return false;
     const double chance = tally.due / static_cast<double>(tally.draws);
-    luck += std::min(0.0, std::log(2) + static_cast<double>(tally.draws) * std::log(std::max(chance, 1 - chance) + tolerance_));
+    luck += std::min(
+        0.0, std::log(2) + static_cast<double>(tally.draws) * std::log(std::max(chance, 1 - chance) + tolerance_));
     auto& kept = gaps[{probe.stretch, session_.cast.of(probe).gap_of(probe.index)}].at(tally.ups == 0 ? 1 : 0);
     if (!kept || (tally.ups == 0) == (probe.index > kept->index)) kept = probe;
   }
@@ -338,12 +352,13 @@ bool DrawCounts::blame_the_input_alone() {
   for (const auto& [gap, ends] : gaps) {
     const auto& [always, never] = ends;
     if (!always || !never || always->index > never->index) continue;
-    Finding finding{.message = "the kernel's draws depend on the input alone, so that each input has one result",
-                    .witness = witness_of(session_, *always),
-                    .expected = "each call should draw afresh",
-                    .observed = fmt::format("{} goes up in all of {} rows, and the larger {} in none of {}",
-                                            name_input(session_, *always), count_text(inputs_[always->x].pool.all.draws),
-                                            name_input(session_, *never), count_text(inputs_[never->x].pool.all.draws))};
+    Finding finding{
+        .message = "the kernel's draws depend on the input alone, so that each input has one result",
+        .witness = witness_of(session_, *always),
+        .expected = "each call should draw afresh",
+        .observed = fmt::format("{} goes up in all of {} rows, and the larger {} in none of {}",
+                                name_input(session_, *always), count_text(inputs_[always->x].pool.all.draws),
+                                name_input(session_, *never), count_text(inputs_[never->x].pool.all.draws))};
     if (const std::uint64_t line = inputs_[always->x].pool.line; line != 0) finding.witness->line = line;
     session_.status(CheckId::streams).findings.push_back(std::move(finding));
     return true;

@@ -15,7 +15,7 @@ class DrawCounts {
   DrawCounts(Session& session, std::size_t sharers);
 
   /// The outcome must not be stray.
-  void add(const RoundedRow& seen, double chance, Freshness freshness);
+  void add(const RoundedRow& seen, Freshness freshness);
 
   /// Which rows may be taken as draws, each as a bit for a group of WordSpread.
   struct Trust {
@@ -91,6 +91,7 @@ class DrawCounts {
   Locator locate_;
   double tolerance_;
   std::size_t room_;
+  bool is_full_ = false;
   std::uint64_t rows_ = 0;
   boost::unordered_flat_map<Code, Input> inputs_;
   boost::unordered_flat_map<std::uint64_t, Pool> pools_;

@@ -45,15 +45,20 @@ void WordModels::add(const RoundedRow& seen) {
   middling_rows_ += (v >> 61) % 7 != 0 ? 1 : 0;
   most_dropped_ = std::max(most_dropped_, at.dropped);
   has_sign_.at(negative ? 1 : 0) = true;
+  const std::uint64_t reversed = reverse_bits(seen.row.word, word_bits_);
+  const std::uint64_t sign = 0 - static_cast<std::uint64_t>(negative);
   bool has_emptied = false;
   for (Order& order : orders_) {
     const int top = order.top == as_dropped ? std::min(at.dropped, word_bits_) - 1 : order.top;
-    const std::uint64_t word = order.reversed ? reverse_bits(seen.row.word, word_bits_) : seen.row.word;
-    const std::uint64_t draw = (order.inverted != (order.on_signed_values && negative) ? ~word : word) << (63 - top);
+    const std::uint64_t word = order.reversed ? reversed : seen.row.word;
+    // Without branches, which random signs and outcomes would defeat.
+    const std::uint64_t flip = (order.inverted ? ~std::uint64_t{0} : 0) ^ (order.on_signed_values ? sign : 0);
+    const std::uint64_t draw = (word ^ flip) << (63 - top);
     // Rules of N bits agree with ideal SR unless the sum comes within 2^(1-N) of carrying or not.
     const std::uint64_t sum = v + draw;
     const bool carries = sum < draw;
-    const int doubtful = carries == seen.is_up() ? std::countl_zero(carries ? sum : ~sum) + 1 : most_random_bits;
+    const int doubtful = carries == seen.is_up() ? std::countl_zero(sum ^ (static_cast<std::uint64_t>(carries) - 1)) + 1
+                                                 : most_random_bits;
     if (order.rules.front().bits > doubtful) continue;
     const auto end = std::ranges::upper_bound(order.rules, doubtful, {}, &FiniteRule::bits);
     const auto errs = [&](FiniteRule rule) {
@@ -88,8 +93,8 @@ std::optional<WordModels::Fit> WordModels::settled() const {
   std::vector<const Order*> distinct;
   for (const Order& order : orders_) {
     // Rows of one sign cannot tell a rule on signed values from one on magnitudes, nor one bit from its reverse.
-    const bool is_echo = (order.on_signed_values && !(has_sign_[0] && has_sign_[1])) ||
-                         (order.reversed && order.rules.back().bits == 1);
+    const bool is_echo =
+        (order.on_signed_values && !(has_sign_[0] && has_sign_[1])) || (order.reversed && order.rules.back().bits == 1);
     if (order.top != as_dropped && !is_echo) distinct.push_back(&order);
   }
   if (distinct.size() != 1 || middling_rows_ < 32) return std::nullopt;

@@ -23,7 +23,8 @@ Locator::Locator(const Cast& cast) : cast_(&cast), last_(cast.probe(0, 0)) {
 void Locator::find(Code x) {
   std::size_t place = starts_[std::min<Code>(x >> shift_, starts_.size() - 1)];
   while (place + 1 < lowest_.size() && lowest_[place + 1] <= x) ++place;
-  last_ = cast_->probe_in(stretches_[place], x);
+  const Stretch& in = (*cast_)[stretches_[place]];
+  last_ = in.step == 1 ? cast_->probe(stretches_[place], x - in.first) : cast_->probe_in(stretches_[place], x);
 }
 
 }  // namespace sraudit

@@ -20,6 +20,8 @@ struct RoundedRow {
   const Probe& probe;
   const Stretch& in;
   Outcome outcome;
+  /// The reference's probability of going up. A declared layout has no use for it, and leaves it at a half.
+  double chance;
 
   bool is_up() const { return outcome == Outcome::up; }
 };

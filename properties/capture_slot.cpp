@@ -46,13 +46,14 @@ SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
 
   ++rounded_;
   is_seen_[probe.stretch] = true;
-  const RoundedRow seen{row, probe, in, outcome};
+  const double chance = is_declared_ ? 0.5 : chance_of(session.reference, in, probe.at);
+  const RoundedRow seen{row, probe, in, outcome, chance};
   if (has_words_ && !counts_.add(seen)) freshness = Freshness::reused;
   if (outcome == Outcome::stray) return ++strays_, Draw{};
   if (has_words_) models_.at(in.region == Region::normal ? 0 : 1).add(seen);
-  if (is_declared_) return {};
+  const Draw draw{outcome, chance, &in, probe.at};
+  if (is_declared_) return draw;
 
-  const double chance = chance_of(session.reference, in, probe.at);
   if (has_words_) {
     const int bits = session.signature.randomness.bits;
     if (!is_word_too_narrow_ && (bits < 16 || session.options.contract.tolerance || session.reference.rule)) {
@@ -64,8 +65,9 @@ SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
     if (freshness == Freshness::fresh) spread_.add(WordSpread::group_of(in.region, chance), row.word);
   }
   reused_ += freshness == Freshness::fresh ? 0 : 1;
-  draws_.add(seen, chance, freshness);
-  return has_words_ && freshness != Freshness::fresh ? Draw{} : Draw{outcome, chance, in.region};
+  draws_.add(seen, freshness);
+  if (has_words_ && freshness != Freshness::fresh) return {};
+  return draw;
 }
 
 std::size_t SlotJudge::faults() const {
@@ -193,9 +195,12 @@ Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
   session.coverage = fmt::format("{} rows", count_text(rows_));
   for (const auto& [id, status] : dependence.statuses) touch(id), session.status(id) = status;
   if (counts_.has_repeats()) touch(CheckId::batch);
-  if (counts_.has_repeats() && counts_.unkept() > 0)
-    session.status(CheckId::batch).summary =
-        fmt::format("{} rows were not compared with others", count_text(counts_.unkept()));
+
+  if (counts_.unkept() > 0 && !is_declared_) {
+    session.notes.push_back(
+        fmt::format("there was no room for the words of {} rows: they were not counted, nor compared with each other",
+                    count_text(counts_.unkept())));
+  }
   touch(CheckId::probability);
   if (rounded_ == strays_) {
     session.status(CheckId::probability).unresolved =

@@ -14,11 +14,12 @@ class SlotJudge {
   /// The contract's flush must not be `detect`. `sharers` judges divide the memory.
   SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, std::size_t sharers);
 
-  /// What a row is to a test of dependence. The outcome is stray if it is no draw.
+  /// The outcome is stray, and the rest empty, for a row that is no draw.
   struct Draw {
     Outcome outcome = Outcome::stray;
     double chance = 0;
-    Region region = Region::normal;
+    const Stretch* in = nullptr;
+    Position at;
   };
   /// With words, the freshness is worked out here.
   Draw add(const Row& row, Freshness freshness);

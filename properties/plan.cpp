@@ -275,21 +275,23 @@ class Planner {
     out_.draws(share(8, 8, 2), middling[0]);
     out_.draws(share(4, 4, 2), middling[1]);
     out_.draws(share(2, 3, 1), codes_of(telling(*session.home)));
-    if (swept) {
-      std::uint64_t turn = 0;
-      const Stretch& in = session.cast[*swept];
-      out_.draws(share(8, 8, 2), [&] {
-        const auto place = static_cast<std::uint64_t>(Wide{++turn * 0x9e3779b97f4a7c15} * low_mask(in.dropped) >> 64);
-        return in.code((any_gap(*swept) << in.dropped) + place + 1);
-      });
-    }
     plan_ladder(share(14, 17, 6), whole);
     if (!has_words && home().dropped >= 12)
       out_.draws(std::min<std::uint64_t>(further / 2, 3 << 20), {near(*session.home, 0x1p-12).x});
 
     std::vector<Code> middle;
     for (const double v : {0.4, 0.6}) std::ranges::copy(alike(v, whole), std::back_inserter(middle));
-    out_.draws(out_.left(), middle);
+    // These inputs all differ, so they come last: only the first ones of a capture are tested one by one.
+    const std::uint64_t sweep = swept ? std::min(share(8, 8, 2), out_.left()) : 0;
+    out_.draws(out_.left() - sweep, middle);
+    if (swept) {
+      std::uint64_t turn = 0;
+      const Stretch& in = session.cast[*swept];
+      out_.draws(out_.left(), [&] {
+        const auto place = static_cast<std::uint64_t>(Wide{++turn * 0x9e3779b97f4a7c15} * low_mask(in.dropped) >> 64);
+        return in.code((any_gap(*swept) << in.dropped) + place + 1);
+      });
+    }
   }
 
   /// A kernel of k bits never goes up just under v = 2^-k, or always does just over 1 - 2^-k. That shows in about 32 *

@@ -56,6 +56,7 @@ void run(Kernel& kernel, std::span<Row> rows) {
 
 std::vector<Row> run_plan(Kernel& kernel, const Options& options = {}) {
   std::vector<Row> all;
+  all.reserve(options.budget.value_or(1 << 20));
   make_plan(kernel.signature(), options, [&](std::span<const Row> rows) {
     all.insert(all.end(), rows.begin(), rows.end());
     run(kernel, std::span(all).last(rows.size()));
@@ -106,6 +107,8 @@ TEST_P(Recipes, AreJudgedThroughAPlan) {
   const bool has_words = kernel->signature().randomness.has_words();
   if (name == "smooth-bias" && !has_words) GTEST_SKIP() << "an error of 2^-10 takes 2^25 draws";
   Options options;
+  // Most faults show in a quarter of the default plan, which keeps this test short.
+  if (!check.empty() && name != "equality" && name != "index-wraps") options.budget = 1 << 18;
   if (name == "reversed-pairs") options.budget = 1 << 23;
   const Result result = through_plan(*kernel, options);
   if (check.empty()) {

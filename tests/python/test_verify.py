@@ -78,3 +78,21 @@ def test_arrays_that_do_not_fit_are_refused(change, words):
     ones = np.ones(3, np.float32)
     with pytest.raises(ValueError, match=words):
         sraudit.verify(**{"x": ones, "y": ones, "source": "binary32", "to": "bfloat16", **change})
+
+
+def test_seeds_and_indices_show_dependence():
+    x, _ = inputs_and_noise(400_000)
+    seeds, indices = np.divmod(np.arange(x.size), 4000)
+
+    def verify(noise):
+        return sraudit.verify(x, rounded(x, noise), "binary32", "bfloat16", seeds=seeds, indices=indices)
+
+    draws = np.random.default_rng(1).integers(0, 1 << 16, x.size)
+    assert verify(draws).passed
+    assert list(verify(draws[seeds + indices]).failed) == ["streams"]
+
+
+def test_a_large_integer_result_is_quoted_exactly():
+    x = np.array([1.5], np.float32)
+    result = sraudit.verify(x, np.array([2**60 + 3], np.int64), "binary32", "int32")
+    assert str(2**60 + 3) in result.checks["neighbors"].findings[0].observed
