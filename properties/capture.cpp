@@ -228,29 +228,34 @@ class Verifier {
 
   CaptureDependence::Verdicts judge_dependence() {
     const Reading& reading = readings_.front();
+    CaptureDependence::Verdicts verdicts;
     if (dependence_) {
       const auto is_draw = [&](int slot, Region region, double chance) {
         return reading.slots[slot]->is_draw(region, chance);
       };
-      return dependence_->judge(reading.slots[0]->session, is_draw, reading.slots[0]->slack());
+      verdicts = dependence_->judge(reading.slots[0]->session, is_draw, reading.slots[0]->slack());
     }
-    if (signature_.shape.lanes == 1 || reading.faults() > 0) return {};
-    Status status{.summary = reading.contract.shares_bits ? "the contract lets slots share bits"
-                                                          : "each slot has bits of its own"};
-    const auto layout = [&](std::size_t slot) { return *reading.slots[slot]->session.declared_layout(false); };
-    for (std::size_t second = 1; second < reading.slots.size() && !reading.contract.shares_bits; ++second) {
+    // Rows that break a declared layout say nothing of which bits the slots use.
+    if (reading.slots.size() == 1 || (!dependence_ && reading.faults() > 0)) return verdicts;
+    if (reading.contract.shares_bits) {
+      verdicts.statuses[CheckId::lanes].summary = "the contract lets slots share bits";
+      return verdicts;
+    }
+    if (!dependence_) verdicts.statuses[CheckId::lanes].summary = "each slot has bits of its own";
+    // One shared low bit shows in too few rows for any test, and still shows in the layouts.
+    for (std::size_t second = 1; second < reading.slots.size(); ++second) {
       for (std::size_t first = 0; first < second; ++first) {
-        if ((layout(first).unused() | layout(second).unused()) == low_mask(signature_.randomness.bits)) continue;
-        status = {.unresolved =
-                      "the declared layout gives two slots some of the same bits: add --shared-bits, or leave "
-                      "it out to have their dependence judged"};
-        if (layout(first) != layout(second)) continue;
-        status.findings = {{.message = fmt::format("the slots {} and {} use the same random bits", first, second),
-                            .accept = "--shared-bits"}};
-        return {{{CheckId::lanes, status}}};
+        const std::uint64_t shared = reading.slots[first]->used_bits() & reading.slots[second]->used_bits();
+        if (shared == 0) continue;
+        verdicts.statuses[CheckId::lanes] = {
+            .findings = {{.message = fmt::format("the slots {} and {} share random bits", first, second),
+                          .expected = "each slot should have bits of its own",
+                          .observed = fmt::format("the rows of both follow the bits {:#x} of the word", shared),
+                          .accept = "--shared-bits"}}};
+        return verdicts;
       }
     }
-    return {{{CheckId::lanes, status}}};
+    return verdicts;
   }
 
   /// Takes out what only an audit has, and adds what only a capture does.

@@ -40,7 +40,8 @@ SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
     return ++skipped_, Draw{};
   const Stretch& in = session.cast.of(probe);
   const Outcome outcome = session.see(probe, source_of(row), row.y);
-  if (row.y != probe.down && row.y != probe.up && in.in_range()) session.cast.learn(probe, row.y);
+  if (row.y != probe.down && row.y != probe.up && in.in_range() && session.cast.read(row.y).kind == Class::finite)
+    session.cast.learn(probe, row.y);
   touch(check_of_stray(in, probe.at));
   if (!is_rounded(in, probe)) return {};
 
@@ -75,6 +76,14 @@ std::size_t SlotJudge::faults() const {
     const Record& record = session.ledger[stretch];
     return record.stray || record.moved || record.misplaced;
   });
+}
+
+std::uint64_t SlotJudge::used_bits() const {
+  if (is_declared_) return low_mask(session.signature.randomness.bits) & ~session.declared_layout(false)->unused();
+  const auto fit = models_[0].settled();
+  if (!fit) return 0;
+  const std::uint64_t top = fit->layout.largest() & ~low_mask(fit->layout.bits() - fit->rules.front().bits);
+  return fit->layout.word(top) ^ fit->layout.word(0);
 }
 
 void SlotJudge::close() {

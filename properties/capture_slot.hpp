@@ -26,6 +26,9 @@ class SlotJudge {
 
   /// How many stretches have a row that the contract rules out.
   std::size_t faults() const;
+  /// The bits of the word that are declared to decide its results, or that every plain kernel which gives its rows
+  /// uses.
+  std::uint64_t used_bits() const;
   /// Frees the memory that the counts take. Call it after the last row.
   void close();
   bool is_draw(Region region, double chance) const {

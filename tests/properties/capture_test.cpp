@@ -177,6 +177,22 @@ TEST(Plan, KeepsToItsBudgetAndSaysWhenThatCannotPass) {
   EXPECT_EQ(shortfall_of_plan(to_bfloat16("seed"), {}), "");
 }
 
+TEST(Plan, AVendorsModelPassesItsContractAndAnotherRightKernelDoesNot) {
+  for (const auto& [name, to] : std::vector<std::pair<const char*, const char*>>{{"amd-rdna4", "e5m2"},
+                                                                                 {"amd-hip", "e4m3"},
+                                                                                 {"intel-srnd", "binary16"},
+                                                                                 {"xla", "int8"},
+                                                                                 {"tenstorrent", "bfloat16"}}) {
+    const Options options{.contract = {.vendor = name}};
+    const Result result = through_plan(*harness::builtin(name, "binary32", to, "bits:32"), options);
+    EXPECT_EQ(result.verdict, Verdict::pass) << name;
+    EXPECT_THAT(result.matches, Contains(name));
+    EXPECT_EQ(through_plan(*harness::builtin("reversed-bits", "binary32", to, "bits:32"), options).verdict,
+              Verdict::fail)
+        << name;
+  }
+}
+
 TEST(Capture, TheOrderOfRowsChangesNoVerdict) {
   for (const char* name : {"skips-exact", "draw-per-vector"}) {
     const auto kernel = harness::builtin(name, "binary32", "bfloat16", "seed");
@@ -265,6 +281,7 @@ TEST(Capture, SlotsThatShareBitsFailLanes) {
   };
   EXPECT_EQ(through(16, {}).verdict, Verdict::pass);
   EXPECT_THAT(ids(through(0, {.budget = 1 << 16})), ElementsAre("lanes"));
+  EXPECT_THAT(ids(through(15, {})), ElementsAre("lanes"));
   const Options declared{.contract = {.expect = FiniteRule{Rule::fastest, 16}, .layout = "low,high"}, .budget = 5000};
   EXPECT_EQ(through(16, declared).verdict, Verdict::pass);
   EXPECT_THAT(finding(through(15, declared), "probability").message, HasSubstr("slot 1"));
