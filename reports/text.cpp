@@ -61,9 +61,9 @@ void add_group(Lines& lines, const Result& result, std::string_view label, Verdi
               fmt::format("{}{}{}", fmt::join(ids, ", "), summary.empty() ? "" : ": ", summary));
 }
 
-/// Left out where it would not fit a terminal: the list of cases says as much.
+/// Columns that would not fit a terminal go on below.
 void add_matrix(Lines& lines, const SuiteResult& suite) {
-  constexpr std::size_t widest = 160;
+  constexpr std::size_t widest = 120;
   const Matrix matrix(suite);
   if (matrix.columns.size() > widest) return;
   std::vector<std::vector<std::string>> table(matrix.kernels.size() + 1,
@@ -76,14 +76,22 @@ void add_matrix(Lines& lines, const SuiteResult& suite) {
     for (const std::size_t i : cases) (cell += cell.empty() ? "" : ", ") += name_of(suite.cases[i].outcome);
   }
   std::vector<std::string> rows(table.size());
-  for (std::size_t column = 0; column < table.front().size(); ++column) {
-    std::size_t width = 0;
-    for (const auto& row : table) width = std::max(width, row[column].size());
-    if (rows.front().size() + width > widest) return;
+  const auto width_of = [&](std::size_t column) {
+    return std::ranges::max(table, {}, [&](const auto& row) { return row[column].size(); })[column].size();
+  };
+  const auto append = [&](std::size_t column) {
+    const std::size_t width = width_of(column);
     for (std::size_t i = 0; i < rows.size(); ++i)
       rows[i] += fmt::format("  {:<{}}", table[i][column].empty() && i > 0 ? "-" : table[i][column], width);
+  };
+  for (std::size_t column = 1; column < table.front().size();) {
+    append(0);
+    do {
+      append(column++);
+    } while (column < table.front().size() && rows.front().size() + 2 + width_of(column) <= widest);
+    for (std::string& row : rows) lines.raw(row.substr(0, row.find_last_not_of(' ') + 1)), row.clear();
+    lines.gap();
   }
-  for (const std::string& row : rows) lines.raw(row.substr(0, row.find_last_not_of(' ') + 1));
 }
 
 }  // namespace
