@@ -28,13 +28,6 @@ Exact rounding_product(const Signature& of, const Values& values) {
   return sum(rounded(product(values[0], values[1]), of.to, Rule::even), values[2]);
 }
 
-Exact drops_far_addend(const Signature& of, const Values& values) {
-  const auto [left, right] = addends(of.shape.op, values);
-  const bool far =
-      left.is_regular() && right.is_regular() && std::abs(left.binade() - right.binade()) > of.to.precision() + 2;
-  return !far ? sum(left, right) : left.binade() > right.binade() ? left : right;
-}
-
 Exact shift_wraps(const Signature& of, const Values& values) {
   auto [left, right] = addends(of.shape.op, values);
   if (!left.is_regular() || !right.is_regular()) return sum(left, right);
@@ -75,7 +68,7 @@ const std::vector<Control>& controls() {
   static const std::vector<Control> table{
     {{"sticky-adder", "probability", "with --op: aligns an addend with guard, round and sticky bits", any}, rounding_first<aligned, Mode::sticky, 3>, is_additive},
     {{"truncating-adder", "probability", "with --op: keeps 8 bits of an addend past the result's", any}, rounding_first<aligned, Mode::truncate, 8>, is_additive},
-    {{"far-addend-dropped", "probability", "with --op: ignores an addend below an eighth of a gap", any}, drops_far_addend, is_additive},
+    {{"far-addend-dropped", "probability", "with --op: ignores an addend below an eighth of a gap", any}, rounding_first<aligned, Mode::ignore, 3>, is_additive},
     {{"alignment-wraps", "neighbors", "with --op: takes the exponent difference modulo 64", any}, shift_wraps, is_additive},
     {{"product-rounded", "probability", "with --op: rounds x * x2, such as a weight's decay, to nearest first", any}, rounding_product, is_fused},
     {{"result-rounded", "probability", "with --op: rounds the result to nearest, with 5 more bits, first", any}, rounding_first<result, Mode::nearest, 5>},

@@ -25,8 +25,8 @@ constexpr std::array<StepName, 8> step_names{{{"operands", FirstRounding::operan
                                               {"result", FirstRounding::result}}};
 
 /// In the order of Mode.
-constexpr std::array<std::string_view, 5> mode_names{"nearest", "sticky", "truncate", "ties-away", "floor"};
-constexpr std::array mode_rules{Rule::even, Rule::sticky, Rule::fastest, Rule::fast, Rule::fastest};
+constexpr std::array<std::string_view, 6> mode_names{"nearest", "sticky", "truncate", "ties-away", "floor", "ignore"};
+constexpr std::array mode_rules{Rule::even, Rule::sticky, Rule::fastest, Rule::fast, Rule::fastest, Rule::fastest};
 
 std::vector<std::string_view> words_of(unsigned steps) {
   std::vector<std::string_view> words;
@@ -65,6 +65,7 @@ Exact evaluate_by(const Format* route, Op op, Values values, const FirstRounding
   if ((first.steps & FirstRounding::aligned) != 0 && left.is_regular() && right.is_regular()) {
     if (left.binade() < right.binade()) std::swap(left, right);
     const int quantum = first.format.gap_exponent(left.binade());
+    if (first.mode == Mode::ignore) return right.binade() < quantum ? left : sum(left, right);
     left = rounded(left, quantum, rule);
     right =
         rounded(right, quantum, first.mode == Mode::floor && left.negative != right.negative ? Rule::ceiling : rule);
@@ -116,6 +117,8 @@ FirstRounding FirstRounding::parse(const Format& format, std::string words, Op o
     throw InputError(fmt::format("--intermediate takes just one of {}", fmt::join(mode_names, ", ")));
   if (const auto* named = std::ranges::find_if(mode_names, has); named != mode_names.end())
     first.mode = static_cast<Mode>(named - mode_names.begin());
+  if (first.mode == Mode::ignore && first.steps != aligned)
+    throw InputError("--intermediate: only an addend can be ignored: write FORMAT:aligned:ignore");
   return first;
 }
 
@@ -127,6 +130,8 @@ std::string FirstRounding::name(bool with_steps) const {
 }
 
 std::string FirstRounding::describe(Op op) const {
+  if (mode == Mode::ignore)
+    return fmt::format("ignores an addend that lies {} or more binades below the other", format.precision());
   std::vector<std::string> what;
   for (const std::string_view word : words_of(steps)) what.push_back(describe_step(word, op));
   const std::string bits = fmt::format("{} bits", format.precision());

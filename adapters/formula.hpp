@@ -31,7 +31,8 @@ struct FirstRounding {
   /// is then multiplied by.
   enum Step : unsigned { x = 1, x2 = 2, x3 = 4, operands = 7, product = 8, aligned = 16, result = 32, reciprocal = 64 };
   /// `floor` truncates in two's complement, which differs from `truncate` only for an addend that is subtracted.
-  enum class Mode { nearest, sticky, truncate, ties_away, floor };
+  /// `ignore` drops an aligned addend that lies wholly below the grid, and leaves any other exact.
+  enum class Mode { nearest, sticky, truncate, ties_away, floor, ignore };
 
   /// The steps that are rounded. With none, the operation is exact.
   unsigned steps = 0;

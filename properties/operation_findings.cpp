@@ -265,7 +265,7 @@ class Explainer {
   std::string allowed_results(const Target& target) const {
     if (target.region == Region::nan) return "NaN";
     if (target.region == Region::below_range) return "the declared result below the range";
-    const std::string down = operation_.name_result(target.down);
+    std::string down = operation_.name_result(target.down);
     if (target.in_range()) return target.up == target.down ? down : down + " or " + operation_.name_result(target.up);
     if (target.region == Region::overflow && session_.options.contract.overflow) return down;
     return target.region == Region::just_past ? down + " or an overflow" : "an overflow result";

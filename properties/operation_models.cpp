@@ -56,6 +56,11 @@ std::optional<double> misfit(const OperationModel& model, std::optional<Fixed> u
   return stats::surprise(trial.ups, trial.draws, {p, p});
 }
 
+/// The squared Hellinger distance, which is about the evidence in one draw, whichever probability is right.
+double evidence_per_draw(double p, double q) {
+  return p == q ? 0 : std::pow(std::sqrt(p) - std::sqrt(q), 2) + std::pow(std::sqrt(1 - p) - std::sqrt(1 - q), 2);
+}
+
 std::vector<unsigned> step_choices(Op op) {
   using enum FirstRounding::Step;
   constexpr unsigned scaled = FirstRounding::product;
@@ -78,7 +83,8 @@ std::vector<FirstRounding> first_roundings(const Signature& signature) {
   for (int precision = 2; precision <= most_exact_precision; ++precision) formats.push_back(with_precision(precision));
   std::vector<FirstRounding> all;
   for (const unsigned steps : step_choices(signature.shape.op)) {
-    for (const Mode mode : {Mode::nearest, Mode::sticky, Mode::truncate, Mode::ties_away, Mode::floor}) {
+    for (const Mode mode : {Mode::nearest, Mode::sticky, Mode::truncate, Mode::ties_away, Mode::floor, Mode::ignore}) {
+      if (mode == Mode::ignore && steps != FirstRounding::aligned) continue;
       if (mode == Mode::floor && (steps & FirstRounding::aligned) == 0) continue;
       // Guard bits come in any number, and no named format is meant by them.
       const bool is_bare = mode == Mode::sticky || (steps & FirstRounding::aligned) != 0;
@@ -143,6 +149,7 @@ class Fitting {
     std::ranges::sort(rivals_, {}, [&](const Rival& rival) {
       return std::pair(std::max(rival.misfit, least + decisive / 4), rival.order);
     });
+    if (is_sampled_ && !is_borne_out(rivals_.front())) return {};
     OperationFit found;
     const Rival* plain = nullptr;
     for (const Rival& rival : rivals_) {
@@ -206,11 +213,7 @@ class Fitting {
       std::pair<double, std::size_t> telling{};
       for (const Rival& rival : rivals_) {
         for (std::size_t k = 0; k < evidence_.size(); ++k) {
-          const double p = rivals_.front().up[k];
-          const double q = rival.up[k];
-          // The squared Hellinger distance is about the evidence in one draw, whichever is right.
-          const double rate =
-              p == q ? 0 : std::pow(std::sqrt(p) - std::sqrt(q), 2) + std::pow(std::sqrt(1 - p) - std::sqrt(1 - q), 2);
+          const double rate = evidence_per_draw(rivals_.front().up[k], rival.up[k]);
           const OperandTrial& trial = all_[evidence_[k]];
           if (rate > telling.first && !trial.stray && !trial.counted && !rival.model.leaves_open(operation_, trial) &&
               !rivals_.front().model.leaves_open(operation_, trial))
@@ -224,6 +227,25 @@ class Fitting {
       draw(guise, {&cell, 1});
       for (Rival& rival : rivals_) rival.misfit += stats::surprise(cell.ups, cell.draws, {rival.up[k], rival.up[k]});
     }
+  }
+
+  /// A model may have no rival and still be wrong. So it is tried where it foretells an error that was not seen yet.
+  bool is_borne_out(const Rival& best) {
+    Session& guise = inquiry_.view.session();
+    const auto most = static_cast<double>(std::min(guise.scaled(std::uint64_t{1} << 18), guise.remaining() / 256));
+    std::vector<Cell> cells;
+    for (std::size_t k = evidence_.size(); k-- > 0 && cells.size() < 16 && guise.independence.is_full();) {
+      const OperandTrial& trial = all_[evidence_[k]];
+      if (!trial.target.inexact() || trial.stray || trial.counted || inquiry_.looks_wrong(evidence_[k]) ||
+          best.model.leaves_open(operation_, trial))
+        continue;
+      const double needed = decisive / evidence_per_draw(best.up[k], to_double(inquiry_.reference(trial)));
+      if (needed > most) continue;
+      cells.push_back(inquiry_.view.cell(evidence_[k], static_cast<std::uint64_t>(needed) + 64));
+      cells.back().allowed = {best.up[k] - to_double(Behaviour::leeway), best.up[k] + to_double(Behaviour::leeway)};
+    }
+    draw(guise, cells);
+    return std::ranges::all_of(cells, [](const Cell& cell) { return cell.score() < evident_score; });
   }
 
   Inquiry& inquiry_;

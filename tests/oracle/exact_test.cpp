@@ -38,7 +38,7 @@ void expect_placed(const Exact& result, const Rational& truth) {
 }
 
 TEST(Exact, AgreesWithRationalArithmetic) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int turn = 0; turn < 2000; ++turn) {
     const Exact a = exact(any_value(random));
     const Exact b = exact(any_value(random));
@@ -50,7 +50,7 @@ TEST(Exact, AgreesWithRationalArithmetic) {
 }
 
 TEST(Exact, RootsAreBracketedBySquares) {
-  std::mt19937_64 random(2);
+  std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int turn = 0; turn < 500; ++turn) {
     const Exact x = exact(std::abs(any_value(random)));
     const Exact root = square_root(x);
@@ -78,7 +78,7 @@ TEST(Exact, SpecialValuesFollowIeee754) {
 
 TEST(Exact, RoundsToAFormatAsTheProcessorDoes) {
   const Format binary32 = parse_format("binary32");
-  std::mt19937_64 random(3);
+  std::mt19937_64 random(3);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int turn = 0; turn < 2000; ++turn) {
     const double value = any_value(random);
     EXPECT_EQ(code_near(exact(value), binary32), std::bit_cast<std::uint32_t>(static_cast<float>(value)));

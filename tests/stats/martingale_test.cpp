@@ -10,7 +10,7 @@ namespace {
 /// The share of walks that are ever refused at the level 1/20, when each step goes up `excess` more often than claimed.
 double refused(double excess, double allowed) {
   constexpr int walks = 200;
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   int count = 0;
   for (int turn = 0; turn < walks; ++turn) {
     Walk walk;
