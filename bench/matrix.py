@@ -2,6 +2,7 @@
 
 Build with `cmake --preset dev && cmake --build build --target speed`, and run this with a Python that has sraudit and
 gfloat. Rates are evaluations for each second of processor time, so they are per core. Each cell has its own process.
+Two kernels have too few random bits, and must fail: that with 3, and that to binary16, in its subnormal range.
 """
 
 import argparse
@@ -37,10 +38,12 @@ class Cell:
 
 BFLOAT16 = Cell("library", "bf16", "binary32", "bfloat16", "bits:16", "quick standard sweep")
 PROOF = Cell("library", "bf16_e4m3", "bfloat16", "e4m3", "bits:16", "quick standard complete")
+FEW_BITS = Cell("library", "bf16_3", "binary32", "bfloat16", "bits:3", "complete")
+E4M3 = Cell("library", "e4m3", "binary32", "e4m3", "bits:32", "standard sweep")
 CELLS = [
     BFLOAT16,
-    Cell("library", "bf16_3", "binary32", "bfloat16", "bits:3", "complete"),
-    Cell("library", "e4m3", "binary32", "e4m3", "bits:32", "standard sweep"),
+    FEW_BITS,
+    E4M3,
     Cell("library", "fp16", "binary32", "binary16", "bits:32", "sweep"),
     Cell("library", "fp64_high", "binary64", "float:e=11,m=20", "bits:32", "standard"),
     Cell("library", "int8", "binary32", "int8", "bits:32", "sweep"),
@@ -62,7 +65,7 @@ CELLS = [
     Cell("built-in", "builtin:even:16", "binary32", "bfloat16", "hidden", "standard"),
     Cell("library", "add", "bfloat16", "bfloat16", "bits:16", "quick standard", "--op add"),
     Cell("library", "mxfp8", "binary32", "mxfp8_e4m3", "bits:32", "quick standard", "--op block"),
-    Cell("pipe", "bench_pipe", "binary32", "bfloat16", "bits:16", "standard sweep"),
+    Cell("pipe", "bench_pipe", "binary32", "bfloat16", "bits:16", "quick standard"),
     Cell("capture", "answer", "binary32", "bfloat16", "bits:16", "standard"),
     Cell("Python", "on_codes", "binary32", "bfloat16", "bits:16", "standard"),
     Cell("Python", "on_codes", "binary32", "bfloat16", "seed", "standard"),
@@ -162,7 +165,7 @@ class Matrix:
     def threads(self) -> None:
         """Wall time, so the machine must be quiet."""
         table("Audit", "The kernel's own s", "1 thread, s", "2 threads, s", "Speed-up", texts=1)
-        for cell, effort in ((PROOF, "complete"), (CELLS[2], "sweep"), (CELLS[1], "complete")):
+        for cell, effort in ((PROOF, "complete"), (E4M3, "sweep"), (FEW_BITS, "complete")):
             one, two = (self.audit(cell, effort, threads) for threads in (1, 2))
             figures = (one["evaluations"] / one["bare"], one["wall"], two["wall"], one["wall"] / two["wall"])
             row(f"{cell.source} → {cell.to}, {cell.random}, {effort}", *(f"{figure:.2f}" for figure in figures))

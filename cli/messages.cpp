@@ -3,7 +3,6 @@
 #include <bit>
 #include <boost/mp11/algorithm.hpp>
 #include <boost/pfr/core.hpp>
-#include <cstring>
 #include <ranges>
 
 namespace sraudit::cli {
@@ -63,7 +62,7 @@ void get(std::string_view& bytes, T& value) {
   const auto next = [&]<class Part>(Part part) { return each(part), part; };
   if constexpr (!std::is_class_v<T>) {
     require(bytes.size() >= sizeof value);
-    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     bytes.remove_prefix(sizeof value);
   } else if constexpr (Optional<T>) {
     if (next(char{}) != 0) each(value.emplace());

@@ -22,7 +22,8 @@ void WordCounts::merge(const WordCounts& other) {
   ups.resize(other.ups.size());
   astray.resize(other.astray.size());
   std::ranges::transform(ups, other.ups, ups.begin(), std::plus());
-  std::ranges::transform(astray, other.astray, astray.begin(), std::bit_or<std::uint8_t>());
+  std::ranges::transform(astray, other.astray, astray.begin(),
+                         [](std::uint8_t mine, std::uint8_t theirs) { return std::max(mine, theirs); });
 }
 
 void Observations::merge(const Observations& other) {
