@@ -83,7 +83,7 @@ int fp64_high(std::size_t n, const u64* x, const u32* bits, u32* y) {
 
 int int8(std::size_t n, const u32* x, const u32* bits, std::int8_t* y) {
   return each(n, x, bits, y, [](u32 in, u32 word) {
-    const float value = std::bit_cast<float>(std::min(in & 0x7fffffff, 0x43000000U));
+    const auto value = std::bit_cast<float>(std::min(in & 0x7fffffff, 0x43000000U));
     const int rounded = (static_cast<int>(value * 0x1p23F) + static_cast<int>(word >> 9)) >> 23;
     return in >> 31 != 0 ? -rounded : std::min(rounded, 127);
   });

@@ -1,5 +1,6 @@
 #include <sraudit/cli/interruption.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -34,11 +35,14 @@ void catch_interruptions() {
 int interruption() { return noted; }
 
 void withhold_unfinished(Result& result, const std::string& covered) {
+  const auto withhold = [](auto& judged) {
+    judged.evidence = std::min(judged.evidence, Evidence::probed);
+    if (judged.verdict == Verdict::pass) judged.verdict = Verdict::inconclusive;
+  };
   for (Check& check : result.checks) {
-    check.evidence = std::min(check.evidence, Evidence::probed);
-    if (check.verdict == Verdict::fail || check.verdict == Verdict::not_applicable) continue;
-    check.verdict = Verdict::inconclusive;
-    check.summary = "the audit was interrupted";
+    withhold(check);
+    std::ranges::for_each(check.regions, withhold);
+    if (check.verdict == Verdict::inconclusive) check.summary = "the audit was interrupted";
   }
   result.coverage = "interrupted: " + covered;
   result.identified.reset();

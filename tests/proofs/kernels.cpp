@@ -29,7 +29,7 @@ const bool hangs = has_fault("hang");
 const bool kills_parent = has_fault("kill");
 const bool is_racy = has_fault("race");
 /// Cases a second on each thread, at most. Sleeping costs no processor time.
-const double pace = std::atof(std::string(setting("PACE")).c_str());
+const double pace = std::strtod(std::string(setting("PACE")).c_str(), nullptr);
 
 void keep_pace(std::uint64_t cases) {
   thread_local double owed = 0;
@@ -40,7 +40,8 @@ void keep_pace(std::uint64_t cases) {
 /// Faults that only a long pass meets.
 void misbehave(std::uint64_t cases) {
   static std::atomic<std::uint64_t> so_far = 0;
-  if ((so_far += cases) < std::uint64_t{1} << 24) return;
+  so_far += cases;
+  if (so_far < std::uint64_t{1} << 24) return;
   if (crashes) std::raise(SIGSEGV);
   if (kills_parent) kill(getppid(), SIGKILL);
   if (hangs) pause();
