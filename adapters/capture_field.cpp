@@ -117,6 +117,7 @@ std::uint64_t CaptureField::read(std::string_view cell) {
     width_ = 0;
   }
   last_width_ = cell.size();
+  greatest_width_ = std::max(greatest_width_, last_width_);
 
   // Nearly every cell of a large capture is a short code or a counter.
   std::uint64_t number = 0;

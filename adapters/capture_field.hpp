@@ -38,6 +38,9 @@ class CaptureField {
   /// Whether the cell that was read last is shorter than all before it, which were of one length.
   bool ended_short() const { return width_ != 0 && last_width_ < width_ && (marked_codes_ > 1 || cells_ > 8); }
 
+  /// Whether it is shorter than some cell before it.
+  bool ended_shorter() const { return last_width_ < greatest_width_; }
+
   const std::string& name() const { return name_; }
   /// The end of a message that tells how to declare the base.
   std::string how_to_declare() const;
@@ -80,6 +83,7 @@ class CaptureField {
   /// The length of every cell but the last, or 0 if they differ.
   std::size_t width_ = 0;
   std::size_t last_width_ = 0;
+  std::size_t greatest_width_ = 0;
 };
 
 }  // namespace sraudit

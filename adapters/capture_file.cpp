@@ -291,8 +291,11 @@ class CaptureFile final : public RowSource {
     for (Label& label : labels_) check_label(label, cells_[label.place]);
     Row& row = rows_.emplace_back(Row{.line = number});
     for (Used& used : used_) row.*used.member = used.field.read(cells_[used.place]);
-    if (lines_->is_unended()) check_last_cell();
-    if (++count_ <= 4096) compare_sizes(row);
+    if (lines_->is_unended()) check_last_cell(row);
+    // Codes that were read as values give results nowhere near their inputs.
+    if (++count_ <= 4096 && signature_.result_format().decode(row.y).rank != 0 &&
+        signature_.from.decode(row.x).kind == Class::finite)
+      ++(is_far(row) ? far_ : near_);
   }
 
   void check_label(Label& label, std::string_view cell) const {
@@ -315,27 +318,26 @@ class CaptureFile final : public RowSource {
     label.agreed = cell;
   }
 
-  void check_last_cell() {
+  void check_last_cell(const Row& row) {
     const auto last = std::ranges::find(used_, cells_.size() - 1, &Used::place);
     if (last == used_.end()) return;
-    if (last->field.ended_short()) {
+    if (last->field.ended_short() || (last->field.ended_shorter() && is_far(row))) {
       throw InputError(
-          fmt::format("the file is cut short: {} is {}, shorter than in every other row, and no line end "
-                      "follows",
+          fmt::format("the file looks cut short: {} is {}, shorter than in other rows. If it is whole, end the line",
                       last->field.name(), quoted_cell(cells_.back())));
     }
     may_be_cut_ = true;
   }
 
-  /// Codes that were read as values give results nowhere near their inputs.
-  void compare_sizes(const Row& row) {
+  /// Whether a finite result lies outside the gap of a finite input, or of the largest value that it passes.
+  bool is_far(const Row& row) const {
     const Decoded x = signature_.from.decode(row.x);
     const Decoded y = signature_.result_format().decode(row.y);
-    if (x.kind != Class::finite || y.kind != Class::finite || y.rank == 0) return;
+    if (x.kind != Class::finite || y.kind != Class::finite) return false;
     const Format& to = signature_.to;
     const Wide due = std::min<Wide>(to.locate(signature_.from.dyadic(x.rank)).floor, to.largest_rank(x.negative));
     const Wide got = to.locate(signature_.result_format().dyadic(y.rank)).floor;
-    ++(got + 1 >= due && got <= due + 2 ? near_ : far_);
+    return got != due && got != due + 1;
   }
 
   void check_whole_file() const {

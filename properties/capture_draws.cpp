@@ -101,7 +101,7 @@ void DrawCounts::add(const RoundedRow& seen, Freshness freshness) {
 double DrawCounts::log_p(const Tally& sample, const Tally& all, double tolerance) const {
   const auto one = [&](const Tally& tally) {
     const auto draws = static_cast<double>(tally.draws);
-    if (tally.draws == 0 || (std::abs(tally.error()) - tolerance) * draws < 1) return 0.0;
+    if (tally.draws == 0 || std::abs(static_cast<double>(tally.ups) - tally.due) < 1 + tolerance * draws) return 0.0;
     // The sum of many doubles is not exact.
     const double room = tolerance + 0x1p-30 * tally.due / draws;
     const stats::Interval allowed{tally.due / draws - room, tally.due / draws + room};
@@ -256,6 +256,8 @@ std::optional<RuledOut> DrawCounts::bound(const Trust& trust) {
     Tally draws;
     std::uint64_t rows = 0;
     std::uint64_t untrusted = 0;
+    /// Rows at the very ends of the gap say next to nothing, however many they are.
+    std::uint64_t telling = 0;
   };
   std::array<Quarter, 4> quarters;
   const auto quarter_of = [&](double chance) -> Quarter& {
@@ -265,13 +267,14 @@ std::optional<RuledOut> DrawCounts::bound(const Trust& trust) {
     const auto [stretch, bin, parity] = std::bit_cast<Place>(key);
     Quarter& quarter = quarter_of(chance_in(bin));
     quarter.rows += pool.all.draws;
+    quarter.telling += bin > 0 && bin < last_bin ? pool.all.draws : 0;
     if (is_trusted(trust.bounding, stretch, chance_in(bin))) {
       quarter.draws += pool.fresh;
     } else {
       quarter.untrusted += pool.all.draws;
     }
   }
-  const std::uint64_t negligible = std::ranges::max(quarters, {}, &Quarter::rows).rows / 64;
+  const std::uint64_t negligible = std::ranges::max(quarters, {}, &Quarter::telling).telling / 64;
 
   RuledOut ruled_out{"the mean of inputs in each quarter of the gap", 0, rows_};
   const auto add = [&](const Tally& draws, std::size_t intervals) {

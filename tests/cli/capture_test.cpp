@@ -70,13 +70,14 @@ std::string in_utf16(const std::string& ascii, bool is_big_endian) {
 
 TEST_F(Captures, EveryWayToSaveThemGivesTheSameVerdict) {
   const std::string clean = "x,bits,y\n0x3f808000,0x7fff,0x3f80\n0xbf808000,0x8000,0xbf81\n";
+  const std::string quoted =
+      "\"x\",\"bits\",\"y\",\"note\"\n\"0x3f808000\",=\"0x7fff\",\"0x3f80\",\"two\nlines, \"\"quoted\"\"\"\n"
+      "# a remark\nx,bits,y,note\n -0x1.01p0 , 0x8000 , -1.00781 \n";
   for (const std::string& text : std::vector<std::string>{
            clean, in_utf16(clean, false), in_utf16(clean, true),
            "\xef\xbb\xbfX;BITS;Y;\r\n0X3F808000;0X7FFF;0X3F80;\r\n;;;\r\n0xBF808000;0x8000;0xBF81;\r\n",
            "Run 7, x and y\n\ny\tnote\tx\tbits\n0x3f80\ta, b\t0x3f808000\t32767\n0xbf81\t\t0xbf808000\t0x8000",
-           "sep=;\rx;bits;y\r1,00390625;32767;1\r-1,00390625;32768.0;-1,0078125\r",
-           "\"x\",\"bits\",\"y\",\"note\"\n\"0x3f808000\",=\"0x7fff\",\"0x3f80\",\"two\nlines, \"\"quoted\"\"\"\n"
-           "# a remark\nx,bits,y,note\n -0x1.01p0 , 0x8000 , -1.00781 \n",
+           "sep=;\rx;bits;y\r1,00390625;32767;1\r-1,00390625;32768.0;-1,0078125\r", quoted,
            "# x bits y\n32'h3f80_8000   16'b0111111111111111  16'h3f80\n// done\n32'hbf808000 'd32768 16'hbf81\n",
            "from,to,x,bits,y\nfloat32,bf16,0x3f808000,0x7fff,0x3f80\nbinary32,bfloat16,0xbf808000,0x8000,0xbf81\n"}) {
     const Result result = verify(text);
@@ -123,6 +124,7 @@ TEST_F(Captures, ADamagedLineIsRefusedWithItsCause) {
   }
   EXPECT_THAT(refusal("x,bits,y,note\n0x0,0x0,0x0,\"open\n0x0,0x0,0x1,\n0x0,0x0,0x0,shut\"\n"),
               HasSubstr("opens on line 2"));
+  EXPECT_THAT(refusal("x,bits,y\n1.5,0x0,1.5\n2.0,0x0,2\n12.5,0x0,12"), HasSubstr("line 4: the file looks cut short"));
   EXPECT_THAT(refusal("0x0,0x0,0x1\n" + start), HasSubstr("after a row, on line 1"));
   EXPECT_THAT(refusal("to,x,bits,y\ne5m2,0x0,0x0,0x0\n"), HasSubstr("line 2: the column to says 'e5m2'"));
   EXPECT_THAT(refusal("x,bits\n0x0,0x0\n"), HasSubstr("add the kernel's results"));
