@@ -86,8 +86,9 @@ bool is_comment(std::string_view line, char separator) {
   if (!line.starts_with('#')) return line.starts_with("//");
   const std::string_view cell = line.substr(0, line.find_first_of(std::string{separator, '"'}));
   const bool is_error = cell.find(' ') == npos && (cell == "#N/A" || cell.ends_with('!') || cell.ends_with('?'));
-  return !is_error && !(cell.starts_with("###") && cell.find_first_not_of('#') == npos &&
-                        line.find_first_of("0123456789") != npos && separator != ' ');
+  const bool is_too_wide = cell.starts_with("###") && cell.find_first_not_of('#') == npos &&
+                           line.find_first_of("0123456789") != npos && separator != ' ';
+  return !is_error && !is_too_wide;
 }
 
 std::map<std::string, Digits> parse_digits(const std::string& text) {

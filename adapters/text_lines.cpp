@@ -17,7 +17,7 @@ int close_file(std::FILE* file) { return std::fclose(file); }
 TextLines::TextLines(const std::string& path)
     : file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"), path == "-" ? leave_open : close_file),
       buffer_(longest_line + 4 * block),
-      unread_(buffer_.data(), 0) {
+      unread_(buffer_.data(), buffer_.data()) {
   if (!file_) throw InputError(std::string("cannot be opened: ") + std::strerror(errno));
   refill();
   if (unread_.starts_with("\xff\xfe") || unread_.starts_with("\xfe\xff")) {

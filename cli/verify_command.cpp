@@ -1,8 +1,10 @@
+#include <future>
 #include <sraudit/adapters/capture_file.hpp>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/request.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/properties/capture.hpp>
+#include <sraudit/properties/provenance.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -18,7 +20,14 @@ Result verify_result(const Arguments& arguments) {
   const std::string& path = arguments["CAPTURE"];
   const auto rows =
       open_capture({path, arguments.find("--digits").value_or(""), whole_number(arguments, "--rows", 1)}, signature);
+  // Hashing the file takes half as long as judging it, so the two run side by side.
+  auto hashed = std::async(std::launch::async, [&path] {
+    Result file{.kernel = path == "-" ? "" : path};
+    add_provenance(file, {}, nullptr);
+    return file.provenance.extract("capture_sha256");
+  });
   Result result = verify(signature, *rows, options);
+  result.provenance.insert(hashed.get());
   result.kernel = path == "-" ? "standard input" : path;
   return result;
 }

@@ -5,6 +5,7 @@
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/capture_slot.hpp>
 #include <sraudit/properties/conformance.hpp>
+#include <sraudit/properties/provenance.hpp>
 #include <sraudit/properties/slots.hpp>
 #include <sraudit/properties/vendors.hpp>
 #include <sraudit/properties/wording.hpp>
@@ -184,6 +185,7 @@ class Verifier {
     std::optional<Result> best;
     for (const Reading& reading : readings_) {
       std::vector<Result> slots;
+      slots.reserve(reading.slots.size());
       for (const auto& slot : reading.slots) slots.push_back(slot->finish(dependence));
       Result result = merge_slots(std::move(slots));
       if (!reading.contract.reading.empty())
@@ -262,8 +264,12 @@ class Verifier {
   void describe(Result& result) const {
     result.evaluations = rows_;
     result.matches = matches_.names();
-    for (const char* key : {"seed", "effort", "budget", "threads", "simd"}) result.provenance.erase(key);
-    result.provenance["alpha"] = fmt::format("{}", options_.alpha);
+    std::erase_if(result.provenance,
+                  [](const auto& entry) { return entry.first != "alpha_spent" && entry.first != "output"; });
+    // Rows have no file to hash.
+    const std::string name = std::exchange(result.kernel, {});
+    add_provenance(result, options_, nullptr);
+    result.kernel = name;
     for (Check& check : result.checks) {
       for (Finding& finding : check.findings) {
         finding.replay = options_.command;

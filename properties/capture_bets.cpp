@@ -47,7 +47,8 @@ class Bookmaker {
 
   void on_lags() {
     std::vector<std::uint64_t> lags{5, 7, 9, 10, 11, 13, 14, 15, 17, 31, 33, 100, 1000, 10000};
-    for (std::uint64_t power = 1; power < calls_.elements().size(); power *= 2) lags.insert(lags.end(), {power, 3 * power});
+    for (std::uint64_t power = 1; power < calls_.elements().size(); power *= 2)
+      lags.insert(lags.end(), {power, 3 * power});
     std::ranges::sort(lags);
     std::vector<Bet> own;
     for (const std::uint64_t lag : lags) own.insert(own.end(), strata, Bet{Kind::lag, lag});
@@ -86,7 +87,10 @@ class Bookmaker {
     };
     std::vector<Both> residues;
     std::vector<Both> others;
-    for (std::uint64_t residue = 0; residue < period; ++residue) residues.push_back(both(Kind::residue, period, residue));
+    residues.reserve(period);
+    others.reserve(vectors.size() + 66);
+    for (std::uint64_t residue = 0; residue < period; ++residue)
+      residues.push_back(both(Kind::residue, period, residue));
     for (const std::uint64_t size : vectors) others.push_back(both(Kind::tail, size));
     others.push_back(both(Kind::last, 0));
     for (std::uint64_t bits = 0; bits <= 64; ++bits) others.push_back(both(Kind::magnitude, bits));
@@ -233,7 +237,8 @@ class Bookmaker {
     if (!later.is_dense || !earlier.is_dense)
       return mapped(bet, later, earlier, 16 * most_scattered, [&](std::uint64_t index) { return index - shift; });
     const SignedWide lead = SignedWide{index_of(later.first)} - shift - index_of(earlier.first);
-    const SignedWide size = std::min(later.size + std::min<SignedWide>(lead, 0), earlier.size - std::max<SignedWide>(lead, 0));
+    const SignedWide size =
+        std::min(later.size + std::min<SignedWide>(lead, 0), earlier.size - std::max<SignedWide>(lead, 0));
     if (size <= 0) return;
     const auto own = static_cast<std::size_t>(later.first - std::min<SignedWide>(lead, 0));
     const auto other = static_cast<std::size_t>(earlier.first + std::max<SignedWide>(lead, 0));

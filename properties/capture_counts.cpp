@@ -28,7 +28,7 @@ bool WordCounts::add(const RoundedRow& seen) {
   if (is_unlikely && seen.outcome != Outcome::stray && !is_declared_) bound(seen.probe, seen.is_up() ? 1 : 0, 1);
 
   const Key key{seen.row.x, seen.row.word >> 6};
-  // Words that hardly ever share a block will complete no input, in any order, and a large table is slow.
+  // Words that hardly ever share a block are unlikely to complete an input, and a large table is slow.
   if (blocks_.size() == sparse_room_ && words_ < sparse_room_ + sparse_room_ / 64) thin_out();
   if (blocks_.size() == room_ && !is_full_ && !blocks_.contains(key)) {
     retire(false);
@@ -61,6 +61,9 @@ void WordCounts::thin_out() {
   for (const auto& [key, block] : blocks_) {
     if (!once.insert(key.first).second) again.insert(key.first);
   }
+  const std::size_t room_for_inputs = shift_down(room_, std::max(bits_ - 6, 0));
+  sparse_room_ = ~std::size_t{0};
+  if (once.size() <= room_for_inputs && !is_declared_) return;
   decltype(blocks_) kept;
   for (const auto& [key, block] : blocks_) {
     if (again.contains(key.first) || mix(key.first) % 32 == 0) kept.emplace(key, block);
@@ -68,7 +71,6 @@ void WordCounts::thin_out() {
   unkept_ += blocks_.size() - kept.size();
   blocks_ = std::move(kept);
   room_ = blocks_.size();
-  sparse_room_ = ~std::size_t{0};
   is_full_ = true;
 }
 

@@ -51,7 +51,8 @@ class WordCounts {
 
   /// Judges the inputs that have every word, and forgets them. At the end it judges the others too.
   void retire(bool is_last);
-  /// Stops the table growing, and keeps the inputs that came more than once and a few others.
+  /// Unless every word of its inputs would fit: stops the table growing, and keeps only the inputs that came more than
+  /// once and a few others.
   void thin_out();
   void count(const Probe& probe, std::uint64_t ups, bool astray);
   void bound(const Probe& probe, std::uint64_t ups, std::uint64_t words);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
+#include <numbers>
 #include <sraudit/properties/capture_bets.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/wording.hpp>
@@ -35,7 +36,8 @@ void centre(Residuals& residuals, const CapturedCalls& calls, const Cast& cast) 
         if (is_centred[i] || residuals.variance[i] == 0) continue;
         const Probe& probe = locate(calls.elements()[i].x);
         const Stretch& in = cast.of(probe);
-        const std::uint64_t where = coarseness == 1 ? probe.stretch : 2 * static_cast<std::size_t>(in.region) + (in.negative ? 1 : 0);
+        const std::uint64_t where =
+            coarseness == 1 ? probe.stretch : 2 * static_cast<std::size_t>(in.region) + (in.negative ? 1 : 0);
         visit(i, coarseness == 0 ? probe.x : 64 * where + static_cast<std::uint64_t>(32 * residuals.chance[i]));
       }
     };
@@ -92,12 +94,14 @@ class Namer {
   Finding lost(const Bet& bet, const CapturedCalls& calls, double log_p) const {
     const Element& shown = calls.elements()[bet.element];
     Finding finding{.message = cause_of(bet), .witness = witness(shown)};
-    const std::string odds = fmt::format("a right kernel does so with a chance below 10^{:.0f}", std::ceil(log_p / std::log(10)));
+    const std::string odds =
+        fmt::format("a right kernel does so with a chance below 10^{:.0f}", std::ceil(log_p / std::numbers::ln10));
     if (bet.partner) {
       finding.expected = fmt::format("{} and {}, and the pairs like them, should be independent",
                                      place(calls.elements()[*bet.partner]), place(shown));
-      finding.observed = fmt::format("they go {} about {:.0f} times more than by chance; {}",
-                                     bet.wager.won > 0 ? "the same way" : "opposite ways", 2 * std::abs(bet.wager.won), odds);
+      finding.observed =
+          fmt::format("they go {} about {:.0f} times more than by chance; {}",
+                      bet.wager.won > 0 ? "the same way" : "opposite ways", 2 * std::abs(bet.wager.won), odds);
     } else {
       finding.expected = fmt::format("{} and the places like it should go up as often as others", place(shown));
       finding.observed = fmt::format("their {:.0f} rows are off by {} on average; {}", bet.wager.staked,
@@ -116,7 +120,8 @@ class Namer {
       case Kind::residue:
         return fmt::format("indices that are {} modulo {} do not round as others do", bet.other, bet.amount);
       case Kind::magnitude:
-        return fmt::format("the indices {} to {} do not round as others do", (low_mask(static_cast<int>(bet.amount)) >> 1) + (bet.amount > 0 ? 1 : 0),
+        return fmt::format("the indices {} to {} do not round as others do",
+                           (low_mask(static_cast<int>(bet.amount)) >> 1) + (bet.amount > 0 ? 1 : 0),
                            low_mask(static_cast<int>(bet.amount)));
       case Kind::tail:
         return fmt::format("the elements after a call's last whole vector of {} do not round as others do", bet.amount);
@@ -150,7 +155,8 @@ void CaptureDependence::add(const Row& row, Outcome outcome, double chance, bool
   calls_.add(row, outcome);
   const double small = std::min(chance, 1 - chance);
   if (small >= 0x1p-8 || small < 0x1p-24 || outcome == Outcome::stray || !is_fresh) return;
-  if (!columns_.index || !(columns_.call || signature_.randomness.has_seed()) || signature_.randomness.has_words()) return;
+  if (!columns_.index || !(columns_.call || signature_.randomness.has_seed()) || signature_.randomness.has_words())
+    return;
   const std::size_t kind = 2 * (-9 - std::ilogb(small)) + (chance > 0.5 ? 1 : 0);
   RareKind& own = rare_kinds_.at(kind);
   ++own.rows;
@@ -180,13 +186,14 @@ std::optional<Finding> CaptureDependence::judge_rarities(Session& session, doubl
       const double excess = static_cast<double>(followed.size()) - events * chance;
       if (excess <= 0 || stats::Wager{excess, events * chance}.log_p(0) > level) continue;
       const Probe probe = session.cast.probe_of(followed.front().x);
-      Finding finding{.message = fmt::format("elements {} apart in a call depend on each other near an end of the gap", lag),
-                      .witness = witness_of(session, probe),
-                      .expected = fmt::format("{} and inputs like it go {} in {} rows, and the element {} further on "
-                                              "should then do so too about {:.2g} times",
-                                              name_input(session, probe), kind % 2 == 0 ? "up" : "down",
-                                              count_text(own.size()), lag, events * rare_kinds_.at(kind).likeliest),
-                      .observed = fmt::format("it does {} times", followed.size())};
+      Finding finding{
+          .message = fmt::format("elements {} apart in a call depend on each other near an end of the gap", lag),
+          .witness = witness_of(session, probe),
+          .expected = fmt::format("{} and inputs like it go {} in {} rows, and the element {} further on "
+                                  "should then do so too about {:.2g} times",
+                                  name_input(session, probe), kind % 2 == 0 ? "up" : "down", count_text(own.size()),
+                                  lag, events * rare_kinds_.at(kind).likeliest),
+          .observed = fmt::format("it does {} times", followed.size())};
       finding.witness->index = followed.front().index;
       if (followed.front().line != 0) finding.witness->line = followed.front().line;
       return finding;
@@ -202,7 +209,8 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session,
   // The residuals are floats.
   const double tolerance = to_double(session.reference.tolerance.slack()) + slack + 0x1p-22;
   const std::size_t size = calls_.elements().size();
-  Residuals residuals{std::vector<float>(size), std::vector<float>(size), std::vector<float>(size), std::vector<bool>(size)};
+  Residuals residuals{std::vector<float>(size), std::vector<float>(size), std::vector<float>(size),
+                      std::vector<bool>(size)};
   Locator locate(session.cast);
   for (const CapturedCalls::Span& call : calls_.calls()) {
     for (std::size_t i = call.first; i < call.end(); ++i) {
@@ -231,7 +239,8 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session,
     if (bet.wager.variance >= telling_variance) touch(bet.check());
   }
   const Namer name(session, columns_);
-  // A right kernel loses no bet. But neither may a biased one be blamed here, so a bet must be lost without the bias too.
+  // A right kernel loses no bet. But neither may a biased one be blamed here, so a bet must be lost without the bias
+  // too.
   if (std::ranges::any_of(bets, [&](const Bet& bet) { return log_p_of(bet) <= level; })) {
     centre(residuals, calls_, session.cast);
     const std::vector<Bet> centred = place_bets(calls_, residuals, signature_, columns_, runs);
@@ -255,16 +264,18 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session,
   if (calls_.has_repeats) touch(CheckId::streams);
   if (calls_.has_splits) touch(CheckId::batch);
   if (calls_.unrepeated)
-    touch(CheckId::streams).findings.push_back(name.conflict(*calls_.unrepeated, "one seed does not repeat its results"));
+    touch(CheckId::streams)
+        .findings.push_back(name.conflict(*calls_.unrepeated, "one seed does not repeat its results"));
   if (calls_.split) {
     touch(CheckId::batch)
         .findings.push_back(name.conflict(*calls_.split, "splitting a call at an offset changes its results"));
   }
   if (calls_.is_partial() && !verdicts.statuses.empty()) {
     for (auto& [id, status] : verdicts.statuses) status.summary = fmt::format("in {} of the rows", count_text(size));
-    verdicts.note = fmt::format("dependence was looked for in the {} rows of the lowest calls and indices: the other {} "
-                                "are left unjudged in that",
-                                count_text(size), count_text(calls_.rows() - size));
+    verdicts.note = fmt::format(
+        "dependence was looked for in the {} rows of the lowest calls and indices: the other {} "
+        "are left unjudged in that",
+        count_text(size), count_text(calls_.rows() - size));
   }
   return verdicts;
 }

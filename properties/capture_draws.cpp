@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include <numbers>
 #include <sraudit/properties/capture_reuse.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/findings.hpp>
@@ -346,8 +347,8 @@ bool DrawCounts::blame_the_input_alone() {
     if (session_.ledger[probe.stretch].stray) continue;
     if (input.pool.all.ups % input.pool.all.draws != 0) return false;
     const double chance = tally.due / static_cast<double>(tally.draws);
-    luck += std::min(
-        0.0, std::log(2) + static_cast<double>(tally.draws) * std::log(std::max(chance, 1 - chance) + tolerance_));
+    luck += std::min(0.0, std::numbers::ln2 +
+                              static_cast<double>(tally.draws) * std::log(std::max(chance, 1 - chance) + tolerance_));
     auto& kept = gaps[{probe.stretch, session_.cast.of(probe).gap_of(probe.index)}].at(tally.ups == 0 ? 1 : 0);
     if (!kept || (tally.ups == 0) == (probe.index > kept->index)) kept = probe;
   }

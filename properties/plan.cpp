@@ -288,7 +288,9 @@ class Planner {
       std::uint64_t turn = 0;
       const Stretch& in = session.cast[*swept];
       out_.draws(out_.left(), [&] {
-        const auto place = static_cast<std::uint64_t>(Wide{++turn * 0x9e3779b97f4a7c15} * low_mask(in.dropped) >> 64);
+        // Steps of the golden ratio spread evenly.
+        turn += 0x9e3779b97f4a7c15;
+        const auto place = static_cast<std::uint64_t>(Wide{turn} * low_mask(in.dropped) >> 64);
         return in.code((any_gap(*swept) << in.dropped) + place + 1);
       });
     }
