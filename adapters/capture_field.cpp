@@ -35,11 +35,11 @@ bool is_word(std::string_view text, std::string_view word) { return std::ranges:
 /// The value of a decimal's last digit. Zeros at the end, past the third digit, may only be filling.
 double last_digit_of(std::string_view decimal) {
   const std::size_t letter = std::min({decimal.find('e'), decimal.find('E'), decimal.size()});
-  int exponent = letter < decimal.size() ? std::atoi(std::string(decimal.substr(letter + 1)).c_str()) : 0;
+  double exponent = letter < decimal.size() ? std::stod(std::string(decimal.substr(letter + 1))) : 0;
   std::string digits(decimal.substr(0, letter));
   if (const std::size_t point = digits.find('.'); point != npos) {
     digits.erase(point, 1);
-    exponent -= static_cast<int>(digits.size() - point);
+    exponent -= static_cast<double>(digits.size() - point);
   }
   digits.erase(0, digits.find_first_not_of('0'));
   for (; digits.size() > 3 && digits.back() == '0'; digits.pop_back()) ++exponent;
