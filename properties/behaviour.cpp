@@ -55,6 +55,7 @@ Fixed Behaviour::probability(const Stretch& in, std::uint64_t index) const {
   switch (kind) {
     case Kind::ideal:
       return to_fixed(at);
+    case Kind::deterministic:
     case Kind::nearest_even:
       return by_rule({(in.floor + in.gap_of(index)) % 2 == 1 ? Rule::fast : Rule::half_down, 0});
     case Kind::rule:
@@ -79,6 +80,7 @@ Fixed Behaviour::probability(const Stretch& in, std::uint64_t index) const {
 }
 
 bool Behaviour::explains(const Stretch& in, std::uint64_t index, Fixed observed) const {
+  if (kind == Kind::deterministic) return observed == 0 || observed == certain;
   return magnitude(probability(in, index) - observed) <= (is_exact() ? 0 : leeway);
 }
 
@@ -92,6 +94,8 @@ std::string Behaviour::describe() const {
       return rule.bits == 0 ? describe_mode(rule) : describe_rule(rule);
     case Kind::rounded_first:
       return describe_first_rounding(rule.rule, amount);
+    case Kind::deterministic:
+      return "leaves nothing to chance";
     case Kind::fifty_fifty:
       return "is always fifty-fifty";
     case Kind::inclusive:
@@ -156,6 +160,7 @@ std::vector<Behaviour> catalogue(const Signature& signature) {
   for (int shift = 1; shift <= 8; ++shift)
     all.insert(all.end(), {{Kind::scaled, {}, shift}, {Kind::scaled, {}, -shift}});
   for (int shift = 1; shift <= 24; ++shift) all.push_back({Kind::short_noise, {}, shift});
+  if (signature.randomness.has_words()) all.push_back({Kind::deterministic});
   return all;
 }
 

@@ -13,10 +13,11 @@ struct Behaviour {
     rule,           ///< `rule`; with no bits it is a deterministic mode
     rounded_first,  ///< the input is rounded by `rule.rule` to `amount` significant bits, and then ideally
     fifty_fifty,
-    inclusive,     ///< `fastest`, and one more of the 2^amount integers goes up
-    scaled,        ///< v * 2^amount
-    short_noise,   ///< the noise covers only 2^-amount of the gap
-    normal_noise,  ///< the noise has the size it has where `amount` bits are dropped
+    inclusive,      ///< `fastest`, and one more of the 2^amount integers goes up
+    scaled,         ///< v * 2^amount
+    deterministic,  ///< every input always goes the same way
+    short_noise,    ///< the noise covers only 2^-amount of the gap
+    normal_noise,   ///< the noise has the size it has where `amount` bits are dropped
   };
 
   Kind kind = Kind::ideal;

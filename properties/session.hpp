@@ -153,6 +153,8 @@ class Session {
   std::optional<Naming> naming;
   /// The normal range as sampled, where it could not be counted.
   Bias sampled_bias;
+  /// For some inputs, how often they give a stray result, in words.
+  std::map<Code, std::string> stray_rates;
   std::vector<RuledOut> ruled_out;
   std::string coverage;
   /// Why the checks that are not covered yet have no verdict.

@@ -1,6 +1,6 @@
 #include <sraudit/properties/stages.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <chrono>
 #include <cmath>
 #include <sraudit/oracle/bias.hpp>
@@ -125,6 +125,25 @@ void report_below_range(Session& session) {
                                                       name_result(session, y))});
 }
 
+/// Rounding x + noise to nearest even settles a tie by the parity of the gap, and so looks like one rule in half of
+/// them.
+bool tie_holds_in_other_gaps(Session& session, const Behaviour& behaviour) {
+  const int bits = behaviour.rule.bits;
+  const std::uint64_t draws = std::uint64_t{32} << std::min(bits, 32);
+  if (behaviour.kind != Behaviour::Kind::rule || bits == 0 || draws > session.remaining() / 16) return true;
+  for (const std::size_t stretch : session.inexact(session.cast[*session.home].region)) {
+    const Stretch& in = session.cast[stretch];
+    const std::uint64_t gap = in.floor % 2 == session.cast[*session.home].floor % 2 ? 1 : 0;
+    if (gap >= in.whole_gaps() || in.dropped <= bits) continue;
+    Cell cell{.probe = session.cast.probe(stretch, input_near(in, std::ldexp(1, -bits - 1), gap)), .wanted = draws};
+    const double due = to_double(behaviour.probability(in, cell.probe.index));
+    cell.allowed = {due, due};
+    draw(session, {&cell, 1});
+    return cell.score() < 20;
+  }
+  return true;
+}
+
 void name_rule(Session& session) {
   if (!session.home || session.options.at || session.cast[*session.home].whole_gaps() == 0) return;
   const std::uint64_t before = session.evaluations();
@@ -132,6 +151,8 @@ void name_rule(Session& session) {
   if (!session.naming) session.naming = name_by_ladder(session);
   if (!session.naming) return;
   session.naming->evaluations = session.evaluations() - before;
+  if (!tie_holds_in_other_gaps(session, session.behaviours[session.naming->behaviours.front()]))
+    return session.naming.reset();
   session.ledger[*session.home].fitting = session.naming->behaviours;
 }
 
@@ -204,6 +225,20 @@ void run_with_words(Session& session, const std::function<void()>& checkpoint) {
   run_counted(session, checkpoint);
 }
 
+/// Shared draws bound nothing, yet a reader should see a kernel that hardly ever goes up.
+void report_frequencies(Session& session) {
+  const Stretch& in = session.cast[*session.home];
+  std::vector<std::string> seen;
+  for (const double v : {0.25, 0.5, 0.75}) {
+    Cell cell{.probe = session.cast.probe(*session.home, input_near(in, v)), .wanted = session.scaled(1 << 16, 1024)};
+    draw(session, {&cell, 1});
+    seen.push_back(
+        fmt::format("{:.3g}% at {:.3g} of a gap", 100 * cell.frequency(), position_of(in, cell.probe.index)));
+  }
+  session.facts.push_back(
+      {"went-up", fmt::format("{}. These bound nothing, because draws are shared", fmt::join(seen, ", "))});
+}
+
 void run_sampled(Session& session, const std::function<void()>& checkpoint) {
   if (!session.options.at) {
     test_independence(session);
@@ -220,6 +255,7 @@ void run_sampled(Session& session, const std::function<void()>& checkpoint) {
   drop_name();
   session.cover(probability_checks, Evidence::sampled);
   session.coverage = "sampled";
+  if (!session.independence.is_full()) report_frequencies(session);
   for (const CheckId id : probability_checks) {
     if (!session.independence.is_full())
       session.status(id).unresolved = "no bound can be set on the bias until draws are independent";
@@ -284,6 +320,7 @@ void run_all(Session& session, const std::function<void()>& checkpoint) {
   checkpoint();
   if (session.options.certify && !session.inexact().empty()) certify(session);
   shrink_strays(session);
+  measure_stray_rates(session);
   test_accumulation(session);
   if (arrangements && has_words) {
     checkpoint();

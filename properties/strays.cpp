@@ -5,13 +5,17 @@
 #include <rapidcheck/seq/Create.h>
 #include <rapidcheck/shrinkable/Create.h>
 #include <rapidcheck/shrinkable/Operations.h>
+#include <numeric>
 #include <ranges>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
 namespace {
+
+constexpr std::string_view moves_exact = "moves representable inputs";
 
 std::string flush_cause(Flush flush) {
   if (flush == Flush::inputs) return "flushes subnormal inputs to zero";
@@ -80,7 +84,7 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
   if (got.rank == 0 && down.rank == 0) return "gives zero the wrong sign";
   if (got.rank == 0 && (down.rank > 1 || !to.is_fixed())) return "returns zero";
   if (got.negative != in.negative) return "changes the sign";
-  if (stray.probe.at.remainder == 0) return "moves representable inputs";
+  if (stray.probe.at.remainder == 0) return std::string(moves_exact);
   return "gives results that are not neighbors of the input";
 }
 
@@ -95,7 +99,7 @@ bool is_at_early_limit(const Session& session, const Stray& stray) {
 std::string cause_of(const Session& session, const Stray& stray) {
   const Stretch& in = session.cast.of(stray.probe);
   const Decoded got = session.cast.read(stray.y);
-  if (got.kind == Class::invalid)
+  if (got.kind == Class::invalid && in.region != Region::nan)
     return fmt::format("gives results that are not values of {}", session.signature.to.name);
   if (is_at_early_limit(session, stray))
     return fmt::format("saturates at a magnitude of {}, short of the largest",
@@ -211,6 +215,12 @@ Finding stray_finding(const Session& session, const StrayGroup& group, const std
                                           unwritten ? ", or writes nothing" : ""),
                   .accept = group.cause == flush_cause(session.seen_flush) ? flush_flag(session) : "",
                   .replay = replay_of(session, probe, source)};
+  if (const auto rate = session.stray_rates.find(probe.x); rate != session.stray_rates.end())
+    finding.observed += "; " + rate->second;
+  if (group.cause == moves_exact)
+    finding.fix =
+        "add the noise to the dropped fraction alone, where it cannot be rounded, and go up only when the sum reaches "
+        "1";
   if (is_at_early_limit(session, group.simplest))
     finding.accept = narrower_format(session, session.cast.of(probe).negative);
   if (session.cast.of(probe).region == Region::near_zero && wrapped_shift(session))
@@ -256,6 +266,26 @@ void shrink_strays(Session& session) {
       rc::shrinkable::findLocalMin(
           rc::shrinkable::shrinkRecur(Case{group.simplest.probe.index, group.simplest.source.word}, &simpler_cases),
           still_fails);
+    }
+  }
+}
+
+void measure_stray_rates(Session& session) {
+  constexpr int most_bits = 16;
+  const Randomness& randomness = session.signature.randomness;
+  const bool every_word = randomness.has_words() && randomness.bits <= most_bits;
+  std::vector<std::uint64_t> words(every_word ? std::size_t{1} << randomness.bits : 0);
+  std::iota(words.begin(), words.end(), 0);
+  const std::size_t size = every_word ? words.size() : session.scaled(std::size_t{1} << 20, 1 << most_bits);
+  for (const CheckId id : stray_checks) {
+    for (const StrayGroup& group : stray_groups(session, id)) {
+      if (session.options.word || session.remaining() / 8 < size) return;
+      const Probe& probe = group.simplest.probe;
+      const auto strays = std::ranges::count(session.evaluate(std::vector<Code>(size, probe.x), words), Outcome::stray,
+                                             [&](Code y) { return session.cast.judge(probe, y); });
+      session.stray_rates[probe.x] =
+          fmt::format("it is wrong {} {} of {} {}", every_word ? "for" : "in", count_text(strays), count_text(size),
+                      every_word ? "words" : "further draws");
     }
   }
 }

@@ -38,6 +38,9 @@ Check judge_strays(const Session& session, CheckId id, const std::function<Findi
 /// Looks for simpler inputs and words than those that the stray results were first seen on.
 void shrink_strays(Session& session);
 
+/// Finds how often the witness of each cause gives a stray result.
+void measure_stray_rates(Session& session);
+
 /// "infinity", "NaN or the largest value": the results seen in those regions.
 std::string results_seen(const Session& session, std::initializer_list<Region> regions);
 

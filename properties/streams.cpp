@@ -36,6 +36,12 @@ struct CallPair {
   }
 };
 
+std::vector<Outcomes> calls_of(Session& session, const Probe& probe, std::size_t length, std::size_t count) {
+  std::vector<Outcomes> calls;
+  while (calls.size() < count) calls.push_back(Outcomes::draw(session, Pattern::of(probe), length));
+  return calls;
+}
+
 Finding streams_finding(const Session& session, const Probe& probe, std::optional<std::uint64_t> seed,
                         std::size_t length, std::string message, const std::string& observed) {
   Finding finding{
@@ -111,30 +117,37 @@ class Search {
            },
            true});
     }
-    if (!session_.signature.randomness.has_seed()) examine_handover(probe, matrix);
+    if (!session_.signature.randomness.has_seed()) {
+      examine_handover(probe, matrix.calls, 4096);
+      // A library takes another path for long calls, with a generator for each thread.
+      for (const std::size_t longer : {std::size_t{4096}, Runner::padded(session_.scaled(1 << 15, 8192))}) {
+        if (session_.remaining() / 8 > 128 * longer)
+          examine_handover(probe, calls_of(session_, probe, longer, 128), 160);
+      }
+    }
   }
 
   std::vector<Suspect> suspects;
 
  private:
   /// A counter that is advanced by whole vectors hands a call's last draws on to the next call.
-  void examine_handover(const Probe& probe, const CallMatrix& matrix) {
-    const auto counts = [](const CallMatrix& calls, std::size_t one, std::size_t other) {
-      stats::PairCounts table{calls.calls.size() / 2};
-      for (std::size_t i = 0; i + 1 < calls.calls.size(); i += 2) {
-        const bool first = calls.calls[i][one];
-        const bool second = calls.calls[i + 1][other];
+  void examine_handover(const Probe& probe, const std::vector<Outcomes>& seen, std::size_t confirming_calls) {
+    const auto counts = [](const std::vector<Outcomes>& calls, std::size_t one) {
+      stats::PairCounts table{calls.size() / 2};
+      for (std::size_t i = 0; i + 1 < calls.size(); i += 2) {
+        const bool first = calls[i][one];
+        const bool second = calls[i + 1][0];
         table.first += first ? 1 : 0, table.second += second ? 1 : 0, table.both += first && second ? 1 : 0;
       }
       return table;
     };
-    const std::size_t length = matrix.positions.size();
+    const std::size_t length = seen.front().size();
     std::pair<double, std::size_t> best{0, 0};
-    for (std::size_t one = 0; one < length; ++one)
-      best = std::max(best, {stats::surprise(counts(matrix, one, 0)), one});
+    for (std::size_t one = length - std::min<std::size_t>(length, 256); one < length; ++one)
+      best = std::max(best, {stats::surprise(counts(seen, one)), one});
     if (best.first < suspicious_score) return;
     const auto fresh = [=, &session = session_] {
-      return counts(CallMatrix::draw(session, probe, length, 4096), best.second, 0);
+      return counts(calls_of(session, probe, length, confirming_calls), best.second);
     };
     // One element of each call is used, so this holds whatever the lanes share.
     suspects.push_back(
@@ -157,24 +170,25 @@ class Search {
     const std::size_t length = confirming_length(searched, score);
     const auto is_copy = [](const stats::PairCounts& table) { return std::abs(correlation(table)) > 0.9; };
     const auto fresh = [=, &session = session_] { return CallPair::draw(session, relation, probe, length); };
-    suspects.push_back(
-        {is_copy(counts) ? exact_copy - seniority() : std::min(score, 1e4) * (relation.partner ? 1 : 10),
-         [=](bool strict) {
-           if (strict && !is_copy(counts)) return 0.0;
-           const CallPair pair = fresh();
-           const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
-           return strict && !is_copy(table) ? 0 : stats::log_p_dependent(table);
-         },
-         [=, &session = session_] {
-           const CallPair pair = fresh();
-           const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
-           const std::string shifted = lag == 0 ? "" : fmt::format(", shifted by {} element(s)", std::abs(lag));
-           const char* how = correlation(table) > 0.99 ? "use the same draws" : "share randomness";
-           return streams_finding(
-               session, probe, pair.seed, length, fmt::format("{} {}{}", relation.name, how, shifted),
-               fmt::format("for element i of the first and i{:+} of the second, {}", lag, describe_table(table)));
-         },
-         !relation.partner});
+    suspects.push_back({is_copy(counts) ? exact_copy - seniority() : std::min(score, 1e4) * (relation.partner ? 1 : 10),
+                        [=](bool strict) {
+                          if (strict && !is_copy(counts)) return 0.0;
+                          const CallPair pair = fresh();
+                          const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
+                          return strict && !is_copy(table) ? 0 : stats::log_p_dependent(table);
+                        },
+                        [=, &session = session_] {
+                          const CallPair pair = fresh();
+                          const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
+                          const std::string shifted =
+                              lag == 0 ? "" : fmt::format(", shifted by {} element(s)", std::abs(lag));
+                          const char* how = correlation(table) > 0.99 ? "use the same draws" : "share randomness";
+                          return streams_finding(
+                              session, probe, pair.seed, length, fmt::format("{} {}{}", relation.name, how, shifted),
+                              fmt::format("for element i of the first and i{} of the second, {}",
+                                          lag == 0 ? "" : fmt::format("{:+}", lag), describe_table(table)));
+                        },
+                        !relation.partner});
   }
 
   void add_replay(const Relation& relation, const Probe& probe, std::size_t length) {

@@ -173,5 +173,23 @@ TEST(Sampling, ASweepRunsEveryInput) {
   EXPECT_EQ(result.check("probability").evidence, Evidence::sampled);
 }
 
+TEST(Streams, ADrawHandedOnByLongCallsAloneIsCaught) {
+  std::uint64_t counter = 0;
+  const Result result = audit_elements("hidden", [&](const Element& it) {
+    if (it.index > 0 || it.call.size < 1000) ++counter;
+    return add_noise(it.x, mix(counter));
+  });
+  EXPECT_THAT(finding(result, "streams").message, HasSubstr("element 4095 of the call before"));
+}
+
+TEST(Naming, ARuleThatTurnsOnTheParityOfTheGapIsNotNamed) {
+  const Result result = audit_elements("seed", [](const Element& it) {
+    const std::uint64_t noise = (mix(mix(it.seed) + it.index) & 0xff00) + 0x7f + (it.x >> 16 & 1);
+    return add_noise(it.x, noise);
+  });
+  EXPECT_FALSE(result.identified.has_value());
+  EXPECT_THAT(ids(result), Contains("probability"));
+}
+
 }  // namespace
 }  // namespace sraudit::harness

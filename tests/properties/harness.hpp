@@ -65,8 +65,8 @@ class ElementKernel final : public Kernel {
 };
 
 inline Result audit_elements(const char* random, std::function<Code(const Element&)> round,
-                             const Options& options = quick()) {
-  ElementKernel kernel(random, std::move(round));
+                             const Options& options = quick(), const char* to = "bfloat16") {
+  ElementKernel kernel(random, std::move(round), to);
   return audit(kernel, options);
 }
 
