@@ -34,7 +34,8 @@ find_package(tomlplusplus REQUIRED)
 sraudit_folder(oracle PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt)
 sraudit_folder(stats PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 sraudit_folder(adapters PUBLIC sraudit::oracle PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
-sraudit_folder(properties PUBLIC sraudit::adapters sraudit::stats PRIVATE fmt::fmt hwy::hwy TBB::tbb rapidcheck)
+sraudit_folder(properties PUBLIC sraudit::adapters sraudit::stats PRIVATE fmt::fmt hwy::hwy TBB::tbb rapidcheck
+               $<BUILD_INTERFACE:Boost::headers>)
 sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt pugixml::pugixml
                $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 sraudit_folder(cli PUBLIC sraudit::reports PRIVATE fmt::fmt tomlplusplus::tomlplusplus $<BUILD_INTERFACE:CLI11::CLI11>

@@ -1,5 +1,5 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-target_link_libraries(sraudit_properties PRIVATE OpenSSL::Crypto $<BUILD_INTERFACE:Boost::headers>)
+target_link_libraries(sraudit_properties PRIVATE OpenSSL::Crypto)
 set_property(SOURCE properties/provenance.cpp APPEND PROPERTY COMPILE_DEFINITIONS SRAUDIT_VERSION="${PROJECT_VERSION}")
 
 # The pages' style sheets and scripts are compiled in, each as a string literal that a source can include.

@@ -366,6 +366,7 @@ void Cast::learn(const Probe& probe, Code y) {
   } else if (in.negative) {
     const Format& written = signature_.result_format();
     const Decoded got = read(y);
+    if (got.kind != Class::finite) return;
     if (got.rank == 0 && in.region != Region::zero) signs_zero_ = got.negative;
     if (got.rank != 0 && written.sign == Sign::twos_complement) sign_extends_ = shift_down(y, written.bits) != 0;
   }

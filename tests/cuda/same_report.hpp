@@ -33,6 +33,7 @@ inline std::string judgement(Result result) {
   result.evaluations = 0;
   result.figures.clear();
   result.provenance.clear();
+  for (Fact& fact : result.facts) fact.text.clear();
   for (Check& check : result.checks) {
     for (Finding& finding : check.findings)
       finding = {.message = finding.message,

@@ -6,6 +6,7 @@
 namespace sraudit::harness {
 namespace {
 
+using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 

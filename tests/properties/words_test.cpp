@@ -45,8 +45,7 @@ TEST(Words, EveryWayOfTakingSixteenBitsPasses) {
       {"bits[15:0], going up on small draws", [](std::uint64_t word) { return ~word; }},
       {"bits[15:0], reversed", [](std::uint64_t word) { return reverse_bits(word, 16); }},
       {"bits[15:0], xored with 0x8000", [](std::uint64_t word) { return word + 0x8000; }},
-      {"bits[7,6,5,4,3,2,1,0,15,14,13,12,11,10,9,8]",
-       [](std::uint64_t word) { return word << 8 | (word >> 8 & 0xff); }},
+      {"bits[7:0+15:8]", [](std::uint64_t word) { return word << 8 | (word >> 8 & 0xff); }},
       {"", [](std::uint64_t word) { return word ^ word >> 16; }},
       {"", [](std::uint64_t word) { return permute(word, 32); }}};
   for (const auto& [name, noise] : layouts) {
