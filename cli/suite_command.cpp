@@ -1,5 +1,5 @@
 #include <fmt/ranges.h>
-#include <unistd.h>
+
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/cli/deliver.hpp>
@@ -60,7 +60,6 @@ SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpen
 
 std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const Rational& alpha,
                                  KernelOpener open_python) {
-  const bool shows_progress = isatty(STDERR_FILENO) != 0;
   std::vector<SuiteCase> cases(planned.size());
   std::size_t done = 0;
   // Captures come last: they are judged in this process, which must not fork once it may have threads.
@@ -68,8 +67,7 @@ std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const 
     for (std::size_t i = 0; i < planned.size(); ++i) {
       if (planned[i].is_capture != captures) continue;
       cases[i] = run_case(planned[i], alpha, open_python);
-      if (shows_progress)
-        fmt::print(stderr, "{}/{}  {:<12}  {}\n", ++done, cases.size(), name_of(cases[i].outcome), cases[i].name);
+      fmt::print(stderr, "{}/{}  {:<12}  {}\n", ++done, cases.size(), name_of(cases[i].outcome), cases[i].name);
     }
   }
   return cases;

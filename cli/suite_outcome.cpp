@@ -58,7 +58,8 @@ void settle(SuiteCase& one, const Known& known) {
       is_stale = is_stale || (!occurred && check.verdict != Verdict::inconclusive);
     }
     fails = fails || is_news;
-    is_open = is_open || (check.verdict == Verdict::inconclusive && !is_expected);
+    // `variance` has no verdict of its own.
+    is_open = is_open || (check.verdict == Verdict::inconclusive && !is_expected && check.id != "variance");
     failure_is_known = failure_is_known || (check.verdict == Verdict::fail && is_expected);
   }
   for (const KnownDeviation* deviation : known) {

@@ -41,6 +41,7 @@ void withhold_passes(Result& result, const std::set<Area>& avoided) {
         (check.id == "lanes" || check.id == "streams" || check.id == "accumulation"))
       continue;
     check.verdict = Verdict::inconclusive;
+    check.regions.clear();
     check.summary = fmt::format("not run on the inputs where the kernel fails to run ({})", fmt::join(names, ", "));
   }
 }

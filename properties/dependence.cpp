@@ -66,12 +66,13 @@ bool add(Session& session, CheckId id, std::optional<Finding> finding) {
   return true;
 }
 
-bool add_confirmed(Session& session, CheckId id, std::vector<Suspect>& suspects, bool strict) {
+const Suspect* add_confirmed(Session& session, CheckId id, std::vector<Suspect>& suspects, bool strict) {
   const Suspect* confirmed = first_confirmed(session, suspects, strict);
-  if (confirmed == nullptr) return false;
+  if (confirmed == nullptr) return nullptr;
   (id == CheckId::lanes ? session.independence.lanes : session.independence.calls) =
       id == CheckId::streams && !confirmed->spoils_calls;
-  return add(session, id, confirmed->finding());
+  add(session, id, confirmed->finding());
+  return confirmed;
 }
 
 /// Each step relies only on the kinds of independence that the steps before it have found.
@@ -79,12 +80,18 @@ void test_sharing(Session& session, const Levels& levels) {
   const Independence& independence = session.independence;
   const CallMatrix matrix = CallMatrix::draw(session, levels.middle, 255, 1024);
   std::vector<Suspect> between = search_between_calls(session, levels, matrix);
-  const bool copies = add_confirmed(session, CheckId::streams, between, true);
+  Status& streams = session.status(CheckId::streams);
+  const std::size_t earlier = streams.findings.size();
+  const Suspect* copies = add_confirmed(session, CheckId::streams, between, true);
   if (!independence.calls || test_positions(session, levels, matrix)) {
     std::vector<Suspect> within = search_within_calls(session, levels);
     add_confirmed(session, CheckId::lanes, within, false);
   }
-  if (independence.lanes && !copies) add_confirmed(session, CheckId::streams, between, false);
+  if (!independence.lanes && copies != nullptr && copies->needs_lanes) {
+    streams.findings.resize(earlier);
+    streams.unresolved = "calls cannot be compared while lanes share draws";
+  }
+  if (independence.lanes && copies == nullptr) add_confirmed(session, CheckId::streams, between, false);
   if (independence.is_full()) {
     std::vector<Suspect> short_calls = search_short_calls(session, levels, matrix);
     add_confirmed(session, CheckId::lanes, short_calls, false);

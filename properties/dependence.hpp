@@ -37,6 +37,8 @@ struct Suspect {
   std::function<Finding()> finding;
   /// Unrelated calls share draws, so they cannot be pooled.
   bool spoils_calls = false;
+  /// Calls that have few draws of their own show this by chance, so it stands only if lanes are independent.
+  bool needs_lanes = false;
 };
 
 /// The first of the few strongest suspects that is confirmed.

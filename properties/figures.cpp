@@ -2,26 +2,19 @@
 
 #include <fmt/format.h>
 #include <charconv>
-#include <sraudit/properties/findings.hpp>
 
 namespace sraudit {
 namespace {
 
-/// A wrong result that only the figures met is not judged, and must not go unsaid either.
-void note_new_stray(Session& session, const Ledger& judged) {
-  const auto stray_in = [](const Record& record) { return record.stray ? record.stray : record.moved; };
-  if (std::ranges::any_of(session.scope, [&](std::size_t stretch) { return stray_in(judged[stretch]).has_value(); }))
-    return;
+/// Takes back what the figures measured. A wrong result stays: one is enough to fail, wherever it was met.
+void restore(Session& session, Ledger& judged) {
   for (const std::size_t stretch : session.scope) {
-    if (const auto stray = stray_in(session.ledger[stretch])) {
-      session.notes.push_back(
-          fmt::format("While the figures were drawn, after the checks, {} gave the wrong result {} "
-                      "{}. Audit it with --at {}, or raise --effort.",
-                      name_input(session, stray->probe), name_result(session, stray->y),
-                      name_source(session, stray->source), session.signature.from.hex(stray->probe.x)));
-      return;
-    }
+    const Record& seen = session.ledger[stretch];
+    if (!judged[stretch].stray) judged[stretch].stray = seen.stray;
+    if (!judged[stretch].moved) judged[stretch].moved = seen.moved;
+    if (!judged[stretch].misplaced) judged[stretch].misplaced = seen.misplaced;
   }
+  session.ledger = judged;
 }
 
 }  // namespace
@@ -37,15 +30,14 @@ void gather_figures(Session& session) {
   if (session.options.at || !session.home) return;
   const std::uint64_t most = std::uint64_t{1} << (session.kernel.is_interpreted() ? 20 : 22);
   const std::uint64_t allowance = std::min({most, session.scaled(most, 1 << 18), session.remaining() / 4});
-  const Ledger judged = session.ledger;
+  Ledger judged = session.ledger;
   const auto earlier = std::ssize(session.figures);
   for (const auto& [add, share] : {std::pair(&add_gap_figures, 2), {&add_error_map, 4}, {&add_dependence_figures, 4}}) {
     try {
       add(session, allowance / share);
     } catch (const OutOfBudget&) {  // NOLINT(bugprone-empty-catch): the audit goes on without that figure.
     }
-    note_new_stray(session, judged);
-    session.ledger = judged;
+    restore(session, judged);
   }
   std::ranges::rotate(session.figures, session.figures.begin() + earlier);
 }

@@ -116,13 +116,6 @@ Result quantiser_result(const Bench& bench, const Dossier& dossier) {
   Check& arrangement = check_of(result, batch);
   if (own.failed(lanes) && arrangement.verdict == Verdict::fail && bench.calls.signature.randomness.has_words())
     follow(arrangement, "lanes");
-  // Calls repeat by chance when each of their blocks has only one draw.
-  Check& between = check_of(result, streams);
-  const auto is_repeat = [](const Finding& finding) {
-    return finding.message.starts_with("calls come from a small set");
-  };
-  if (own.failed(lanes) && std::erase_if(between.findings, is_repeat) > 0 && between.findings.empty())
-    between = {between.id, Verdict::inconclusive, between.evidence, "calls cannot be compared while lanes share draws"};
   for (const CheckId id : own.preferred) {
     if (own.failed(id)) check_of(result, id).findings.clear();
   }

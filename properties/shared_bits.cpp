@@ -159,8 +159,9 @@ Result judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& op
   if (const auto pair = is_counted ? strongest_dependence(slots) : std::nullopt) {
     status.findings.push_back(dependence_finding(session, *pair));
   } else {
-    // Counts know nothing of a slot that takes another's word, so draws have the last say.
-    test_independence(session);
+    // Counts rest on the layouts, so where the budget allows draws have the last say.
+    if (!is_counted || session.remaining() >= 1 << 22) test_independence(session);
+    if (is_counted) status.covered = Evidence::probed;
     for (Finding& finding : status.findings) finding.witness.reset(), finding.accept = "--shared-bits";
     if (is_counted && !status.failed()) status.summary = "no two slots share a bit that counts";
   }

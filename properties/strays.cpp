@@ -57,6 +57,8 @@ std::optional<WrappedShift> wrapped_shift(const Session& session) {
   for (const std::size_t stretch : session.scope) {
     const Stretch& in = session.cast[stretch];
     if (in.region != Region::near_zero || !session.ledger[stretch].stray) continue;
+    // A result that was then clamped says nothing either way.
+    if (session.cast.read(session.ledger[stretch].stray->y).rank == session.cast.largest(in.negative)) continue;
     const int binades = wrap_of(session, *session.ledger[stretch].stray);
     if (binades == 0) return std::nullopt;
     ++stretches;
@@ -73,8 +75,10 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
   if (is_flushed_here(session, in) && (got.rank == 0 || got.rank == to.first_normal_rank()))
     return flush_cause(session.seen_flush);
   if (in.flushed) return "does not flush to zero as declared";
-  if (const auto wrap =
-          in.region == Region::near_zero && wrap_of(session, stray) != 0 ? wrapped_shift(session) : std::nullopt)
+  if (const auto wrap = in.region == Region::near_zero &&
+                                (wrap_of(session, stray) != 0 || got.rank == session.cast.largest(in.negative))
+                            ? wrapped_shift(session)
+                            : std::nullopt)
     return fmt::format("rounds tiny inputs as if they were 2^{0} times larger, as when a shift count wraps modulo {0}",
                        wrap->width);
   const Rank fraction = low_mask(to.fraction_bits);

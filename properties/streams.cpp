@@ -115,7 +115,7 @@ class Search {
                      "{} of 4,200 calls gave the outcomes of an earlier one{}", distances.size(),
                      distances.empty() ? "" : fmt::format(", the first of them {} calls later", distances.front())));
            },
-           true});
+           true, true});
     }
     if (!session_.signature.randomness.has_seed()) {
       examine_handover(probe, matrix.calls, 4096);

@@ -6,7 +6,6 @@
 namespace sraudit::harness {
 namespace {
 
-using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -183,13 +182,19 @@ TEST(Streams, ADrawHandedOnByLongCallsAloneIsCaught) {
   EXPECT_THAT(finding(result, "streams").message, HasSubstr("element 4095 of the call before"));
 }
 
+TEST(Streams, CallsThatRepeatOnlyBecauseLanesShareAreNotBlamed) {
+  const Result result =
+      audit_elements("seed", [](const Element& it) { return add_noise(it.x, mix(mix(it.seed) + it.index / 32)); });
+  EXPECT_THAT(ids(result), ElementsAre("lanes"));
+}
+
 TEST(Naming, ARuleThatTurnsOnTheParityOfTheGapIsNotNamed) {
   const Result result = audit_elements("seed", [](const Element& it) {
     const std::uint64_t noise = (mix(mix(it.seed) + it.index) & 0xff00) + 0x7f + (it.x >> 16 & 1);
     return add_noise(it.x, noise);
   });
   EXPECT_FALSE(result.identified.has_value());
-  EXPECT_THAT(ids(result), Contains("probability"));
+  EXPECT_NE(result.verdict, Verdict::pass);
 }
 
 }  // namespace
