@@ -4,8 +4,8 @@
 
 namespace sraudit {
 
-/// Adds to `session.figures`, from the ledger and about 2^22 further evaluations at most. It changes no verdict, and
-/// makes fewer figures where the budget is nearly spent.
+/// Adds to `session.figures`, from the ledger and about 2^22 further evaluations at most. Of what it sees only stray
+/// results are judged. It makes fewer figures where the budget is nearly spent.
 void gather_figures(Session& session);
 
 /// The parts of it. Each makes about `allowance` evaluations at most, and may write to the ledger.

@@ -215,15 +215,13 @@ TEST(Strays, AShiftCountThatWrapsIsOneCause) {
       [](const Element& it) -> Code {
         const int shift = 150 - static_cast<int>(it.x >> 23 & 0xff);
         const Code magnitude =
-            shift < 17
-                ? 127
-                : (((Code{it.x & 0x7fffff} | 0x800000) << 32 >> (shift < 56 ? shift : shift % 32)) + it.word) >> 32;
+            shift < 17 ? 127 : (((Code{it.x & 0x7fffff} | 0x800000) << 32 >> shift % 64) + it.word) >> 32;
         const Code clamped = (it.x & 0x7f800000) == 0 ? 0 : std::min<Code>(magnitude, 127);
         return (it.x >> 31 == 0 ? clamped : 0 - clamped) & 0xff;
       },
       quick(), "fixed:bits=8,frac=0,signed=symmetric");
   ASSERT_EQ(result.check("neighbors").findings.size(), 1U);
-  EXPECT_THAT(finding(result, "neighbors").message, HasSubstr("wraps modulo 32"));
+  EXPECT_THAT(finding(result, "neighbors").message, HasSubstr("wraps modulo 64"));
   EXPECT_THAT(result.check("probability").findings, IsEmpty());
 }
 
