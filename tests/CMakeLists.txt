@@ -28,6 +28,7 @@ target_compile_definitions(cli_tests PRIVATE KERNELS="$<TARGET_FILE:test_kernels
 add_dependencies(cli_tests sraudit test_kernels)
 
 add_subdirectory(cuda)
+add_subdirectory(fuzz)
 add_subdirectory(proofs)
 
 add_test(NAME Layers.IncludesRunOneWay

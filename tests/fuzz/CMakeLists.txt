@@ -1,0 +1,11 @@
+# scripts/fuzz builds this. It has just the parsers' own sources, as sanitized code is slow to compile.
+set(parsers adapters/arrays adapters/capture_field adapters/capture_file adapters/kernel adapters/pipe_forms
+            adapters/text_lines cli/messages)
+list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
+add_library(fuzz_target OBJECT EXCLUDE_FROM_ALL parsers.cpp)
+target_link_libraries(fuzz_target PUBLIC sraudit::oracle)
+sraudit_warnings(fuzz_target)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=fuzzer")
+  add_executable(fuzz_parsers ${parsers})
+  target_link_libraries(fuzz_parsers PRIVATE fuzz_target fmt::fmt Boost::headers -fsanitize=fuzzer)
+endif()
