@@ -73,6 +73,8 @@ void declare(CLI::App& app, const Command& command) {
     (option.value == nullptr ? own.add_flag(option.name, help)
                              : own.add_option(option.name, help)->type_name(option.value))
         ->required(option.use == Option::Use::required)
+        // A plain flag is set by being there, so `--flag=no` would mean the opposite of what it says.
+        ->disable_flag_override(std::strchr(option.name, '{') == nullptr)
         ->multi_option_policy(option.use == Option::Use::repeated ? CLI::MultiOptionPolicy::TakeAll
                               : option.name[0] == '-'             ? CLI::MultiOptionPolicy::TakeLast
                                                                   : CLI::MultiOptionPolicy::Throw);

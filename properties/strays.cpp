@@ -72,6 +72,7 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
   const Stretch& in = session.cast.of(stray.probe);
   const Format& to = session.signature.to;
   const Decoded down = session.cast.read(stray.probe.down);
+  if (got.rank == 0 && down.rank == 0) return "gives zero the wrong sign";
   if (is_flushed_here(session, in) && (got.rank == 0 || got.rank == to.first_normal_rank()))
     return flush_cause(session.seen_flush);
   if (in.flushed) return "does not flush to zero as declared";
@@ -85,7 +86,7 @@ std::string cause_in_range(const Session& session, const Stray& stray, const Dec
   if (!to.is_fixed() && fraction > 0 && stray.probe.at.remainder != 0 && (down.rank & fraction) == fraction &&
       got.rank == down.rank - fraction)
     return "loses the carry from the fraction into the exponent";
-  if (got.rank == 0 && down.rank == 0) return "gives zero the wrong sign";
+
   if (got.rank == 0 && (down.rank > 1 || !to.is_fixed())) return "returns zero";
   if (got.negative != in.negative) return "changes the sign";
   if (stray.probe.at.remainder == 0) return std::string(moves_exact);

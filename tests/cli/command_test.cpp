@@ -49,6 +49,10 @@ Json finding(const Json& result, const std::string& id) {
   return {};
 }
 
+TEST(Flags, AValueOnAPlainFlagIsRefused) {
+  EXPECT_EQ(shell("sraudit audit builtin:lanes-share --from f32 --to bf16 --shared-bits=no 2>&1").status, 2);
+}
+
 TEST(Library, EveryCallingStylePasses) {
   const std::vector<std::pair<std::string, std::string>> kernels{
       {"right", "--random bits:16"},
