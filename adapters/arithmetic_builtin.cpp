@@ -127,7 +127,8 @@ class ArithmeticKernel final : public Kernel {
     const Exact result = compute_(signature(), values_of(signature(), codes));
     const Format& wide = cast_->signature().from;
     if (result.is_finite()) return code_near(result, wide, Rule::sticky);
-    return result.kind == Class::nan ? wide.quiet_nan() : wide.infinity(result.negative);
+    // A NaN has its whole payload set, as on NVIDIA's GPUs, so that a cast which adds noise to it shows.
+    return wide.infinity(result.negative) | (result.kind == Class::nan ? low_mask(wide.fraction_bits) : 0);
   }
 
   std::unique_ptr<Kernel> cast_;

@@ -4,6 +4,7 @@
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/operation_mistakes.hpp>
 #include <sraudit/properties/operation_models.hpp>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
@@ -31,7 +32,8 @@ class Explainer {
         session_(inquiry.session),
         signature_(inquiry.session.signature),
         operation_(inquiry.operation),
-        all_(inquiry.trials.all) {
+        all_(inquiry.trials.all),
+        mistaken_(mistaken_formula(operation_, all_)) {
     for (const CheckId id : result_checks)
       session_.status(id).findings.clear(), session_.status(id).fails_with_another = false;
   }
@@ -42,7 +44,7 @@ class Explainer {
     normal_ = fit_models(inquiry_, is_normal);
     const bool has_strays =
         std::ranges::any_of(all_, [](const OperandTrial& trial) { return trial.stray.has_value(); });
-    if (inquiry_.refuting.empty() && !has_strays) return;
+    if ((inquiry_.refuting.empty() && !has_strays) || mistaken_) return;
     OperationFit fit = fit_models(inquiry_, [](const OperandTrial&) { return true; });
     if (!fit) fit = normal_;
     if (!fit && !is_mostly_wrong())
@@ -60,6 +62,7 @@ class Explainer {
 
   void report_strays() {
     detect_flushes();
+    if (!mistaken_ && !(cause_ && cause_->first)) chance_step_ = step_rounded_by_chance(operation_, all_);
     std::map<std::pair<std::string, CheckId>, Indices> groups;
     for (std::size_t i = 0; i < all_.size(); ++i) {
       if (!all_[i].stray) continue;
@@ -78,6 +81,7 @@ class Explainer {
       }
       Finding finding = stray_finding("the kernel " + cause, trials);
       if (cause == flushes_results || cause == flushes_operands) finding.accept = "--flush-to-zero";
+      if (mistaken_) finding.fix = "check --op, and the order and signs of the operands";
       session_.status(id).findings.push_back(std::move(finding));
     }
   }
@@ -90,7 +94,7 @@ class Explainer {
       const int kind = kind_of_result(trial);
       if (cause_ && cause_->explains(operation_, trial) && !session_.options.at) {
         if (!std::exchange(has_cause, true)) status.findings.push_back(probability_finding(failed, cause_, true));
-      } else if (is_mostly_wrong() || (kind == 2 && flushes_results_) ||
+      } else if (is_mostly_wrong() || chance_step_ || (kind == 2 && flushes_results_) ||
                  (trial.has_subnormal_operand && flushes_operands_)) {
         status.fails_with_another = true;
         status.summary = "follows from the wrong results";
@@ -146,6 +150,7 @@ class Explainer {
 
   /// Where most normal results are stray, what the others do says nothing.
   bool is_mostly_wrong() const {
+    if (mistaken_) return true;
     int balance = 0;
     for (const OperandTrial& trial : all_) balance += kind_of_result(trial) != 0 ? 0 : trial.stray ? 1 : -1;
     return balance > 0;
@@ -199,7 +204,9 @@ class Explainer {
     if (model.first) {
       const int needed = signature_.to.precision() + 16;
       finding.fix =
-          fmt::format("round only once: keep each step exact, or the final result to {} bits or more", needed);
+          (model.first->steps & FirstRounding::product) != 0
+              ? fmt::format("fuse the product with the sum, as fma does, in {} bits or more", needed)
+              : fmt::format("round only once: keep each step exact, or the final result to {} bits or more", needed);
       flags.push_back(flag_of(signature_, *model.first));
     } else if (!session_.reference.rule) {
       finding.fix = has_rule ? "use 16 random bits or more, with as many bits of the exact result" : model.last.fix(0);
@@ -231,6 +238,7 @@ class Explainer {
   }
 
   std::string cause_of(const OperandTrial& trial) const {
+    if (mistaken_) return fmt::format("computes {} and not {}", *mistaken_, formula_text(operation_.op()));
     const Target& target = trial.target;
     const Code y = trial.stray->y;
     const Decoded got = operation_.read(y);
@@ -251,6 +259,10 @@ class Explainer {
     if (!target.in_range())
       return session_.options.contract.overflow ? "does not overflow as declared"
                                                 : "gives no overflow past the largest value";
+    if (chance_step_) {
+      return fmt::format("first rounds {} to {}, now up and now down, so that it rounds twice", *chance_step_,
+                         signature_.to.name);
+    }
     if (got.kind != Class::finite)
       return fmt::format("gives {} for results within the range", got.kind == Class::nan ? "NaN" : "infinity");
     if (is_zero && target.floor == 0) return "gives zero the wrong sign";
@@ -443,6 +455,9 @@ class Explainer {
   const Signature& signature_;
   const Operation& operation_;
   const std::vector<OperandTrial>& all_;
+  /// Another formula that the kernel computes, and a step that it rounds either way first.
+  std::optional<std::string_view> mistaken_;
+  std::optional<std::string_view> chance_step_;
   /// The fit of normal results; the model that findings blame; and one that cannot be told from it.
   OperationFit normal_;
   std::optional<OperationModel> cause_;

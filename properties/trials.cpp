@@ -7,6 +7,9 @@ namespace {
 
 constexpr Exact one{Class::finite, false, Wide{1} << (Exact::width - 1), 1 - Exact::width};
 
+/// Results are aimed this many binades below the least value, which is past a shift of 128 bits.
+constexpr int deepest_underflow = 150;
+
 int normal_binade(const Format& format) { return format.quantum + (format.is_fixed() ? 0 : format.fraction_bits); }
 
 /// Draws operands at random, with the odds tilted toward those on which arithmetic goes wrong.
@@ -24,7 +27,41 @@ class Chooser {
     return codes;
   }
 
+  /// Operands whose result is in that binade, and has something to round if any that were tried did.
+  std::optional<Operands> in_binade(int binade) {
+    std::optional<Operands> found;
+    for (int turn = 0; turn < turns; ++turn) {
+      const Operands codes = is_additive(op_) ? terms(binade) : factors(binade);
+      const Exact result = evaluate(op_, values_of(signature_, codes));
+      if (!result.is_regular() || result.binade() != binade) continue;
+      found = codes;
+      if (Place::of(result, to_).position != 0) break;
+    }
+    return found;
+  }
+
+  /// Operands whose first addend lies that many binades above the last, or below it if negative.
+  std::optional<Operands> at_distance(int distance, bool subtracts) {
+    const std::size_t last = arity(op_) - 1;
+    const int top = std::min(top_binade(to_), top_binade(format(distance >= 0 ? 0 : last)));
+    // A shift is set by the exponent fields, so the smaller addend is normal where it can be.
+    const int lowest = std::max(normal_binade(format(distance >= 0 ? last : 0)) + std::abs(distance), to_.quantum);
+    for (int turn = 0; turn < turns; ++turn) {
+      Operands codes =
+          terms(std::clamp(result_binade(), std::min(lowest, top), top), std::abs(distance), distance >= 0);
+      const Values values = values_of(signature_, codes);
+      const auto [left, right] = addends(op_, values);
+      if (!left.is_regular() || !right.is_regular() || left.binade() - right.binade() != distance) continue;
+      if ((left.negative != right.negative) == subtracts) return codes;
+      codes[last] = code_near(-values[last], format(last));
+      if (format(last).is_signed()) return codes;
+    }
+    return std::nullopt;
+  }
+
  private:
+  static constexpr int turns = 8;
+
   bool chance(std::uint64_t one_in) { return random_.below(one_in) == 0; }
   int between(int low, int high) { return low + static_cast<int>(random_.below(std::max(high - low, 0) + 1)); }
   const Format& format(std::size_t operand) const { return operand_format(signature_, operand); }
@@ -32,7 +69,7 @@ class Chooser {
   int result_binade() {
     const int top = top_binade(to_);
     if (random_.below(5) < 2) return home_binade(to_);
-    if (chance(8)) return to_.quantum - between(20, 150);
+    if (chance(8)) return to_.quantum - between(20, deepest_underflow);
     if (!chance(3)) return between(to_.quantum - 20, top + 2);
     return std::array{normal_binade(to_) - 1, normal_binade(to_), to_.quantum - 1, to_.quantum, top}.at(
         random_.below(5));
@@ -94,7 +131,10 @@ class Chooser {
                          : kind < 7 ? between(0, precision + 20)
                          : kind < 9 ? between(precision, precision + 136)
                                     : between(0, binade - std::min(format(0).quantum, format(1).quantum));
-    const bool first_leads = chance(2);
+    return terms(binade, distance, chance(2));
+  }
+
+  Operands terms(int binade, int distance, bool first_leads) {
     const bool is_weight = chance(3);
     const int first = first_leads ? binade : binade - distance;
     const std::size_t last = arity(op_) - 1;
@@ -190,16 +230,25 @@ class Collector {
   }
 
   void offer(const Operands& operands) {
-    if (is_avoided(operands) || depends_on_route(op_, operation_.values(operands), operation_.reading.first)) return;
-    // An update is not asked to recover from a product that overflows, as a fused multiply-add is.
-    if (op_ == Op::axpy) {
-      const Values values = values_of(signature_, operands);
-      const Exact scaled = addends(op_, values)[0];
-      if (scaled.is_regular() && scaled.binade() >= top_binade(signature_.to) &&
-          !rounded(scaled, signature_.to, Rule::ceiling).is_finite() && values[2].negative != scaled.negative)
-        return;
+    if (is_judged(operands)) add_with_mirror(operands);
+  }
+
+  /// A shift can be wrong at one count alone, which chance would miss. So every exponent difference is run, in both
+  /// orders and signs, and every binade of the result. `most` bounds each kind; the least differences come first.
+  void add_every_shift(Chooser& chooser, int most) {
+    const auto take = [&](const std::optional<Operands>& operands) {
+      if (operands && is_judged(*operands)) add(*operands);
+    };
+    const Format& to = signature_.to;
+    const int lowest = to.quantum - deepest_underflow;
+    const int stride = (top_binade(to) - lowest) / most + 1;
+    for (int binade = top_binade(to); binade >= lowest; binade -= stride) take(chooser.in_binade(binade));
+    if (!is_additive(op_)) return;
+    const int least = std::min(signature_.from.quantum, operand_format(signature_, arity(op_) - 1).quantum);
+    const int reach = std::min(top_binade(to) - least, most / 4);
+    for (int distance = -reach; distance <= reach; ++distance) {
+      for (const bool subtracts : {false, true}) take(chooser.at_distance(distance, subtracts));
     }
-    add_with_mirror(operands);
   }
 
   void add_combinations(std::vector<Code> (*codes_of)(const Format&)) {
@@ -228,6 +277,17 @@ class Collector {
  private:
   bool is_avoided(const Operands& operands) const {
     return !avoided_.empty() && avoided_.contains(operation_.area(operands));
+  }
+
+  bool is_judged(const Operands& operands) const {
+    if (is_avoided(operands) || depends_on_route(op_, operation_.values(operands), operation_.reading.first))
+      return false;
+    if (op_ != Op::axpy) return true;
+    // An update is not asked to recover from a product that overflows, as a fused multiply-add is.
+    const Values values = values_of(signature_, operands);
+    const Exact scaled = addends(op_, values)[0];
+    return !scaled.is_regular() || scaled.binade() < top_binade(signature_.to) ||
+           rounded(scaled, signature_.to, Rule::ceiling).is_finite() || values[2].negative == scaled.negative;
   }
 
   bool try_even_gap(int binade, int bits, int way) {
@@ -267,8 +327,10 @@ Trials Trials::choose(const Operation& operation, std::uint64_t count, int exhau
   collector.trials.is_exhaustive = operand_bits(operation.signature) <= exhaustive_bits;
   collector.add_even_gap(std::clamp(static_cast<int>(std::bit_width(count)) - 4, 2, 12));
   collector.add_combinations(collector.trials.is_exhaustive ? all_codes : special_codes);
+  if (collector.trials.is_exhaustive) return std::move(collector.trials);
   Chooser chooser(operation.signature, random);
-  for (std::uint64_t i = 0; i < count && !collector.trials.is_exhaustive; ++i) collector.offer(chooser.next());
+  for (std::uint64_t i = 0; i < count; ++i) collector.offer(chooser.next());
+  collector.add_every_shift(chooser, static_cast<int>(count / 2));
   return std::move(collector.trials);
 }
 

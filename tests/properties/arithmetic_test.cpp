@@ -101,6 +101,48 @@ TEST(Arithmetic, RightKernelsPassInEveryStyle) {
   EXPECT_EQ(audit_op("ideal", Op::div, "binary64", "binary32", "hidden").verdict, Verdict::pass);
 }
 
+TEST(Arithmetic, AShiftThatIsWrongAtOneCountIsCaught) {
+  for (const int distance : {-192, -64, 127, 200}) {
+    const Result result = audit_floats(Op::add, [&](float x, float y, float) {
+      const bool is_hit =
+          std::isnormal(x) && std::isnormal(y) && (x < 0) != (y < 0) && std::ilogb(x) - std::ilogb(y) == distance;
+      return is_hit ? 0 : x + y;
+    });
+    EXPECT_THAT(finding(result, "neighbors").extent, HasSubstr("differences " + std::to_string(std::abs(distance))));
+  }
+}
+
+TEST(Arithmetic, AFaultInOneBinadeOfTheResultIsCaught) {
+  for (const int binade : {-101, -37, 59, 113}) {
+    const Result result =
+        audit_floats(Op::mul, [&](float x, float y, float) { return std::ilogb(x * y) == binade ? 0 : x * y; });
+    EXPECT_THAT(finding(result, "neighbors").exponents, Contains(binade));
+  }
+}
+
+TEST(Arithmetic, AnotherFormulaIsNamed) {
+  const auto cause = [](const Result& result) { return finding(result, "neighbors").message; };
+  EXPECT_EQ(cause(audit_floats(Op::sub, [](float x, float y, float) { return x + y; })),
+            "the kernel computes x + x2 and not x - x2");
+  EXPECT_EQ(cause(audit_floats(Op::axpy, [](float x, float y, float z) { return std::fma(-y, z, x); })),
+            "the kernel computes x - x2 * x3 and not x * x2 + x3");
+  EXPECT_THAT(cause(audit_floats(Op::sub, [](float x, float, float) { return x; })),
+              testing::Not(HasSubstr("computes")));
+}
+
+TEST(Arithmetic, AProductThatIsRoundedAtRandomFirstIsNamed) {
+  const Result result = audit_floats(Op::axpy, [](float x, float y, float z) {
+    const auto product = std::bit_cast<std::uint32_t>(x * y);
+    return widen(harness::add_noise(product, mix(product) >> 48)) + z;
+  });
+  EXPECT_THAT(finding(result, "neighbors").message, HasSubstr("the product x * x2 to bfloat16, now up and now down"));
+}
+
+TEST(Arithmetic, NoiseThatCarriesOutOfANanIsCaught) {
+  const Result result = audit_op("nan-lost", Op::add, "bfloat16", "bfloat16", "bits:32");
+  EXPECT_EQ(finding(result, "specials").message, "the kernel loses NaN");
+}
+
 TEST(Arithmetic, ASmallSpaceIsProvedWhole) {
   const Result result = audit_op("fastest:2", Op::mul, "e2m1", "e2m1", "bits:2");
   EXPECT_EQ(result.verdict, Verdict::pass);
