@@ -133,14 +133,15 @@ TEST(Arithmetic, AnotherFormulaIsNamed) {
 TEST(Arithmetic, AProductThatIsRoundedAtRandomFirstIsNamed) {
   const Result result = audit_floats(Op::axpy, [](float x, float y, float z) {
     const auto product = std::bit_cast<std::uint32_t>(x * y);
-    return widen(harness::add_noise(product, mix(product) >> 48)) + z;
+    return widen(harness::add_noise(product, product * 0x9e3779b1U >> 16)) + z;
   });
   EXPECT_THAT(finding(result, "neighbors").message, HasSubstr("the product x * x2 to bfloat16, now up and now down"));
 }
 
 TEST(Arithmetic, NoiseThatCarriesOutOfANanIsCaught) {
   const Result result = audit_op("nan-lost", Op::add, "bfloat16", "bfloat16", "bits:32");
-  EXPECT_EQ(finding(result, "specials").message, "the kernel loses NaN");
+  EXPECT_THAT(std::ranges::find(result.checks, "specials", &Check::id)->findings,
+              Contains(testing::Field(&Finding::message, "the kernel loses NaN")));
 }
 
 TEST(Arithmetic, ASmallSpaceIsProvedWhole) {
