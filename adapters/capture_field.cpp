@@ -256,7 +256,7 @@ Code CaptureField::read_value(std::string_view cell) {
   return nearest(cell, digits, negative, is_hex);
 }
 
-Code CaptureField::nearest(std::string_view cell, std::string_view digits, bool negative, bool is_hex) const {
+Code CaptureField::nearest(std::string_view cell, std::string_view digits, bool negative, bool is_hex) {
   const Format& format = *format_;
   double value = 0;
   const std::string_view number = digits.substr(is_hex ? 2 : 0);
@@ -281,7 +281,12 @@ Code CaptureField::nearest(std::string_view cell, std::string_view digits, bool 
   }
   const Rank rank = std::max<Rank>(static_cast<Rank>(wide), format.has_zero ? 0 : 1);
   const Code code = format.encode(negative, rank);
-  if (!is_result_ || (!exact && at.remainder == 0)) return code;
+  if (!exact && at.remainder == 0) return code;
+  if (!exact && !is_hex && rounded_decimals_ < 4096) {
+    ++rounded_decimals_;
+    short_decimals_ += last_digit_of(digits) > std::ldexp(4, parts_of(value).exponent + at.dropped) ? 1 : 0;
+  }
+  if (!is_result_) return code;
 
   // Rounding a result here could make a wrong one right, so it may differ from the value only as printing does.
   const Dyadic parts = format.dyadic(rank);

@@ -41,6 +41,9 @@ class CaptureField {
   /// Whether it is shorter than some cell before it.
   bool ended_shorter() const { return last_width_ < greatest_width_; }
 
+  /// Whether most decimals that had to be rounded have too few digits to tell a value from its neighbors.
+  bool lacks_digits() const { return 2 * short_decimals_ > rounded_decimals_; }
+
   const std::string& name() const { return name_; }
   /// The end of a message that tells how to declare the base.
   std::string how_to_declare() const;
@@ -59,7 +62,7 @@ class CaptureField {
   std::uint64_t in_base(std::string_view cell, std::string_view digits, int base) const;
   std::uint64_t read_number(std::string_view cell);
   Code read_value(std::string_view cell);
-  Code nearest(std::string_view cell, std::string_view digits, bool negative, bool is_hex) const;
+  Code nearest(std::string_view cell, std::string_view digits, bool negative, bool is_hex);
   [[noreturn]] void refuse(std::string_view cell, const std::string& why) const;
   [[noreturn]] void refuse_as_no_number(std::string_view cell) const;
 
@@ -80,6 +83,9 @@ class CaptureField {
   std::uint64_t like_hex_ = 0;
   std::uint64_t long_ = 0;
   std::uint64_t like_rounded_ = 0;
+  /// The first decimals that are no values exactly, and those of them whose last digit spans more than four gaps.
+  std::uint64_t rounded_decimals_ = 0;
+  std::uint64_t short_decimals_ = 0;
   /// The length of every cell but the last, or 0 if they differ.
   std::size_t width_ = 0;
   std::size_t last_width_ = 0;

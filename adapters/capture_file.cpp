@@ -140,6 +140,12 @@ class CaptureFile final : public RowSource {
     std::vector<std::string> notes;
     for (const Used& used : used_) {
       if (used.member == &Row::word && used.field.is_bare()) notes.emplace_back("the words were read as decimal");
+      if (used.field.lacks_digits()) {
+        notes.push_back(fmt::format(
+            "{} has too few digits to tell neighboring values apart: if they were rounded in printing, as by %g or %f, "
+            "a right kernel can fail. Write codes, or more digits",
+            used.field.name()));
+      }
     }
     if (commented_rows_ > 0) {
       notes.push_back(fmt::format("{} comment{} like a row, and {} not judged: the first is line {}", commented_rows_,
@@ -282,6 +288,8 @@ class CaptureFile final : public RowSource {
     const std::size_t x = used_.front().place;
     if (cells_.size() == header_.size() && cells_[x].size() == 1 && std::ranges::equal(cells_, header_, {}, lowered))
       return;
+    // The rule under the header of a printed table.
+    if (count_ == 0 && line->find("--") != npos && line->find_first_not_of("-+|:,; \t") == npos) return;
     if (cells_.size() < least_cells_ || cells_.size() > header_.size()) {
       throw InputError(fmt::format("{} has {} cell{}, and the header has {}: {}", quoted_cell(*line), cells_.size(),
                                    cells_.size() == 1 ? "" : "s", header_.size(),
@@ -342,6 +350,10 @@ class CaptureFile final : public RowSource {
   }
 
   void check_whole_file() const {
+    if (count_ == 0 && commented_rows_ > 0) {
+      throw InputError(fmt::format("every row is a comment, from line {} on: take away the # or // that starts each",
+                                   first_commented_row_));
+    }
     if (count_ == 0) throw InputError("there are no rows under the header");
     if (request_.rows && count_ != *request_.rows) {
       throw InputError(fmt::format("there are {} rows, and --rows is {}: some are {}", count_, *request_.rows,

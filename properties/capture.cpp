@@ -195,7 +195,7 @@ class Verifier {
         best = std::move(result);
       if (best->verdict == Verdict::pass) break;
     }
-    if (!dependence.note.empty()) best->notes.push_back(dependence.note);
+    std::ranges::copy(dependence.notes, std::back_inserter(best->notes));
     if (claims_.unkept() > 0) {
       best->notes.push_back(
           fmt::format("there was no room to tell whether {} rows reuse a seed or a call: they were "

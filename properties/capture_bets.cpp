@@ -234,17 +234,48 @@ class Bookmaker {
 
   /// Pairs the later call's index i with the earlier one's i - shift.
   void shifted(Bet& bet, const Span& later, const Span& earlier, std::int64_t shift) const {
-    if (!later.is_dense || !earlier.is_dense)
-      return mapped(bet, later, earlier, 16 * most_scattered, [&](std::uint64_t index) { return index - shift; });
+    if (!later.is_dense || !earlier.is_dense) return shifted_over_holes(bet, later, earlier, shift);
     const SignedWide lead = SignedWide{index_of(later.first)} - shift - index_of(earlier.first);
     const SignedWide size =
         std::min(later.size + std::min<SignedWide>(lead, 0), earlier.size - std::max<SignedWide>(lead, 0));
     if (size <= 0) return;
     const auto own = static_cast<std::size_t>(later.first - std::min<SignedWide>(lead, 0));
     const auto other = static_cast<std::size_t>(earlier.first + std::max<SignedWide>(lead, 0));
-    if (bet.wager.variance == 0) bet.element = own, bet.partner = other;
-    bet.wager += bet_along(&residuals_.residual[other], &residuals_.residual[own], &residuals_.variance[own],
-                           static_cast<std::size_t>(size));
+    along(bet, own, other, static_cast<std::size_t>(size));
+  }
+
+  void along(Bet& bet, std::size_t later, std::size_t earlier, std::size_t size) const {
+    if (bet.wager.variance == 0) bet.element = later, bet.partner = earlier;
+    bet.wager +=
+        bet_along(&residuals_.residual[earlier], &residuals_.residual[later], &residuals_.variance[later], size);
+  }
+
+  /// The same for calls that lack some indices: walks along both, and takes unbroken pieces at once.
+  void shifted_over_holes(Bet& bet, const Span& later, const Span& earlier, std::int64_t shift) const {
+    constexpr std::size_t piece = 128;
+    const auto is_unbroken = [&](std::size_t i, const Span& call) {
+      return i + piece <= call.end() && index_of(i + piece - 1) - index_of(i) == piece - 1;
+    };
+    // Indices rise by one at least, so the one that is sought lies no further on than it is ahead.
+    const auto skip = [&](std::size_t i, const Span& call, SignedWide ahead) {
+      const auto rest =
+          calls_.elements().subspan(i, static_cast<std::size_t>(std::min<SignedWide>(call.end() - i, ahead)));
+      const auto is_behind = [&](const auto& element) { return element.index - index_of(i) < ahead; };
+      return i + (std::ranges::partition_point(rest, is_behind) - rest.begin());
+    };
+    for (std::size_t own = later.first, other = earlier.first; own < later.end() && other < earlier.end();) {
+      const SignedWide lead = SignedWide{index_of(own)} - shift - index_of(other);
+      if (lead > 0) {
+        other = skip(other, earlier, lead);
+      } else if (lead < 0) {
+        own = skip(own, later, -lead);
+      } else if (is_unbroken(own, later) && is_unbroken(other, earlier)) {
+        along(bet, own, other, piece);
+        own += piece, other += piece;
+      } else {
+        pair(bet, own++, other++);
+      }
+    }
   }
 
   /// The pairings by which a generator reuses draws: a counter that starts near the last one's start, that is xored
@@ -288,7 +319,9 @@ std::vector<CopiedRun> find_copied_runs(const CapturedCalls& calls, const Residu
     std::uint64_t outcomes = 0;
     std::size_t length = 0;
     std::uint32_t last_vote = all[call].first;
-    for (std::uint32_t i = all[call].first; i < all[call].end() && all[call].is_dense; ++i) {
+    for (std::uint32_t i = all[call].first; i < all[call].end(); ++i) {
+      if (!all[call].is_dense && length > 0 && calls.elements()[i].index != calls.elements()[i - 1].index + 1)
+        length = 0;
       outcomes = outcomes << 1 | (residuals.residual[i] > 0 ? 1 : 0);
       length = residuals.variance[i] > 0.15F ? length + 1 : 0;
       if (length < run) continue;

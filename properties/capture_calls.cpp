@@ -1,6 +1,7 @@
 #include <sraudit/properties/capture_calls.hpp>
 
 #include <numeric>
+#include <sraudit/adapters/mix.hpp>
 
 namespace sraudit {
 namespace {
@@ -29,8 +30,9 @@ CapturedCalls::CapturedCalls(Randomness randomness, RowColumns columns)
 
 void CapturedCalls::add(const Row& row, Outcome outcome) {
   ++rows_;
-  const Element element{row.call, row.seed, row.offset, columns_.index ? row.index : 0, row.x, row.line & low_mask(56), outcome};
-  if (limit_ && !precedes(element, *limit_)) return;
+  const Element element{row.call, row.seed, row.offset, columns_.index ? row.index : 0, row.x, row.line & low_mask(56),
+                        outcome};
+  if (limit_ && !precedes(element, *limit_)) return sample(element);
   elements_.push_back(element);
   if (elements_.size() == elements_.capacity()) trim();
 }
@@ -40,26 +42,51 @@ void CapturedCalls::trim() {
   const auto last = elements_.begin() + static_cast<std::ptrdiff_t>(room_);
   if (!std::ranges::is_sorted(elements_, precedes)) std::ranges::nth_element(elements_, last, precedes);
   limit_ = *last;
-  std::erase_if(elements_, [&](const Element& element) { return !precedes(element, *limit_); });
-  is_partial_ = true;
+  const auto is_later = [&](const Element& element) { return !precedes(element, *limit_); };
+  later_.reserve(room_ / 4 + 1);
+  for (const Element& element : elements_) {
+    if (is_later(element)) sample(element);
+  }
+  std::erase_if(elements_, is_later);
+}
+
+/// Rows are taken or left in tiles of 4 calls by 1,024 indices, so that neighbors in both directions stay together.
+bool CapturedCalls::is_in_sample(const Element& element) const {
+  const std::uint64_t calls = columns_.call ? element.call / 4 : mix(element.seed / 4) + element.offset / 1024;
+  return mix(mix(~calls) + element.index / 1024) < sampled_below_;
+}
+
+void CapturedCalls::sample(const Element& element) {
+  if (!is_in_sample(element)) return;
+  later_.push_back(element);
+  while (later_.size() > room_ / 4) {
+    sampled_below_ = sampled_below_ / 4 * 3;
+    std::erase_if(later_, [&](const Element& one) { return !is_in_sample(one); });
+  }
 }
 
 std::optional<std::size_t> CapturedCalls::find(const Span& call, std::uint64_t index) const {
   const auto own = elements().subspan(call.first, call.size);
-  const std::uint64_t place =
-      call.is_dense ? index - own.front().index : std::ranges::lower_bound(own, index, {}, &Element::index) - own.begin();
+  const std::uint64_t place = call.is_dense ? index - own.front().index
+                                            : std::ranges::lower_bound(own, index, {}, &Element::index) - own.begin();
   return place < call.size && own[place].index == index ? std::optional(call.first + place) : std::nullopt;
 }
 
 void CapturedCalls::assemble() {
   trim();
+  sampled_ = later_.size();
+  elements_.insert(elements_.end(), later_.begin(), later_.end());
+  later_ = std::vector<Element>();
   if (!std::ranges::is_sorted(elements_, precedes)) std::ranges::sort(elements_, precedes);
   for (std::uint32_t first = 0, end = 0; first < elements_.size(); first = end) {
     bool collides = false;
     for (++end; end < elements_.size() && call_of(elements_[end]) == call_of(elements_[first]); ++end)
       collides = collides || elements_[end].index == elements_[end - 1].index;
     Span call{first, end - first};
-    if (collides && !merge_copies(call)) continue;
+    if (collides && !merge_copies(call)) {
+      unplaced_ += columns_.index ? call.size : 0;
+      continue;
+    }
     call.is_dense = elements_[call.end() - 1].index - elements_[first].index == call.size - 1;
     calls_.push_back(call);
   }
@@ -67,7 +94,7 @@ void CapturedCalls::assemble() {
 }
 
 bool CapturedCalls::merge_copies(Span& call) {
-  if (!randomness_.has_seed() || !columns_.index) return false;
+  if (randomness_.has_words() || !columns_.index) return false;
   const auto own = std::span(elements_).subspan(call.first, call.size);
   const std::size_t copies = std::ranges::upper_bound(own, own.front().index, {}, &Element::index) - own.begin();
   if (own.size() % copies != 0) return false;
@@ -77,9 +104,10 @@ bool CapturedCalls::merge_copies(Span& call) {
     if (is_copy != (own[i].index == own[i - 1].index) || (is_copy && own[i].x != own[i - 1].x)) return false;
     if (is_copy && !conflict && differ(own[i - 1], own[i])) conflict = {own[i - 1], own[i]};
   }
-  has_repeats = true;
+  // Only a seed promises the same results again.
+  has_repeats = has_repeats || randomness_.has_seed();
   if (conflict) {
-    if (!unrepeated) unrepeated = conflict;
+    if (!unrepeated && randomness_.has_seed()) unrepeated = conflict;
     return false;
   }
   call.size /= static_cast<std::uint32_t>(copies);
@@ -116,11 +144,11 @@ void CapturedCalls::compare(const Span& kept, const Span& other) {
   if (front(kept).seed != front(other).seed) return;
   const auto own = elements().subspan(other.first, other.size);
   // Without an offset, only the very same call must give the same: a draw may depend on the length or the inputs.
-  const bool is_cut = is_partial_ && std::max(kept.end(), other.end()) == elements_.size();
-  const bool is_same = front(kept).offset == own.front().offset && own.front().index == 0 && other.is_dense && !is_cut &&
-                       std::ranges::equal(elements().subspan(kept.first, kept.size), own, [](const auto& a, const auto& b) {
-                         return a.index == b.index && a.x == b.x;
-                       });
+  const bool is_cut = is_partial() && std::max(call_of(front(kept)), call_of(own.front())) >= call_of(*limit_);
+  const bool is_same =
+      front(kept).offset == own.front().offset && own.front().index == 0 && other.is_dense && !is_cut &&
+      std::ranges::equal(elements().subspan(kept.first, kept.size), own,
+                         [](const auto& a, const auto& b) { return a.index == b.index && a.x == b.x; });
   if (!is_same && !randomness_.has_offset) return;
   std::optional<Conflict>& conflict = is_same ? unrepeated : split;
   for (const Element& element : own) {

@@ -4,7 +4,7 @@
 
 namespace sraudit {
 
-/// The first calls of a capture, put together again from rows in any order.
+/// The first calls of a capture and a sample of the others, put together again from rows in any order.
 class CapturedCalls {
  public:
   /// A row, with a stray outcome standing for any that is no draw.
@@ -36,7 +36,8 @@ class CapturedCalls {
 
   CapturedCalls(Randomness randomness, RowColumns columns);
 
-  /// Keeps the rows of the lowest calls and indices that there is room for, which does not depend on their order.
+  /// Keeps the rows of the lowest calls and indices that there is room for, and a sample of the rest. Which rows those
+  /// are depends neither on their order nor on their results.
   void add(const Row& row, Outcome outcome);
   /// Sorts the rows into calls, compares those that share a seed, and keeps those that should be independent.
   void assemble();
@@ -48,7 +49,13 @@ class CapturedCalls {
   std::optional<std::size_t> find(const Span& call, std::uint64_t index) const;
 
   std::uint64_t rows() const { return rows_; }
-  bool is_partial() const { return is_partial_; }
+  bool is_partial() const { return elements_.size() < rows_; }
+  /// How many of the elements lie past the lowest calls and indices.
+  std::size_t sampled() const { return sampled_; }
+  /// Whether the rows past those came in pieces too large to be sampled.
+  bool lacks_sample() const { return is_partial() && sampled_ < room_ / 32; }
+  /// The rows that are in no call, since other rows of theirs have the same index.
+  std::uint64_t unplaced() const { return unplaced_; }
 
   /// Whether a call came twice, and whether calls at different offsets overlap; and where they then differ.
   bool has_repeats = false;
@@ -58,6 +65,8 @@ class CapturedCalls {
 
  private:
   void trim();
+  void sample(const Element& element);
+  bool is_in_sample(const Element& element) const;
   /// Returns false for rows under one call whose indices collide, and that are not one call written again.
   bool merge_copies(Span& call);
   void drop_reused_seeds();
@@ -67,10 +76,14 @@ class CapturedCalls {
   RowColumns columns_;
   std::size_t room_;
   std::vector<Element> elements_;
+  /// Rows from this one on go to `later_`, if their tile's hash is below `sampled_below_`.
   std::optional<Element> limit_;
+  std::vector<Element> later_;
+  std::uint64_t sampled_below_ = ~std::uint64_t{0};
+  std::size_t sampled_ = 0;
   std::vector<Span> calls_;
   std::uint64_t rows_ = 0;
-  bool is_partial_ = false;
+  std::uint64_t unplaced_ = 0;
 };
 
 }  // namespace sraudit

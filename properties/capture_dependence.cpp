@@ -270,14 +270,35 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session,
     touch(CheckId::batch)
         .findings.push_back(name.conflict(*calls_.split, "splitting a call at an offset changes its results"));
   }
-  if (calls_.is_partial() && !verdicts.statuses.empty()) {
-    for (auto& [id, status] : verdicts.statuses) status.summary = fmt::format("in {} of the rows", count_text(size));
-    verdicts.note = fmt::format(
-        "dependence was looked for in the {} rows of the lowest calls and indices: the other {} "
-        "are left unjudged in that",
-        count_text(size), count_text(calls_.rows() - size));
-  }
+  tell_what_was_left_out(verdicts);
   return verdicts;
+}
+
+void CaptureDependence::tell_what_was_left_out(Verdicts& verdicts) const {
+  if (calls_.unplaced() > 0 && !calls_.unrepeated) {
+    const std::string why = fmt::format(
+        "{} rows are in calls that have an index twice, and were not tested for dependence: give each call a number "
+        "of its own in the column call, and each row its place in it",
+        count_text(calls_.unplaced()));
+    // Without that column, the capture does not claim to tell its calls apart.
+    if (columns_.call) {
+      verdicts.statuses[CheckId::lanes].unresolved = why;
+    } else {
+      verdicts.notes.push_back(why);
+    }
+  }
+  if (!calls_.is_partial() || verdicts.statuses.empty()) return;
+  const std::size_t size = calls_.elements().size();
+  for (auto& [id, status] : verdicts.statuses) {
+    status.summary = fmt::format("in {} of the {} rows", count_text(size), count_text(calls_.rows()));
+    if (calls_.lacks_sample() && status.unresolved.empty())
+      status.unresolved = "only the first rows could be tested: give each call its own number, and each row its index";
+  }
+  verdicts.notes.push_back(
+      fmt::format("dependence was looked for in the {} rows of the lowest calls and indices, and in a sample of {} "
+                  "from the other {}",
+                  count_text(size - calls_.sampled()), count_text(calls_.sampled()),
+                  count_text(calls_.rows() - size + calls_.sampled())));
 }
 
 }  // namespace sraudit

@@ -18,7 +18,7 @@ class CaptureDependence {
     std::map<CheckId, Status> statuses;
     /// Whether the rows may still be taken as independent draws with one probability for each input.
     bool allows_pooling = true;
-    std::string note;
+    std::vector<std::string> notes;
   };
   /// is_draw(slot, region, chance) tells whether the words of such rows look drawn, and `slack` widens the tolerance.
   Verdicts judge(Session& session, const std::function<bool(int, Region, double)>& is_draw, double slack);
@@ -41,6 +41,7 @@ class CaptureDependence {
   };
 
   std::optional<Finding> judge_rarities(Session& session, double tolerance);
+  void tell_what_was_left_out(Verdicts& verdicts) const;
 
   Signature signature_;
   RowColumns columns_;

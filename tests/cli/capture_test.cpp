@@ -79,6 +79,7 @@ TEST_F(Captures, EveryWayToSaveThemGivesTheSameVerdict) {
            "Run 7, x and y\n\ny\tnote\tx\tbits\n0x3f80\ta, b\t0x3f808000\t32767\n0xbf81\t\t0xbf808000\t0x8000",
            "sep=;\rx;bits;y\r1,00390625;32767;1\r-1,00390625;32768.0;-1,0078125\r", quoted,
            "# x bits y\n32'h3f80_8000   16'b0111111111111111  16'h3f80\n// done\n32'hbf808000 'd32768 16'hbf81\n",
+           "| x | bits | y |\n|---|--:|---|\n| 0x3f808000 | 0x7fff | 0x3f80 |\n| 0xbf808000 | 0x8000 | 0xbf81 |\n",
            "from,to,x,bits,y\nfloat32,bf16,0x3f808000,0x7fff,0x3f80\nbinary32,bfloat16,0xbf808000,0x8000,0xbf81\n"}) {
     const Result result = verify(text);
     EXPECT_EQ(result.verdict, Verdict::pass) << text;
@@ -128,6 +129,7 @@ TEST_F(Captures, ADamagedLineIsRefusedWithItsCause) {
   EXPECT_THAT(refusal("0x0,0x0,0x1\n" + start), HasSubstr("after a row, on line 1"));
   EXPECT_THAT(refusal("to,x,bits,y\ne5m2,0x0,0x0,0x0\n"), HasSubstr("line 2: the column to says 'e5m2'"));
   EXPECT_THAT(refusal("x,bits\n0x0,0x0\n"), HasSubstr("add the kernel's results"));
+  EXPECT_THAT(refusal("# x,bits,y\n# 0x0,0x0,0x0\n"), HasSubstr("every row is a comment, from line 2"));
   EXPECT_THAT(refusal("x,y,Y,bits\n"), HasSubstr("two columns are named y"));
   EXPECT_THAT(refusal("x\tbits\ty\n1,125\t0x0\t1,125\n"), HasSubstr("group thousands"));
   EXPECT_THAT(refusal(start, declared + " --rows 3"), HasSubstr("there are 2 rows"));
@@ -146,6 +148,12 @@ TEST_F(Captures, ADecimalIsRoundedOnlyOnce) {
                 .check("exact-values")
                 .verdict,
             Verdict::pass);
+}
+
+TEST_F(Captures, DecimalsThatMayHaveLostDigitsGetANote) {
+  const auto is_noted = testing::Contains(HasSubstr("x has too few digits"));
+  EXPECT_THAT(verify("x,bits,y\n1.23457,0x0,1.23438\n").notes, is_noted);
+  EXPECT_THAT(verify("x,bits,y\n1.2345678,0x0,1.23438\n1.5,0x0,1.5\n").notes, testing::Not(is_noted));
 }
 
 TEST_F(Captures, APlanGoesThroughPipes) {

@@ -256,6 +256,47 @@ TEST(Capture, DependenceIsFoundAmongInputsThatAllDiffer) {
               ElementsAre("probability", "mean-bias"));
 }
 
+/// Inputs that all differ, in calls of one length. noise(i) is the draw of the row i.
+std::vector<Row> hidden_rows(std::uint64_t size, std::uint64_t length,
+                             const std::function<std::uint64_t(std::uint64_t)>& noise) {
+  std::vector<Row> rows;
+  rows.reserve(size);
+  for (std::uint64_t i = 0; i < size; ++i) {
+    const auto x = static_cast<std::uint32_t>(0x3f000000 + (mix(~i) & 0x80ffffff));
+    rows.push_back({.x = x, .y = harness::add_noise(x, noise(i)), .call = i / length, .index = i % length});
+  }
+  return rows;
+}
+
+Result judge_calls(std::span<const Row> rows) { return judge(to_bfloat16("hidden"), rows, {true, true}); }
+
+TEST(Capture, DependenceIsFoundPastTheRowsThatThereIsRoomFor) {
+  constexpr std::uint64_t size = 2'000'000;
+  const Result right = judge_calls(hidden_rows(size, 1 << 16, [](auto i) { return mix(i); }));
+  EXPECT_EQ(right.verdict, Verdict::pass);
+  EXPECT_THAT(right.notes, Contains(HasSubstr("in a sample of")));
+  EXPECT_THAT(ids(judge_calls(hidden_rows(size, size, [](auto i) { return mix(i < 1'800'000 ? i : i & ~1ULL); }))),
+              ElementsAre("lanes"));
+  EXPECT_THAT(ids(judge_calls(hidden_rows(size, 1'400'000, [](auto i) { return mix(i % 1'400'000); }))),
+              ElementsAre("streams"));
+}
+
+TEST(Capture, RowsThatAreMissingOrThereTwiceHideNoDependence) {
+  std::vector<Row> holed = hidden_rows(300'000, 300'000, [](auto i) { return mix(i % 65'536); });
+  holed.erase(holed.begin() + 5);
+  EXPECT_THAT(ids(judge_calls(holed)), ElementsAre("lanes"));
+
+  const auto joined = [](std::vector<Row> rows, const std::vector<Row>& more) {
+    rows.insert(rows.end(), more.begin(), more.end());
+    return judge_calls(rows);
+  };
+  const std::vector<Row> right = hidden_rows(300'000, 4096, [](auto i) { return mix(i); });
+  const std::vector<Row> shared = hidden_rows(300'000, 4096, [](auto i) { return mix(i / 2); });
+  EXPECT_EQ(joined(right, right).verdict, Verdict::pass);
+  EXPECT_THAT(ids(joined(shared, shared)), ElementsAre("lanes"));
+  EXPECT_EQ(joined(right, shared).check("lanes").verdict, Verdict::inconclusive);
+}
+
 TEST(Capture, OffsetsMustSplitCleanlyAndCountInFull) {
   const auto through = [](const std::function<std::uint64_t(const harness::Element&)>& place) {
     harness::ElementKernel kernel("seed+offset", [&](const harness::Element& one) {
