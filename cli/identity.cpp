@@ -2,14 +2,15 @@
 
 #include <fmt/format.h>
 #include <link.h>
+#include <algorithm>
 #include <boost/crc.hpp>
 #include <filesystem>
 #include <fstream>
 #include <sraudit/adapters/builtin.hpp>
 #include <sraudit/adapters/open.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/provenance.hpp>
 #include <sstream>
-#include <utility>
 
 namespace sraudit::cli {
 namespace {
@@ -41,30 +42,47 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, error);
 }
 
-/// A shell command's words without their quotes. What it writes to by `>` is left out.
-std::vector<std::string> words_of(std::string_view command) {
-  std::vector<std::string> words(1);
-  char quote = 0;
-  bool is_written = false;
-  for (const char letter : std::string(command) + ' ') {
-    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
-      quote = quote == 0 ? letter : '\0';
-    } else if (quote != 0 || std::string_view(" \t\n;&|<>()=").find(letter) == std::string_view::npos) {
-      words.back() += letter;
-    } else {
-      if (!words.back().empty() && std::exchange(is_written, false)) words.back().clear();
-      if (!words.back().empty()) words.emplace_back();
-      is_written = is_written || letter == '>';
-    }
+/// The modules and packages in `folder` that a Python file names, and those that they name. A name need not be in an
+/// import, as one too many costs only a fresh start.
+void add_modules(const fs::path& source, const fs::path& folder, Identity& identity) {
+  std::ifstream file(source, std::ios::binary);
+  std::string text(std::istreambuf_iterator<char>(file), {});
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_' && letter < 0x80; }, ' ');
+  std::istringstream words(text);
+  const auto add = [&](const fs::path& module) {
+    const std::string key = "contents of the module " + module.lexically_relative(folder).string();
+    std::error_code error;
+    if (module.extension() != ".py" || !is_file(module) || identity.contains(key)) return;
+    if (fs::equivalent(module, source, error)) return;
+    identity[key] = hash_of_file(module);
+    add_modules(module, folder, identity);
+  };
+  for (const std::string& name : std::set<std::string>(std::istream_iterator<std::string>(words), {})) {
+    add(folder / (name + ".py"));
+    if (!is_file(folder / name / "__init__.py")) continue;
+    for (const fs::path& module :
+         fs::recursive_directory_iterator(folder / name, fs::directory_options::skip_permission_denied))
+      add(module);
   }
-  return words;
+}
+
+/// A Python file may import from its own folder, from the one that holds its package, and from the working folder.
+void add_imports(const fs::path& path, Identity& identity) {
+  if (path.extension() != ".py") return;
+  fs::path folder = fs::absolute(path).lexically_normal().parent_path();
+  add_modules(path, folder, identity);
+  while (folder.has_relative_path() && is_file(folder / "__init__.py")) folder = folder.parent_path();
+  for (const fs::path& other : {folder, fs::current_path()}) add_modules(path, other, identity);
 }
 
 /// The program of a command, and every file that it names.
 void add_command(std::string_view command, Identity& identity) {
-  const std::vector<std::string> words = words_of(command);
+  const std::vector<std::string> words = command_words(command);
   for (const std::string& word : words) {
-    if (is_file(word)) identity[fmt::format("contents of '{}'", word)] = hash_of_file(word);
+    if (!is_file(word)) continue;
+    identity[fmt::format("contents of '{}'", word)] = hash_of_file(word);
+    add_imports(word, identity);
   }
   const char* search = std::getenv("PATH");
   std::istringstream folders(search == nullptr || words.front().find('/') != std::string::npos ? "" : search);
@@ -105,13 +123,14 @@ Identity identify(const std::string& name, const Kernel& kernel, const std::set<
     const fs::path path = name.substr(0, name.rfind(':'));
     identity["the kernel"] = name.substr(name.rfind(':') + 1);
     identity["contents of the kernel's file"] = hash_of_file(path);
-    if (names_python_kernel(name)) return identity;
+    add_imports(path, identity);
     // The system's libraries, a GPU's driver among them, may be updated.
     for (const std::string& library : loaded_libraries()) {
       if (earlier.contains(library) || library.starts_with("/lib") || library.starts_with("/usr/lib") ||
-          fs::equivalent(library, path))
+          !is_file(library) || fs::equivalent(library, path))
         continue;
-      identity["contents of the library " + fs::path(library).filename().string()] = hash_of_file(library);
+      // Two Python packages may each have a library of one name.
+      identity["contents of the library " + fs::path(library).filename().string()] += hash_of_file(library);
     }
   }
   return identity;

@@ -54,15 +54,16 @@ std::string RuleComparison::heading() const {
 }
 
 std::string RuleComparison::advice() const {
-  const std::string goal = tolerance_ == 0
-                               ? "To make every input's probability exact"
-                               : fmt::format("To keep every input's error below {} of a gap", share_text(tolerance_));
+  const std::string goal = tolerance_ == 0 ? "To make every probability in this gap exact"
+                                           : fmt::format("To keep the error of every input in this gap below {} of it",
+                                                         share_text(tolerance_));
   const std::optional<int> truncating = rows_[0].bits_for_worst;
   const std::optional<int> nearest = rows_[2].bits_for_worst;
+  const std::string_view elsewhere = from_ ? " A gap with more inputs, as nearer to zero, may need more." : "";
   if (truncating == nearest)
-    return fmt::format("{}, each of the four rules needs {} random bits.", goal, bits_text(nearest));
-  return fmt::format("{}, fastest needs {} random bits, and fast, even and odd need {}.", goal, bits_text(truncating),
-                     bits_text(nearest));
+    return fmt::format("{}, each of the four rules needs {} random bits.{}", goal, bits_text(nearest), elsewhere);
+  return fmt::format("{}, fastest needs {} random bits, and fast, even and odd need {}.{}", goal, bits_text(truncating),
+                     bits_text(nearest), elsewhere);
 }
 
 std::vector<std::vector<std::string>> RuleComparison::table() const {

@@ -103,6 +103,8 @@ class GapFigures {
       const Rational v = (from.magnitude(static_cast<Rank>(rank)) - inner_) / width_;
       const Probe probe = session_.cast.probe_of(from.encode(in_.negative, static_cast<Rank>(rank)));
       const Stretch& own = session_.cast.of(probe);
+      // The one word on which an inclusive rule moves a representable input is not counted here.
+      if (v == 0 && session_.reference.probability(in_.negative, {0, in_.dropped}) != 0) continue;
       if (v >= 0 && v < 1 && own.in_range() && !own.flushed && !session_.avoided.contains(Area::of(own)))
         inputs_.push_back({probe, v.to_double()});
     }

@@ -14,7 +14,7 @@
 #include <fstream>
 #include <sraudit/adapters/device.hpp>
 #include <sraudit/properties/simd.hpp>
-#include <sstream>
+#include <utility>
 
 namespace sraudit {
 namespace {
@@ -54,6 +54,8 @@ Modes floating_point_modes() noexcept {
 const Modes starting_modes = floating_point_modes();
 /// The modes belong to a thread, and so does this record of them.
 thread_local std::string loaded_modes;
+/// By the kernel's name.
+thread_local std::map<std::string, std::string> loaded_hashes;
 
 std::string sha256_of(const fs::path& path) {
   // Every checkpoint of an audit asks again.
@@ -75,15 +77,19 @@ std::string sha256_of(const fs::path& path) {
 /// The hash of a kernel's or a capture's file. A command may name several, which are then told apart.
 std::string hashes_of(const std::string& name, bool is_capture) {
   std::vector<std::string> files{is_capture ? name : name.substr(0, name.rfind(':'))};
-  if (name.starts_with("exec:")) {
-    std::istringstream words(name.substr(5));
-    files.assign(std::istream_iterator<std::string>(words), {});
-  }
+  if (name.starts_with("exec:")) files = command_words(name.substr(5));
   std::error_code error;
   std::erase_if(files, [&](const std::string& file) { return !fs::is_regular_file(file, error); });
   for (std::string& file : files)
     file = files.size() > 1 ? fmt::format("{} ({})", sha256_of(file), file) : sha256_of(file);
   return fmt::format("{}", fmt::join(files, ", "));
+}
+
+/// The hash that the kernel had when its audit began: its file may be rebuilt during a long one.
+const std::string& hash_as_loaded(const Kernel& kernel) {
+  const auto [entry, is_new] = loaded_hashes.try_emplace(kernel.name());
+  if (is_new) entry->second = hashes_of(kernel.name(), false);
+  return entry->second;
 }
 
 std::string processor() {
@@ -102,7 +108,7 @@ std::string back_end(const Kernel& kernel) {
   if (kernel.name().starts_with("builtin:")) return "built-in";
   if (kernel.name().starts_with("exec:")) return "process";
   if (kernel.is_interpreted()) return "Python";
-  return hashes_of(kernel.name(), false).empty() ? "C++ callable" : "shared library";
+  return hash_as_loaded(kernel).empty() ? "C++ callable" : "shared library";
 }
 
 std::string streams_of(const Signature& signature) {
@@ -125,7 +131,7 @@ std::map<std::string, std::string> kernel_entries(const Result& result, const Op
   });
   entries.insert(
       {{"backend", back_end(kernel)},
-       {"kernel_sha256", hashes_of(kernel.name(), false)},
+       {"kernel_sha256", hash_as_loaded(kernel)},
        {"streams", streams_of(signature)},
        {"output", signature.output == Output::code ? "code" : "value"},
        {"accumulator", sums ? signature.to.name : "none"},
@@ -146,7 +152,32 @@ std::map<std::string, std::string> kernel_entries(const Result& result, const Op
 
 }  // namespace
 
-void note_loaded_modes() { loaded_modes = floating_point_modes().text(); }
+std::vector<std::string> command_words(std::string_view command) {
+  std::vector<std::string> words(1);
+  char quote = 0;
+  bool is_written = false;
+  for (const char letter : std::string(command) + ' ') {
+    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
+      quote = quote == 0 ? letter : '\0';
+    } else if (quote != 0 || std::string_view(" \t\n;&|<>()=").find(letter) == std::string_view::npos) {
+      words.back() += letter;
+    } else {
+      if (!words.back().empty() && std::exchange(is_written, false)) words.back().clear();
+      if (!words.back().empty()) words.emplace_back();
+      is_written = is_written || letter == '>';
+    }
+  }
+  return words;
+}
+
+void note_loaded_modes() {
+  loaded_modes = floating_point_modes().text();
+  loaded_hashes.clear();
+}
+
+std::string identified_text(const Result& result) {
+  return result.identified ? fmt::format("{}:{}", result.identified->rule, result.identified->bits) : "none";
+}
 
 void add_provenance(Result& result, const Options& options, const Kernel* kernel) {
   std::map<std::string, std::string> entries =
@@ -154,10 +185,9 @@ void add_provenance(Result& result, const Options& options, const Kernel* kernel
                         : std::map<std::string, std::string>{{"backend", "capture"},
                                                              {"capture_sha256", hashes_of(result.kernel, true)},
                                                              {"streams", "as the capture records them"}};
-  const auto& identified = result.identified;
   entries.insert(
       {{"algorithm_declared", result.contract},
-       {"algorithm_identified", identified ? fmt::format("{}:{}", identified->rule, identified->bits) : "none"},
+       {"algorithm_identified", identified_text(result)},
        {"alpha", fmt::format("{}", options.alpha)},
        {"version", SRAUDIT_VERSION},
        {"libraries", fmt::format("compiler {}, glibc {}, Boost {}.{}, Highway {}.{}.{}, oneTBB {}", __VERSION__,

@@ -6,8 +6,15 @@
 
 namespace sraudit {
 
-/// Notes this thread's floating-point modes, once the kernel is loaded and before it has run.
+/// Notes this thread's floating-point modes, once the kernel is loaded and before it has run. The kernel's file is
+/// then hashed anew, once.
 void note_loaded_modes();
+
+/// A shell command's words without their quotes. What it writes to by `>` is left out.
+std::vector<std::string> command_words(std::string_view command);
+
+/// The value of `algorithm_identified`.
+std::string identified_text(const Result& result);
 
 /// Adds what is needed to repeat an audit to a result whose other fields are filled. Entries that it has stay, and
 /// then the kernel's own come first. `kernel` is null where nothing ran, and `result.kernel` may then name a capture.

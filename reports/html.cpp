@@ -141,6 +141,19 @@ Html behaviour_section(const Result& result) {
   return markup("<h2>What the kernel does</h2>{}\n", labelled_list(lines));
 }
 
+/// What the figures leave out, so that a clean one is not taken to speak for the whole kernel.
+Html scope_of_figures(const Result& result) {
+  if (std::ranges::count(result.figures, "values", &Figure::id) == 0) return {};
+  if (result.operation == "block" || result.operation == "quantise") {
+    return markup(
+        R"(<p class="aside">{}</p>)",
+        "The figures of rounding hold the scale fixed, so they show no clipping and no fault of other scales.");
+  }
+  if (!result.provenance.contains("lanes")) return {};
+  return markup(R"(<p class="aside">{}</p>)",
+                "The figures show the slot that fares worst, and no dependence between slots.");
+}
+
 }  // namespace
 
 Html audit_sections(const Result& result, std::string_view prefix, bool with_figures, Room& room) {
@@ -153,7 +166,7 @@ Html audit_sections(const Result& result, std::string_view prefix, bool with_fig
   for (std::size_t i = 0; with_figures && i < std::min(result.figures.size(), most_figures); ++i) {
     if (!room.put(figures, plot(result.figures[i], fmt::format("{}figure-{}", prefix, i)))) break;
   }
-  if (!figures.source.empty()) body += markup("<h2>Figures</h2>{}\n", figure_grid(figures));
+  if (!figures.source.empty()) body += markup("<h2>Figures</h2>{}{}\n", scope_of_figures(result), figure_grid(figures));
   return body += provenance;
 }
 

@@ -150,7 +150,9 @@ std::vector<Labelled> finding_lines(const Finding& finding) {
 std::string witness_text(const Witness& witness) {
   std::vector<std::string> parts;
   if (!witness.code.empty()) parts.push_back(fmt::format("x = {} ({})", witness.value, witness.code));
-  if (!witness.operands.empty()) parts.push_back(fmt::format("with {}", fmt::join(witness.operands, " and ")));
+  if (!witness.operands.empty())
+    parts.push_back(fmt::format("with the operand{} {}", witness.operands.size() == 1 ? "" : "s",
+                                fmt::join(witness.operands, " and ")));
   const auto add = [&](std::string_view name, const auto& value) {
     if (value) parts.push_back(fmt::format("{} {}", name, *value));
   };

@@ -183,6 +183,18 @@ TEST_F(Proofs, ACheckpointOfAnythingElseIsRefusedAndLeftAlone) {
   EXPECT_THAT(run("", small + " --checkpoint missing/saved").errors, HasSubstr("cannot write the checkpoint"));
 }
 
+TEST_F(Proofs, AKernelThatIsRebuiltMeanwhileKeepsTheHashThatItWasLoadedWith) {
+  const std::string hash = run("", proof + " --at 1").result().provenance.at("kernel_sha256");
+  const pid_t process =
+      start("", "./k.so:halves --from binary16 --to e5m2 --random bits:22 --effort complete --checkpoint saved");
+  for (int i = 0; i < 6000 && contents(folder / "saved").size() <= 600; ++i)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  std::ofstream(folder / "new.so") << "rebuilt";
+  fs::rename(folder / "new.so", folder / "k.so");
+  kill(process, SIGINT);
+  EXPECT_EQ(finish(process).result().provenance.at("kernel_sha256"), hash);
+}
+
 TEST_F(Proofs, AnInterruptedAuditIsInconclusiveAndResumes) {
   const Ran cut = signal_after_saving("PACE=2e7", proof, SIGINT);
   ASSERT_EQ(cut.status, 3) << cut.errors;

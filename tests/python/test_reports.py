@@ -131,6 +131,32 @@ def test_two_results_show_what_changed():
     assert "Nothing changed" in run("report", "before.json", "before.json", status=0).stdout
 
 
+def test_a_matrix_tells_contracts_apart():
+    stored("declared.json", PASSING)
+    stored("ideal.json", FAILING)
+    cases = stored("matrix.json", ["report", "declared.json", "ideal.json", "--matrix"], status=1)["cases"]
+    assert [case["column"].rpartition(", ")[2] for case in cases] == ["fastest:3", "ideal SR"]
+    assert cases[0]["name"] != cases[1]["name"]
+
+
+def test_an_inclusive_rule_is_drawn_without_error_under_its_contract():
+    cast = ["builtin:tenstorrent", "--from", "binary32", "--to", "bfloat16", "--expect", "tenstorrent"]
+    figures = stored("out.json", ["audit", *cast, "--effort", "quick"], status=0)["figures"]
+    errors = next(figure for figure in figures if figure["id"] == "probability-error")
+    assert set(errors["series"][0]["y"]) == {0}
+
+
+def test_a_checkpoint_is_refused_when_an_imported_module_changes():
+    Path("cast.py").write_text("from inner import cast\n")
+    Path("inner.py").write_text("import tuning\ndef cast(x, bits):\n    return x\n")
+    Path("tuning.py").write_text("SHIFT = 8\n")
+    audit = ["audit", "cast.py:cast", "--from", "binary16", "--to", "e5m2", "--random", "bits:2", "--effort", "quick"]
+    for _ in range(2):
+        run(*audit, "--checkpoint", "saved", status=1)
+    Path("tuning.py").write_text("SHIFT = 7\n")
+    assert "other contents of the module tuning.py" in run(*audit, "--checkpoint", "saved", status=2).stderr
+
+
 @pytest.mark.parametrize("folder", ["home/zqalice/work", "home/zqalice/it's here", "scratch/zqalice"])
 def test_no_file_names_the_user_and_the_replay_still_runs(folder, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home/zqalice"))

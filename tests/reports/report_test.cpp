@@ -35,6 +35,14 @@ TEST(Json, ReadsBackAsItWasWritten) {
   EXPECT_EQ(again.check("lanes").findings.at(0).witness.value().seed, "0x2");
 }
 
+TEST(Json, ProvenanceNamesTheRuleThatTheResultDoes) {
+  Result result = example();
+  result.provenance["algorithm_identified"] = "ideal:8";
+  EXPECT_EQ(result_from_json(to_json(result)).provenance.at("algorithm_identified"), "none");
+  result.identified = {"fastest", 3};
+  EXPECT_EQ(result_from_json(to_json(result)).provenance.at("algorithm_identified"), "fastest:3");
+}
+
 TEST(Json, RefusesWhatIsNotAResult) {
   for (const char* text : {"", "[]", R"({"schema": "sraudit/0"})", R"({"schema": "sraudit/1", "verdict": "maybe"})"}) {
     EXPECT_THROW(result_from_json(text), std::invalid_argument) << text;
