@@ -4,6 +4,7 @@
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/arithmetic.hpp>
 #include <sraudit/properties/matching.hpp>
+#include <sraudit/properties/packing.hpp>
 #include <sraudit/properties/provenance.hpp>
 #include <sraudit/properties/quantisers.hpp>
 #include <sraudit/properties/shared_bits.hpp>
@@ -20,14 +21,16 @@ class Views {
   Views(Kernel& kernel, const Contract& contract, int slot)
       : contracts(readings(contract, kernel.signature())),
         lanes(std::max(kernel.signature().shape.lanes, slots_of(contracts.front()))),
+        packing(kernel.signature().shape.packing),
         whole(&kernel) {
-    if (kernel.signature().shape.packing != Packing::none) whole = (unpacked_ = unpacked(kernel)).get();
+    if (packing != Packing::none) whole = (unpacked_ = unpacked(kernel)).get();
     const std::uint64_t reserved = contracts.front().reserved_bits & low_mask(kernel.signature().randomness.bits);
     one = lanes > 1 || reserved != 0 ? (slot_ = slot_of(*whole, lanes, slot, reserved)).get() : whole;
   }
 
   std::vector<Contract> contracts;
   int lanes;
+  Packing packing;
   Kernel* whole;
   Kernel* one;
 
@@ -43,7 +46,8 @@ Options paced(Options options, const Kernel& kernel, int lanes) {
   return options;
 }
 
-/// The options of one of an audit's parts: each slot, and then the dependence between them.
+/// The options of one of an audit's parts: each slot, and then the dependence between them. A quick budget is
+/// too small to divide, so each part has the whole of it.
 Options share_of(Options options, int lanes) {
   if (lanes == 1) return options;
   options.alpha /= lanes + 1;
@@ -74,6 +78,7 @@ void audit_cast(const Views& views, Workspace& workspace, const Options& options
     const auto session = start(views.contracts[chosen]);
     try {
       run_stages(*session, [&] { publish(summarize(*session)); });
+      if (explain_packing(*session, views.packing)) publish(summarize(*session));
     } catch (const NotThreadSafe&) {
       workspace.reset();
       continue;

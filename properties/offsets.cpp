@@ -11,7 +11,7 @@
 namespace sraudit {
 namespace {
 
-constexpr std::size_t length = 4096;
+constexpr std::size_t short_length = 4096;
 /// 2^48 draws take a GPU minutes, so a stream need not be longer.
 constexpr int most_offset_bits = 48;
 
@@ -32,12 +32,13 @@ Witness witness_at(const Session& session, const Probe& probe, const Source& sou
   return witness;
 }
 
-std::optional<Finding> test_split(Session& session, const Probe& middle, std::uint64_t offset, std::size_t cut) {
+std::optional<Finding> test_split(Session& session, const Probe& middle, std::uint64_t offset, std::size_t cut,
+                                  std::size_t length = short_length) {
   // Representable inputs are mixed in, for which a kernel may take no draw.
-  std::vector<Probe> probes(length, middle);
-  for (std::size_t i = 0; i < length; i += 7) probes[i] = session.cast.probe(middle.stretch, 0);
+  const Probe exact = session.cast.probe(middle.stretch, 0);
+  const auto probe_at = [&](std::size_t i) -> const Probe& { return i % 7 == 0 ? exact : middle; };
   std::vector<Code> x(length);
-  std::ranges::transform(probes, x.begin(), &Probe::x);
+  for (std::size_t i = 0; i < length; ++i) x[i] = probe_at(i).x;
 
   const std::uint64_t seed = session.fresh_seed();
   const std::vector<Code> whole = results_at(session, x, seed, offset);
@@ -45,10 +46,10 @@ std::optional<Finding> test_split(Session& session, const Probe& middle, std::ui
   std::vector<Code> parts = results_at(session, std::span(x).first(cut), seed, offset);
   std::ranges::copy(results_at(session, std::span(x).subspan(cut), seed, offset + cut), std::back_inserter(parts));
   for (std::size_t i = 0; i < length; ++i) {
-    if (are_alike(session, probes[i], whole[i], parts[i])) continue;
+    if (are_alike(session, probe_at(i), whole[i], parts[i])) continue;
     return Finding{
         .message = "splitting a call changes its results",
-        .witness = witness_at(session, probes[i], {0, seed, i, length}, offset),
+        .witness = witness_at(session, probe_at(i), {0, seed, i, length}, offset),
         .expected = fmt::format(
             "a call of {} elements at the offset {} should give what calls of {} and {} give at the offsets {} and {}",
             length, offset, cut, length - cut, offset, offset + cut),
@@ -68,19 +69,35 @@ std::optional<Finding> test_splits(Session& session, const Probe& middle) {
       if (auto finding = test_split(session, middle, offset, cut)) return finding;
     }
   }
-  return std::nullopt;
+  // An index within the call may run out too.
+  const std::size_t longest = std::min<std::uint64_t>(Workspace::longest_call, Runner::padded(session.budget / 128));
+  return longest > short_length ? test_split(session, middle, 0, longest / 128 * 64, longest) : std::nullopt;
 }
 
-/// The outcomes at one offset against those at a later one, behind one fresh seed.
-stats::PairCounts compare(Session& session, const Probe& probe, std::uint64_t offset, std::uint64_t later) {
-  const std::vector<Code> x(length, probe.x);
-  const std::uint64_t seed = session.fresh_seed();
-  const std::vector<Code> one = results_at(session, x, seed, offset);
-  const std::vector<Code> other = results_at(session, x, seed, later);
-  stats::PairCounts counts{length, 0, 0, 0};
-  for (std::size_t i = 0; i < length; ++i) {
-    const bool first = one[i] == probe.up;
-    const bool second = other[i] == probe.up;
+/// How a call at a distant offset may replay the draws of one at the offset 0.
+struct Replay {
+  /// A counter whose high bits are folded into its low ones moves the draws by a word, or a block of the generator.
+  std::ptrdiff_t shift = 0;
+  /// The high bits are folded into the seed, so the call at the offset 0 has the next one.
+  bool next_seed = false;
+};
+
+/// The results at the offset 0, and at a distance behind a fresh seed.
+std::array<std::vector<Code>, 2> draw_apart(Session& session, const Probe& probe, std::uint64_t distance,
+                                            bool next_seed) {
+  const std::vector<Code> x(short_length, probe.x);
+  // An even seed's next one is also that with its low bit flipped.
+  const std::uint64_t seed = session.fresh_seed() & ~std::uint64_t{next_seed ? 1U : 0U};
+  return {results_at(session, x, seed + (next_seed ? 1 : 0), 0), results_at(session, x, seed, distance)};
+}
+
+stats::PairCounts compare(const std::array<std::vector<Code>, 2>& calls, Code up, std::ptrdiff_t shift) {
+  stats::PairCounts counts{short_length - std::abs(shift), 0, 0, 0};
+  const auto one = std::span(calls[0]).subspan(std::max<std::ptrdiff_t>(shift, 0));
+  const auto other = std::span(calls[1]).subspan(std::max<std::ptrdiff_t>(-shift, 0));
+  for (std::size_t i = 0; i < counts.pairs; ++i) {
+    const bool first = one[i] == up;
+    const bool second = other[i] == up;
     counts.first += first ? 1 : 0, counts.second += second ? 1 : 0, counts.both += first && second ? 1 : 0;
   }
   return counts;
@@ -91,28 +108,48 @@ stats::PairCounts by_call(const stats::PairCounts& counts) {
   return {2 * counts.pairs, counts.pairs, counts.first + counts.second, counts.first};
 }
 
+std::string sharing_message(int bit, const Replay& replay) {
+  const std::string shifted =
+      replay.shift == 0 ? "" : fmt::format(", shifted by {} element(s)", std::abs(replay.shift));
+  return replay.next_seed
+             ? fmt::format("the seed s at the offset 2^{} shares draws with the seed s + 1 at the offset 0{}", bit,
+                           shifted)
+             : fmt::format("offsets 2^{} apart share draws{}", bit, shifted);
+}
+
+std::optional<Finding> test_distance(Session& session, const Probe& middle, int bit, bool next_seed) {
+  const std::uint64_t distance = std::uint64_t{1} << bit;
+  const auto calls = draw_apart(session, middle, distance, next_seed);
+  const auto score = [&](std::ptrdiff_t shift) { return stats::surprise(compare(calls, middle.up, shift)); };
+  const std::ptrdiff_t best = std::ranges::max({0, 1, -1, 2, -2, 4, -4, 8, -8, 16, -16}, {}, score);
+  const bool repeats = score(best) > suspicious_score;
+  const Replay replay{repeats ? best : 0, next_seed};
+  stats::PairCounts seen = compare(calls, middle.up, replay.shift);
+  if (!repeats && (next_seed || stats::surprise(by_call(seen)) <= suspicious_score)) return std::nullopt;
+  const auto log_p = [&] {
+    seen = compare(draw_apart(session, middle, distance, next_seed), middle.up, replay.shift);
+    return stats::log_p_dependent(repeats ? seen : by_call(seen));
+  };
+  if (!is_confirmed(session, log_p)) return std::nullopt;
+  return Finding{
+      .message = repeats ? sharing_message(bit, replay) : fmt::format("draws are unfair from the offset 2^{} on", bit),
+      .witness = witness_at(session, middle, {0, 0, 0, short_length}, distance),
+      .expected =
+          fmt::format("{} should get fresh draws at the offset {}", name_input(session, middle), count_text(distance)),
+      .observed =
+          repeats ? "there and at the offset 0, " + describe_table(seen)
+                  : fmt::format("{} of {} go up there, and {} at the offset 0", seen.second, seen.pairs, seen.first),
+      .fix = "keep all 64 bits of the offset in the generator's counter",
+      .replay = session.options.command};
+}
+
 std::optional<Finding> test_distances(Session& session, const Probe& middle) {
-  for (int bit = 12; bit < most_offset_bits; ++bit) {
-    const std::uint64_t distance = std::uint64_t{1} << bit;
-    stats::PairCounts seen = compare(session, middle, 0, distance);
-    const bool repeats = stats::surprise(seen) > suspicious_score;
-    if (!repeats && stats::surprise(by_call(seen)) <= suspicious_score) continue;
-    const auto log_p = [&] {
-      seen = compare(session, middle, 0, distance);
-      return stats::log_p_dependent(repeats ? seen : by_call(seen));
-    };
-    if (!is_confirmed(session, log_p)) continue;
-    return Finding{
-        .message = fmt::format(
-            fmt::runtime(repeats ? "offsets 2^{} apart share draws" : "draws are unfair from the offset 2^{} on"), bit),
-        .witness = witness_at(session, middle, {0, 0, 0, length}, distance),
-        .expected = fmt::format("{} should get fresh draws at the offset {}", name_input(session, middle),
-                                count_text(distance)),
-        .observed = repeats
-                        ? "there and at the offset 0, " + describe_table(seen)
-                        : fmt::format("{} of {} go up there, and {} at the offset 0", seen.second, length, seen.first),
-        .fix = "keep all 64 bits of the offset in the generator's counter",
-        .replay = session.options.command};
+  for (const bool next_seed : {false, true}) {
+    // Seeds that share draws already would only show that again.
+    if (next_seed && session.status(CheckId::streams).failed()) break;
+    for (int bit = 12; bit < most_offset_bits; ++bit) {
+      if (auto finding = test_distance(session, middle, bit, next_seed)) return finding;
+    }
   }
   return std::nullopt;
 }

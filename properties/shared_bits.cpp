@@ -1,6 +1,7 @@
 #include <sraudit/properties/shared_bits.hpp>
 
 #include <fmt/format.h>
+#include <ranges>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/calibration.hpp>
 #include <sraudit/properties/counting.hpp>
@@ -33,24 +34,38 @@ std::vector<Cube> cubes_of(const Layout& layout, Wide ups) {
   return cubes;
 }
 
+Fixed share_in_both(const std::vector<Cube>& ones, const std::vector<Cube>& others) {
+  Fixed share = 0;
+  for (const Cube& a : ones) {
+    for (const Cube& b : others) {
+      if (((a.value ^ b.value) & a.mask & b.mask) == 0) share += fixed_share(1, std::popcount(a.mask | b.mask));
+    }
+  }
+  return share;
+}
+
 /// An input of one slot, and how many of its layout's integers go up.
 struct Level {
   Probe probe;
   std::shared_ptr<const Layout> layout;
   Wide ups;
+  std::vector<Cube> cubes = cubes_of(*layout, ups);
 
   Fixed up() const { return fixed_share(ups, layout->bits()); }
 };
 
-/// Inputs at every power of two from both ends of a gap, in each region and sign. Positions finer than the tolerance
-/// are left out: they would judge bits that a kernel need not have at all. Empty if some have no plain layout.
+/// Inputs at every power of two from both ends of a gap, in each region and sign, and wherever else the slot takes
+/// other bits. Positions finer than the tolerance are left out: they would judge bits that a kernel need not have at
+/// all. Empty if some region has no plain layout.
 std::vector<Level> levels_of(Session& session) {
   calibrate(session);
   find_layouts(session);
   std::map<std::pair<Region, bool>, std::size_t> chosen;
+  std::vector<std::size_t> eligible;
   for (const std::size_t stretch : session.inexact()) {
     const Stretch& in = session.cast[stretch];
     if (in.whole_gaps() == 0 && in.dropped != in.significant) continue;
+    eligible.push_back(stretch);
     std::size_t& kept = chosen.try_emplace({in.region, in.negative}, stretch).first->second;
     if (std::pair(-in.dropped, std::abs(in.exponent)) <
         std::pair(-session.cast[kept].dropped, std::abs(session.cast[kept].exponent)))
@@ -58,21 +73,26 @@ std::vector<Level> levels_of(Session& session) {
   }
 
   std::vector<Level> levels;
-  for (const auto& [place, stretch] : chosen) {
+  const auto add_levels = [&](std::size_t stretch) {
     const auto& layout = session.layouts[stretch];
-    if (!layout || layout->is_table()) return {};
+    if (!layout || layout->is_table()) return false;
     std::set<std::uint64_t> indices;
     for (int depth = 1; depth <= 40 && session.reference.tolerance.exceeded_by(fixed_share(1, depth)); ++depth) {
       for (const double v : {std::ldexp(1, -depth), 1 - std::ldexp(1, -depth)})
         indices.insert(input_near(session.cast[stretch], v));
     }
     std::vector<Probe> probes;
+    probes.reserve(indices.size());
     for (const std::uint64_t index : indices) probes.push_back(session.cast.probe(stretch, index));
     const std::vector<Count> counts = count_by_layout(session, probes, *layout);
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      if (!counts[i].regular) return {};
+    if (!std::ranges::all_of(counts, &Count::regular)) return false;
+    for (std::size_t i = 0; i < probes.size(); ++i)
       levels.push_back({probes[i], layout, static_cast<Wide>(counts[i].up) >> (fixed_bits - layout->bits())});
-    }
+    return true;
+  };
+  if (!std::ranges::all_of(chosen | std::views::values, add_levels)) return {};
+  for (const std::size_t stretch : eligible) {
+    if (std::ranges::find(levels, session.layouts[stretch], &Level::layout) == levels.end()) add_levels(stretch);
   }
   return levels;
 }
@@ -96,7 +116,7 @@ std::optional<Pairing> strongest_dependence(const std::vector<std::vector<Level>
     for (int second = first + 1; second < std::ssize(slots); ++second) {
       for (const Level& one : slots[first]) {
         for (const Level& other : slots[second]) {
-          const Fixed both = both_up(*one.layout, one.ups, *other.layout, other.ups);
+          const Fixed both = share_in_both(one.cubes, other.cubes);
           const int bits = one.layout->bits() + other.layout->bits();
           if (bits <= fixed_bits && both == fixed_share(one.ups * other.ups, bits)) continue;
           const Pairing pair{
@@ -124,17 +144,111 @@ Finding dependence_finding(const Session& session, const Pairing& pair) {
       .replay = session.options.command};
 }
 
+/// An input for each slot, and the table of two slots' outcomes over some groups with drawn words.
+struct Trial {
+  std::vector<Probe> inputs;
+  std::array<std::size_t, 2> slots{0, 1};
+  stats::PairCounts counts{};
+};
+
+/// One trial for each pair of slots. A table has its own margins, so slots that differ in bias are not dependent.
+std::vector<Trial> draw_groups(Session& session, const std::vector<Probe>& inputs, std::size_t groups) {
+  const std::size_t lanes = inputs.size();
+  std::vector<Code> x(groups * lanes);
+  for (std::size_t i = 0; i < x.size(); i += lanes) std::ranges::transform(inputs, &x[i], &Probe::x);
+  const std::vector<Code> y = session.evaluate(x);
+  std::vector<std::uint64_t> patterns(std::size_t{1} << lanes);
+  for (std::size_t i = 0; i < y.size(); i += lanes) {
+    std::size_t ups = 0;
+    for (std::size_t slot = 0; slot < lanes; ++slot)
+      ups |= static_cast<std::size_t>(y[i + slot] == inputs[slot].up) << slot;
+    ++patterns[ups];
+  }
+  const auto all_up = [&](std::size_t slots) {
+    std::uint64_t count = 0;
+    for (std::size_t ups = 0; ups < patterns.size(); ++ups) count += (ups & slots) == slots ? patterns[ups] : 0;
+    return count;
+  };
+  std::vector<Trial> trials;
+  for (std::size_t first = 0; first < lanes; ++first) {
+    for (std::size_t second = first + 1; second < lanes; ++second) {
+      const std::size_t one = std::size_t{1} << first;
+      const std::size_t other = std::size_t{1} << second;
+      trials.push_back({inputs, {first, second}, {groups, all_up(one), all_up(other), all_up(one | other)}});
+    }
+  }
+  return trials;
+}
+
+/// Equal and unequal positions in the home stretch with many groups each, and every other stretch with a few.
+std::vector<Trial> suspects_among_groups(Session& session, std::size_t lanes) {
+  std::vector<Trial> suspects;
+  const auto search = [&](const std::vector<Probe>& inputs, std::size_t groups) {
+    std::ranges::copy_if(draw_groups(session, inputs, groups), std::back_inserter(suspects),
+                         [](const Trial& trial) { return stats::surprise(trial.counts) > suspicious_score; });
+  };
+  const auto at = [&](std::size_t stretch, double v) {
+    return session.cast.probe(stretch, input_near(session.cast[stretch], v));
+  };
+  std::vector<Probe> ladder{at(*session.home, 0.5)};
+  for (const int depth : {2, 3, 4, 5, 7, 9, 12}) {
+    for (const double v : {std::ldexp(1, -depth), 1 - std::ldexp(1, -depth)}) ladder.push_back(at(*session.home, v));
+  }
+  constexpr std::size_t mixtures = 16;
+  constexpr std::size_t coarse = 5;
+  const std::size_t trials = ladder.size() * (lanes + 1) + mixtures;
+  const std::size_t groups = std::clamp<std::uint64_t>(session.remaining() / (3 * trials * lanes), 256, 1 << 18);
+  for (const Probe& probe : ladder) {
+    search(std::vector(lanes, probe), groups);
+    // The low bits of one slot's draw may be the high bits of another's.
+    for (std::size_t slot = 0; slot < lanes; ++slot) {
+      std::vector inputs(lanes, ladder.front());
+      inputs[slot] = probe;
+      search(inputs, groups);
+    }
+  }
+  for (std::size_t trial = 0; trial < mixtures; ++trial) {
+    std::vector<Probe> inputs(lanes);
+    std::ranges::generate(inputs, [&] { return ladder[session.random.below(coarse)]; });
+    search(inputs, groups);
+  }
+  const std::vector<std::size_t> stretches = session.inexact();
+  const std::size_t few =
+      std::clamp<std::uint64_t>(session.remaining() / (3 * (stretches.size() + 1) * lanes), 64, 4096);
+  for (const std::size_t stretch : stretches) search(std::vector(lanes, at(stretch, 0.4375)), few);
+  std::ranges::stable_sort(suspects, std::greater(), [](const Trial& trial) { return stats::surprise(trial.counts); });
+  return suspects;
+}
+
+/// Groups do not depend on each other once `batch` has passed, so only the slots of one are compared.
+std::optional<Finding> test_drawn_groups(Session& session, int lanes) {
+  const std::vector<Trial> suspects = suspects_among_groups(session, lanes);
+  for (Trial trial : suspects | std::views::take(3)) {
+    const std::size_t groups = std::min<std::uint64_t>(
+        confirming_length(trial.counts.pairs, stats::surprise(trial.counts)), session.remaining() / 8 / lanes + 1024);
+    const auto log_p = [&] {
+      const std::vector<Trial> fresh = draw_groups(session, trial.inputs, groups);
+      trial = *std::ranges::find(fresh, trial.slots, &Trial::slots);
+      return stats::log_p_dependent(trial.counts);
+    };
+    if (!is_confirmed(session, log_p)) continue;
+    const auto [first, second] = trial.slots;
+    return Finding{.message = fmt::format("slots {} and {} do not get independent draws from the word", first, second),
+                   .expected = fmt::format("{} in slot {} and {} in slot {} should go up independently",
+                                           name_input(session, trial.inputs[first]), first,
+                                           name_input(session, trial.inputs[second]), second),
+                   .observed = describe_table(trial.counts),
+                   .fix = "give each slot bits of its own, from a wider word if need be",
+                   .accept = "--shared-bits",
+                   .replay = session.options.command};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Fixed both_up(const Layout& one, Wide one_ups, const Layout& other, Wide other_ups) {
-  Fixed share = 0;
-  const std::vector<Cube> others = cubes_of(other, other_ups);
-  for (const Cube& a : cubes_of(one, one_ups)) {
-    for (const Cube& b : others) {
-      if (((a.value ^ b.value) & a.mask & b.mask) == 0) share += fixed_share(1, std::popcount(a.mask | b.mask));
-    }
-  }
-  return share;
+  return share_in_both(cubes_of(one, one_ups), cubes_of(other, other_ups));
 }
 
 Result judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& options) {
@@ -160,12 +274,12 @@ Result judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& op
     status.findings.push_back(dependence_finding(session, *pair));
   } else {
     // Counts rest on the layouts, so where the budget allows draws have the last say.
-    if (!is_counted || session.remaining() >= 1 << 22) test_independence(session);
-    if (is_counted) status.covered = Evidence::probed;
-    for (Finding& finding : status.findings) finding.witness.reset(), finding.accept = "--shared-bits";
+    const bool draws = session.home && (!is_counted || session.remaining() >= 1 << 20);
+    if (auto finding = draws ? test_drawn_groups(session, lanes) : std::nullopt)
+      status.findings.push_back(std::move(*finding));
     if (is_counted && !status.failed()) status.summary = "no two slots share a bit that counts";
   }
-  if (status.covered || status.failed()) status.covered = is_counted ? Evidence::probed : Evidence::sampled;
+  if (session.home) status.covered = is_counted ? Evidence::probed : Evidence::sampled;
 
   Result result{.evaluations = session.evaluations()};
   if (contract.shares_bits && status.failed()) {

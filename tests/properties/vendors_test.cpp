@@ -258,6 +258,88 @@ TEST(Packed, SlotsThatShareAHashOfTheWordAreCaughtByDraws) {
   EXPECT_EQ(result.check("lanes").evidence, Evidence::sampled);
 }
 
+TEST(Packed, OverlappingFieldsOfAHashAreCaughtByDraws) {
+  PairKernel kernel([](const Call& call) {
+    round_pairs(call, [](std::uint64_t word, std::size_t slot) { return mix(word) >> 8 * slot; });
+  });
+  EXPECT_THAT(ids(audit(kernel, quick())), ElementsAre("lanes"));
+}
+
+TEST(Packed, SlotsThatDifferInBiasAreNotTakenForDependent) {
+  PairKernel kernel([](const Call& call) {
+    round_pairs(call, [](std::uint64_t word, std::size_t slot) { return slot == 0 ? word : word >> 16 & 0xe000; });
+  });
+  const Result result = audit(kernel, quick());
+  EXPECT_THAT(ids(result), ElementsAre("probability", "mean-bias"));
+  EXPECT_EQ(result.check("lanes").verdict, Verdict::pass);
+}
+
+TEST(Packed, OneBitSharedInOneBinadeIsCounted) {
+  PairKernel kernel([](const Call& call) {
+    for (std::size_t i = 0; i < call.size; ++i) {
+      const std::uint32_t x = call.x().as<std::uint32_t>()[i];
+      call.y().set(i, add_noise(x, call.words.get(i / 2) >> i % 2 * ((x >> 23 & 0xff) == 200 ? 15 : 16)));
+    }
+  });
+  EXPECT_THAT(ids(audit(kernel, quick())), ElementsAre("lanes"));
+}
+
+/// Packs the results of a built-in kernel, with the earlier of two in the low half.
+class Packer final : public Kernel {
+ public:
+  Packer(Packing declared, bool clears)
+      : Kernel("packer", {parse_format("binary32"),
+                          parse_format("e2m1"),
+                          Randomness::parse("bits:32"),
+                          Output::code,
+                          {},
+                          {.packing = declared}}),
+        clears_(clears) {}
+
+  void run(const Call& call) override {
+    std::vector<std::byte> codes(call.size);
+    Call plain = call;
+    plain.results[0] = {codes.data(), 1};
+    inner_->run(plain);
+    if (clears_) std::fill_n(call.y().data, (call.size + 1) / 2, std::byte{});
+    for (std::size_t i = 0; i < call.size; ++i) call.y().data[i / 2] |= codes[i] << i % 2 * 4;
+  }
+
+ private:
+  std::unique_ptr<Kernel> inner_ = builtin("ideal", "binary32", "e2m1", "bits:32");
+  bool clears_;
+};
+
+TEST(Packed, TheWrongOrderAndAnUnclearedByteAreNamed) {
+  Packer reversed(Packing::high_first, true);
+  EXPECT_EQ(finding(audit(reversed, small()), "batch").accept, "--pack low-first");
+  Packer uncleared(Packing::low_first, false);
+  EXPECT_THAT(finding(audit(uncleared, small()), "batch").message, HasSubstr("held before the call"));
+}
+
+Result audit_counter(std::uint64_t (*draw)(std::uint64_t seed, std::uint64_t offset, std::size_t index)) {
+  return audit_elements("seed+offset",
+                        [=](const Element& it) { return add_noise(it.x, draw(it.seed, it.call.offset, it.index)); });
+}
+
+TEST(Offsets, AHighWordThatIsFoldedIntoTheCounterOrTheSeedFailsStreams) {
+  const Result in_counter = audit_counter([](std::uint64_t seed, std::uint64_t offset, std::size_t index) {
+    return mix(mix(seed) + static_cast<std::uint32_t>((offset + index) ^ (offset + index) >> 32));
+  });
+  EXPECT_THAT(finding(in_counter, "streams").message, StartsWith("offsets 2^32 apart share draws, shifted by 1"));
+  const Result in_seed = audit_counter([](std::uint64_t seed, std::uint64_t offset, std::size_t index) {
+    return mix(mix(seed ^ (offset + index) >> 32) + static_cast<std::uint32_t>(offset + index));
+  });
+  EXPECT_THAT(finding(in_seed, "streams").message, HasSubstr("with the seed s + 1"));
+}
+
+TEST(Offsets, AStreamThatChangesInALongCallFailsBatch) {
+  const Result result = audit_counter([](std::uint64_t seed, std::uint64_t offset, std::size_t index) {
+    return mix(mix(seed) + offset + index + (index >> 16 << 50));
+  });
+  EXPECT_THAT(ids(result), ElementsAre("batch"));
+}
+
 TEST(Packed, AWritePastTheLastGroupFailsBatch) {
   PairKernel kernel([](const Call& call) {
     round_pairs(call, [](std::uint64_t word, std::size_t slot) { return word >> 16 * slot; });
