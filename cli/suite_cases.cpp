@@ -179,6 +179,10 @@ class Expansion {
       const bool is_switch = value == "true" || value == "false";
       if (is_switch && kind.empty()) {
         if (value == "true") words.push_back("--" + key);
+      } else if (takes == nullptr && !std::string_view(keys_.at(key).name).ends_with('}')) {
+        // Only a flag with a {default} has values: any other would take "no" for yes.
+        refuse(settings_.contains(key) ? settings_.at(key).place : table_.place,
+               fmt::format("{} is true or false, not '{}'", key, value));
       } else if (is_switch && kind == "yes|no") {
         words.push_back(fmt::format("--{}={}", key, value == "true" ? "yes" : "no"));
       } else {

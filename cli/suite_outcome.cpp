@@ -8,8 +8,9 @@ namespace {
 
 using Known = std::vector<const KnownDeviation*>;
 
+/// The witness is no part of the cause: a wrong result for infinity may well be a NaN.
 bool mentions(const Finding& finding, const std::string& text) {
-  const std::string all = lower_case(finding.message + '\n' + finding.observed + '\n' + finding.extent);
+  const std::string all = lower_case(finding.message + '\n' + finding.extent);
   return all.find(lower_case(text)) != std::string::npos;
 }
 

@@ -72,6 +72,7 @@ TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
       {matrix() + "tolerence = 0.5", ":7: unknown key 'tolerence' in [[case]] (did you mean 'tolerance'?)"},
       {"[[cases]]", ":1: unknown key 'cases' in the suite (did you mean 'case'?)"},
       {matrix() + "alpha = 0.1", "one false-alarm budget"},
+      {matrix() + "shared-bits = 'no'", ":7: shared-bits is true or false"},
       {matrix() + "seed = []", ":7: this list is empty"},
       {matrix() + "capture = 'a.csv'", "not both"},
       {matrix() + "deviation = { check = 'special', reason = 'r' }", "did you mean 'specials'"},
@@ -139,7 +140,7 @@ SuiteCase::Outcome outcome_of(std::vector<Check> checks, const KnownDeviation& k
 TEST(Deviations, CoverOnlyWhatTheyName) {
   const KnownDeviation nan{.check = "specials", .findings = {"nan"}};
   const Finding of_nan{.message = "NaN gives 0"};
-  const Finding of_infinity{.message = "infinity gives 0"};
+  const Finding of_infinity{.message = "infinity is not as declared", .observed = "it gives nan (0x7f)"};
   const Check known{.id = "specials", .verdict = Verdict::fail, .findings = {of_nan}};
   const Check both{.id = "specials", .verdict = Verdict::fail, .findings = {of_nan, of_infinity}};
   const Check open{"lanes", Verdict::inconclusive};
