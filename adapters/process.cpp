@@ -110,7 +110,9 @@ class Conversation {
     constexpr std::size_t longest_banner = std::size_t{1} << 20;
     std::size_t first = 0;
     for (std::size_t end = 0; !form_ && (end = received_.find('\n', first)) != std::string::npos; first = end + 1) {
-      const std::string_view line = trimmed(std::string_view(received_).substr(first, end - first));
+      std::string_view line = trimmed(std::string_view(received_).substr(first, end - first));
+      // Some runtimes start UTF-8 output with a byte order mark.
+      if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
       is_text_ = line == "sraudit text";
       if (is_text_ || line == "sraudit binary") form_ = (is_text_ ? text_form : binary_form)(signature);
       if (!line.empty()) last_line_ = line;

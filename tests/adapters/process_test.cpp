@@ -63,6 +63,12 @@ TEST(Pipe, BannersCommentsPrefixesAndCarriageReturnsChangeNothing) {
   EXPECT_THAT(run(*kernel, {0x3fab0000, 0x10000}), ElementsAre(0x3fab, 1));
 }
 
+TEST(Pipe, AByteOrderMarkMayComeBeforeTheGreeting) {
+  const auto kernel = open_process(
+      request_for(R"(printf '\357\273\277'; )" + script(R"(printf "%x\n", $x >> 16;)", R"(print "end\n")")));
+  EXPECT_THAT(run(*kernel, {0x3fab0000}), ElementsAre(0x3fab));
+}
+
 TEST(Pipe, ARowHoldsAGroupAndTheHeaderWhatTheCallShares) {
   const Format byte = parse_format("uint8");
   const Shape shape{.op = Op::block,
