@@ -8,8 +8,18 @@ namespace sraudit::quantiser {
 /// Makes calls of many lengths between canaries. Returns false when results are left unwritten.
 bool test_arrays(const Bench& bench, Dossier& dossier);
 
-/// The scale up to which one that is too large for its block may be a floor that keeps tiny blocks from dividing by 0.
-Real floor_of_scales(const Bench& bench, std::span<const Tally> tallies);
+/// Judges scales and results in short calls and in a long one. It is for a kernel that has had none wrong so far.
+void test_lengths(const Bench& bench, Dossier& dossier);
+
+/// What a kernel may do to keep tiny blocks from dividing by 0.
+struct ScaleFloor {
+  /// Up to this scale, one that is too large for its block may be a floor.
+  Real scale = 0;
+  /// The most that it may add to amax times the tensor scale. It is 0 unless tiny blocks show a floor of its own.
+  Real epsilon = 0;
+};
+
+ScaleFloor floor_of_scales(const Bench& bench, std::span<const Tally> tallies);
 
 /// Scales that are invalid, that do not suit their block or that belong to another. Returns whether they can be
 /// matched to their blocks.
@@ -21,6 +31,9 @@ void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::s
 
 /// Results that are those of other elements of their block. Returns whether they are in order.
 bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
+/// Names the other scaling, if there is one, under which wrong results are right. Returns false when it holds under the
+/// pin too. It comes before `judge_elements`.
+bool judge_convention(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
 /// Results that no draw should give under the scale that came with them.
 void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
 /// Names the rounded sum behind integers that move, in the draws on `plan_integers`. It comes before `judge_elements`.
@@ -59,5 +72,8 @@ class Sightings {
   std::tuple<int, int, int> intricacy_;
   std::set<int> exponents_;
 };
+
+/// What was due and what came, of an element with a wrong result.
+Finding wrong_result_finding(const Bench& bench, const Sightings& seen, std::string message);
 
 }  // namespace sraudit::quantiser

@@ -10,16 +10,16 @@ namespace {
 /// A binary32 log2 of up to 128 is good to an ulp of 2^-17, so a rule that uses one may step this far from its place.
 constexpr Real log2_error = 0x1p-17L;
 
-bool follows(const Bench& bench, const ScaleRule& rule, Real amax, const Scaling& scaling) {
+bool follows(const Bench& bench, const ScaleRule& rule, Real amax, const Scaling& scaling, Real epsilon) {
   const Format& format = bench.calls.scheme.scale;
   const Real leeway = format.precision() == 1 ? log2_error : 0x1p-21L;
   const Real low = rule.scale_for(bench.to(), format, amax * scaling.tensor * (1 - leeway));
-  const Real high = rule.scale_for(bench.to(), format, amax * scaling.tensor * (1 + leeway));
+  const Real high = rule.scale_for(bench.to(), format, amax * scaling.tensor * (1 + leeway) + epsilon);
   return std::abs(scaling.scale) >= low && std::abs(scaling.scale) <= high;
 }
 
 /// The blocks whose scales no floor of the kernel's own has raised.
-std::vector<Sightings::Sighting> telling_blocks(const Bench& bench, std::span<const Tally> tallies) {
+std::vector<Sightings::Sighting> telling_blocks(const Bench& bench, std::span<const Tally> tallies, Real floor) {
   std::vector<Sightings::Sighting> blocks;
   for (const Tally& tally : tallies) {
     for (const ScaleTally& under : tally.scales) {
@@ -27,7 +27,6 @@ std::vector<Sightings::Sighting> telling_blocks(const Bench& bench, std::span<co
       if (under.is_valid() && amax >= smallest_normal_of(bench.from())) blocks.push_back({&tally, &under});
     }
   }
-  const Real floor = floor_of_scales(bench, tallies);
   std::erase_if(blocks, [&](const auto& block) {
     const Scaling& scaling = block.under->scaling;
     return std::abs(scaling.scale) <= floor &&
@@ -36,10 +35,10 @@ std::vector<Sightings::Sighting> telling_blocks(const Bench& bench, std::span<co
   return blocks;
 }
 
-const ScaleRule* identify(const Bench& bench, std::span<const Sightings::Sighting> blocks) {
+const ScaleRule* identify(const Bench& bench, std::span<const Sightings::Sighting> blocks, Real epsilon) {
   for (const ScaleRule& rule : scale_rules()) {
     const auto fits = [&](const auto& block) {
-      return follows(bench, rule, bench.amax_of(block.tally->trial), block.under->scaling);
+      return follows(bench, rule, bench.amax_of(block.tally->trial), block.under->scaling, epsilon);
     };
     if (!blocks.empty() && std::ranges::all_of(blocks, fits)) return &rule;
   }
@@ -48,11 +47,11 @@ const ScaleRule* identify(const Bench& bench, std::span<const Sightings::Sightin
 
 /// Returns whether the kernel follows it.
 bool judge_declared(const Bench& bench, std::span<const Sightings::Sighting> blocks, const ScaleRule* found,
-                    Dossier& dossier) {
+                    Real epsilon, Dossier& dossier) {
   const ScaleRule& declared = parse_scale_rule(bench.session.options.contract.scale_rule);
   Sightings departures;
   for (const auto& block : blocks) {
-    if (!follows(bench, declared, bench.amax_of(block.tally->trial), block.under->scaling))
+    if (!follows(bench, declared, bench.amax_of(block.tally->trial), block.under->scaling, epsilon))
       departures.add(bench, block);
   }
   if (!departures) return true;
@@ -174,16 +173,18 @@ void describe_binade(const Bench& bench, std::span<const Tally> binade, Dossier&
 void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::span<const Tally> binade,
                       Dossier& dossier) {
   const Contract& contract = bench.session.options.contract;
-  const std::vector<Sightings::Sighting> blocks = telling_blocks(bench, tallies);
+  const ScaleFloor floor = floor_of_scales(bench, tallies);
+  const std::vector<Sightings::Sighting> blocks = telling_blocks(bench, tallies, floor.scale);
   // One input cannot tell the rules apart.
-  const ScaleRule* rule = binade.empty() ? nullptr : identify(bench, blocks);
+  const ScaleRule* rule = binade.empty() ? nullptr : identify(bench, blocks, floor.epsilon);
   if (!binade.empty()) {
     dossier.facts.push_back(rule == nullptr ? Fact{"scale-rule", "the scales follow no known rule"}
                                             : Fact{"scale-rule", fmt::format("{}: {}", rule->name, rule->formula),
                                                    std::string(rule->name)});
   }
   const bool has_misfit = dossier.failed(CheckId::overflow);
-  const bool departs = !contract.scale_rule.empty() && !has_misfit && !judge_declared(bench, blocks, rule, dossier);
+  const bool departs =
+      !contract.scale_rule.empty() && !has_misfit && !judge_declared(bench, blocks, rule, floor.epsilon, dossier);
 
   Sightings clipped;
   std::pair<std::pair<Real, int>, Sightings::Sighting> worst;

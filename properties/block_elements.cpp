@@ -26,17 +26,29 @@ struct Cause {
 constexpr std::string_view moves = "moves inputs whose targets are representable";
 constexpr std::string_view clamps_early = "clamps before it adds the zero point";
 
-Cause cause_of(const Bench& bench, const ElementTally& element, const Scaling& scaling) {
+/// How far a clamp before the zero point is added moves the quotient, if that gives the wrong result. Otherwise 0.
+Real early_clamp(const Bench& bench, const ElementTally& element, const Scaling& scaling) {
+  if (element.wrong == 0 || scaling.zero_point == 0) return 0;
+  const Real quotient = element.target.value - scaling.zero_point;
+  const Real clamped = std::clamp(quotient, -largest_of(bench.to(), true), largest_of(bench.to()));
+  return element.first_wrong->place == clamped + scaling.zero_point ? std::abs(clamped - quotient) : 0;
+}
+
+/// Within two gaps of the range, a result that is merely one off looks the same.
+bool shows_early_clamp(const Bench& bench, const Tally& tally) {
+  const ScaleTally& under = tally.scales.front();
+  return std::ranges::any_of(
+      under.elements, [&](const ElementTally& element) { return early_clamp(bench, element, under.scaling) > 2; });
+}
+
+Cause cause_of(const Bench& bench, const ElementTally& element, const Scaling& scaling, bool may_clamp_early) {
   const Target& target = element.target;
   const WrongResult& wrong = *element.first_wrong;
   const CheckId id = target.is_representable() ? CheckId::exact_values : CheckId::neighbors;
   const Class kind = bench.calls.signature.result_format().decode(wrong.y).kind;
   if (std::isnan(wrong.place) && kind != Class::nan)
     return {CheckId::neighbors, "gives results that are no element under their scale"};
-  const Real quotient = target.value - scaling.zero_point;
-  const Real clamped = std::clamp(quotient, -largest_of(bench.to(), true), largest_of(bench.to()));
-  if (scaling.zero_point != 0 && clamped != quotient && wrong.place == clamped + scaling.zero_point)
-    return {CheckId::overflow, clamps_early};
+  if (may_clamp_early && early_clamp(bench, element, scaling) > 0) return {CheckId::overflow, clamps_early};
   if (target.excess > 0) {
     return {CheckId::overflow, bench.session.options.contract.overflow
                                    ? "does not overflow as declared"
@@ -60,25 +72,9 @@ std::string usual_fix(const Bench& bench, const Cause& cause) {
 }
 
 Finding element_finding(const Bench& bench, const Cause& cause, const Sightings& seen) {
-  const auto& [tally, under, element] = *seen;
-  const Target& target = element->target;
-  const WrongResult& wrong = *element->first_wrong;
-  const auto value = [&](Real place) { return real_text(value_at(bench.to(), place)); };
-  Finding finding =
-      seen.finding(bench, fmt::format("{}the kernel {}", cause.is_tiny ? "on tiny inputs or scales " : "", cause.text));
-  finding.expected =
-      fmt::format("{} should give {}", name_element(bench, tally->trial, element->x, under->scaling),
-                  target.first == target.last
-                      ? value(target.first) + " every time"
-                      : value(target.first) + (target.last - target.first > 1 ? " to " : " or ") + value(target.last));
-  const bool is_dequantised = bench.calls.signature.output == Output::value;
-  const std::string result = is_dequantised ? real_text(real_of(bench.calls.signature.result_format(), wrong.y))
-                                            : input_text(bench.to(), wrong.y);
-  finding.observed = fmt::format("it gives {} in {} of {} draws",
-                                 is_dequantised && std::isfinite(wrong.place)
-                                     ? fmt::format("{} (dequantised, {})", value(wrong.place), result)
-                                     : result,
-                                 count_text(element->wrong), count_text(element->draws));
+  const WrongResult& wrong = *(*seen).element->first_wrong;
+  Finding finding = wrong_result_finding(
+      bench, seen, fmt::format("{}the kernel {}", cause.is_tiny ? "on tiny inputs or scales " : "", cause.text));
   finding.fix = usual_fix(bench, cause);
   if (cause.is_tiny) finding.accept = "--flush-to-zero=inputs";
   if (cause.id == CheckId::overflow && !std::isfinite(wrong.place))
@@ -119,6 +115,28 @@ Finding Sightings::finding(const Bench& bench, std::string message) const {
   return made;
 }
 
+Finding wrong_result_finding(const Bench& bench, const Sightings& seen, std::string message) {
+  const auto& [tally, under, element] = *seen;
+  const Target& target = element->target;
+  const WrongResult& wrong = *element->first_wrong;
+  const auto value = [&](Real place) { return real_text(value_at(bench.to(), place)); };
+  Finding finding = seen.finding(bench, std::move(message));
+  finding.expected =
+      fmt::format("{} should give {}", name_element(bench, tally->trial, element->x, under->scaling),
+                  target.first == target.last
+                      ? value(target.first) + " every time"
+                      : value(target.first) + (target.last - target.first > 1 ? " to " : " or ") + value(target.last));
+  const bool is_dequantised = bench.calls.signature.output == Output::value;
+  const std::string result = is_dequantised ? real_text(real_of(bench.calls.signature.result_format(), wrong.y))
+                                            : input_text(bench.to(), wrong.y);
+  finding.observed = fmt::format("it gives {} in {} of {} draws",
+                                 is_dequantised && std::isfinite(wrong.place)
+                                     ? fmt::format("{} (dequantised, {})", value(wrong.place), result)
+                                     : result,
+                                 count_text(element->wrong), count_text(element->draws));
+  return finding;
+}
+
 bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
   // Reversing each group of 2^k elements flips the low k bits of an index.
   for (std::size_t group = 2; bench.calls.block % group == 0; group *= 2) {
@@ -149,12 +167,14 @@ bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& do
 }
 
 void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
+  const bool may_clamp_early =
+      std::ranges::any_of(tallies, [&](const Tally& tally) { return shows_early_clamp(bench, tally); });
   std::map<Cause, Sightings> causes;
   for (const Tally& tally : tallies) {
     for (const ScaleTally& under : tally.scales) {
       for (const ElementTally& element : under.elements) {
         if (element.wrong == 0) continue;
-        Cause cause = cause_of(bench, element, under.scaling);
+        Cause cause = cause_of(bench, element, under.scaling, may_clamp_early);
         cause.is_tiny = bench.targets.is_tiny(real_of(bench.from(), element.x), under.scaling);
         causes[cause].add(bench, {&tally, &under, &element});
       }
@@ -165,13 +185,17 @@ void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier&
   const auto is_named = [&](const Cause& cause) { return !cause.is_tiny || !is_plain_too; };
   const bool misses_neighbors = std::ranges::any_of(
       causes, [&](const auto& one) { return one.first.id == CheckId::neighbors && is_named(one.first); });
+  const bool has_convention = dossier.preferred.contains(CheckId::neighbors);
   for (const auto& [cause, seen] : causes) {
-    const bool is_finite = std::isfinite((*seen).element->first_wrong->place);
+    const Target& target = (*seen).element->target;
+    const Real place = (*seen).element->first_wrong->place;
     const bool wraps =
-        cause.id == CheckId::overflow && (*seen).element->first_wrong->place * (*seen).element->target.value < 0;
+        cause.id == CheckId::overflow && place * target.value < 0 && std::abs(place - target.nearest) > 1;
+    const bool stands_alone = !std::isfinite(place) || wraps || cause.text == clamps_early;
+    if (has_convention && cause.id == CheckId::neighbors) continue;
     if (!is_named(cause) && causes.contains({cause.id, cause.text})) continue;
     if (cause.text == moves && dossier.preferred.contains(cause.id)) continue;
-    if (misses_neighbors && cause.id != CheckId::neighbors && is_finite && !wraps && cause.text != clamps_early) {
+    if (cause.id != CheckId::neighbors && (has_convention || (misses_neighbors && !stands_alone))) {
       dossier.statuses[cause.id].fails_with_another = true;
       dossier.statuses[cause.id].summary = "follows from neighbors";
       continue;
@@ -216,9 +240,9 @@ void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Do
       const bool has_number = element.least <= element.most;
       const Real inner = (x < 0) != (under.scaling.scale < 0) ? -element.most : element.least;
       marks_scale = marks_scale || (std::isnan(x) && !under.is_valid());
-      // A dequantised overflow may be past the range of the type that holds it.
-      const bool is_lost = std::isnan(x) ? has_number || !element.gave_nan
-                                         : inner < highest && bench.calls.signature.output == Output::code;
+      // A dequantised overflow may be past the range of the type that holds it, but is never zero or of the other sign.
+      const Real due = bench.calls.signature.output == Output::code ? highest : 1;
+      const bool is_lost = std::isnan(x) ? has_number || !element.gave_nan : inner < due;
       if (under.is_valid() && is_lost) lost.at(std::isnan(x) ? 0 : 1).add(bench, {&tally, &under, nullptr});
     }
   }

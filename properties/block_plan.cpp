@@ -250,6 +250,27 @@ std::vector<Tally> plan_deep(const Bench& bench) {
   return tallies;
 }
 
+std::vector<std::vector<Trial>> plan_lengths(const Bench& bench) {
+  Planner planner(bench);
+  const Scheme& scheme = bench.calls.scheme;
+  // A prime number of blocks, so that no index that wraps at a power of two meets its own block again.
+  std::vector<Trial> trials(scheme.is_given() ? 8 : 61);
+  std::ranges::generate(trials, [&] { return planner.ordinary(); });
+  if (scheme.has_tensor_scale) {
+    // The tensor's largest comes first, so that no block has to be added at the end of a call.
+    std::ranges::swap(trials.front(),
+                      *std::ranges::max_element(trials, {}, [&](const Trial& one) { return bench.amax_of(one); }));
+    for (Trial& trial : trials) trial.setting.anchor = trials.front().x[trials.front().top];
+  }
+  std::ranges::stable_partition(trials, [](const Trial& trial) { return trial.setting.zero_point != 0; });
+  std::vector<std::vector<Trial>> plans;
+  for (const auto& [trial, scaling] : planner.scouted(std::move(trials))) {
+    if (plans.empty() || scheme.is_given()) plans.emplace_back();
+    plans.back().push_back(scaling ? planner.aimed(trial, *scaling) : trial);
+  }
+  return plans;
+}
+
 std::vector<Tally> plan_gap(const Bench& bench) {
   constexpr int steps = 32;
   Planner planner(bench);

@@ -27,4 +27,7 @@ std::vector<Tally> plan_specials(const Bench& bench);
 /// The block with only that input beside its largest.
 Trial concentrated(Trial trial, Code x);
 
+/// For calls of any length: lists of blocks with one setting each, whose scalings are not the pin's.
+std::vector<std::vector<Trial>> plan_lengths(const Bench& bench);
+
 }  // namespace sraudit::quantiser

@@ -9,7 +9,7 @@ namespace {
 
 enum class Misfit { none, invalid, invalid_for_zeros, too_large, too_small };
 
-Misfit misfit_of(const Bench& bench, const Trial& trial, const Scaling& scaling, Real floor) {
+Misfit misfit_of(const Bench& bench, const Trial& trial, const Scaling& scaling, const ScaleFloor& floor) {
   const Real amax = bench.amax_of(trial);
   if (amax == 0) {
     const bool is_zero = std::isfinite(scaling.scale) && std::abs(scaling.tensor) > 0;
@@ -21,13 +21,14 @@ Misfit misfit_of(const Bench& bench, const Trial& trial, const Scaling& scaling,
     return Misfit::none;
   // Every known rule is within a factor of 4 above and 2 below, or at an end of the scale's range.
   const Real scale = std::abs(scaling.scale);
-  if (scale > 8 * fitting && scale > floor) return Misfit::too_large;
+  // An epsilon that is added to a smaller amax may take the scale one step past the floor.
+  if (scale > 8 * fitting && scale > (floor.epsilon > 0 ? 2 : 1) * floor.scale) return Misfit::too_large;
   const Real below = scale == 0 ? value_at(bench.calls.scheme.scale, 1) : scale;
   return fitting > 2.01L * below && !bench.is_saturated(scaling) ? Misfit::too_small : Misfit::none;
 }
 
 /// Tries the block alone, with its largest input elsewhere, and with the opposite sign.
-std::optional<Finding> find_cause(const Bench& bench, const Sightings& seen, Real floor) {
+std::optional<Finding> find_cause(const Bench& bench, const Sightings& seen, const ScaleFloor& floor) {
   const Trial& trial = (*seen).tally->trial;
   const Scaling& scaling = (*seen).under->scaling;
   const std::string input = input_text(bench.from(), trial.x[trial.top]);
@@ -90,17 +91,25 @@ void report(const Bench& bench, Misfit misfit, const Sightings& seen, Dossier& d
 
 }  // namespace
 
-Real floor_of_scales(const Bench& bench, std::span<const Tally> tallies) {
-  Real least = 0x1p-16L;
+ScaleFloor floor_of_scales(const Bench& bench, std::span<const Tally> tallies) {
+  constexpr Real highest = 0x1p-16L;
+  const Real largest = largest_of(bench.to());
+  Real least = std::numeric_limits<Real>::infinity();
+  Real least_fitting = least;
   for (const Tally& tally : tallies) {
-    const Real scale = std::abs(tally.scales.front().scaling.scale);
-    if (bench.amax_of(tally.trial) > 0) least = std::fmin(least, scale);
+    const Scaling& scaling = tally.scales.front().scaling;
+    if (bench.amax_of(tally.trial) == 0) continue;
+    least = std::fmin(least, std::abs(scaling.scale));
+    least_fitting = std::fmin(least_fitting, bench.amax_of(tally.trial) * std::abs(scaling.tensor) / largest);
   }
-  return std::max({least, smallest_normal_of(bench.calls.scheme.scale), 0x1p-126L});
+  const Real normal = std::max(smallest_normal_of(bench.calls.scheme.scale), 0x1p-126L);
+  const bool is_own = least > normal && least <= highest && least > 8 * least_fitting;
+  // Under every rule a scale is at least half of amax / largest.
+  return {std::max(std::min(least, highest), normal), is_own ? 2 * least * largest : 0};
 }
 
 bool judge_scales(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
-  const Real floor = floor_of_scales(bench, tallies);
+  const ScaleFloor floor = floor_of_scales(bench, tallies);
   std::map<Misfit, Sightings> misfits;
   for (const Tally& tally : tallies) {
     for (const ScaleTally& under : tally.scales) {

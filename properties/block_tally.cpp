@@ -61,9 +61,10 @@ void count(const Bench& bench, Tally& tally, const Call& done, std::size_t block
     under = tally.scales.insert(under, start_tally(bench, tally, done, block));
   }
   const std::size_t first = block * bench.calls.block;
+  const std::size_t size = std::min(bench.calls.block, done.size - first);
   with_width(done.y().width, [&]<class T>(T) {
     const T* results = done.y().as<T>() + first;
-    for (std::size_t i = 0; i < tally.input_at.size(); ++i) {
+    for (std::size_t i = 0; i < size; ++i) {
       ElementTally& element = under->elements[tally.input_at[i]];
       const Code y = results[i];
       ++element.draws;
@@ -81,20 +82,10 @@ void count(const Bench& bench, Tally& tally, const Call& done, std::size_t block
 }
 
 void draw_together(const Bench& bench, std::span<Tally> tallies, std::size_t repeats) {
-  const std::size_t block = bench.calls.block;
-  // The tensor's largest input is not always to be its last.
-  Setting setting = tallies.front().trial.setting;
-  const Real anchor = std::abs(real_of(bench.from(), setting.anchor));
-  if (std::ranges::any_of(tallies, [&](const Tally& tally) { return bench.amax_of(tally.trial) == anchor; }))
-    setting.anchor = 0;
-  std::vector<Code> inputs;
-  for (const Tally& tally : tallies) inputs.insert(inputs.end(), tally.trial.x.begin(), tally.trial.x.end());
+  const std::size_t round = tallies.size() * bench.calls.block;
   for (std::size_t made = 0, copies = 0; made < repeats; made += copies) {
-    copies = std::clamp<std::size_t>(call_length / inputs.size(), 1, repeats - made);
-    const Call call = bench.calls.prepare(copies * inputs.size(), setting);
-    repeat_block(call.x(), inputs, copies);
-    const Call done = bench.calls.draw(bench.session, call);
-    for (std::size_t i = 0; i < copies * inputs.size() / block; ++i) count(bench, tallies[i % tallies.size()], done, i);
+    copies = std::clamp<std::size_t>(call_length / round, 1, repeats - made);
+    bench.draw_call(tallies, copies * round);
   }
 }
 
@@ -108,6 +99,12 @@ Tally::Tally(Trial chosen) : trial(std::move(chosen)) {
     if (known == inputs.end()) known = inputs.insert(known, x);
     input_at.push_back(static_cast<std::uint16_t>(known - inputs.begin()));
   }
+}
+
+bool Tally::has_wrong_result() const {
+  return std::ranges::any_of(scales, [](const ScaleTally& under) {
+    return std::ranges::any_of(under.elements, [](const ElementTally& element) { return element.wrong > 0; });
+  });
 }
 
 bool Bench::is_saturated(const Scaling& scaling) const {
@@ -127,13 +124,28 @@ void Bench::draw(std::span<Tally> tallies, std::size_t repeats) const {
   }
 }
 
+void Bench::draw_call(std::span<Tally> tallies, std::size_t size) const {
+  // The tensor's largest input is not always to be its last.
+  Setting setting = tallies.front().trial.setting;
+  const Real anchor = std::abs(real_of(from(), setting.anchor));
+  if (std::ranges::any_of(tallies, [&](const Tally& tally) { return amax_of(tally.trial) == anchor; }))
+    setting.anchor = 0;
+  std::vector<Code> inputs;
+  for (const Tally& tally : tallies) inputs.insert(inputs.end(), tally.trial.x.begin(), tally.trial.x.end());
+  const Call call = calls.prepare(size, setting);
+  const std::size_t rest = size % inputs.size();
+  if (size > rest) repeat_block(call.x(), inputs, size / inputs.size());
+  call.x().from(static_cast<std::ptrdiff_t>(size - rest)).write(std::span<const Code>(inputs).first(rest));
+  const Call done = calls.draw(session, call);
+  for (std::size_t i = 0; i * calls.block < size; ++i) count(*this, tallies[i % tallies.size()], done, i);
+}
+
 std::optional<Scaling> Bench::scaling_alone(const Trial& trial) const {
   Tally alone(trial);
   draw({&alone, 1}, 128);
   // A scale that strays from the block before or after shows at an end of the call.
-  const auto most = std::ranges::max_element(alone.scales, {}, [](const ScaleTally& one) {
-    return one.elements.front().draws;
-  });
+  const auto most =
+      std::ranges::max_element(alone.scales, {}, [](const ScaleTally& one) { return one.elements.front().draws; });
   const auto copies = static_cast<std::uint64_t>(std::ranges::count(alone.input_at, 0));
   return most->elements.front().draws >= 126 * copies ? std::optional(most->scaling) : std::nullopt;
 }
@@ -169,11 +181,12 @@ std::string name_scaling(const Bench& bench, const Scaling& scaling) {
 
 std::string name_element(const Bench& bench, const Trial& trial, Code x, const Scaling& scaling) {
   const std::string block = bench.calls.scheme.is_given() ? ""
-                            : x == trial.x[trial.top]
-                                ? ", the largest of its block,"
-                                : fmt::format(", in a block whose largest is {},", input_text(bench.from(), trial.x[trial.top]));
+                            : x == trial.x[trial.top]     ? ", the largest of its block,"
+                                                          : fmt::format(", in a block whose largest is {},",
+                                                                        input_text(bench.from(), trial.x[trial.top]));
   return fmt::format("x = {}{} has the target {} under {}, and", input_text(bench.from(), x), block,
-                     real_text(bench.targets.of(real_of(bench.from(), x), scaling).value), name_scaling(bench, scaling));
+                     real_text(bench.targets.of(real_of(bench.from(), x), scaling).value),
+                     name_scaling(bench, scaling));
 }
 
 }  // namespace sraudit::quantiser

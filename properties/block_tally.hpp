@@ -56,6 +56,8 @@ struct ScaleTally {
 struct Tally {
   explicit Tally(Trial chosen);
 
+  bool has_wrong_result() const;
+
   Trial trial;
   /// The block's different inputs, and which of them each position has.
   std::vector<Code> inputs;
@@ -79,6 +81,8 @@ struct Bench {
 
   /// Quantises each block that many times more. Neighbors with one setting share their calls.
   void draw(std::span<Tally> tallies, std::size_t repeats) const;
+  /// One call of `size` elements, which repeats the blocks in turn. They have one setting, and each gets an element.
+  void draw_call(std::span<Tally> tallies, std::size_t size) const;
   /// The scaling of a block in a call that holds nothing else. Empty if it varies.
   std::optional<Scaling> scaling_alone(const Trial& trial) const;
 };

@@ -118,11 +118,12 @@ class OutputAudit {
   }
 
   void stop() {
-    session_.stopped = "not judged, because results cannot be matched to their inputs until batch passes";
+    session_.stopped = fmt::format("not judged, because results cannot be matched to their inputs until {} passes",
+                                   dossier_.preferred.contains(neighbors) ? "neighbors" : "batch");
     if (calls_.signature.randomness.has_words()) exclude({streams}, "the caller supplies the randomness");
   }
 
-  /// Returns false when the results or the scales are not in the order of the inputs.
+  /// Returns false when the results or the scales are not in the order of the inputs, or never belong together.
   bool survey() {
     const std::size_t repeats = std::max<std::uint64_t>(session_.scaled(1024, 256) / calls_.block, 2);
     std::vector<Tally> tallies = plan_wide(bench_);
@@ -132,19 +133,24 @@ class OutputAudit {
     };
     bench_.draw(tallies, at_ ? 64 * repeats : repeats);
     if (!judge_order(bench_, tallies, dossier_)) return false;
+    const std::size_t binade = tallies.size();
+    bool has_misfit = false;
     if (is_block_) {
-      const std::size_t first = tallies.size();
       if (!at_) add(plan_binade(bench_), 2);
       if (!judge_scales(bench_, tallies, dossier_)) return false;
-      judge_scale_rule(bench_, tallies, std::span(tallies).subspan(first), dossier_);
+      has_misfit = dossier_.failed(neighbors) || dossier_.failed(exact_values) || dossier_.failed(overflow);
     }
     const bool has_wrong_scales = dossier_.failed(neighbors);
+    if (!has_wrong_scales && !judge_convention(bench_, tallies, dossier_)) return false;
+    if (is_block_) judge_scale_rule(bench_, tallies, std::span(tallies).subspan(binade), dossier_);
     test_probabilities(bench_, tallies, dossier_);
     const std::size_t integers = tallies.size();
     if (!at_) add(plan_integers(bench_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
     judge_integers(bench_, std::span(tallies).subspan(integers), dossier_);
     if (!has_wrong_scales) judge_elements(bench_, tallies, dossier_);
-    cover({neighbors, exact_values, overflow, batch}, Evidence::probed);
+    cover({neighbors, exact_values, overflow}, Evidence::probed);
+    if (!at_ && !has_misfit && std::ranges::none_of(tallies, &Tally::has_wrong_result)) test_lengths(bench_, dossier_);
+    cover({batch}, Evidence::probed);
     cover({probability}, Evidence::sampled);
     return true;
   }

@@ -138,7 +138,7 @@ TEST(Quantisers, EachFaultIsCaughtWithItsCause) {
       {"huge-scale", {"mxfp8", "bits:32", "too large"}},
       {"nan-for-zeros", {"nvfp4", "bits:32", "a block of zeros"}},
       {"least-scale", {"mxfp4", "bits:32", "on tiny inputs or scales"}},
-      {"unrounded-scale", {"nvfp4", "bits:32", "not neighbors of their targets"}},
+      {"unrounded-scale", {"nvfp4", "bits:32", "before it was rounded to its format"}},
       {"coarse-reciprocal", {"int8", "bits:32", "not neighbors of their targets"}},
       {"value-plus-uniform", {"int16", "hidden", "value plus uniform is itself rounded"}},
       {"late-zero-point", {"uint8", "bits:32", "clamps before it adds the zero point"}}};
@@ -201,6 +201,81 @@ TEST(Quantisers, MisusedArraysFailBatch) {
                 for (std::size_t i = 0; i < call.size; i += 2) std::swap(y[i], y[i + 1]);
               }),
               HasSubstr("each 2 are reversed"));
+}
+
+TEST(Quantisers, ATailThatLeavesOutTheZeroPointFailsBatch) {
+  const Result result = audit_altered("int8", "bits:32", [](Kernel& right, const Call& call) {
+    const Code zero_point = call.operands[2].get(0);
+    call.operands[2].set(0, 0);
+    right.run(call);
+    call.operands[2].set(0, zero_point);
+    Call vectors = call;
+    vectors.size -= call.size % 8;
+    right.run(vectors);
+  });
+  EXPECT_THAT(ids(result), ElementsAre("batch"));
+  EXPECT_THAT(finding(result, "batch").message, HasSubstr("in a call of 1 element, "));
+}
+
+TEST(Quantisers, ScalesAreJudgedInShortCallsAndInLongOnes) {
+  for (const bool in_short_calls : {true, false}) {
+    const Result result = audit_altered("mxfp4", "bits:32", [&](Kernel& right, const Call& call) {
+      right.run(call);
+      const std::size_t period = in_short_calls && call.size < 256 ? 1 : 4096;
+      for (std::size_t block = period; block < call.size / 32; ++block)
+        call.results[1].set(block, call.results[1].get(block % period));
+    });
+    EXPECT_THAT(ids(result), ElementsAre("batch"));
+    EXPECT_THAT(finding(result, "batch").message, HasSubstr(in_short_calls ? "in a call of 64 " : "in a call of "));
+  }
+}
+
+TEST(Quantisers, AnEpsilonAddedToAmaxIsNoFault) {
+  // Each block's scale comes from a copy with a raised largest input. Results are those of the inputs under it.
+  Altered kernel(request_for("scale-floor", "mxfp4", "bits:32"), [](Kernel& right, const Call& call) {
+    const std::span x(call.x().as<float>(), call.size);
+    const std::vector<float> given(x.begin(), x.end());
+    std::vector<Code> first(call.size / 32);
+    for (const std::size_t raised : {1, 0}) {
+      for (std::size_t start = 0; start < x.size(); start += 32) {
+        const auto block = x.subspan(start, 32);
+        block[raised] = std::abs(std::ranges::max(block, {}, [](float one) { return std::abs(one); })) + 1e-8F;
+      }
+      right.run(call);
+      std::ranges::copy(given, x.begin());
+      for (std::size_t block = 0; block < first.size(); ++block) {
+        if (raised == 1) first[block] = call.y().get(32 * block);
+        if (raised == 0) call.y().set(32 * block, first[block]);
+      }
+    }
+  });
+  const Result result = audit(kernel, quick({.scale_rule = "floor"}));
+  EXPECT_EQ(fact(result, "scale-rule"), "floor");
+  EXPECT_EQ(result.check("neighbors").verdict, Verdict::pass);
+  EXPECT_EQ(result.check("overflow").verdict, Verdict::pass);
+}
+
+TEST(Quantisers, AnotherConventionIsNamedOnce) {
+  const auto messages = [](const Result& result) {
+    std::vector<std::string> all;
+    for (const Check& check : result.checks) {
+      for (const Finding& one : check.findings) all.push_back(one.message);
+    }
+    return all;
+  };
+  const Result doubled = audit_altered("mxfp4", "bits:32", [](Kernel& right, const Call& call) {
+    right.run(call);
+    for (std::size_t block = 0; block < call.size / 32; ++block)
+      call.results[1].set(block, std::min<Code>(call.results[1].get(block) + 1, 254));
+  });
+  EXPECT_THAT(messages(doubled), ElementsAre(HasSubstr("twice each target")));
+  const Result negated = audit_altered("int8", "bits:32", [](Kernel& right, const Call& call) {
+    auto& zero_point = *call.operands[2].as<std::int32_t>();
+    zero_point = -zero_point;
+    right.run(call);
+    zero_point = -zero_point;
+  });
+  EXPECT_THAT(messages(negated), ElementsAre(HasSubstr("subtracts the zero point")));
 }
 
 TEST(Quantisers, NanMustSurviveWhereTheElementsHaveOne) {
