@@ -1,8 +1,10 @@
 // The survey's calls are all of middling length, and under the pin every scale is 1. So code that only a short call, a
 // long one or a last partial vector reaches is run here, under scalings that differ.
 #include <fmt/format.h>
+#include <cmath>
 #include <sraudit/properties/block_checks.hpp>
 #include <sraudit/properties/block_plan.hpp>
+#include <sraudit/properties/simd.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit::quantiser {
@@ -58,19 +60,68 @@ bool test_length(const Bench& bench, std::span<const Trial> trials, std::size_t 
   return false;
 }
 
+/// Returns whether the tensor scale leaves room for one input that is far larger than the rest of its call.
+bool test_tensor_amax(const Bench& bench, std::size_t length, std::size_t index, Dossier& dossier) {
+  const std::size_t block = bench.calls.block;
+  const Real largest = largest_of(bench.to());
+  Trial trial{std::vector<Code>(block, code_toward_zero(bench.from(), largest / 64)), index % block};
+  const Code small = trial.x.front();
+  const Code large = trial.x[trial.top] = code_toward_zero(bench.from(), index % 2 == 0 ? largest : -largest);
+  Source source;
+  const auto scaling_beside = [&](Code others) {
+    const Call call = bench.calls.prepare(length, {});
+    simd::fill(call.x(), length, others);
+    call.x().set(index, large);
+    const Call done = bench.calls.draw(bench.session, call);
+    source = Source::of(done, index);
+    return bench.calls.scaling(done, index / block, {});
+  };
+  const Scaling alone = scaling_beside(small);
+  const Real target = bench.amax_of(trial) * std::abs(alone.tensor / alone.scale);
+  if (target <= 4 * largest) return true;
+  const Scaling among_equals = scaling_beside(large);
+  if (among_equals.tensor == alone.tensor) return true;
+  Finding finding = finding_at(
+      bench, trial, trial.top, source,
+      fmt::format("the tensor scale overlooks element {} of a call of {}", count_text(index), count_text(length)));
+  finding.witness->word.reset(), finding.witness->seed.reset();
+  finding.expected = fmt::format("a call whose largest input is {} has the tensor scale {}",
+                                 input_text(bench.from(), large), real_text(among_equals.tensor));
+  finding.observed = fmt::format("with it there alone, among inputs of {}, its block has {}, so its target {} clips",
+                                 input_text(bench.from(), small), name_scaling(bench, alone), real_text(target));
+  finding.fix = "take the largest magnitude of the whole call";
+  dossier.add(CheckId::batch, std::move(finding));
+  dossier.preferred.insert(CheckId::batch);
+  return false;
+}
+
+/// Every index of the first few blocks, then both ends and another of each length.
+void test_tensor_scale(const Bench& bench, std::span<const std::size_t> lengths, Dossier& dossier) {
+  for (const std::size_t length : lengths) {
+    std::vector<std::size_t> indices{0, length - 1, bench.session.random.below(length)};
+    for (std::size_t index = 1; length <= 4 * bench.calls.block && index < std::min<std::size_t>(length, 64); ++index)
+      indices.push_back(index);
+    for (const std::size_t index : indices) {
+      if (!test_tensor_amax(bench, length, index, dossier)) return;
+    }
+  }
+}
+
 }  // namespace
 
 void test_lengths(const Bench& bench, Dossier& dossier) {
   const std::size_t granule = bench.calls.scheme.granule();
   const std::vector<std::vector<Trial>> plans = plan_lengths(bench);
-  for (const std::size_t length : short_lengths(granule)) {
+  std::vector<std::size_t> lengths = short_lengths(granule);
+  for (const std::size_t length : lengths) {
     for (const std::vector<Trial>& trials : plans) {
       if (!test_length(bench, trials, length, dossier)) return;
     }
   }
   constexpr std::uint64_t longest = std::uint64_t{1} << 21;
-  const std::size_t granules = std::min(bench.session.scaled(longest), longest) / granule + 3;
-  test_length(bench, plans.front(), granules * granule, dossier);
+  lengths.push_back((std::min(bench.session.scaled(longest), longest) / granule + 3) * granule);
+  if (!test_length(bench, plans.front(), lengths.back(), dossier)) return;
+  if (bench.calls.scheme.has_tensor_scale && bench.calls.output == 0) test_tensor_scale(bench, lengths, dossier);
 }
 
 }  // namespace sraudit::quantiser

@@ -230,6 +230,22 @@ TEST(Quantisers, ScalesAreJudgedInShortCallsAndInLongOnes) {
   }
 }
 
+TEST(Quantisers, TheTensorScaleMustSeeEveryPosition) {
+  // The tensor scale comes of all but the last element, which is clipped to their range.
+  const auto change = [](Kernel& right, const Call& call) {
+    const std::span x(call.x().as<float>(), call.size);
+    const std::vector<float> given(x.begin(), x.end());
+    float seen = 0;
+    for (const float one : x.first(x.size() - 1)) seen = std::max(seen, std::abs(one));
+    if (x.size() > 64 && std::abs(x.back()) > 32 * seen) x.back() = std::copysign(seen, x.back());
+    right.run(call);
+    std::ranges::copy(given, x.begin());
+  };
+  Altered kernel(request_for("quantiser", "nvfp4", "bits:32"), change);
+  EXPECT_EQ(finding(audit(kernel, quick({.may_clip = true})), "batch").message,
+            "the tensor scale overlooks element 79 of a call of 80");
+}
+
 TEST(Quantisers, AnEpsilonAddedToAmaxIsNoFault) {
   // Each block's scale comes from a copy with a raised largest input. Results are those of the inputs under it.
   Altered kernel(request_for("scale-floor", "mxfp4", "bits:32"), [](Kernel& right, const Call& call) {
