@@ -30,7 +30,7 @@ std::vector<Convention> conventions(const Bench& bench) {
   std::vector<Convention> all;
   if (bench.calls.signature.output == Output::value) {
     all.push_back({.message = "returns the elements themselves, where dequantised values are expected",
-                   .fix = "return the elements' codes as integers and add --output code, or dequantise them",
+                   .fix = "add --output code if they are codes or in the elements' own type, or else dequantise them",
                    .used = [](Scaling scaling, Real) { return scaling; },
                    .gives_elements = true});
   }
