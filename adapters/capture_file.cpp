@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <bit>
 #include <cctype>
+#include <cstring>
 #include <future>
 #include <sraudit/adapters/capture_field.hpp>
 #include <sraudit/adapters/text_lines.hpp>
@@ -38,15 +40,24 @@ std::string_view trimmed(std::string_view text) {
 
 /// Splits a line that has no quotes, blanks or empty last cell, as nearly every line of a large capture is.
 bool split_plain(std::string_view line, char separator, std::vector<std::string_view>& cells) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t each = 0x0101010101010101;
+  if (line.size() < 8) return false;
   cells.clear();
   const char* start = line.data();
-  for (const char& letter : line) {
-    if (static_cast<unsigned char>(letter - '0') <= 'z' - '0' && letter != separator) continue;
-    if (letter == separator && &letter != start) {
-      cells.emplace_back(start, &letter);
-      start = &letter + 1;
-    } else if (letter == separator || letter <= '"' || letter > '~') {
-      return false;
+  // Eight letters at a time, of which the last eight may overlap those before them.
+  for (std::size_t done = 0; done < line.size(); done += 8) {
+    const std::size_t from = std::min(done, line.size() - 8);
+    std::uint64_t letters = 0;
+    std::memcpy(&letters, line.data() + from, 8);
+    const std::uint64_t ascii = letters & 0x7f * each;
+    const std::uint64_t separators = ~((ascii ^ separator * each) + 0x7f * each);
+    const std::uint64_t unprintable = ~(ascii + (0x7f - '"') * each) | (ascii + each) | letters;
+    for (auto marks = ((separators | unprintable) & 0x80 * each) >> 8 * (done - from); marks != 0; marks &= marks - 1) {
+      const char* letter = line.data() + done + std::countr_zero(marks) / 8;
+      if (*letter != separator || letter == start) return false;
+      cells.emplace_back(start, letter);
+      start = letter + 1;
     }
   }
   cells.emplace_back(start, line.data() + line.size());
@@ -298,7 +309,8 @@ class CaptureFile final : public RowSource {
                                                                   : "complete the row, or put # before a remark"));
     }
     for (Label& label : labels_) check_label(label, cells_[label.place]);
-    Row& row = rows_.emplace_back(Row{.line = number});
+    Row& row = rows_.emplace_back();
+    row.line = number;
     for (Used& used : used_) row.*used.member = used.field.read(cells_[used.place]);
     if (lines_->is_unended()) check_last_cell(row);
     // Codes that were read as values give results nowhere near their inputs.

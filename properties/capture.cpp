@@ -162,8 +162,8 @@ class Verifier {
       ++rows_;
       const auto slot = static_cast<int>(row.index & (signature_.shape.lanes - 1));
       const Freshness freshness = has_words ? Freshness::fresh : claims_.claim(row);
-      SlotJudge::Draw draw;
-      for (const Reading& reading : readings_) draw = reading.slots[slot]->add(row, freshness);
+      for (std::size_t i = 0; i + 1 < readings_.size(); ++i) readings_[i].slots[slot]->add(row, freshness);
+      SlotJudge::Draw draw = readings_.back().slots[slot]->add(row, freshness);
       // Flushes differ in what is a draw below the normal range.
       if (options_.contract.flush == Flush::detect && draw.in != nullptr && draw.in->region != Region::normal)
         draw = {};

@@ -1,5 +1,7 @@
 #include <sraudit/properties/capture_row.hpp>
 
+#include <new>
+
 namespace sraudit {
 
 double chance_of(const Reference& reference, const Stretch& in, Position at) {
@@ -24,7 +26,9 @@ void Locator::find(Code x) {
   std::size_t place = starts_[std::min<Code>(x >> shift_, starts_.size() - 1)];
   while (place + 1 < lowest_.size() && lowest_[place + 1] <= x) ++place;
   const Stretch& in = (*cast_)[stretches_[place]];
-  last_ = in.step == 1 ? cast_->probe(stretches_[place], x - in.first) : cast_->probe_in(stretches_[place], x);
+  // Built in place, since copying what has only just been stored stalls the processor.
+  new (&last_)
+      Probe(in.step == 1 ? cast_->probe(stretches_[place], x - in.first) : cast_->probe_in(stretches_[place], x));
 }
 
 }  // namespace sraudit
