@@ -49,10 +49,6 @@ Json finding(const Json& result, const std::string& id) {
   return {};
 }
 
-TEST(Flags, AValueOnAPlainFlagIsRefused) {
-  EXPECT_EQ(shell("sraudit audit builtin:lanes-share --from f32 --to bf16 --shared-bits=no 2>&1").status, 2);
-}
-
 TEST(Library, EveryCallingStylePasses) {
   const std::vector<std::pair<std::string, std::string>> kernels{
       {"right", "--random bits:16"},
@@ -149,6 +145,7 @@ TEST(Usage, EachMistakeGivesStatusTwoAndOneLineThatSaysWhatToChange) {
       {ideal + " --random bits:65", "1 to 64"},
       {ideal + " --effort most", "quick, standard"},
       {ideal + " --alpha 2", "--alpha"},
+      {ideal + " --shared-bits=no", "shared-bits"},
       {ideal + " --budget 1.5", "whole number"},
       {ideal + " --json /missing/result.json", "cannot write"},
       {ideal + " --effort complete", "years"},
