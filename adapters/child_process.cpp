@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -131,7 +132,16 @@ bool ChildProcess::exchange(std::vector<std::string_view>& unsent, std::string& 
   std::array<pollfd, 3> ends{{{output_[Pipe::reading], POLLIN, 0},
                               {error_[Pipe::reading], POLLIN, 0},
                               {unsent.empty() ? -1 : input_[Pipe::writing], POLLOUT, 0}}};
-  poll(ends.data(), ends.size(), has_ended_ ? 0 : 50);
+  // Waking a core that has gone idle takes longer than a fast program needs for a whole call.
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  while (poll(ends.data(), ends.size(), 0) == 0 && !has_ended_) {
+    if (std::chrono::steady_clock::now() < patience) {
+      sched_yield();
+      continue;
+    }
+    poll(ends.data(), ends.size(), 50);
+    break;
+  }
   if (ends[1].revents != 0) receive(error_, errors_);
   if (ends[0].revents != 0 && receive(output_, received)) return sent;
   // The pipe alone cannot say that it is gone: a process that it started may hold that open.

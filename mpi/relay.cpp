@@ -1,5 +1,6 @@
 // sraudit-mpi: carries the frames of one rank's sraudit, which come and go on standard input, to and from the others.
 #include <mpi.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <csignal>
@@ -90,6 +91,10 @@ int main(int argc, char** argv) {
   // An interrupted audit still has its report to agree on.
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
+  // MPI can wait for ever on a launcher that is gone, so this outlives its command only for long enough to abort the
+  // job.
+  std::signal(SIGHUP, [](int) { alarm(10); });
+  prctl(PR_SET_PDEATHSIG, SIGHUP);
   MPI_Init(&argc, &argv);
   sraudit::cli::Relay().run();
   MPI_Finalize();
