@@ -17,7 +17,8 @@ struct CaptureRequest {
 };
 
 /// A table of results as a spreadsheet or a test bench saves it. Every line is a row, the header, a title above that,
-/// a comment or blank: anything else, and any cell that could be misread, throws InputError with the line and the cause.
+/// a comment or blank: anything else, and any cell that could be misread, throws InputError with the line and the
+/// cause.
 std::unique_ptr<RowSource> open_capture(const CaptureRequest& request, const Signature& signature);
 
 }  // namespace sraudit

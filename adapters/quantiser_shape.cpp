@@ -46,8 +46,9 @@ Scheme Scheme::of(const Signature& signature) {
   require(signature.from.is_signed(), "a quantiser's inputs are signed: change --from");
   require(signature.to.bits <= 32 && signature.to.has_zero && is_within_binary64(signature.to),
           "a quantiser's elements have a zero and at most 32 bits: change --to");
-  require(!scheme.has_zero_point || (signature.to.is_fixed() && signature.to.quantum == 0),
-          fmt::format("a zero point needs integer elements, which {} does not have: drop --zero-point", signature.to.name));
+  require(
+      !scheme.has_zero_point || (signature.to.is_fixed() && signature.to.quantum == 0),
+      fmt::format("a zero point needs integer elements, which {} does not have: drop --zero-point", signature.to.name));
   if (scheme.is_given()) return scheme;
   require(signature.to.is_signed(),
           "a block has no zero point, so its elements are signed: for unsigned ones use --op quantise");

@@ -39,7 +39,8 @@ std::set<std::string> misdeeds_in(const Bench& bench, std::size_t size, std::siz
   for (const Code poison : {Session::poison, ~Session::poison, Code{0x3333333333333333}}) {
     Call call = bench.calls.prepare(size, setting, 0, shift);
     for (std::size_t i = 0; i < call.size; ++i)
-      call.x().set(i, code_toward_zero(bench.from(), static_cast<Real>(i % 61 + 1) * (i / 61 % 2 == 0 ? 0.043L : -0.7L)));
+      call.x().set(i,
+                   code_toward_zero(bench.from(), static_cast<Real>(i % 61 + 1) * (i / 61 % 2 == 0 ? 0.043L : -0.7L)));
     bench.session.randomize(call);
     const std::vector<Watched> arrays = arrays_of(call, bench.calls.signature.shape);
     std::vector<std::vector<std::byte>> before;
@@ -59,7 +60,8 @@ std::set<std::string> misdeeds_in(const Bench& bench, std::size_t size, std::siz
       };
       if (changed(0, canary_bytes)) misdeeds.insert("writes before the start of " + array.name);
       if (changed(canary_bytes + array.bytes(), canary_bytes)) misdeeds.insert("writes past the end of " + array.name);
-      if (!array.is_result && changed(canary_bytes, array.bytes())) misdeeds.insert("writes to its input " + array.name);
+      if (!array.is_result && changed(canary_bytes, array.bytes()))
+        misdeeds.insert("writes to its input " + array.name);
       std::vector<bool>& untouched = unwritten.try_emplace(array.name, array.length, array.is_result).first->second;
       for (std::size_t entry = 0; entry < array.length; ++entry)
         untouched[entry] = untouched[entry] && !changed(canary_bytes + entry * array.column.width, array.column.width);
@@ -81,13 +83,15 @@ bool test_arrays(const Bench& bench, Dossier& dossier) {
     for (const std::string& misdeed : misdeeds_in(bench, count * granule, count == 64 ? 1 : 0)) {
       if (!reported.insert(misdeed).second) continue;
       const bool is_input = misdeed.starts_with("writes to");
-      dossier.add(CheckId::batch,
-                  {.message = "the kernel " + misdeed,
-                   .expected = "every entry of every result is written, and nothing else is",
-                   .observed = fmt::format("in a call of {} element(s)", count * granule),
-                   .fix = is_input ? "work on a copy; if the kernel is meant to scale in place, audit a wrapper that copies"
-                                   : "check the loop's bounds, and that --to, --block, --pack and --output describe the function",
-                   .replay = bench.session.options.command});
+      dossier.add(
+          CheckId::batch,
+          {.message = "the kernel " + misdeed,
+           .expected = "every entry of every result is written, and nothing else is",
+           .observed = fmt::format("in a call of {} element(s)", count * granule),
+           .fix = is_input
+                      ? "work on a copy; if the kernel is meant to scale in place, audit a wrapper that copies"
+                      : "check the loop's bounds, and that --to, --block, --pack and --output describe the function",
+           .replay = bench.session.options.command});
       dossier.preferred.insert(CheckId::batch);
     }
   }

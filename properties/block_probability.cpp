@@ -54,22 +54,26 @@ void race(const Bench& bench, std::vector<Tally>& tallies, std::size_t repeats) 
   }
 }
 
-Finding probability_finding(const Bench& bench, const Tally& tally, const ScaleTally& under, const ElementTally& element,
-                            double level) {
+Finding probability_finding(const Bench& bench, const Tally& tally, const ScaleTally& under,
+                            const ElementTally& element, double level) {
   const Target& target = element.target;
   const double seen = static_cast<double>(element.left) / static_cast<double>(element.draws);
   const double due = (target.leaving.low + target.leaving.high) / 2;
   const stats::Interval interval = stats::clopper_pearson(element.left, element.draws, level);
   Sightings sighting;
   sighting.add(bench, {&tally, &under, &element});
-  Finding finding = sighting.finding(bench, fmt::format("under {} probabilities are off by about {}",
-                                                        name_scaling(bench, under.scaling), estimate_text(std::abs(seen - due))));
-  finding.expected = fmt::format("{} should give another result than {} with probability {:.6g} to {:.6g}",
-                                 name_element(bench, tally.trial, element.x, under.scaling),
-                                 real_text(value_at(bench.to(), target.nearest)), target.leaving.low, target.leaving.high);
-  finding.observed = fmt::format("it does so in {} of {} draws (probability {:.6g} to {:.6g})", count_text(element.left),
-                                 count_text(element.draws), interval.low, interval.high);
-  finding.fix = "work out the target in binary32 or better, from the scale as it is stored, and round it by one rule under every scale";
+  Finding finding =
+      sighting.finding(bench, fmt::format("under {} probabilities are off by about {}",
+                                          name_scaling(bench, under.scaling), estimate_text(std::abs(seen - due))));
+  finding.expected =
+      fmt::format("{} should give another result than {} with probability {:.6g} to {:.6g}",
+                  name_element(bench, tally.trial, element.x, under.scaling),
+                  real_text(value_at(bench.to(), target.nearest)), target.leaving.low, target.leaving.high);
+  finding.observed = fmt::format("it does so in {} of {} draws (probability {:.6g} to {:.6g})",
+                                 count_text(element.left), count_text(element.draws), interval.low, interval.high);
+  finding.fix =
+      "work out the target in binary32 or better, from the scale as it is stored, and round it by one rule under every "
+      "scale";
   if (bench.targets.is_tiny(real_of(bench.from(), element.x), under.scaling)) finding.accept = "--flush-to-zero=inputs";
   return finding;
 }
@@ -89,8 +93,9 @@ void confirm(const Bench& bench, const Tally& suspect, Status& status) {
   if (stats::log_p_outside(element.left, element.draws, element.target.leaving) <= level) {
     status.findings.push_back(probability_finding(bench, fresh, *under, element, level));
   } else if (wanted > static_cast<double>(affordable) && lead.score >= promoted) {
-    status.unresolved = fmt::format("x = {} looks wrong under {}, but the budget ran out before fresh draws settled it: raise --budget",
-                                    input_text(bench.from(), element.x), name_scaling(bench, under->scaling));
+    status.unresolved =
+        fmt::format("x = {} looks wrong under {}, but the budget ran out before fresh draws settled it: raise --budget",
+                    input_text(bench.from(), element.x), name_scaling(bench, under->scaling));
   }
 }
 
@@ -104,7 +109,8 @@ void test_probabilities(const Bench& bench, std::vector<Tally>& tallies, Dossier
   }
   std::ranges::stable_sort(leads, std::greater(), [](const auto& lead) { return lead.first; });
   std::vector<Tally> deep = bench.session.options.at ? std::vector<Tally>{} : plan_deep(bench);
-  for (auto& [score, trial] : std::span(leads).first(std::min<std::size_t>(leads.size(), 16))) deep.emplace_back(std::move(trial));
+  for (auto& [score, trial] : std::span(leads).first(std::min<std::size_t>(leads.size(), 16)))
+    deep.emplace_back(std::move(trial));
   const std::size_t repeats = bench.session.scaled(std::uint64_t{1} << 16, 1024) / bench.calls.block;
   bench.draw(deep, repeats);
   race(bench, deep, repeats);
@@ -128,7 +134,8 @@ void test_gap_mean(const Bench& bench, Dossier& dossier) {
   std::uint64_t ups = 0;
   stats::Interval due{0, 0};
   for (const Tally& tally : gap) {
-    const ElementTally& element = tally.scales.front().elements[tally.input_at[(tally.trial.top + 1) % bench.calls.block]];
+    const ElementTally& element =
+        tally.scales.front().elements[tally.input_at[(tally.trial.top + 1) % bench.calls.block]];
     const Target& target = element.target;
     if (target.is_unjudged || element.wrong > 0 || target.last - target.first != 1) continue;
     const bool leaves_upward = target.nearest == target.first;
@@ -145,11 +152,13 @@ void test_gap_mean(const Bench& bench, Dossier& dossier) {
   }
   // From one draw past its mean, a sum of unlike trials has tails within those of the binomial (Hoeffding, 1956).
   const auto count = static_cast<double>(draws);
-  if (stats::log_p_outside(ups, draws, {(due.low - 1) / count, (due.high + 1) / count}) > bench.session.alarms.spend()) return;
+  if (stats::log_p_outside(ups, draws, {(due.low - 1) / count, (due.high + 1) / count}) > bench.session.alarms.spend())
+    return;
   const ScaleTally& under = gap.front().scales.front();
   const double mean = (due.low + due.high) / 2 / count;
-  Finding finding = finding_at(bench, gap.front().trial, gap.front().trial.top, under.source,
-                               fmt::format("about {:+.3g} of a gap, from rounding", static_cast<double>(ups) / count - mean));
+  Finding finding =
+      finding_at(bench, gap.front().trial, gap.front().trial.top, under.source,
+                 fmt::format("about {:+.3g} of a gap, from rounding", static_cast<double>(ups) / count - mean));
   finding.witness->word.reset();
   finding.expected = fmt::format("under {}, inputs spread across one gap should go up in {:.4g}% of draws",
                                  name_scaling(bench, under.scaling), 100 * mean);

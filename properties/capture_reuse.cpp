@@ -15,7 +15,8 @@ constexpr std::size_t most_claims_by_input = 430'000;
 
 std::optional<bool> DrawClaims::claim(Table& table, std::size_t room, std::uint64_t stream, const Row& row) const {
   const auto entry = [&](std::uint64_t key, std::uint64_t initial) -> std::uint64_t* {
-    const auto found = table.entries.size() < room ? table.entries.try_emplace(key, initial).first : table.entries.find(key);
+    const auto found =
+        table.entries.size() < room ? table.entries.try_emplace(key, initial).first : table.entries.find(key);
     return found == table.entries.end() ? nullptr : &found->second;
   };
   // A kernel may skip draws, so two calls with one seed can share them at different places.
@@ -38,7 +39,7 @@ Freshness DrawClaims::claim(const Row& row) {
   if (!is_fresh) return ++unkept_, Freshness::reused;
   if (*is_fresh) return Freshness::fresh;
   return claim(by_input_, most_claims_by_input, mix(stream) + row.x, row).value_or(false) ? Freshness::fresh_for_input
-                                                                                         : Freshness::reused;
+                                                                                          : Freshness::reused;
 }
 
 bool looks_uniform(std::span<const std::uint32_t> counts, double first_weight) {
@@ -54,7 +55,10 @@ bool looks_uniform(std::span<const std::uint32_t> counts, double first_weight) {
 }
 
 WordSpread::WordSpread(int word_bits)
-    : word_bits_(word_bits), corner_changes_(word_bits >= 28 ? 2 : word_bits >= 12 ? 0 : -1) {}
+    : word_bits_(word_bits),
+      corner_changes_(word_bits >= 28   ? 2
+                      : word_bits >= 12 ? 0
+                                        : -1) {}
 
 double WordSpread::slack() const {
   const int corners = corner_changes_ < 0 ? 0 : corner_changes_ == 0 ? 2 : 2 + word_bits_ * (word_bits_ - 1);

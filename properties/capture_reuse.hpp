@@ -31,8 +31,8 @@ class DrawClaims {
   std::uint64_t unkept_ = 0;
 };
 
-/// Whether counts are no more uneven than those of uniform draws. The first of them is due `first_weight` times as often
-/// as each other one. This only chooses which rows an exact test may use.
+/// Whether counts are no more uneven than those of uniform draws. The first of them is due `first_weight` times as
+/// often as each other one. This only chooses which rows an exact test may use.
 bool looks_uniform(std::span<const std::uint32_t> counts, double first_weight = 1);
 
 /// Words count as draws only where they look like draws: in each quarter of the gap, within and below the normal

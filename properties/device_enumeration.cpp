@@ -148,7 +148,8 @@ class DeviceWorker final : public Worker {
 void enumerate_on_device(Session& session, Wide cost) {
   const int bits = session.signature.randomness.bits;
   // About 2^38 cases, which take a GPU a tenth of a second.
-  const std::uint64_t length = std::clamp<std::uint64_t>(shift_down(std::uint64_t{1} << 37, bits), 1, device::most_lanes);
+  const std::uint64_t length =
+      std::clamp<std::uint64_t>(shift_down(std::uint64_t{1} << 37, bits), 1, device::most_lanes);
   const InputUnits units(session, length, false);
   const Pass pass{.name = "enumeration",
                   .units = units.size(),
@@ -161,7 +162,8 @@ void enumerate_on_device(Session& session, Wide cost) {
 
 std::string time_on_device(Session& session, Wide cost) {
   const DeviceKernel& kernel = *DeviceKernel::of(session.kernel);
-  const double each = DeviceCounting(session, kernel, session.ledger).seconds_per_case(session.home.value_or(session.scope.front()));
+  const double each =
+      DeviceCounting(session, kernel, session.ledger).seconds_per_case(session.home.value_or(session.scope.front()));
   return fmt::format("{} on the {}", duration_text(each * static_cast<double>(cost)), kernel.hardware());
 }
 

@@ -2,8 +2,8 @@
 
 namespace sraudit::stats {
 
-/// Bets on a sequence of outcomes u, each 1 with a probability within a tolerance of p. A stake lies in [-1, 1], and may
-/// depend on all earlier outcomes. So the winnings are a martingale, however the bets overlap.
+/// Bets on a sequence of outcomes u, each 1 with a probability within a tolerance of p. A stake lies in [-1, 1], and
+/// may depend on all earlier outcomes. So the winnings are a martingale, however the bets overlap.
 struct Wager {
   /// The sums of stake (u - p), of stake^2 times a bound on u's variance, and of |stake|.
   double won = 0;
