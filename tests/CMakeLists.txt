@@ -36,5 +36,6 @@ add_test(NAME Layers.IncludesRunOneWay
 
 # Puts the examples before the linter. scripts/test-examples builds them as projects of their own.
 add_library(linted_examples OBJECT EXCLUDE_FROM_ALL ../examples/googletest/cast_test.cpp
-            ../examples/rapidcheck/cast_properties.cpp ../examples/c-library/cast.c ../examples/c-library/mxfp4.c)
+            ../examples/rapidcheck/cast_properties.cpp ../examples/c-library/cast.c ../examples/c-library/mxfp4.c
+            ../examples/c-library/arithmetic.c)
 target_link_libraries(linted_examples PRIVATE sraudit::sraudit GTest::gmock)
