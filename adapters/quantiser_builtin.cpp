@@ -20,6 +20,7 @@ enum class Fault {
   blocks_repeat,
   stuck_last,
   outputs_share,
+  next_seed,
   next_scale,
   amax_skips_last,
   huge_scale,
@@ -40,7 +41,7 @@ struct Control {
 };
 
 // clang-format off
-constexpr std::array<Control, 20> controls{{
+constexpr std::array<Control, 21> controls{{
   {"quantiser", "", "a right quantiser in binary32, with --op quantise or in blocks under the scale rule ceil"},
   {"scale-ceil-exponent", "", "blocks: right, under the scale rule ceil-exponent", Fault::none, "ceil-exponent"},
   {"scale-floor", "overflow", "blocks: the scale rule floor, which clips", Fault::none, "floor"},
@@ -52,6 +53,7 @@ constexpr std::array<Control, 20> controls{{
   {"blocks-repeat", "lanes", "blocks: every block of a call has the same draws", Fault::blocks_repeat},
   {"stuck-last", "lanes", "blocks: the last element of a block is truncated", Fault::stuck_last},
   {"outputs-share", "lanes", "blocks, with --second-output: both outputs start from one state", Fault::outputs_share},
+  {"second-next-seed", "streams", "blocks, with --second-output: the second output takes seed + 1", Fault::next_seed},
   {"next-scale", "batch", "blocks: each scale is written in the next block's place", Fault::next_scale},
   {"amax-skips-last", "batch", "blocks: the last element is left out of the largest magnitude", Fault::amax_skips_last},
   {"huge-scale", "neighbors", "blocks: the scale is 64 times too large", Fault::huge_scale},
@@ -93,7 +95,9 @@ class QuantiserKernel final : public Kernel {
 
   void run(const Call& call) override {
     const Randomness& randomness = signature().randomness;
-    const std::uint64_t key = mix(mix(randomness.has_seed() ? call.seed : counter_++) + 1) + call.offset;
+    const std::uint64_t seed = randomness.has_seed() ? call.seed : counter_++;
+    const auto key_of = [&](std::uint64_t one) { return mix(mix(one) + 1) + call.offset; };
+    const std::uint64_t key = key_of(seed);
     std::vector<double> x(call.size);
     for (std::size_t i = 0; i < call.size; ++i) x[i] = value_of(call.x().get(i));
     if (scheme_.is_given()) {
@@ -107,8 +111,12 @@ class QuantiserKernel final : public Kernel {
     if (scheme_.second == Second::none) return;
     for (std::size_t i = 0; i < call.size; ++i) x[i] = value_of(call.x().get(scheme_.transposed(i)));
     const std::size_t place = scheme_.place_of_output(1);
-    round_blocks({call, call.results.at(place), fault_ == Fault::outputs_share ? key : mix(key), true}, x,
-                 call.results.at(place + 1), tensor);
+    round_blocks({call, call.results.at(place),
+                  fault_ == Fault::outputs_share ? key
+                  : fault_ == Fault::next_seed   ? key_of(seed + 1)
+                                                 : mix(key),
+                  true},
+                 x, call.results.at(place + 1), tensor);
   }
 
  private:

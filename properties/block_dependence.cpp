@@ -265,15 +265,17 @@ void search_fairness(const BlockMatrix& matrix, const std::vector<Outcomes>& row
 
 /// Which elements went up in each output, in the order of x. The pin is on the diagonal, so that it is in every row
 /// and every column.
-std::array<Outcomes, 2> draw_outputs(const Bench& bench, std::size_t tiles) {
+std::array<Outcomes, 2> draw_outputs(const Bench& bench, std::size_t tiles, std::optional<std::uint64_t> seed) {
   const Calls& calls = bench.calls;
   const Code x = middling_input(bench);
   std::vector<Code> tile(calls.block * (calls.scheme.second == Second::columns ? calls.block : 4), x);
   for (std::size_t row = 0; row < tile.size() / calls.block; ++row) tile[row * calls.block + row] = bench.pin->x;
   const std::size_t size = tiles * tile.size();
-  const Call call = calls.prepare(size, bench.pin->setting);
+  Call call = calls.prepare(size, bench.pin->setting);
   repeat_block(call.x(), tile, tiles);
-  Call done = calls.draw(bench.session, call);
+  call.seed = seed.value_or(0);
+  if (seed) Calls::pay(bench.session, call);
+  Call done = seed ? calls.run(call) : calls.draw(bench.session, call);
   const std::size_t payload = size - size / calls.block;
   std::array outputs{Outcomes(payload), Outcomes(payload)};
   for (Outcomes& outcomes : outputs) {
@@ -290,13 +292,21 @@ std::array<Outcomes, 2> draw_outputs(const Bench& bench, std::size_t tiles) {
   return outputs;
 }
 
+/// The two outputs of one call, or with a `step` the second output of a seed and the first of the seed that much later.
+std::array<Outcomes, 2> draw_pair(const Bench& bench, std::size_t tiles, int step) {
+  if (step == 0) return draw_outputs(bench, tiles, {});
+  const std::uint64_t seed = bench.session.fresh_seed();
+  const std::uint64_t other = (seed + step) & low_mask(bench.calls.signature.randomness.bits);
+  return {draw_outputs(bench, tiles, other)[0], draw_outputs(bench, tiles, seed)[1]};
+}
+
 /// Whether each output's total is above its mean, call after call. Draws that are shared in any order show in this.
-stats::PairCounts compare_totals(const Bench& bench, std::size_t tiles, std::size_t calls) {
+stats::PairCounts compare_totals(const Bench& bench, std::size_t tiles, std::size_t calls, int step) {
   std::array<std::uint64_t, 2> sums{};
   constexpr std::uint64_t pilots = 32;
   stats::PairCounts counts{calls};
   for (std::size_t call = 0; call < pilots + calls; ++call) {
-    const auto [first, second] = draw_outputs(bench, tiles);
+    const auto [first, second] = draw_pair(bench, tiles, step);
     if (call < pilots) {
       sums[0] += first.ups(), sums[1] += second.ups();
       continue;
@@ -308,22 +318,68 @@ stats::PairCounts compare_totals(const Bench& bench, std::size_t tiles, std::siz
   return counts;
 }
 
-void settle(const Bench& bench, Dossier& dossier, const std::function<std::vector<Suspect>()>& search) {
-  Status& status = dossier.statuses[CheckId::lanes];
+std::vector<Suspect> search_outputs(const Bench& bench, int step) {
+  const auto finding = [&bench, step](const char* how, const std::string& observed) {
+    Finding made = BlockMatrix(bench, 0).finding(
+        1,
+        fmt::format("{} share randomness{}",
+                    step == 0
+                        ? "the two outputs of a call"
+                        : fmt::format("the second output of the seed s and the first of s {} 1", step > 0 ? '+' : '-'),
+                    how),
+        "");
+    made.expected = "each output has draws of its own";
+    made.observed = fmt::format("on x = {}, {}", input_text(bench.from(), middling_input(bench)), observed);
+    made.fix = "give the second output a stream of its own, or go on from where the first one's draws end";
+    return made;
+  };
+  const std::size_t tile = bench.calls.block * (bench.calls.scheme.second == Second::columns ? bench.calls.block : 4);
+  const auto same_element = [&bench, tile, step] {
+    const auto [first, second] =
+        draw_pair(bench, (std::size_t{1} << (step == 0 ? 18 : 14)) / tile + (step == 0 ? 0 : 1), step);
+    return pair_up(first, second, 0);
+  };
+  std::vector<Suspect> suspects;
+  if (stats::surprise(same_element()) >= suspicious_score) {
+    suspects.push_back(
+        {exact_copy, [=](bool) { return stats::log_p_dependent(same_element()); },
+         [=] { return finding("", "for the two copies of an element " + describe_table(same_element())); }});
+  }
+  // How threads share out the elements may depend on the length.
+  for (const std::size_t tiles :
+       {std::size_t{1}, std::max<std::size_t>(bench.session.scaled(1 << 14, 1 << 12) / tile, 2)}) {
+    const std::size_t calls =
+        std::clamp<std::size_t>(bench.session.scaled(step == 0 ? 1 << 21 : 1 << 17) / (tiles * tile), 128, 1024);
+    const double score = stats::surprise(compare_totals(bench, tiles, calls, step));
+    if (score < 8) continue;
+    const auto fresh = [=, &bench] { return compare_totals(bench, tiles, score > 64 ? calls : 4 * calls, step); };
+    suspects.push_back(
+        {score, [=](bool) { return stats::log_p_dependent(fresh()); },
+         [=] {
+           return finding(
+               ", at different elements",
+               fmt::format("over calls of {} elements, their counts of results that go up are correlated by {:.2f}",
+                           tiles * tile, correlation(fresh())));
+         }});
+  }
+  return suspects;
+}
+
+void settle(const Bench& bench, Dossier& dossier, CheckId id, const std::function<std::vector<Suspect>()>& search) {
   try {
     if (!bench.pin) throw ScaleMoved{};
     std::vector<Suspect> suspects = search();
     if (const Suspect* confirmed = first_confirmed(bench.session, suspects, false))
-      status.findings.push_back(confirmed->finding());
+      dossier.statuses[id].findings.push_back(confirmed->finding());
   } catch (const ScaleMoved&) {
-    status.unresolved = "draws cannot be compared, because no largest input holds the scale fixed";
+    dossier.statuses[id].unresolved = "draws cannot be compared, because no largest input holds the scale fixed";
   }
 }
 
 }  // namespace
 
 void test_block_draws(const Bench& bench, Dossier& dossier) {
-  settle(bench, dossier, [&] {
+  settle(bench, dossier, CheckId::lanes, [&] {
     std::vector<Suspect> suspects;
     // With the pin in three places, every pair of positions is free in one of them.
     for (const std::size_t top : {bench.calls.block - 1, bench.calls.block / 2, std::size_t{0}}) {
@@ -339,44 +395,12 @@ void test_block_draws(const Bench& bench, Dossier& dossier) {
 }
 
 void test_outputs(const Bench& bench, Dossier& dossier) {
-  settle(bench, dossier, [&] {
-    const auto finding = [&](const char* how, const std::string& observed) {
-      Finding made =
-          BlockMatrix(bench, 0).finding(1, fmt::format("the two outputs of a call share randomness{}", how), "");
-      made.expected = "each output has draws of its own";
-      made.observed = fmt::format("on x = {}, {}", input_text(bench.from(), middling_input(bench)), observed);
-      made.fix = "give the second output a stream of its own, or go on from where the first one's draws end";
-      return made;
-    };
-    const std::size_t tile = bench.calls.block * (bench.calls.scheme.second == Second::columns ? bench.calls.block : 4);
-    const auto same_element = [&bench, tile] {
-      const auto [first, second] = draw_outputs(bench, (std::size_t{1} << 18) / tile);
-      return pair_up(first, second, 0);
-    };
-    std::vector<Suspect> suspects;
-    if (stats::surprise(same_element()) >= suspicious_score) {
-      suspects.push_back(
-          {exact_copy, [=](bool) { return stats::log_p_dependent(same_element()); },
-           [=] { return finding("", "for the two copies of an element " + describe_table(same_element())); }});
-    }
-    // How threads share out the elements may depend on the length.
-    for (const std::size_t tiles :
-         {std::size_t{1}, std::max<std::size_t>(bench.session.scaled(1 << 14, 1 << 12) / tile, 2)}) {
-      const std::size_t calls = std::clamp<std::size_t>(bench.session.scaled(1 << 21) / (tiles * tile), 128, 1024);
-      const double score = stats::surprise(compare_totals(bench, tiles, calls));
-      if (score < 8) continue;
-      const auto fresh = [=, &bench] { return compare_totals(bench, tiles, score > 64 ? calls : 4 * calls); };
-      suspects.push_back(
-          {score, [=](bool) { return stats::log_p_dependent(fresh()); },
-           [=] {
-             return finding(
-                 ", at different elements",
-                 fmt::format("over calls of {} elements, their counts of results that go up are correlated by {:.2f}",
-                             tiles * tile, correlation(fresh())));
-           }});
-    }
-    return suspects;
-  });
+  settle(bench, dossier, CheckId::lanes, [&] { return search_outputs(bench, 0); });
+  for (const int step : {1, -1}) {
+    if (bench.calls.signature.randomness.has_seed() && !dossier.failed(CheckId::lanes) &&
+        !dossier.failed(CheckId::streams))
+      settle(bench, dossier, CheckId::streams, [&] { return search_outputs(bench, step); });
+  }
 }
 
 }  // namespace sraudit::quantiser

@@ -133,6 +133,7 @@ TEST(Quantisers, EachFaultIsCaughtWithItsCause) {
       {"blocks-repeat", {"nvfp4", "bits:32", "blocks b and b + 1 of a call use the same draws"}},
       {"stuck-last", {"mxfp8", "bits:32", "position 31 of a block is stuck"}},
       {"outputs-share", {"nvfp4", "seed", "the two outputs of a call share randomness, at different elements"}},
+      {"second-next-seed", {"mxfp4", "seed", "the second output of the seed s and the first of s + 1"}},
       {"next-scale", {"mxfp4", "hidden", "belongs to another block"}},
       {"amax-skips-last", {"mxint8_block", "seed", "overlooks position 31"}},
       {"huge-scale", {"mxfp8", "bits:32", "too large"}},
@@ -145,7 +146,8 @@ TEST(Quantisers, EachFaultIsCaughtWithItsCause) {
   for (const BuiltinInfo& info : quantiser_builtins()) {
     if (info.caught_by.empty() || info.name.starts_with("scale-")) continue;
     const auto [to, random, cause] = cases.at(info.name);
-    const Second second = info.name == "outputs-share" ? Second::columns : Second::none;
+    const Second second =
+        info.name == "outputs-share" || info.name == "second-next-seed" ? Second::columns : Second::none;
     const Result result = audit_of(request_for(std::string(info.name), to, random, second));
     EXPECT_THAT(result.check(info.caught_by).findings,
                 testing::Contains(testing::Field(&Finding::message, HasSubstr(cause))))
