@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <cstdlib>
 #include <utility>
 
 namespace sraudit::detail {
@@ -122,7 +123,14 @@ std::string tally(const Result& result) {
 }
 
 std::string quantity_text(const Quantity& quantity, const std::optional<Bounds>& interval) {
-  if (const auto* exact = std::get_if<std::string>(&quantity)) return *exact;
+  if (const auto* exact = std::get_if<std::string>(&quantity)) {
+    // Nobody can read the size of a long fraction. JSON has it exactly.
+    constexpr std::size_t longest = 12;
+    const std::size_t slash = exact->find('/');
+    if (exact->size() <= longest || slash == std::string::npos) return *exact;
+    return fmt::format("about {:.4g}",
+                       std::strtold(exact->c_str(), nullptr) / std::strtold(exact->c_str() + slash + 1, nullptr));
+  }
   const std::string value = fmt::format("{:.3g}", std::get<double>(quantity));
   return interval ? fmt::format("{} ({:.3g} to {:.3g})", value, (*interval)[0], (*interval)[1]) : value;
 }
