@@ -1,6 +1,7 @@
 #include <sraudit/properties/result.hpp>
 
 #include <algorithm>
+#include <sraudit/properties/provenance.hpp>
 #include <stdexcept>
 
 namespace sraudit {
@@ -14,6 +15,9 @@ const Check& Result::check(std::string_view id) const {
 void Result::settle() {
   const auto any = [&](Verdict wanted) { return std::ranges::count(checks, wanted, &Check::verdict) > 0; };
   verdict = any(Verdict::fail) ? Verdict::fail : any(Verdict::inconclusive) ? Verdict::inconclusive : Verdict::pass;
+  // An operation names its rule after the provenance is made, and slots that differ or an interruption withdraw it.
+  if (const auto entry = provenance.find("algorithm_identified"); entry != provenance.end())
+    entry->second = identified_text(*this);
 }
 
 }  // namespace sraudit

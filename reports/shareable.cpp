@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <sraudit/properties/provenance.hpp>
+
 #include <sraudit/reports/fields.hpp>
 
 namespace sraudit {
@@ -129,11 +129,6 @@ class Anonymiser {
 template <class T>
 void clean(T& value, std::string_view key, const Anonymiser& anonymous) {
   if constexpr (HasFields<T>) {
-    if constexpr (std::is_same_v<T, Result>) {
-      // An operation names its rule after the provenance is made, and slots that differ or an interruption withdraw it.
-      if (const auto entry = value.provenance.find("algorithm_identified"); entry != value.provenance.end())
-        entry->second = identified_text(value);
-    }
     fields(value, [&](const char* name, auto& field) { clean(field, name, anonymous); });
   } else if constexpr (is_a<T, std::optional>) {
     if (value) clean(*value, key, anonymous);

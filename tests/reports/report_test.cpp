@@ -38,8 +38,10 @@ TEST(Json, ReadsBackAsItWasWritten) {
 TEST(Json, ProvenanceNamesTheRuleThatTheResultDoes) {
   Result result = example();
   result.provenance["algorithm_identified"] = "ideal:8";
+  result.settle();
   EXPECT_EQ(result_from_json(to_json(result)).provenance.at("algorithm_identified"), "none");
   result.identified = {"fastest", 3};
+  result.settle();
   EXPECT_EQ(result_from_json(to_json(result)).provenance.at("algorithm_identified"), "fastest:3");
 }
 
