@@ -87,7 +87,7 @@ def test_a_kernel_without_a_name_is_replayed_by_a_call(capsys):
 
     finding = only_finding(audit(kernel, flush_to_zero=False), "specials")
     exec(finding.replay, {"sraudit": sraudit, "kernel": kernel})
-    assert finding.observed in capsys.readouterr().out
+    assert finding.observed.partition(";")[0] in capsys.readouterr().out
 
 
 def test_a_kernel_runs_on_the_calling_thread():

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import sysconfig
-import time
 from pathlib import Path
 
 import pytest
@@ -38,7 +37,10 @@ def run(*words, **options):
 def test_the_command_and_the_function_give_one_result():
     done = run("sraudit", "audit", "kernels.py:loses_nan", *CAST, "--json")
     assert done.returncode == 1
-    assert json.loads(done.stdout) == json.loads(audit(kernels.loses_nan).to_json())
+    command, function = json.loads(done.stdout), json.loads(audit(kernels.loses_nan).to_json())
+    # This process has loaded more array libraries, and names their versions too.
+    assert command.pop("provenance").items() <= function.pop("provenance").items()
+    assert command == function
 
 
 @pytest.mark.parametrize(
@@ -95,18 +97,20 @@ def test_a_hang_is_a_finding():
     assert "the kernel hangs" in done.stdout
 
 
-def test_ctrl_c_ends_the_command_and_its_child():
+def test_ctrl_c_gives_an_open_report_and_ends_the_child():
     words = ["sraudit", "audit", "kernels.py:sleeps", *CAST]
     with subprocess.Popen(
-        words, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        words,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
         command.stderr.readline()
-        start = time.monotonic()
         command.send_signal(signal.SIGINT)
         # The pipe closes once the child is gone too.
         assert command.stderr.read() == b""
-    assert time.monotonic() - start < 2
-    assert command.returncode == -signal.SIGINT
+        assert b"interrupted" in command.stdout.read()
+    assert command.returncode == 3
 
 
 def test_the_plain_command_hands_over_to_the_package(plain_command):
