@@ -5,7 +5,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <sraudit/adapters/text_lines.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {
@@ -32,26 +34,6 @@ bool has_prefix(std::string_view text, char letter) {
 
 bool is_word(std::string_view text, std::string_view word) { return std::ranges::equal(text, word, {}, lower); }
 
-/// The value of a decimal's last digit. Zeros at the end, past the third digit, may only be filling.
-double last_digit_of(std::string_view decimal) {
-  const std::size_t letter = std::min({decimal.find('e'), decimal.find('E'), decimal.size()});
-  double exponent = letter < decimal.size() ? std::stod(std::string(decimal.substr(letter + 1))) : 0;
-  std::string digits(decimal.substr(0, letter));
-  if (const std::size_t point = digits.find('.'); point != npos) {
-    digits.erase(point, 1);
-    exponent -= static_cast<double>(digits.size() - point);
-  }
-  digits.erase(0, digits.find_first_not_of('0'));
-  for (; digits.size() > 3 && digits.back() == '0'; digits.pop_back()) ++exponent;
-  return std::pow(10.0, exponent);
-}
-
-Dyadic parts_of(double value) {
-  const auto code = std::bit_cast<std::uint64_t>(value);
-  const auto field = static_cast<int>(code >> 52);
-  return {(code & low_mask(52)) | (field == 0 ? 0 : std::uint64_t{1} << 52), std::max(field, 1) - 1075};
-}
-
 /// Ties go to even.
 Wide nearest_rank(const Format& format, const Rational& magnitude) {
   const Wide floor = format.floor_rank(magnitude);
@@ -62,12 +44,6 @@ Wide nearest_rank(const Format& format, const Rational& magnitude) {
 }
 
 }  // namespace
-
-std::string quoted_cell(std::string_view cell) {
-  std::string text(cell.substr(0, 40));
-  std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  return fmt::format("'{}{}'", text, cell.size() > text.size() ? "..." : "");
-}
 
 CaptureField CaptureField::numbers(std::string name, int bits, bool is_random, Digits digits) {
   CaptureField field(std::move(name), bits, digits);
@@ -89,7 +65,7 @@ CaptureField CaptureField::results(const Format& format, Digits digits) {
 }
 
 void CaptureField::refuse(std::string_view cell, const std::string& why) const {
-  throw InputError(fmt::format("{} is {}, which {}", name_, quoted_cell(cell), why));
+  throw InputError(fmt::format("{} is {}, which {}", name_, quoted_text(cell), why));
 }
 
 std::string CaptureField::how_to_declare() const {
@@ -105,9 +81,9 @@ void CaptureField::refuse_as_no_number(std::string_view cell) const {
       digits.find_first_of("xXzZ") != npos) {
     refuse(cell, "has a simulator's unknown or undriven bits (X or Z): sample the signal once it is valid");
   }
-  if (digits_ <= Digits::value && cell.find_first_not_of("0123456789abcdefABCDEF") == npos)
+  if (digits_ < Digits::decimal && cell.find_first_not_of("0123456789abcdefABCDEF") == npos)
     refuse(cell, "looks like bare hexadecimal: " + how_to_declare());
-  refuse(cell, digits_ > Digits::value ? "is no number in the base that --digits declares" : "is no number");
+  refuse(cell, digits_ >= Digits::decimal ? "is no number in the base that --digits declares" : "is no number");
 }
 
 std::uint64_t CaptureField::read(std::string_view cell) {
@@ -135,6 +111,12 @@ std::uint64_t CaptureField::read(std::string_view cell) {
   return read_unusual(cell);
 }
 
+void CaptureField::take_blurs(std::vector<Blur>& blurs, const CaptureField& beside) {
+  precision_.compare_with(beside.precision_);
+  const std::uint64_t rows = cells_ - std::exchange(taken_, cells_);
+  if (precision_.take(*format_, rows, blurs, is_result_ ? &Blur::y : &Blur::x)) lacks_digits_ = true;
+}
+
 std::uint64_t CaptureField::read_unusual(std::string_view cell) {
   if (cell.empty()) throw InputError(name_ + " is empty");
   if (cell.size() > longest_cell) refuse(cell, "is too long for a number");
@@ -143,6 +125,7 @@ std::uint64_t CaptureField::read_unusual(std::string_view cell) {
     return in_base(cell, digits, base);
   };
   if (has_prefix(cell, 'x') && (!format_ || cell.find_first_of("pP") == npos)) return code(cell.substr(2), 16);
+  if (format_ && digits_ < Digits::decimal && cell.find('.') != npos) return read_value(cell);
   // Verilog's 32'h3f800000.
   if (const std::size_t tick = cell.find('\''); tick != npos && tick + 2 < cell.size()) {
     const std::size_t base = std::string_view("bodh").find(lower(cell[tick + 1]));
@@ -281,18 +264,17 @@ Code CaptureField::nearest(std::string_view cell, std::string_view digits, bool 
   }
   const Rank rank = std::max<Rank>(static_cast<Rank>(wide), format.has_zero ? 0 : 1);
   const Code code = format.encode(negative, rank);
-  if (!exact && at.remainder == 0) return code;
-  if (!exact && !is_hex && rounded_decimals_ < 4096) {
-    ++rounded_decimals_;
-    short_decimals_ += last_digit_of(digits) > std::ldexp(4, parts_of(value).exponent + at.dropped) ? 1 : 0;
-  }
-  if (!is_result_) return code;
+  const bool is_value = exact ? *exact == format.magnitude(rank) : at.remainder == 0;
+  const Spelling spelling = is_hex ? Spelling{} : Spelling::of(digits);
+  if (!is_hex && digits_ != Digits::exact && error == std::errc())
+    precision_.add(cells_ - 1 - taken_, spelling, value, rank, is_value);
+  if (is_value || !is_result_) return code;
 
   // Rounding a result here could make a wrong one right, so it may differ from the value only as printing does.
   const Dyadic parts = format.dyadic(rank);
   const double distance = exact ? (*exact - format.magnitude(rank)).abs().to_double()
                                 : std::abs(value - std::ldexp(static_cast<double>(parts.significand), parts.exponent));
-  if (distance > (is_hex ? 0 : 0.99 * last_digit_of(digits))) {
+  if (distance > (is_hex ? 0 : 0.99 * spelling.last_digit())) {
     const std::size_t point = digits.find('.');
     if (point != npos && point + 4 == digits.size() && format.code_of(Rational::parse(digits) * 1000))
       refuse(cell,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <sraudit/oracle/format.hpp>
+#include <sraudit/adapters/capture_digits.hpp>
 #include <string>
 #include <string_view>
 
@@ -11,13 +11,11 @@ namespace sraudit {
 enum class Digits {
   undeclared,  ///< as `value`, but refused where it may be something else
   value,       ///< a decimal number
+  exact,       ///< the same, and not rounded in printing: no other value than the nearest is meant
   decimal,     ///< a code or a word in that base
   hex,
   binary,
 };
-
-/// A cell, shortened and in quotes, for a message.
-std::string quoted_cell(std::string_view cell);
 
 /// Reads the cells of one column of a capture, and keeps count of how they were spelled.
 class CaptureField {
@@ -41,8 +39,11 @@ class CaptureField {
   /// Whether it is shorter than some cell before it.
   bool ended_shorter() const { return last_width_ < greatest_width_; }
 
-  /// Whether most decimals that had to be rounded have too few digits to tell a value from its neighbors.
-  bool lacks_digits() const { return 2 * short_decimals_ > rounded_decimals_; }
+  /// Enters in `blurs` the cells since the last call, one to a row, that have too few digits to tell their value.
+  /// `beside` is the other column of values.
+  void take_blurs(std::vector<Blur>& blurs, const CaptureField& beside);
+  /// Whether there was such a cell.
+  bool lacks_digits() const { return lacks_digits_; }
 
   const std::string& name() const { return name_; }
   /// The end of a message that tells how to declare the base.
@@ -83,9 +84,10 @@ class CaptureField {
   std::uint64_t like_hex_ = 0;
   std::uint64_t long_ = 0;
   std::uint64_t like_rounded_ = 0;
-  /// The first decimals that are no values exactly, and those of them whose last digit spans more than four gaps.
-  std::uint64_t rounded_decimals_ = 0;
-  std::uint64_t short_decimals_ = 0;
+  PrintedPrecision precision_;
+  /// The cells before the last call of `take_blurs`.
+  std::uint64_t taken_ = 0;
+  bool lacks_digits_ = false;
   /// The length of every cell but the last, or 0 if they differ.
   std::size_t width_ = 0;
   std::size_t last_width_ = 0;

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <bit>
 #include <cctype>
-#include <cstring>
 #include <future>
+#include <sraudit/adapters/capture_cells.hpp>
 #include <sraudit/adapters/capture_field.hpp>
 #include <sraudit/adapters/text_lines.hpp>
 #include <sraudit/oracle/format_names.hpp>
@@ -16,6 +15,7 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 constexpr std::uint64_t most_title_lines = 1000;
+constexpr std::uint64_t most_lines_of_row = 100;
 constexpr std::array<std::string_view, 7> column_names{"x", "y", "bits", "seed", "offset", "call", "index"};
 
 std::string lowered(std::string_view text) {
@@ -24,98 +24,20 @@ std::string lowered(std::string_view text) {
   return lower;
 }
 
-/// Without spaces, no-break spaces, and the byte-order mark or the end-of-file mark of a joined file.
-std::string_view trimmed(std::string_view text) {
-  const auto is_plain = [](char letter) { return letter > ' ' && letter <= '~'; };
-  for (std::size_t size = 0;
-       size != text.size() && !text.empty() && !(is_plain(text.front()) && is_plain(text.back()));) {
-    size = text.size();
-    for (const std::string_view space : {" ", "\t", "\xc2\xa0", "\xef\xbb\xbf", "\x1a"}) {
-      while (text.starts_with(space)) text.remove_prefix(space.size());
-      while (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
-/// Splits a line that has no quotes, blanks or empty last cell, as nearly every line of a large capture is.
-bool split_plain(std::string_view line, char separator, std::vector<std::string_view>& cells) {
-  static_assert(std::endian::native == std::endian::little);
-  constexpr std::uint64_t each = 0x0101010101010101;
-  if (line.size() < 8) return false;
-  cells.clear();
-  const char* start = line.data();
-  // Eight letters at a time, of which the last eight may overlap those before them.
-  for (std::size_t done = 0; done < line.size(); done += 8) {
-    const std::size_t from = std::min(done, line.size() - 8);
-    std::uint64_t letters = 0;
-    std::memcpy(&letters, line.data() + from, 8);
-    const std::uint64_t ascii = letters & 0x7f * each;
-    const std::uint64_t separators = ~((ascii ^ separator * each) + 0x7f * each);
-    const std::uint64_t unprintable = ~(ascii + (0x7f - '"') * each) | (ascii + each) | letters;
-    for (auto marks = ((separators | unprintable) & 0x80 * each) >> 8 * (done - from); marks != 0; marks &= marks - 1) {
-      const char* letter = line.data() + done + std::countr_zero(marks) / 8;
-      if (*letter != separator || letter == start) return false;
-      cells.emplace_back(start, letter);
-      start = letter + 1;
-    }
-  }
-  cells.emplace_back(start, line.data() + line.size());
-  return !cells.back().empty();
-}
-
-/// Returns false if the line ends inside quotes. A space as the separator stands for any run of blanks.
-bool split(std::string_view line, char separator, std::vector<std::string_view>& cells) {
-  cells.clear();
-  const bool has_quotes = line.find('"') != npos;
-  for (std::size_t start = 0; start <= line.size();) {
-    if (separator == ' ') start = std::min(line.find_first_not_of(" \t", start), line.size());
-    std::size_t end = start;
-    // A spreadsheet keeps digits as text with ="0010".
-    const std::size_t open = has_quotes ? line.find_first_not_of(separator == '\t' ? " =" : " \t=", start) : npos;
-    const bool is_quoted = open != npos && line[open] == '"';
-    if (is_quoted) {
-      for (end = open; end < line.size() && line[end] == '"'; ++end) {
-        if (end = line.find('"', end + 1); end == npos) return false;
-      }
-    }
-    const std::size_t closed = end;
-    end = std::min(separator == ' ' ? line.find_first_of(" \t", end) : line.find(separator, end), line.size());
-    const bool is_all_quoted = is_quoted && trimmed(line.substr(closed, end - closed)).empty();
-    cells.push_back(
-        trimmed(is_all_quoted ? line.substr(open + 1, closed - open - 2) : line.substr(start, end - start)));
-    start = end + 1;
-  }
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return true;
-}
-
-/// A row whose first cell is a spreadsheet's #N/A, #VALUE! or ##### is no comment.
-bool is_comment(std::string_view line, char separator) {
-  line = trimmed(line);
-  if (line.starts_with('"')) line.remove_prefix(1);
-  if (!line.starts_with('#')) return line.starts_with("//");
-  const std::string_view cell = line.substr(0, line.find_first_of(std::string{separator, '"'}));
-  const bool is_error = cell.find(' ') == npos && (cell == "#N/A" || cell.ends_with('!') || cell.ends_with('?'));
-  const bool is_too_wide = cell.starts_with("###") && cell.find_first_not_of('#') == npos &&
-                           line.find_first_of("0123456789") != npos && separator != ' ';
-  return !is_error && !is_too_wide;
-}
-
 std::map<std::string, Digits> parse_digits(const std::string& text) {
   std::map<std::string, Digits> declared;
   std::vector<std::string_view> parts;
   const std::string lower = lowered(text);
-  split(lower, ',', parts);
+  split_cells(lower, ',', parts);
   for (const std::string_view part : parts) {
     const std::size_t equals = part.find('=');
-    constexpr std::array<std::string_view, 4> bases{"value", "decimal", "hex", "binary"};
+    constexpr std::array<std::string_view, 5> bases{"value", "exact", "decimal", "hex", "binary"};
     const auto* base = std::ranges::find(bases, part.substr(equals + 1));
     if (base == bases.end() || (equals != npos && std::ranges::count(column_names, part.substr(0, equals)) == 0)) {
       throw InputError(
-          fmt::format("--digits takes hex, binary, decimal or value, or a list such as "
+          fmt::format("--digits takes hex, binary, decimal, value or exact, or a list such as "
                       "x=hex,bits=decimal, not {}",
-                      quoted_cell(part)));
+                      quoted_text(part)));
     }
     const auto digits = static_cast<Digits>(base - bases.begin() + 1);
     if (equals != npos) {
@@ -143,9 +65,12 @@ class CaptureFile final : public RowSource {
   std::span<const Row> next() override {
     ahead_.valid() ? ahead_.get() : read_rows();
     std::swap(given_, rows_);
+    std::swap(given_blurs_, blurs_);
     if (!has_ended_) ahead_ = std::async(std::launch::async, [this] { read_rows(); });
     return given_;
   }
+
+  std::span<const Blur> blurs() const override { return given_blurs_; }
 
   std::vector<std::string> notes() const override {
     std::vector<std::string> notes;
@@ -153,9 +78,10 @@ class CaptureFile final : public RowSource {
       if (used.member == &Row::word && used.field.is_bare()) notes.emplace_back("the words were read as decimal");
       if (used.field.lacks_digits()) {
         notes.push_back(fmt::format(
-            "{} has too few digits to tell neighboring values apart: if they were rounded in printing, as by %g or %f, "
-            "a right kernel can fail. Write codes, or more digits",
-            used.field.name()));
+            "{} has too few digits to tell neighboring values apart, so a row counts against the kernel only if no "
+            "value that prints alike explains it: write codes or more digits, or add --digits {}=exact if none were "
+            "lost",
+            used.field.name(), used.field.name()));
       }
     }
     if (commented_rows_ > 0) {
@@ -198,6 +124,9 @@ class CaptureFile final : public RowSource {
       while (!has_ended_ && rows_.size() < 8 * batch) read_line();
       if (has_ended_) check_whole_file();
     });
+    blurs_.clear();
+    used_[0].field.take_blurs(blurs_, used_[1].field);
+    used_[1].field.take_blurs(blurs_, used_[0].field);
   }
 
   std::size_t place_of(std::string_view name) const {
@@ -212,7 +141,7 @@ class CaptureFile final : public RowSource {
       // NumPy writes the header as a comment.
       const std::string text = lowered(line->substr(std::min(line->find_first_not_of("#/ "), line->size())));
       for (const char separator : {',', ';', '\t', '|', ' '}) {
-        if (!split(text, separator, cells_) || std::ranges::count(cells_, "x") == 0) continue;
+        if (!split_cells(text, separator, cells_) || std::ranges::count(cells_, "x") == 0) continue;
         // A title such as "x and y" has words that are no columns.
         const auto is_known = [](std::string_view cell) { return std::ranges::count(column_names, cell) > 0; };
         if (separator == ' ' &&
@@ -229,7 +158,7 @@ class CaptureFile final : public RowSource {
         choose_columns();
         return;
       }
-      if (!first_row && trimmed(*line).starts_with("0x")) first_row = lines_->number();
+      if (!first_row && trimmed_cell(*line).starts_with("0x")) first_row = lines_->number();
     }
     has_ended_ = true;
     throw InputError("it lacks " + lacking);
@@ -266,17 +195,19 @@ class CaptureFile final : public RowSource {
     for (const Label& label : labels_) least_cells_ = std::max(least_cells_, label.place + 1);
   }
 
-  /// A cell in quotes may hold line ends, but not what looks like a further row.
-  void split_over_lines(std::string_view first) {
+  /// A cell in quotes may hold line ends, but not what looks like a further row. Returns the lines as one.
+  std::string_view split_over_lines(std::string_view first) {
     const std::uint64_t start = lines_->number();
     joined_ = first;
     for (bool is_closed = false; !is_closed;) {
       const auto line = lines_->next();
-      if (!line || joined_.size() > TextLines::longest_line || looks_like_row(line->substr(0, line->find('"'))))
+      if (!line || lines_->number() - start >= most_lines_of_row || joined_.size() > TextLines::longest_line ||
+          looks_like_row(line->substr(0, line->find('"'))))
         throw InputError(fmt::format("a quote that opens on line {} is not closed", start));
       joined_.append("\n").append(*line);
-      is_closed = line->find('"') != npos && split(joined_, separator_, cells_);
+      is_closed = line->find('"') != npos && split_cells(joined_, separator_, cells_);
     }
+    return joined_;
   }
 
   bool looks_like_row(std::string_view text) const {
@@ -286,7 +217,7 @@ class CaptureFile final : public RowSource {
   }
 
   void read_line() {
-    const auto line = lines_->next();
+    auto line = lines_->next();
     has_ended_ = !line;
     if (has_ended_ || line->empty()) return;
     const std::uint64_t number = lines_->number();
@@ -294,7 +225,7 @@ class CaptureFile final : public RowSource {
       if (looks_like_row(*line) && commented_rows_++ == 0) first_commented_row_ = number;
       return;
     }
-    if (!split_plain(*line, separator_, cells_) && !split(*line, separator_, cells_)) split_over_lines(*line);
+    if (!split_cells(*line, separator_, cells_)) line = split_over_lines(*line);
     if (cells_.empty()) return;
     const std::size_t x = used_.front().place;
     if (cells_.size() == header_.size() && cells_[x].size() == 1 && std::ranges::equal(cells_, header_, {}, lowered))
@@ -302,7 +233,7 @@ class CaptureFile final : public RowSource {
     // The rule under the header of a printed table.
     if (count_ == 0 && line->find("--") != npos && line->find_first_not_of("-+|:,; \t") == npos) return;
     if (cells_.size() < least_cells_ || cells_.size() > header_.size()) {
-      throw InputError(fmt::format("{} has {} cell{}, and the header has {}: {}", quoted_cell(*line), cells_.size(),
+      throw InputError(fmt::format("{} has {} cell{}, and the header has {}: {}", quoted_text(*line), cells_.size(),
                                    cells_.size() == 1 ? "" : "s", header_.size(),
                                    cells_.size() > header_.size() ? "quote a cell that holds the separator"
                                    : lines_->is_unended()         ? "the file is cut short"
@@ -334,7 +265,7 @@ class CaptureFile final : public RowSource {
       throw InputError(
           fmt::format("the column {0} says {1}, and --{0} is {2}: keep only the rows of one cast, or "
                       "rename the column",
-                      header_[label.place], quoted_cell(cell), label.format->name));
+                      header_[label.place], quoted_text(cell), label.format->name));
     }
     label.agreed = cell;
   }
@@ -345,7 +276,7 @@ class CaptureFile final : public RowSource {
     if (last->field.ended_short() || (last->field.ended_shorter() && is_far(row))) {
       throw InputError(
           fmt::format("the file looks cut short: {} is {}, shorter than in other rows. If it is whole, end the line",
-                      last->field.name(), quoted_cell(cells_.back())));
+                      last->field.name(), quoted_text(cells_.back())));
     }
     may_be_cut_ = true;
   }
@@ -405,6 +336,8 @@ class CaptureFile final : public RowSource {
   std::string joined_;
   std::vector<Row> rows_;
   std::vector<Row> given_;
+  std::vector<Blur> blurs_;
+  std::vector<Blur> given_blurs_;
   bool has_ended_ = false;
 
   std::uint64_t count_ = 0;

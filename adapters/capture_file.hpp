@@ -9,8 +9,8 @@ namespace sraudit {
 struct CaptureRequest {
   /// "-" is standard input.
   std::string path;
-  /// The base of cells that have no prefix: hex, binary, decimal or value for x, y, bits and seed, or COLUMN=BASE for
-  /// one column, with commas between them. Empty refuses such cells where they are ambiguous.
+  /// The base of cells that have no prefix: hex, binary, decimal, value or exact for x, y, bits and seed, or
+  /// COLUMN=BASE for one column, with commas between them. Empty refuses such cells where they are ambiguous.
   std::string digits;
   /// How many rows there must be.
   std::optional<std::uint64_t> rows;

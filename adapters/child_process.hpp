@@ -28,6 +28,8 @@ class ChildProcess {
   bool has_ended() const { return has_ended_; }
   /// How it ended, as in "exits with status 3".
   std::string ending();
+  /// After `ending`: whether that was an exit with the status 0.
+  bool has_succeeded() const { return status_ == 0; }
   /// The last few kilobytes of its standard error.
   const std::string& errors() const { return errors_; }
 

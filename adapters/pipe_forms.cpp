@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 #include <sraudit/adapters/arrays.hpp>
+#include <sraudit/adapters/text_lines.hpp>
 
 namespace sraudit {
 namespace {
@@ -26,6 +26,7 @@ class BinaryForm final : public PipeForm {
     std::vector<std::string_view> pieces{{reinterpret_cast<const char*>(header_.data()), sizeof header_}};
     for (const Array& input : inputs_) pieces.emplace_back(input.of(call).as<char>(), bytes_of(input));
     arrived_ = expected_ = 0;
+    looks_whole_ = false;
     for (const Array& output : outputs_) expected_ += bytes_of(output);
     return pieces;
   }
@@ -42,7 +43,7 @@ class BinaryForm final : public PipeForm {
     }
     const char* next = received.data();
     for (const Array& output : outputs_) {
-      std::memcpy(output.of(call_).data, next, bytes_of(output));
+      std::copy_n(next, bytes_of(output), output.of(call_).as<char>());
       next += bytes_of(output);
     }
     received.erase(0, expected_ + end_mark.size());
@@ -109,7 +110,7 @@ class TextForm final : public PipeForm {
     received.erase(0, first);
     if (is_whole && row_ < rows())
       throw KernelError(fmt::format("answers with too few rows\nIt ends its answer after {}.", extent()));
-    if (!is_whole && received.size() > longest_line)
+    if (!is_whole && received.size() > TextLines::longest_line)
       throw KernelError("writes a line without end\nIt starts with " + quoted_output(received) + ".");
     return is_whole;
   }
@@ -121,8 +122,6 @@ class TextForm final : public PipeForm {
   }
 
  private:
-  static constexpr std::size_t longest_line = std::size_t{1} << 20;
-
   std::size_t rows() const { return groups_ + (has_last_row_ ? 1 : 0); }
 
   /// The entries [first, last) of an array in a row. Those of the whole call are in the row after the last group's.
@@ -214,12 +213,6 @@ std::string_view trimmed(std::string_view line) {
   return line;
 }
 
-std::string quoted_output(std::string_view text) {
-  constexpr std::size_t most = 120;
-  std::string shown = "'";
-  for (const char letter : text.substr(0, most))
-    shown += letter >= ' ' && letter <= '~' ? std::string(1, letter) : fmt::format("\\x{:02x}", letter & 0xff);
-  return shown + (text.size() > most ? "'..." : "'");
-}
+std::string quoted_output(std::string_view text) { return quoted_text(text, 120); }
 
 }  // namespace sraudit

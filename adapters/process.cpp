@@ -45,7 +45,7 @@ class Conversation {
     const std::string advice = "\nIt must first write and flush the line 'sraudit text' or 'sraudit binary'." + seen;
     if (child_.has_ended()) {
       const std::string ending = child_.ending();
-      throw KernelError(ending + " before its greeting" + (ending.ends_with(" 0") ? advice : ""));
+      throw KernelError(ending + " before its greeting" + (child_.has_succeeded() ? advice : ""));
     }
     if (comes_at_end_of_input(greeted))
       throw KernelError("buffers its output\nIts greeting came only once its input was closed: flush after it.");

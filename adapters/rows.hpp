@@ -21,6 +21,19 @@ struct Row {
   std::uint64_t line = 0;
 };
 
+/// What is not known of a row whose numbers were printed with too few digits.
+struct Blur {
+  /// How many magnitudes below and above the row's own print as it does. Those above a zero may have either sign.
+  struct Reach {
+    Rank below = 0;
+    Rank above = 0;
+
+    explicit operator bool() const { return below != 0 || above != 0; }
+  };
+  Reach x;
+  Reach y;
+};
+
 /// The columns that a capture may leave out.
 struct RowColumns {
   bool call = false;
@@ -38,6 +51,8 @@ class RowSource {
   virtual RowColumns columns() const = 0;
   /// The next rows, and none at the end. Throws InputError.
   virtual std::span<const Row> next() = 0;
+  /// One for each of the rows that `next` gave last, or none if those are known exactly.
+  virtual std::span<const Blur> blurs() const { return {}; }
   /// After the end: what a reader of the verdict should know of how the rows were read.
   virtual std::vector<std::string> notes() const { return {}; }
 };

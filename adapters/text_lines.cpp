@@ -1,5 +1,6 @@
 #include <sraudit/adapters/text_lines.hpp>
 
+#include <fmt/format.h>
 #include <cerrno>
 #include <cstring>
 #include <sraudit/oracle/input_error.hpp>
@@ -7,17 +8,22 @@
 namespace sraudit {
 namespace {
 
-constexpr std::size_t block = std::size_t{1} << 17;
+constexpr std::size_t block = std::size_t{1} << 16;
 
 int leave_open(std::FILE* /*file*/) { return 0; }
 int close_file(std::FILE* file) { return std::fclose(file); }
 
 }  // namespace
 
+std::string quoted_text(std::string_view text, std::size_t most) {
+  std::string shown = "'";
+  for (const char letter : text.substr(0, most))
+    shown += letter >= ' ' && letter <= '~' ? std::string(1, letter) : fmt::format("\\x{:02x}", letter & 0xff);
+  return shown + (text.size() > most ? "'..." : "'");
+}
+
 TextLines::TextLines(const std::string& path)
-    : file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"), path == "-" ? leave_open : close_file),
-      buffer_(longest_line + 4 * block),
-      unread_(buffer_.data(), buffer_.data()) {
+    : file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"), path == "-" ? leave_open : close_file) {
   if (!file_) throw InputError(std::string("cannot be opened: ") + std::strerror(errno));
   refill();
   if (unread_.starts_with("\xff\xfe") || unread_.starts_with("\xfe\xff")) {
@@ -44,14 +50,16 @@ std::size_t TextLines::read(char* into, std::size_t most) {
 }
 
 bool TextLines::refill() {
-  std::memmove(buffer_.data(), unread_.data(), unread_.size());
+  // Two bytes of UTF-16 make at most three of UTF-8, and a few may be left from the last block.
+  std::size_t room = from_utf16_ ? 2 * (undecoded_.size() + block) : block;
+  if (!unread_.empty()) std::memmove(buffer_.data(), unread_.data(), unread_.size());
+  if (buffer_.size() < unread_.size() + room) buffer_.resize(unread_.size() + room);
   char* const start = buffer_.data() + unread_.size();
   char* end = start;
   if (from_utf16_) {
     undecoded_.append(start, read(start, block));
     char* source = undecoded_.data();
     std::size_t left = undecoded_.size();
-    std::size_t room = 3 * block;
     iconv(from_utf16_.get(), &source, &left, &end, &room);
     undecoded_.erase(0, undecoded_.size() - left);
     if (end == start && left > 0) throw InputError("the UTF-16 text is damaged or cut short");

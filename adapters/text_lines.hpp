@@ -11,6 +11,9 @@
 
 namespace sraudit {
 
+/// The start of a text from outside, in quotes and safe to show.
+std::string quoted_text(std::string_view text, std::size_t most = 40);
+
 /// The lines of a file or a pipe, in UTF-8. A byte-order mark may declare UTF-16, and lines end in LF, CRLF or CR.
 class TextLines {
  public:

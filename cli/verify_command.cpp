@@ -36,7 +36,7 @@ Command verify_command() {
   // clang-format off
   const std::vector<Option> capture{
     {"CAPTURE", "", "A CSV file, or - for standard input: x, y and, as the kernel has them, bits, seed, offset, call, index", Option::Use::required},
-    {"--digits", "BASE", "What cells without 0x are: hex, binary or decimal codes, or value; COLUMN=BASE,... for single columns"},
+    {"--digits", "BASE", "What cells without 0x are: hex, binary or decimal codes, value, or exact for values that lost no digits in printing; COLUMN=BASE,... for single columns"},
     {"--rows", "N", "How many rows there must be, as 'sraudit vectors' states"},
     {"--op", "OP", "Only cast"},
   };

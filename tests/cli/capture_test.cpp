@@ -125,6 +125,9 @@ TEST_F(Captures, ADamagedLineIsRefusedWithItsCause) {
   }
   EXPECT_THAT(refusal("x,bits,y,note\n0x0,0x0,0x0,\"open\n0x0,0x0,0x1,\n0x0,0x0,0x0,shut\"\n"),
               HasSubstr("opens on line 2"));
+  EXPECT_THAT(refusal("x,bits,y,note\n0x0,0x0,0x0,\"open" + std::string(200, '\n') + "shut\"\n"),
+              HasSubstr("opens on line 2"));
+  EXPECT_THAT(refusal("x,bits,y\n0x0,0x0,0x0,\"a\n" + std::string(300'000, 'b') + "\"\n"), HasSubstr("'0x0,0x0,0x0,"));
   EXPECT_THAT(refusal("x,bits,y\n1.5,0x0,1.5\n2.0,0x0,2\n12.5,0x0,12"), HasSubstr("line 4: the file looks cut short"));
   EXPECT_THAT(refusal("0x0,0x0,0x1\n" + start), HasSubstr("after a row, on line 1"));
   EXPECT_THAT(refusal("to,x,bits,y\ne5m2,0x0,0x0,0x0\n"), HasSubstr("line 2: the column to says 'e5m2'"));

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <climits>
+#include <set>
+#include <sraudit/adapters/rows.hpp>
+#include <string_view>
+
+/// How much of a value its printed digits tell.
+namespace sraudit {
+
+Dyadic parts_of(double magnitude);
+
+/// How a decimal is written. A digit's place is its power of ten.
+struct Spelling {
+  /// Of digits with an optional point and exponent, and no sign.
+  static Spelling of(std::string_view decimal);
+
+  /// The places of the first and last digits that are not zero. For zero, both are that of the last digit.
+  int first = 0;
+  int last = 0;
+  /// The place of the last digit.
+  int printed = 0;
+  bool is_scientific = false;
+  /// It ends in zeros that only a fixed number of digits accounts for, as 1.50 does and 1.0 does not.
+  bool is_padded = false;
+
+  /// The worth of the last digit. Zeros at the end, past the third digit, may only be filling.
+  double last_digit() const;
+};
+
+/// The precision that a column of decimals evidently has: so many digits, as with %g, or so many places, as with %f.
+/// A column that shows no sign of rounding, such as 0.1, 1.5 and 5.25, stands for its nearest values alone.
+class PrintedPrecision {
+ public:
+  /// `rank` is that of the nearest value, and `is_exact` says that the decimal is that value.
+  void add(std::size_t row, const Spelling& spelling, double magnitude, Rank rank, bool is_exact);
+
+  /// A few decimals may show no sign of rounding but that the column beside them is padded to the same place.
+  void compare_with(const PrintedPrecision& other) {
+    if (other.is_padded_ && other.place_ == place_) is_rounded_ = is_place_fixed_ = true;
+  }
+
+  /// For each decimal that was added since the last call and that other values print as too, sets its row's member
+  /// of `blurs`, which then has `rows` entries. Returns whether there was one.
+  bool take(const Format& format, std::size_t rows, std::vector<Blur>& blurs, Blur::Reach Blur::* member);
+
+ private:
+  struct Cell {
+    std::size_t row;
+    double magnitude;
+    Rank rank;
+    int first;
+    bool is_scientific;
+  };
+
+  /// The place of the last digit that the cell could have had. Empty if it had all that it needs.
+  std::optional<int> finest_place(const Cell& cell) const;
+
+  std::vector<Cell> cells_;
+  /// The most significant digits of a plain cell and of one with an exponent. A spreadsheet gives the latter fewer.
+  std::array<int, 2> digits_{};
+  /// The finest place of a plain cell, the first place of a cell that has it, and whether larger or smaller ones do.
+  int place_ = INT_MAX;
+  int first_with_place_ = 0;
+  bool is_place_fixed_ = false;
+  bool is_padded_ = false;
+  bool is_rounded_ = false;
+  /// The first few values that no cell is exactly.
+  std::set<Rank> inexact_;
+};
+
+}  // namespace sraudit
