@@ -83,9 +83,10 @@ void read_key(const Parsed& json, const std::string& name, T& value) try {
 template <class T>
 void read_elements(const Parsed& json, T& values) {
   require(json.is_array(), "is not an array");
-  if constexpr (is_a<T, std::vector>) values.resize(json.size());
-  require(values.size() == json.size(), "has the wrong length");
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  if constexpr (!is_a<T, std::vector>) require(values.size() == json.size(), "has the wrong length");
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    // One by one, as a long array of anything else is not worth the memory of as many results.
+    if constexpr (is_a<T, std::vector>) values.emplace_back();
     try {
       read(json[i], values[i]);
     } catch (Damage& damage) {
@@ -132,6 +133,22 @@ void read(const Parsed& json, T& value) {
   }
 }
 
+/// A result is nested 10 deep. The parser has no limit of its own, and takes 80 bytes for each bracket.
+constexpr int deepest = 64;
+
+bool is_too_deep(std::string_view text) {
+  std::ptrdiff_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size() && depth <= deepest; ++i) {
+    const char letter = text[i];
+    if (letter == '\\') ++i;
+    if (letter == '"') in_string = !in_string;
+    if (!in_string && (letter == '[' || letter == '{')) ++depth;
+    if (!in_string && (letter == ']' || letter == '}')) --depth;
+  }
+  return depth > deepest;
+}
+
 }  // namespace
 
 std::string to_json(const Result& result) { return document(shareable(result)); }
@@ -142,6 +159,7 @@ std::variant<Result, SuiteResult> any_result_from_json(std::string_view text) {
   const auto refuse = [](const std::string& why) {
     return std::invalid_argument("not the result of an audit: " + why);
   };
+  if (is_too_deep(text)) throw refuse(fmt::format("it is nested more than {} deep", deepest));
   try {
     const Parsed json = Parsed::parse(text);
     std::string schema;

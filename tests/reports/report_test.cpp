@@ -51,6 +51,13 @@ TEST(Json, RefusesWhatIsNotAResult) {
   }
 }
 
+TEST(Json, RefusesDeepNestingButNotBracketsInText) {
+  const std::string brackets(100, '[');
+  EXPECT_THAT([&] { result_from_json(brackets); },
+              testing::ThrowsMessage<std::invalid_argument>(HasSubstr("nested more than 64 deep")));
+  EXPECT_EQ(result_from_json(to_json(Result{.kernel = '"' + brackets})).kernel, '"' + brackets);
+}
+
 TEST(Text, KeepsAKernelsNameFromMovingTheCursor) {
   const std::string text = to_text(example());
   EXPECT_THAT(text, testing::StartsWith("FAIL  evil [2J \""));
