@@ -1,5 +1,6 @@
 #include <sraudit/reports/html.hpp>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <ranges>
 #include <sraudit/reports/page_parts.hpp>
@@ -34,13 +35,10 @@ void add_bias_numbers(std::vector<KeyNumber>& numbers, const Result& result) {
 }
 
 std::vector<KeyNumber> key_numbers(const Result& result) {
-  const std::string signature = with_arrow(signature_text(result));
-  const std::size_t comma = signature.rfind(", ");
-  std::vector<KeyNumber> numbers{{"Rounds", signature.substr(0, comma), signature.substr(comma + 2)}};
+  std::vector<KeyNumber> numbers{{"Rounds", with_arrow(formats_text(result)), randomness_text(result)}};
   add_bias_numbers(numbers, result);
-  const std::string counts = tally(result);
-  const std::size_t first = std::min(counts.find(", "), counts.size());
-  numbers.push_back({"Checks", counts.substr(0, first), counts.substr(std::min(first + 2, counts.size()))});
+  if (const std::vector<std::string> counts = tally(result); !counts.empty())
+    numbers.push_back({"Checks", counts.front(), fmt::format("{}", fmt::join(counts.begin() + 1, counts.end(), ", "))});
   const std::size_t colon = result.coverage.find(": ");
   numbers.push_back(
       {"Evidence", result.coverage.empty() ? "partial" : result.coverage.substr(0, colon),
@@ -69,15 +67,8 @@ Html findings_section(const Result& result, std::string_view prefix, bool with_f
         ++unshown;
         continue;
       }
-      std::vector<Labelled> lines = finding_lines(finding);
-      const std::string witness = finding.witness ? witness_text(*finding.witness) : "";
-      if (finding.expected.find(witness) == std::string::npos) {
-        const auto is_advice = [](const Labelled& line) {
-          return line.label.starts_with("to ") || line.label == "replay";
-        };
-        lines.insert(std::ranges::find_if(lines, is_advice), {"witness", witness});
-      }
-      if (!finding.traceback.empty()) lines.push_back({"traceback", finding.traceback});
+      std::vector<Labelled> lines = finding_lines(finding, true);
+      if (!finding.traceback.empty()) lines.push_back({"traceback", finding.traceback, Labelled::Kind::traceback});
       room.put(cards, markup(R"(<article class="finding"><span class="mark fail">{}</span><h3>{}</h3>{}{}</article>)"
                              "\n",
                              check.id, statement(check, finding), labelled_list(lines),

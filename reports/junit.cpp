@@ -1,7 +1,6 @@
 #include <sraudit/reports/junit.hpp>
 
 #include <fmt/format.h>
-#include <algorithm>
 #include <pugixml.hpp>
 #include <sraudit/reports/phrases.hpp>
 #include <sraudit/reports/shareable.hpp>
@@ -15,17 +14,19 @@ using namespace detail;
 
 /// XML 1.0 cannot hold control characters, U+FFFE or U+FFFF, even escaped.
 std::string legal(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
+  text = plain_lines(std::move(text));
   for (std::size_t at = 0; (at = text.find("\xef\xbf", at)) != std::string::npos; at += 2) {
     if (text[at + 2] == '\xbe' || text[at + 2] == '\xbf') text[at + 2] = '\xbd';
   }
   return text;
 }
 
-pugi::xml_node add(pugi::xml_node parent, const char* name, std::initializer_list<Labelled> attributes,
+using Attribute = std::pair<const char*, std::string>;
+
+pugi::xml_node add(pugi::xml_node parent, const char* name, std::initializer_list<Attribute> attributes,
                    const std::string& text = {}) {
   pugi::xml_node node = parent.append_child(name);
-  for (const auto& [key, value] : attributes) node.append_attribute(key.c_str()) = legal(value).c_str();
+  for (const auto& [key, value] : attributes) node.append_attribute(key) = legal(value).c_str();
   if (!text.empty()) node.text() = legal(text).c_str();
   return node;
 }
@@ -43,7 +44,7 @@ std::string findings_text(const Check& check) {
   std::string text;
   for (const Finding& finding : check.findings) {
     text += finding.message + "\n";
-    for (const auto& [label, value] : finding_lines(finding)) text += fmt::format("  {}: {}\n", label, value);
+    for (const Labelled& line : finding_lines(finding)) text += fmt::format("  {}: {}\n", line.label, line.text);
     text += finding.traceback + "\n";
   }
   return text;

@@ -72,8 +72,7 @@ std::string signed_name(std::string_view name) {
 
 /// A fence longer than any run of backticks inside.
 std::string code_block(const std::string& text) {
-  std::string code = clipped(text, 4000);
-  std::ranges::replace_if(code, [](unsigned char letter) { return letter != '\n' && std::iscntrl(letter) != 0; }, ' ');
+  const std::string code = plain_lines(clipped(text, 4000));
   std::string fence = "```";
   while (code.find(fence) != std::string::npos) fence += '`';
   return fmt::format("{0}\n{1}\n{0}\n", fence, code);
@@ -81,9 +80,8 @@ std::string code_block(const std::string& text) {
 
 std::string list_of(const std::vector<Labelled>& lines) {
   std::string text;
-  for (const auto& [label, value] : lines | std::views::take(100)) {
-    if (label == "replay") continue;
-    if ((label == "to accept" || label == "command") && value.find('`') == std::string::npos) {
+  for (const auto& [label, value, kind] : lines | std::views::take(100)) {
+    if (kind != Labelled::Kind::prose && value.find('`') == std::string::npos) {
       text += fmt::format("- **{}:** `{}`\n", label, one_line(clipped(value, 2000)));
       continue;
     }
@@ -101,7 +99,10 @@ void add_findings(std::vector<std::string>& blocks, const Result& result, std::s
   for (const Check& check : result.checks) {
     for (const Finding& finding : check.findings) {
       blocks.push_back(fmt::format("{} {}: {}\n", level, markdown_text(check.id), markdown_text(finding.message)));
-      blocks.push_back(list_of(finding_lines(finding)));
+      std::vector<Labelled> lines = finding_lines(finding);
+      // A block of its own has a button to copy it.
+      std::erase_if(lines, [](const Labelled& line) { return line.kind == Labelled::Kind::command; });
+      blocks.push_back(list_of(lines));
       for (const std::string& code : {finding.replay, finding.traceback}) {
         if (!code.empty()) blocks.push_back(code_block(code));
       }
@@ -118,16 +119,8 @@ std::string folded_provenance(const std::map<std::string, std::string>& provenan
 std::string matrix_table(const SuiteResult& suite) {
   const Matrix matrix(suite);
   if (matrix.columns.size() > 100) return {};
-  std::vector<std::vector<std::string>> rows(matrix.kernels.size() + 1,
-                                             std::vector<std::string>(matrix.columns.size() + 1));
+  auto rows = matrix.table(suite, markdown_text, signed_name);
   rows.front().front() = "Kernel";
-  std::ranges::transform(matrix.columns, rows.front().begin() + 1, markdown_text);
-  for (const auto& [at, cases] : matrix.cases) {
-    std::vector<std::string>& row = rows[at.first + 1];
-    row.front() = markdown_text(matrix.kernels[at.first]);
-    std::string& cell = row[at.second + 1];
-    for (const std::size_t i : cases) cell += (cell.empty() ? "" : ", ") + signed_name(name_of(suite.cases[i].outcome));
-  }
   return markdown_table(rows);
 }
 

@@ -34,11 +34,11 @@ Html mark(std::string_view name) {
 
 Html labelled_list(const std::vector<Labelled>& lines, std::string_view style) {
   Html items;
-  for (const auto& [label, text] : lines | std::views::take(100)) {
-    const Html value = label == "replay" || label == "command" ? markup(R"(<code class="command">{}</code>)", text)
-                       : label == "traceback"                  ? markup("<pre>{}</pre>", text)
-                       : label == "to accept"                  ? markup("<code>{}</code>", text)
-                                                               : markup("{}", text);
+  for (const auto& [label, text, kind] : lines | std::views::take(100)) {
+    const Html value = kind == Labelled::Kind::command     ? markup(R"(<code class="command">{}</code>)", text)
+                       : kind == Labelled::Kind::traceback ? markup("<pre>{}</pre>", text)
+                       : kind == Labelled::Kind::options   ? markup("<code>{}</code>", text)
+                                                           : markup("{}", text);
     items += markup("<dt>{}</dt><dd>{}</dd>", clipped(label, 200), value);
   }
   if (lines.size() > 100) items += markup("<dt></dt><dd>and {} more, in the JSON result</dd>", lines.size() - 100);

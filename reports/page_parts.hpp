@@ -22,7 +22,7 @@ Html verdict_heading(Verdict verdict, std::string_view subject);
 std::string with_arrow(std::string formats);
 /// A verdict or an outcome with its sign and colour.
 Html mark(std::string_view name);
-/// The first 100 lines. Those labelled as commands are set as such.
+/// The first 100 lines.
 Html labelled_list(const std::vector<Labelled>& lines, std::string_view style = {});
 /// The first row is the head, and the first cell of each row names it.
 Html plain_table(const std::vector<std::vector<std::string>>& rows);

@@ -10,12 +10,6 @@
 namespace sraudit::detail {
 namespace {
 
-std::string randomness_text(const std::string& random) {
-  if (random == "bits:1") return "1 random bit";
-  if (random.starts_with("bits:")) return random.substr(5) + " random bits";
-  return random == "hidden" ? "hidden generator" : "seeded";
-}
-
 void add_regions(std::vector<Labelled>& lines, const Result& result) {
   std::string label = "Behaviour";
   for (std::size_t i = 0; i < result.regions.size(); ++i) {
@@ -61,6 +55,21 @@ std::string sentence(std::string text) {
   return text.ends_with('.') || text.ends_with('?') ? text : text + ".";
 }
 
+/// "x = 1.5 (0x3fc0), word 0x3".
+std::string witness_text(const Witness& witness) {
+  std::vector<std::string> parts;
+  if (!witness.code.empty()) parts.push_back(fmt::format("x = {} ({})", witness.value, witness.code));
+  if (!witness.operands.empty())
+    parts.push_back(fmt::format("with the operand{} {}", witness.operands.size() == 1 ? "" : "s",
+                                fmt::join(witness.operands, " and ")));
+  const auto add = [&](std::string_view name, const auto& value) {
+    if (value) parts.push_back(fmt::format("{} {}", name, *value));
+  };
+  add("word", witness.word), add("seed", witness.seed), add("offset", witness.offset);
+  add("index", witness.index), add("in a call of", witness.length), add("line", witness.line);
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 std::size_t place_of(const std::string& name, std::vector<std::string>& names,
                      std::map<std::string, std::size_t>& places) {
   const auto [entry, is_new] = places.emplace(name, names.size());
@@ -83,10 +92,23 @@ std::string one_line(std::string text) {
   return text;
 }
 
-std::string signature_text(const Result& result) {
-  return fmt::format("{}{} -> {}, {}", result.operation == "cast" ? "" : result.operation + ", ", result.from,
-                     result.to, randomness_text(result.random));
+std::string plain_lines(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter != '\n' && std::iscntrl(letter) != 0; }, ' ');
+  return text;
 }
+
+std::string formats_text(const Result& result) {
+  return fmt::format("{}{} -> {}", result.operation == "cast" ? "" : result.operation + ", ", result.from, result.to);
+}
+
+std::string randomness_text(const Result& result) {
+  const std::string& random = result.random;
+  if (random == "bits:1") return "1 random bit";
+  if (random.starts_with("bits:")) return random.substr(5) + " random bits";
+  return random == "hidden" ? "hidden generator" : "seeded";
+}
+
+std::string signature_text(const Result& result) { return formats_text(result) + ", " + randomness_text(result); }
 
 std::string statement(const Check& check, const Finding& finding) {
   // That check's message starts with a bare amount.
@@ -110,7 +132,7 @@ std::string headline(const Result& result) {
                               open->id, open->summary.empty() ? "" : ": ", open->summary));
 }
 
-std::string tally(const Result& result) {
+std::vector<std::string> tally(const Result& result) {
   std::vector<std::string> parts;
   for (const auto& [verdict, word] : {std::pair(Verdict::fail, "failed"),
                                       {Verdict::inconclusive, "inconclusive"},
@@ -119,7 +141,7 @@ std::string tally(const Result& result) {
     if (const auto count = std::ranges::count(result.checks, verdict, &Check::verdict))
       parts.push_back(fmt::format("{} {}", count, word));
   }
-  return fmt::format("{}", fmt::join(parts, ", "));
+  return parts;
 }
 
 std::string quantity_text(const Quantity& quantity, const std::optional<Bounds>& interval) {
@@ -146,27 +168,15 @@ std::vector<Labelled> behaviour_lines(const Result& result) {
   return with_text(std::move(lines));
 }
 
-std::vector<Labelled> finding_lines(const Finding& finding) {
+std::vector<Labelled> finding_lines(const Finding& finding, bool with_witness) {
+  const std::string witness = with_witness && finding.witness ? witness_text(*finding.witness) : "";
   return with_text({{"expected", finding.expected},
                     {"observed", finding.observed},
                     {"where", finding.extent},
+                    {"witness", finding.expected.find(witness) == std::string::npos ? witness : ""},
                     {"to fix", finding.fix},
-                    {"to accept", finding.accept},
-                    {"replay", finding.replay}});
-}
-
-std::string witness_text(const Witness& witness) {
-  std::vector<std::string> parts;
-  if (!witness.code.empty()) parts.push_back(fmt::format("x = {} ({})", witness.value, witness.code));
-  if (!witness.operands.empty())
-    parts.push_back(fmt::format("with the operand{} {}", witness.operands.size() == 1 ? "" : "s",
-                                fmt::join(witness.operands, " and ")));
-  const auto add = [&](std::string_view name, const auto& value) {
-    if (value) parts.push_back(fmt::format("{} {}", name, *value));
-  };
-  add("word", witness.word), add("seed", witness.seed), add("offset", witness.offset);
-  add("index", witness.index), add("in a call of", witness.length), add("line", witness.line);
-  return fmt::format("{}", fmt::join(parts, ", "));
+                    {"to accept", finding.accept, Labelled::Kind::options},
+                    {"replay", finding.replay, Labelled::Kind::command}});
 }
 
 std::vector<Labelled> closing_lines(const Result& result) {
@@ -186,7 +196,8 @@ std::vector<Labelled> closing_lines(const Result& result) {
 std::vector<Labelled> provenance_lines(const std::map<std::string, std::string>& provenance) {
   std::vector<Labelled> lines;
   lines.reserve(provenance.size());
-  for (const auto& [key, value] : provenance) lines.push_back({key, value});
+  for (const auto& [key, value] : provenance)
+    lines.push_back({key, value, key == "command" ? Labelled::Kind::command : Labelled::Kind::prose});
   std::ranges::stable_partition(
       lines, [](const Labelled& line) { return line.label == "command" || line.label.starts_with("user."); });
   return with_text(std::move(lines));
@@ -194,10 +205,9 @@ std::vector<Labelled> provenance_lines(const std::map<std::string, std::string>&
 
 SuiteCase case_of(const Result& result) {
   using enum SuiteCase::Outcome;
-  const std::string column = signature_text(result);
-  return {.name = fmt::format("{} ({})", result.kernel, column),
+  return {.name = fmt::format("{} ({})", result.kernel, signature_text(result)),
           .kernel = result.kernel,
-          .column = column.substr(0, column.rfind(", ")),
+          .column = formats_text(result),
           .outcome = result.verdict == Verdict::pass   ? pass
                      : result.verdict == Verdict::fail ? fail
                                                        : inconclusive,
@@ -258,6 +268,17 @@ Matrix::Matrix(const SuiteResult& suite) {
     const SuiteCase& one = suite.cases[i];
     cases[{place_of(one.kernel, kernels, rows), place_of(one.column, columns, places)}].push_back(i);
   }
+}
+
+std::vector<std::vector<std::string>> Matrix::table(const SuiteResult& suite, Words name, Words outcome) const {
+  std::vector rows(kernels.size() + 1, std::vector<std::string>(columns.size() + 1));
+  std::ranges::transform(columns, rows.front().begin() + 1, name);
+  for (std::size_t row = 0; row < kernels.size(); ++row) rows[row + 1].front() = name(kernels[row]);
+  for (const auto& [at, places] : cases) {
+    std::string& cell = rows[at.first + 1][at.second + 1];
+    for (const std::size_t i : places) cell += (cell.empty() ? "" : ", ") + outcome(name_of(suite.cases[i].outcome));
+  }
+  return rows;
 }
 
 }  // namespace sraudit::detail

@@ -37,7 +37,7 @@ void add_findings(Lines& lines, const Check& check) {
   for (const Finding& finding : check.findings) {
     lines.gap();
     lines.add(check.id, finding.message);
-    for (const auto& [label, text] : finding_lines(finding)) lines.add("  " + label, text);
+    for (const Labelled& line : finding_lines(finding)) lines.add("  " + line.label, line.text);
     std::istringstream traceback(finding.traceback);
     std::string_view label = "  traceback";
     for (std::string line; std::getline(traceback, line);) lines.add(std::exchange(label, ""), line);
@@ -66,18 +66,11 @@ void add_matrix(Lines& lines, const SuiteResult& suite) {
   constexpr std::size_t widest = 120;
   const Matrix matrix(suite);
   if (matrix.columns.size() > widest) return;
-  std::vector<std::vector<std::string>> table(matrix.kernels.size() + 1,
-                                              std::vector<std::string>(matrix.columns.size() + 1));
-  std::ranges::copy(matrix.columns, table.front().begin() + 1);
-  for (const auto& [at, cases] : matrix.cases) {
-    std::vector<std::string>& row = table[at.first + 1];
-    row.front() = matrix.kernels[at.first];
-    std::string& cell = row[at.second + 1];
-    for (const std::size_t i : cases) (cell += cell.empty() ? "" : ", ") += name_of(suite.cases[i].outcome);
-  }
+  const auto as_it_is = [](std::string_view text) { return std::string(text); };
+  const auto table = matrix.table(suite, as_it_is, as_it_is);
   std::vector<std::string> rows(table.size());
   const auto width_of = [&](std::size_t column) {
-    return std::ranges::max(table, {}, [&](const auto& row) { return row[column].size(); })[column].size();
+    return std::ranges::max_element(table, {}, [&](const auto& row) { return row[column].size(); })->at(column).size();
   };
   const auto append = [&](std::size_t column) {
     const std::size_t width = width_of(column);
@@ -101,13 +94,13 @@ std::string to_text(const Result& result) {
   lines.raw(fmt::format("{}  {}   {}{}{}", capitals(name_of(result.verdict)), result.kernel, signature_text(result),
                         result.coverage.empty() ? "" : "   ", result.coverage));
   lines.gap();
-  for (const auto& [label, text] : behaviour_lines(result)) lines.add(label, text);
+  for (const Labelled& line : behaviour_lines(result)) lines.add(line.label, line.text);
   for (const Check& check : result.checks) add_findings(lines, check);
   lines.gap();
   add_group(lines, result, "Also failed", Verdict::fail);
   add_group(lines, result, "Inconclusive", Verdict::inconclusive);
   add_group(lines, result, "Passed", Verdict::pass);
-  for (const auto& [label, text] : closing_lines(result)) lines.add(label, text);
+  for (const Labelled& line : closing_lines(result)) lines.add(line.label, line.text);
   return lines.take();
 }
 
