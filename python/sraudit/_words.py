@@ -1,9 +1,6 @@
-"""Python's numbers, dtypes and keywords as the words of a command line, which the engine alone interprets."""
+"""Python's numbers and dtypes as the words of a command line, which the engine alone interprets."""
 
 import math
-import re
-import shlex
-from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
@@ -43,50 +40,3 @@ def number_text(number: object) -> str:
     if value != number and hasattr(number, "as_integer_ratio") and not math.isnan(value):
         return str(Fraction(*number.as_integer_ratio()))
     return repr(value) if not math.isfinite(value) or Fraction(repr(value)) == value else value.hex()
-
-
-def _value_text(value: object) -> str:
-    is_dtype = isinstance(value, type) or any(kind.__name__ == "dtype" for kind in type(value).__mro__)
-    return format_name(value) if is_dtype else number_text(value)
-
-
-def option_words(options: Mapping[str, object]) -> list[str]:
-    """mean_tolerance=x as --mean-tolerance=x. True is a bare flag; None and False are left out."""
-    words = []
-    for keyword, value in options.items():
-        flag = "--" + keyword.replace("_", "-")
-        if isinstance(value, list | tuple):
-            words.append(f"{flag}={','.join(map(_value_text, value))}")
-        elif value is not None and value is not False:
-            words.append(flag if value is True else f"{flag}={_value_text(value)}")
-    return words
-
-
-def _options_of(words: Sequence[str]) -> dict[str, str | bool]:
-    options: dict[str, str | bool] = {}
-    keyword = ""
-    for word in words:
-        if word.startswith("--"):
-            flag, _, value = word.partition("=")
-            keyword = flag[2:].replace("-", "_")
-            options[keyword] = value or True
-        else:
-            options[keyword] = word
-    return options
-
-
-def _keywords(options: Mapping[str, str | bool]) -> str:
-    return ", ".join(f"{keyword}={value!r}" for keyword, value in options.items())
-
-
-def as_keywords(flags: str) -> str:
-    """--expect fastest:3 as expect='fastest:3'. Text that is more than flags stays as it is."""
-    is_flags = re.fullmatch(r"(--\S+( (?!--)\S+)? )+", flags + " ")
-    return _keywords(_options_of(flags.split())) if is_flags else flags
-
-
-def as_python_call(command: str) -> str:
-    """A command `sraudit audit KERNEL --from F --to F ...` as the call that does the same to `kernel`."""
-    options = _options_of(shlex.split(command)[3:])
-    formats = f"{options.pop('from')!r}, {options.pop('to')!r}"
-    return f"print(sraudit.audit(kernel, {formats}, {_keywords(options)}))"

@@ -58,20 +58,45 @@ def test_keywords_are_the_options_of_the_command():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"random": None}, "add --random"),
+        ({"random": None}, "add random='bits:N', random='seed' or random='hidden', to say"),
         ({"random": "hidden"}, r"called as f\(x\), but it takes \(x, bits\)"),
         ({"efort": "quick"}, "no option efort"),
-        ({"effort": "some"}, "--effort takes one of"),
+        ({"effort": "some"}, "^effort= takes one of"),
+        ({"layout": "low"}, "^layout= says where a rule's bits are: add expect='RULE:N'$"),
+        ({"lanes": 2, "random": "seed"}, "lanes= says .* random='bits:N'"),
+        ({"at": "0.1"}, "^at='0.1' is no value of binary32: 'sraudit oracle 0.1 --to binary32' shows"),
         ({"threads": 2}, "one thread"),
-        ({"scalar": True}, "takes arrays"),
+        ({"scalar": True}, "drop scalar=True, and"),
         ({"timeout": 1}, "no timeout can stop it"),
-        ({"array": "cupy"}, "--array takes numpy, torch or jax"),
-        ({"to": "int64"}, "add --output code"),
+        ({"array": "cupy"}, "^array= takes numpy, torch or jax"),
+        ({"to": "int64"}, "add output='code'$"),
     ],
 )
 def test_an_audit_that_cannot_run_raises(options, message):
     with pytest.raises(ValueError, match=message):
         audit(kernels.right, **options)
+
+
+def test_a_report_advises_keywords_and_leaves_the_kernels_own_words_alone():
+    assert "raise budget=" in str(audit(kernels.right, budget=1000))
+    assert "raise budget=" in str(audit("builtin:even:16", budget=1000))
+
+    def raises(x, bits):
+        raise RuntimeError("run me with --seed 3")
+
+    assert only_finding(audit(raises), "execution").message.endswith("run me with --seed 3")
+
+
+def test_what_a_finding_accepts_can_be_pasted_in():
+    def kernel(x, bits):
+        return kernels.right(np.where(np.abs(x) < 2**-126, x * 0, x), bits)
+
+    (accept,) = {finding.accept for check in audit(kernel).checks.values() for finding in check.findings} - {""}
+    assert eval(f"audit(kernel, {accept})", {"audit": audit, "kernel": kernel})
+
+
+def test_the_typed_options_are_those_of_the_command():
+    assert {name.replace("_", "-") for name in sraudit.Options.__annotations__} == {*sraudit._core.option_names()}
 
 
 def test_a_named_kernel_may_crash():

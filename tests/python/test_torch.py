@@ -57,5 +57,5 @@ def test_subnormal_results_survive_a_mode_that_flushes_them():
 
 
 def test_a_missing_device_is_not_the_kernels_fault():
-    with pytest.raises(ValueError, match="cannot make arrays for --array torch:cuda:99"):
+    with pytest.raises(ValueError, match="cannot make arrays for array='torch:cuda:99'"):
         audit(right, array="torch:cuda:99")
