@@ -1,11 +1,11 @@
 #include <sraudit/api/callable.hpp>
 
+#include <algorithm>
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/cli/request.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/audit.hpp>
-#include <sstream>
 
 namespace sraudit::detail {
 
@@ -17,8 +17,7 @@ std::pair<Signature, Options> read_flags(std::string_view from, std::string_view
                                          std::string_view flags) {
   std::vector<std::string> words{"audit", "callable", "--from=" + std::string(from), "--to=" + std::string(to),
                                  "--random=" + std::string(random)};
-  std::istringstream text{std::string(flags)};
-  for (std::string word; text >> word;) words.push_back(word);
+  std::ranges::move(cli::words_in(std::string(flags)), std::back_inserter(words));
   const cli::Arguments arguments = cli::parse(words);
   for (const std::string option :
        {"--scalar", "--timeout", "--checkpoint", "--field", "--json", "--html", "--markdown", "--junit"}) {

@@ -1,9 +1,9 @@
-#include <cstring>
-#include <filesystem>
 #include <sraudit/cli/arithmetic_options.hpp>
 #include <sraudit/cli/child_host.hpp>
 #include <sraudit/cli/deliver.hpp>
+#include <sraudit/cli/files.hpp>
 #include <sraudit/cli/interruption.hpp>
+#include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/quantiser_options.hpp>
 #include <sraudit/cli/ranks.hpp>
 #include <sraudit/cli/values.hpp>
@@ -16,7 +16,7 @@ namespace {
 Identity plan_of(const Arguments& arguments, const AuditRequest& request) {
   Identity plan;
   for (const Option& option : audit_command().options) {
-    const std::string name(option.name, std::strcspn(option.name, "{"));
+    const std::string name = typed_name(option);
     if (arguments.find(name) && option.use != Option::Use::incidental) plan[name] = lower_case(arguments[name]);
   }
   plan.erase("KERNEL");
@@ -31,12 +31,9 @@ std::string checkpoint_of(const Arguments& arguments) {
   const auto name = arguments.find("--checkpoint");
   if (!name) return "";
   if (name->empty() || name == "-") throw InputError("--checkpoint takes the name of a file");
-  const auto place = [](const std::string& path) {
-    std::error_code error;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-  };
-  for (const char* report : {"--json", "--html", "--markdown", "--junit"}) {
-    if (arguments.find(report) && place(arguments[report]) == place(*name))
+  for (const Form form : all_forms) {
+    const char* report = option_of(form);
+    if (arguments.find(report) && is_same_file(arguments[report], *name))
       throw InputError(std::string("--checkpoint and ") + report + " name the same file: give each its own");
   }
   return *name;

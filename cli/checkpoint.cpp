@@ -1,9 +1,9 @@
 #include <sraudit/cli/checkpoint.hpp>
 
 #include <fmt/format.h>
-#include <unistd.h>
-#include <cstring>
 #include <fstream>
+#include <sraudit/cli/checksum.hpp>
+#include <sraudit/cli/files.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit::cli {
@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view title = "sraudit checkpoint ";
 
 std::string heading(std::string_view books) {
-  return fmt::format("{}{}\n{:016x}\n", title, Checkpoint::version, checksum(books));
+  return fmt::format("{}{}\n{}\n", title, Checkpoint::version, checksum(books));
 }
 
 }  // namespace
@@ -24,19 +24,17 @@ void Checkpoint::refuse(std::string_view cause) const {
       "the checkpoint '{}' {}: it is left as it is; name another file, or delete it, to start afresh", name_, cause));
 }
 
-std::optional<Books> Checkpoint::read() const {
-  std::error_code error;
-  if (!fs::exists(name_, error)) return std::nullopt;
-  if (!fs::is_regular_file(name_, error)) throw InputError(fmt::format("--checkpoint '{}' is not a plain file", name_));
-  std::ifstream file(name_, std::ios::binary);
-  if (!file) refuse(fmt::format("cannot be read ({})", std::strerror(errno)));
-  std::string head(heading("").size(), '\0');
-  if (file.read(head.data(), std::ssize(head)).gcount() == 0) return std::nullopt;
-  if (!head.starts_with(title))
+std::string Checkpoint::with_heading(std::string_view books) { return heading(books).append(books); }
+
+std::optional<Books> Checkpoint::parse(std::string_view bytes) const {
+  if (bytes.empty()) return std::nullopt;
+  if (!bytes.starts_with(title))
     throw InputError(fmt::format("'{}' is no checkpoint: it is left as it is; give --checkpoint a new file", name_));
-  if (file && !head.starts_with(fmt::format("{}{}\n", title, version))) refuse("is from another version of sraudit");
-  const std::string books(std::istreambuf_iterator<char>(file), {});
-  if (head != heading(books)) refuse("is damaged");
+  const std::size_t heading_size = heading("").size();
+  if (bytes.size() < heading_size) refuse("is damaged");
+  if (!bytes.starts_with(fmt::format("{}{}\n", title, version))) refuse("is from another version of sraudit");
+  const std::string_view books = bytes.substr(heading_size);
+  if (!bytes.starts_with(heading(books))) refuse("is damaged");
   try {
     return decode_books(books);
   } catch (const std::runtime_error&) {
@@ -44,24 +42,25 @@ std::optional<Books> Checkpoint::read() const {
   }
 }
 
+std::optional<Books> Checkpoint::read() const {
+  std::error_code error;
+  if (!fs::exists(name_, error)) return std::nullopt;
+  if (!fs::is_regular_file(name_, error)) throw InputError(fmt::format("--checkpoint '{}' is not a plain file", name_));
+  std::ifstream file(name_, std::ios::binary);
+  if (!file) refuse(fmt::format("cannot be read ({})", std::generic_category().message(errno)));
+  std::string bytes(title.size(), '\0');
+  bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
+  // A file that was named by mistake may be of any size.
+  if (bytes == title) bytes.append(std::istreambuf_iterator<char>(file), {});
+  return parse(bytes);
+}
+
 void Checkpoint::write(const Books& books) {
   const auto start = std::chrono::steady_clock::now();
-  std::string bytes = encode(books);
-  bytes.insert(0, heading(bytes));
-  std::error_code error;
-  const fs::path target = fs::weakly_canonical(name_, error);
-  const fs::path draft = fs::path(target).concat(fmt::format(".{}.tmp", getpid()));
-  std::FILE* file = error ? nullptr : std::fopen(draft.c_str(), "wbe");
-  // Without the sync, a machine that loses power could keep the new name and not the new contents.
-  bool written = file != nullptr && std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
-                 std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  written = file != nullptr && std::fclose(file) == 0 && written && std::rename(draft.c_str(), target.c_str()) == 0;
-  const int cause = errno;
+  const std::error_code error = replace_file(name_, with_heading(encode(books)));
   const auto end = std::chrono::steady_clock::now();
   due_ = end + std::max<std::chrono::nanoseconds>(std::chrono::seconds(1), 9 * (end - start));
-  if (written) return;
-  if (file != nullptr) fs::remove(draft, error);
-  throw InputError(fmt::format("cannot write the checkpoint '{}' ({})", name_, std::strerror(cause)));
+  if (error) throw InputError(fmt::format("cannot write the checkpoint '{}' ({})", name_, error.message()));
 }
 
 }  // namespace sraudit::cli

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 #include <sraudit/cli/messages.hpp>
 
 namespace sraudit::cli {
@@ -9,11 +8,16 @@ namespace sraudit::cli {
 /// The file that holds an audit's books: a line with the format's version, a line with a checksum, and the books.
 class Checkpoint {
  public:
-  static constexpr int version = 1;
+  static constexpr int version = 2;
 
   explicit Checkpoint(std::string name) : name_(std::move(name)) {}
 
-  /// Empty when there is no file yet, or an empty one. Throws InputError for any other that is no sound checkpoint.
+  /// The whole file, for books that `encode` has turned into bytes.
+  static std::string with_heading(std::string_view books);
+
+  /// Empty for no bytes. Throws InputError for any others that are no sound checkpoint.
+  std::optional<Books> parse(std::string_view bytes) const;
+  /// The same for the file, which need not be there yet.
   std::optional<Books> read() const;
   /// Replaces the file whole or leaves it as it was, whenever the process or the machine stops. Throws InputError.
   void write(const Books& books);

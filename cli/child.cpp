@@ -32,10 +32,24 @@ class Parent final : public Coordinator {
     return decode_message(frame->bytes).body;
   }
 
-  Grant answer(const Claim& claim) override { return std::get<Grant>(ask(claim)); }
+  /// Returns when the audit may begin. With `options`, the parent learns of all the code that the kernel loads.
+  void introduce(const Kernel& kernel, const std::string& name, const std::optional<Identity>& options) {
+    Loaded loaded{options.value_or(Identity{})};
+    if (options) loaded.identity.merge(code_.identify(name, kernel)), followed_ = &kernel;
+    ask(loaded);
+  }
+
+  Grant answer(const Claim& claim) override {
+    if (followed_ != nullptr) {
+      if (LoadedFiles files = code_.newly_loaded(*followed_); !files.empty()) ask(LoadedMore{std::move(files)});
+    }
+    return std::get<Grant>(ask(claim));
+  }
 
  private:
   Channel channel_;
+  KernelCode code_;
+  const Kernel* followed_ = nullptr;
 };
 
 void isolate() {
@@ -58,11 +72,8 @@ void isolate() {
   Parent parent(socket, task.options.has_value());
   Coordinator::of_process = &parent;
   try {
-    const std::set<std::string> earlier = loaded_libraries();
     const std::unique_ptr<Kernel> kernel = task.open(task.request);
-    Loaded loaded{task.options.value_or(Identity{})};
-    if (task.options) loaded.identity.merge(identify(task.request.name, *kernel, earlier));
-    parent.ask(loaded);
+    parent.introduce(*kernel, task.request.name, task.options);
     task.job(*kernel, task.workspace, [&](const Result& result) { parent.tell(Published{to_json(result)}); });
     // Whatever happens as the kernel is closed, the job is done.
     parent.tell(Ended{});

@@ -1,15 +1,16 @@
 #include <sraudit/cli/command_line.hpp>
 
 #include <CLI/CLI.hpp>
-#include <cstring>
+#include <boost/tokenizer.hpp>
+#include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/handover.hpp>
+#include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/ranks.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/reports/phrases.hpp>
 
 namespace sraudit::cli {
 namespace {
-
-constexpr int could_not_run = 2;
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> table{audit_command(),   oracle_command(), profiles_command(),
@@ -44,7 +45,7 @@ void declare_outputs(CLI::App& app, Command::Forms forms) {
 
 Output output_of(const Arguments& arguments, const CLI::App& parsed) {
   std::map<Form, std::string> paths;
-  for (const Form form : {Form::json, Form::html, Form::markdown, Form::junit}) {
+  for (const Form form : all_forms) {
     if (const auto path = arguments.find(option_of(form)))
       paths[form] = form == Form::json && path->empty() ? "-" : *path;
   }
@@ -74,7 +75,7 @@ void declare(CLI::App& app, const Command& command) {
                              : own.add_option(option.name, help)->type_name(option.value))
         ->required(option.use == Option::Use::required)
         // A plain flag is set by being there, so `--flag=no` would mean the opposite of what it says.
-        ->disable_flag_override(std::strchr(option.name, '{') == nullptr)
+        ->disable_flag_override(!has_default_value(option))
         ->multi_option_policy(option.use == Option::Use::repeated ? CLI::MultiOptionPolicy::TakeAll
                               : option.name[0] == '-'             ? CLI::MultiOptionPolicy::TakeLast
                                                                   : CLI::MultiOptionPolicy::Throw);
@@ -84,7 +85,6 @@ void declare(CLI::App& app, const Command& command) {
       option->expected(1, -1)->allow_extra_args();
   }
   declare_outputs(own, command.forms);
-  if (own.get_option_no_throw("--rule") != nullptr) own.get_option("--rule")->needs("--bits");
 }
 
 Arguments arguments_of(const CLI::App& parsed, const std::vector<std::string>& words) {
@@ -95,8 +95,7 @@ Arguments arguments_of(const CLI::App& parsed, const std::vector<std::string>& w
     const std::string name = option->get_name();
     const std::string& value = arguments.values[name] = option->results().back();
     arguments.lists[name] = option->results();
-    const auto own = std::ranges::find_if(
-        declared, [&](const Option& one) { return name == std::string_view(one.name, std::strcspn(one.name, "{")); });
+    const auto own = std::ranges::find(declared, name, typed_name);
     if (own == declared.end() || own->use == Option::Use::incidental) continue;
     if (option->get_positional()) {
       arguments.command += " " + shell_word(value);
@@ -111,9 +110,8 @@ Arguments arguments_of(const CLI::App& parsed, const std::vector<std::string>& w
   return arguments;
 }
 
-int complain(std::string message) {
-  std::ranges::replace_if(message, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
-  std::cerr << "sraudit: " << message << '\n';
+int complain(const std::string& message) {
+  std::cerr << "sraudit: " << detail::one_line(message) << '\n';
   return could_not_run;
 }
 
@@ -130,6 +128,14 @@ void declare_and_parse(CLI::App& app, const std::vector<std::string>& words) {
 }
 
 }  // namespace
+
+std::vector<std::string> words_in(const std::string& text) {
+  const boost::escaped_list_separator<char> separator("", " \t\n", "\"'");
+  const boost::tokenizer<boost::escaped_list_separator<char>> tokens(text, separator);
+  std::vector<std::string> words(tokens.begin(), tokens.end());
+  std::erase(words, "");
+  return words;
+}
 
 Arguments parse(const std::vector<std::string>& words) {
   CLI::App app;

@@ -22,11 +22,12 @@ sys.exit(main())
 }  // namespace
 
 bool has_python_package() {
-  ChildProcess python("python3 -c 'import sraudit.__main__'", {});
+  ChildProcess python("python3 -c 'import sraudit.__main__; print(\"found\")'", {});
   python.close_input();
   std::vector<std::string_view> nothing;
-  for (std::string output; !python.has_ended(); output.clear()) python.exchange(nothing, output);
-  return python.ending() == "exits with status 0";
+  std::string output;
+  while (!python.has_ended()) python.exchange(nothing, output);
+  return output.ends_with("found\n");
 }
 
 void hand_over_to_python(const std::vector<std::string>& words) {

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 #include <ranges>
+#include <sraudit/cli/checksum.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
@@ -30,6 +31,7 @@ void Hub::begin_job(bool is_replay) {
 
 void Hub::receive(int rank, Message::Body body) {
   if (auto* loaded = std::get_if<Loaded>(&body)) take(rank, *loaded);
+  if (const auto* more = std::get_if<LoadedMore>(&body)) take(rank, *more);
   if (const auto* claim = std::get_if<Claim>(&body)) take(rank, *claim);
   if (auto* ended = std::get_if<Ended>(&body)) take(rank, *ended);
   if (std::holds_alternative<Interrupted>(body)) interrupt();
@@ -39,6 +41,26 @@ void Hub::take(int rank, Loaded& loaded) {
   if (job_.is_replay) return send_(rank, Loaded{});
   job_.loaded[rank] = std::move(loaded.identity);
   if (std::ssize(job_.loaded) == ranks_ || interrupted_) start();
+}
+
+void Hub::take(int rank, const LoadedMore& loaded) {
+  for (const auto& [what, file] : loaded.files) {
+    const bool is_first = loaded_in_this_run_.insert(what).second;
+    if (books_.later_files.try_emplace(what, file).first->second.checksum == file.checksum) continue;
+    if (is_first) checkpoint_.value().refuse("was made with other " + what);
+    throw InputError(
+        fmt::format("rank {} has other {} than the audit began with: give every rank the same files, and keep them so",
+                    rank, what));
+  }
+  send_(rank, Loaded{});
+}
+
+void Hub::require_same_later_files() const {
+  for (const auto& [what, file] : books_.later_files) {
+    std::error_code error;
+    if (loaded_in_this_run_.contains(what) || !std::filesystem::exists(file.path, error)) continue;
+    if (checksum_of_file(file.path) != file.checksum) checkpoint_.value().refuse("was made with other " + what);
+  }
 }
 
 void Hub::start() {
@@ -57,6 +79,7 @@ void Hub::start() {
   } else if (const auto differs = difference(books_.identity, first); checkpoint_ && differs) {
     checkpoint_->refuse("was made with " + *differs);
   }
+  require_same_later_files();
   for (const int rank : job_.loaded | std::views::keys) send_(rank, Loaded{});
 }
 

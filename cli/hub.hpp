@@ -26,10 +26,13 @@ class Hub {
 
  private:
   void take(int rank, Loaded& loaded);
+  void take(int rank, const LoadedMore& loaded);
   void take(int rank, const Claim& claim);
   void take(int rank, Ended& ended);
   /// Lets the ranks that have loaded their kernels begin, if they agree with each other and the checkpoint.
   void start();
+  /// A resumed run need not load all that the earlier ones did, so those files are looked up where they were.
+  void require_same_later_files() const;
   void interrupt();
   PassBook& book_of(int rank, const Claim& claim, const std::string& key);
   void send_totals();
@@ -39,6 +42,8 @@ class Hub {
   Send send_;
   std::optional<Checkpoint> checkpoint_;
   Books books_;
+  /// Among the books' later files.
+  std::set<std::string> loaded_in_this_run_;
   bool is_saved_ = true;
   bool cannot_save_ = false;
   bool interrupted_ = false;

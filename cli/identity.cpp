@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <link.h>
 #include <algorithm>
-#include <boost/crc.hpp>
 #include <filesystem>
 #include <fstream>
 #include <sraudit/adapters/builtin.hpp>
-#include <sraudit/adapters/open.hpp>
-#include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/provenance.hpp>
+#include <sraudit/adapters/kernel_files.hpp>
+#include <sraudit/adapters/process.hpp>
+#include <sraudit/cli/checksum.hpp>
+#include <sraudit/cli/files.hpp>
 #include <sstream>
 
 namespace sraudit::cli {
@@ -17,16 +17,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// CRC-64/XZ.
-using Crc = boost::crc_optimal<64, 0x42f0e1eba9ea3693, ~0ULL, ~0ULL, true, true>;
+constexpr std::string_view contents = "contents of ";
 
-std::string hash_of_file(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  Crc crc;
-  std::array<char, 1 << 16> buffer{};
-  while (file.read(buffer.data(), buffer.size()).gcount() > 0) crc.process_bytes(buffer.data(), file.gcount());
-  if (!file.eof()) throw InputError(fmt::format("cannot read '{}' to identify the kernel", path.string()));
-  return fmt::format("{:016x}", crc.checksum());
+std::string contents_of(std::string_view what, const std::string& name = {}) {
+  return std::string(contents).append(what).append(name);
 }
 
 /// The file that holds this code, and the built-in kernels: the command, or the Python extension.
@@ -51,11 +45,10 @@ void add_modules(const fs::path& source, const fs::path& folder, Identity& ident
       text, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_' && letter < 0x80; }, ' ');
   std::istringstream words(text);
   const auto add = [&](const fs::path& module) {
-    const std::string key = "contents of the module " + module.lexically_relative(folder).string();
-    std::error_code error;
+    const std::string key = contents_of("the module ", module.lexically_relative(folder));
     if (module.extension() != ".py" || !is_file(module) || identity.contains(key)) return;
-    if (fs::equivalent(module, source, error)) return;
-    identity[key] = hash_of_file(module);
+    if (is_same_file(module, source)) return;
+    identity[key] = checksum_of_file(module);
     add_modules(module, folder, identity);
   };
   for (const std::string& name : std::set<std::string>(std::istream_iterator<std::string>(words), {})) {
@@ -67,80 +60,90 @@ void add_modules(const fs::path& source, const fs::path& folder, Identity& ident
   }
 }
 
-/// A Python file may import from its own folder, from the one that holds its package, and from the working folder.
-void add_imports(const fs::path& path, Identity& identity) {
-  if (path.extension() != ".py") return;
-  fs::path folder = fs::absolute(path).lexically_normal().parent_path();
-  add_modules(path, folder, identity);
+/// A Python file may import from its own folder, from the one that holds its package, from the working folder and from
+/// those of PYTHONPATH.
+void add_named_modules(const fs::path& source, Identity& identity) {
+  if (source.extension() != ".py") return;
+  fs::path folder = fs::absolute(source).lexically_normal().parent_path();
+  add_modules(source, folder, identity);
   while (folder.has_relative_path() && is_file(folder / "__init__.py")) folder = folder.parent_path();
-  for (const fs::path& other : {folder, fs::current_path()}) add_modules(path, other, identity);
+  for (const fs::path& other : {folder, fs::current_path()}) add_modules(source, other, identity);
+  const char* search = std::getenv("PYTHONPATH");
+  std::istringstream further(search == nullptr ? "" : search);
+  for (std::string other; std::getline(further, other, ':');) add_modules(source, other, identity);
 }
 
-/// The program of a command, and every file that it names.
-void add_command(std::string_view command, Identity& identity) {
-  const std::vector<std::string> words = command_words(command);
-  for (const std::string& word : words) {
-    if (!is_file(word)) continue;
-    identity[fmt::format("contents of '{}'", word)] = hash_of_file(word);
-    add_imports(word, identity);
+/// What another process loads cannot be seen, so it is worked out from the command.
+void add_command(const std::string& name, Identity& identity) {
+  for (const std::string& file : files_of_kernel(name)) {
+    identity[contents_of("'" + file + "'")] = checksum_of_file(file);
+    add_named_modules(file, identity);
   }
-  const char* search = std::getenv("PATH");
-  std::istringstream folders(search == nullptr || words.front().find('/') != std::string::npos ? "" : search);
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (!is_file(fs::path(folder) / words.front())) continue;
-    identity["contents of the kernel's program"] = hash_of_file(fs::path(folder) / words.front());
-    return;
-  }
+  for (const fs::path program : programs_of_kernel(name))
+    identity[contents_of("the program ", program.filename())] = checksum_of_file(program);
 }
 
-}  // namespace
-
-std::uint64_t checksum(std::string_view bytes) {
-  Crc crc;
-  crc.process_bytes(bytes.data(), bytes.size());
-  return crc.checksum();
-}
-
-std::set<std::string> loaded_libraries() {
-  std::set<std::string> paths;
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> paths;
   const auto add = [](dl_phdr_info* library, std::size_t, void* to) {
-    static_cast<std::set<std::string>*>(to)->insert(library->dlpi_name);
+    static_cast<std::vector<std::string>*>(to)->emplace_back(library->dlpi_name);
     return 0;
   };
   dl_iterate_phdr(add, &paths);
   return paths;
 }
 
-Identity identify(const std::string& name, const Kernel& kernel, const std::set<std::string>& earlier) {
-  constexpr std::string_view command_prefix = "exec:";
+}  // namespace
+
+KernelCode::KernelCode() {
+  for (const std::string& library : loaded_libraries()) seen_.insert(library);
+}
+
+Identity KernelCode::identify(const std::string& name, const Kernel& kernel) {
   Identity identity = kernel.provenance();
-  identity["contents of sraudit itself (another version or build)"] = hash_of_file(own_file());
+  identity[contents_of("sraudit itself (another version or build)")] = checksum_of_file(own_file());
   identity["the kernel"] = name;
-  if (name.starts_with(command_prefix)) {
-    add_command(std::string_view(name).substr(command_prefix.size()), identity);
+  if (name.starts_with(process_prefix)) {
+    add_command(name, identity);
   } else if (!name.starts_with(builtin_prefix)) {
     // A file may move, or lie elsewhere on another machine.
     const fs::path path = name.substr(0, name.rfind(':'));
     identity["the kernel"] = name.substr(name.rfind(':') + 1);
-    identity["contents of the kernel's file"] = hash_of_file(path);
-    add_imports(path, identity);
-    // The system's libraries, a GPU's driver among them, may be updated.
-    for (const std::string& library : loaded_libraries()) {
-      if (earlier.contains(library) || library.starts_with("/lib") || library.starts_with("/usr/lib") ||
-          !is_file(library) || fs::equivalent(library, path))
-        continue;
-      // Two Python packages may each have a library of one name.
-      identity["contents of the library " + fs::path(library).filename().string()] += hash_of_file(library);
+    identity[contents_of("the kernel's file")] = checksum_of_file(path);
+    for (const auto& [what, file] : newly_loaded(kernel)) {
+      if (!is_same_file(file.path, path)) identity[what] = file.checksum;
     }
+    // Python can also run a file without importing it.
+    add_named_modules(path, identity);
   }
   return identity;
+}
+
+LoadedFiles KernelCode::newly_loaded(const Kernel& kernel) {
+  const auto is_new = [&](const std::string& path) { return seen_.insert(path).second && is_file(path); };
+  const auto loaded = [](const fs::path& path) { return LoadedFile{fs::absolute(path), checksum_of_file(path)}; };
+  LoadedFiles files;
+  if (const auto* importer = dynamic_cast<const ImportsModules*>(&kernel)) {
+    for (const auto& [name, path] : importer->modules()) {
+      if (is_new(path)) files[contents_of("the module ", name)] = loaded(path);
+    }
+  }
+  for (const std::string& path : loaded_libraries()) {
+    // The system's libraries, a GPU's driver among them, may be updated.
+    if (path.starts_with("/lib") || path.starts_with("/usr/lib") || !is_new(path)) continue;
+    // Two Python packages may each have a library of one name.
+    std::string name = fs::path(path).filename();
+    while (!library_names_.insert(name).second) name += '\'';
+    files[contents_of("the library ", name)] = loaded(path);
+  }
+  return files;
 }
 
 std::optional<std::string> difference(const Identity& other, const Identity& own) {
   for (const Identity* side : {&other, &own}) {
     for (const auto& [name, value] : *side) {
       if (other.contains(name) && own.contains(name) && other.at(name) == own.at(name)) continue;
-      if (name.starts_with("contents")) return "other " + name;
+      if (name.starts_with(contents)) return "other " + name;
       if (!other.contains(name)) return "no " + name;
       return fmt::format("{} {}, {}", name, other.at(name),
                          own.contains(name) ? "not " + own.at(name) : "which is left out here");

@@ -7,18 +7,42 @@
 
 namespace sraudit::cli {
 
-/// All that two runs must share before one may build on the other's work: options under their names, and hashes of
-/// files under words for them.
+/// All that two runs must share before one may build on the other's work: options under their names, and checksums of
+/// files under "contents of ...".
 using Identity = std::map<std::string, std::string>;
 
-/// CRC-64, which tells apart what differs by accident.
-std::uint64_t checksum(std::string_view bytes);
+struct LoadedFile {
+  std::string path;
+  std::string checksum;
+};
 
-/// The paths of the shared libraries in this process.
-std::set<std::string> loaded_libraries();
+/// Under names that stay when a file moves: "contents of the module casts".
+using LoadedFiles = std::map<std::string, LoadedFile>;
 
-/// Identifies sraudit itself, and a kernel that was opened under `name` when only `earlier` libraries were loaded.
-Identity identify(const std::string& name, const Kernel& kernel, const std::set<std::string>& earlier);
+/// A kernel whose code is not all in shared libraries is also one of these.
+class ImportsModules {
+ public:
+  virtual ~ImportsModules() = default;
+
+  /// The file of each module that is imported by now, by the module's name.
+  virtual std::map<std::string, std::string> modules() const = 0;
+};
+
+/// Follows the code that a kernel brings into this process. It must be made before the kernel is opened.
+class KernelCode {
+ public:
+  KernelCode();
+
+  /// Identifies sraudit itself, and a kernel that has just been opened under that name.
+  Identity identify(const std::string& name, const Kernel& kernel);
+  /// The libraries and modules that the kernel has loaded since either of these was last called.
+  LoadedFiles newly_loaded(const Kernel& kernel);
+
+ private:
+  /// The paths that need no look, or have had one.
+  std::set<std::string> seen_;
+  std::set<std::string> library_names_;
+};
 
 /// "--seed 1, not 2" or "other contents of the kernel's file": what `other` has. Empty when the two are the same.
 std::optional<std::string> difference(const Identity& other, const Identity& own);

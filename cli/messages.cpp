@@ -60,12 +60,14 @@ template <class T>
 void get(std::string_view& bytes, T& value) {
   const auto each = [&](auto& part) { get(bytes, part); };
   const auto next = [&]<class Part>(Part part) { return each(part), part; };
-  if constexpr (!std::is_class_v<T>) {
+  if constexpr (std::is_same_v<T, bool>) {
+    value = next(char{}) != 0;
+  } else if constexpr (!std::is_class_v<T>) {
     require(bytes.size() >= sizeof value);
     bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     bytes.remove_prefix(sizeof value);
   } else if constexpr (Optional<T>) {
-    if (next(char{}) != 0) each(value.emplace());
+    if (next(bool{})) each(value.emplace());
   } else if constexpr (Variant<T>) {
     const std::size_t index = next(std::size_t{});
     require(index < std::variant_size_v<T>);

@@ -14,6 +14,11 @@ struct Loaded {
   Identity identity;
 };
 
+/// A child's kernel has loaded more code as it ran. It gets a Loaded back, and only then hands in work.
+struct LoadedMore {
+  LoadedFiles files;
+};
+
 struct Published {
   std::string json;
 };
@@ -35,7 +40,7 @@ struct Interrupted {
 };
 
 struct Message {
-  using Body = std::variant<Loaded, Published, Claim, Grant, Ended, Interrupted>;
+  using Body = std::variant<Loaded, LoadedMore, Published, Claim, Grant, Ended, Interrupted>;
 
   /// Jobs are numbered alike on all ranks, so that a message which outlives its job is known.
   int job = 0;
@@ -45,6 +50,8 @@ struct Message {
 /// The work on record for one audit.
 struct Books {
   Identity identity;
+  /// What the kernel loaded as it ran, in any run and on any rank.
+  LoadedFiles later_files;
   std::map<std::string, PassBook> passes;
 };
 

@@ -77,6 +77,7 @@ namespace {
 
 int run_oracle(const Arguments& arguments, const Output& output) {
   if (arguments.find("--bits") && !arguments.find("--rule")) throw InputError("--bits requires --rule");
+  if (arguments.find("--rule") && !arguments.find("--bits")) throw InputError("--rule requires --bits");
   const Format format = parse_format(arguments["--to"]);
   const Rational x = *number(arguments, "X");
   const Neighbors around = neighbors_within(format, x);
@@ -133,6 +134,31 @@ Json json_of(const RuleComparison& comparison) {
   return rules;
 }
 
+std::string profiles_text(FiniteRule rule, const Neighbors& gap) {
+  const bool is_negative = gap.a < 0;
+  std::string text = fmt::format("  {:<20} gives {} for\n", "random integer", (is_negative ? gap.a : gap.b).text());
+  for (const std::uint64_t r : spread_of(rule.bits, rule.bits <= most_printed_bits ? rule.bits : 4)) {
+    const Profile step = profile(gap, rule, r);
+    text += fmt::format("  {:<20} x {}{} {}\n", r, is_negative ? "<" : ">", step.inclusive ? "=" : " ",
+                        step.threshold.text());
+  }
+  if (rule.bits <= most_printed_bits) return text;
+  return text + fmt::format("  (16 of 2^{}; the others step evenly between them{})\n", rule.bits,
+                            rule.bits <= most_listed_bits ? ", and --json lists them all" : "");
+}
+
+Json profiles_json(FiniteRule rule, const Neighbors& gap, const std::optional<Format>& from) {
+  Json profiles = Json::array();
+  for (const std::uint64_t r : spread_of(rule.bits, rule.bits <= most_listed_bits ? rule.bits : 8)) {
+    const Profile step = profile(gap, rule, r);
+    profiles.push_back({{"bits", r}, {"threshold", step.threshold.fraction()}, {"inclusive", step.inclusive}});
+    if (!from) continue;
+    const auto first = first_input(gap, step, *from);
+    profiles.back()["first_input"] = first ? Json(first->fraction()) : Json();
+  }
+  return profiles;
+}
+
 int run_profiles(const Arguments& arguments, const Output& output) {
   const Format format = parse_format(arguments["--to"]);
   const auto from = arguments.find("--from") ? std::optional(parse_format(arguments["--from"])) : std::nullopt;
@@ -151,32 +177,12 @@ int run_profiles(const Arguments& arguments, const Output& output) {
   if (!arguments.find("--rule")) return answer(output, comparison.text(), json, page);
   const GapBias bias = bias_of(rule, gap, from);
 
-  std::string text = fmt::format("{} in {}, from {} to {}, over {} inputs\n\n  {:<20} {}\n", rule.name(), format.name,
-                                 gap.a.text(), gap.b.text(), from ? from->name : "real", "random integer",
-                                 fmt::format("gives {} for", (at < 0 ? gap.a : gap.b).text()));
-  for (const std::uint64_t r : spread_of(rule.bits, rule.bits <= most_printed_bits ? rule.bits : 4)) {
-    const Profile step = profile(gap, rule, r);
-    text +=
-        fmt::format("  {:<20} x {}{} {}\n", r, at < 0 ? "<" : ">", step.inclusive ? "=" : " ", step.threshold.text());
-  }
-  if (rule.bits > most_printed_bits) {
-    text += fmt::format("  (16 of 2^{}; the others step evenly between them{})\n", rule.bits,
-                        rule.bits <= most_listed_bits ? ", and --json lists them all" : "");
-  }
-  text += fmt::format("\n  Bias in gaps: {}\n", bias.text);
+  std::string text =
+      fmt::format("{} in {}, from {} to {}, over {} inputs\n\n{}\n  Bias in gaps: {}\n", rule.name(), format.name,
+                  gap.a.text(), gap.b.text(), from ? from->name : "real", profiles_text(rule, gap), bias.text);
   if (arguments.find("--tolerance")) text += "\n" + comparison.text();
-
-  Json profiles = Json::array();
-  for (const std::uint64_t r : output.wants_json() ? spread_of(rule.bits, rule.bits <= most_listed_bits ? rule.bits : 8)
-                                                   : std::vector<std::uint64_t>{}) {
-    const Profile step = profile(gap, rule, r);
-    profiles.push_back({{"bits", r}, {"threshold", step.threshold.fraction()}, {"inclusive", step.inclusive}});
-    if (!from) continue;
-    const auto first = first_input(gap, step, *from);
-    profiles.back()["first_input"] = first ? Json(first->fraction()) : Json();
-  }
   json.update({{"rule", rule_name(rule.rule)}, {"complete", rule.bits <= most_listed_bits}, {"bias", bias.json}});
-  json["profiles"] = std::move(profiles);
+  if (output.wants(Form::json)) json["profiles"] = profiles_json(rule, gap, from);
   return answer(output, text, json, page);
 }
 

@@ -10,6 +10,7 @@
 namespace sraudit::cli {
 
 enum class Form { json, html, markdown, junit };
+inline constexpr std::array all_forms{Form::json, Form::html, Form::markdown, Form::junit};
 
 /// The option that asks for a form.
 constexpr const char* option_of(Form form) {
@@ -28,7 +29,6 @@ class Output {
 
   bool wants_text() const;
   bool wants(Form form) const { return paths_.contains(form); }
-  bool wants_json() const { return wants(Form::json); }
   /// What the user adds to a result's provenance.
   const std::map<std::string, std::string>& fields() const { return fields_; }
 
@@ -41,8 +41,7 @@ class Output {
   std::map<std::string, std::string> fields_;
 };
 
-/// Both throw InputError that names the option. A file is replaced whole, or left as it was.
-void require_writable(const std::string& path, const std::string& option);
+/// Throws InputError that names the option. A file is replaced whole, or left as it was.
 void write_file(const std::string& path, const std::string& contents, const std::string& option);
 
 }  // namespace sraudit::cli

@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 #include <algorithm>
-#include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/deliver.hpp>
+#include <sraudit/cli/files.hpp>
+#include <sraudit/cli/suite_outcome.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/reports/comparison.hpp>
 #include <sraudit/reports/json.hpp>
@@ -16,31 +15,11 @@ namespace {
 
 using Stored = std::variant<Result, SuiteResult>;
 
-constexpr std::size_t most_megabytes = 128;
-
-std::string contents_of(const std::string& path) {
-  const auto too_large = [&] {
-    return InputError(
-        fmt::format("'{}' is larger than {} MB, the most that a result may be: give a file that --json wrote", path,
-                    most_megabytes));
-  };
-  std::error_code error;
-  if (std::filesystem::is_regular_file(path, error) && std::filesystem::file_size(path, error) > most_megabytes << 20)
-    throw too_large();
-  std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
-  std::string text;
-  for (std::vector<char> block(1 << 16); file.read(block.data(), std::ssize(block)).gcount() > 0;) {
-    if (text.append(block.data(), file.gcount()).size() > most_megabytes << 20) throw too_large();
-  }
-  if (!file.eof())
-    throw InputError(fmt::format("cannot read '{}' ({}): give a file that --json wrote", path, std::strerror(errno)));
-  return text;
-}
+/// Above that of a suite with as many cases as it may have.
+constexpr std::size_t most_mebibytes = 512;
 
 Stored read_stored(const std::string& path) {
-  const std::string text = contents_of(path);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    throw InputError(fmt::format("'{}' is saved as UTF-16: save it as UTF-8, or write it with --json FILE", path));
+  const std::string text = read_text(path, most_mebibytes, "a result from --json");
   try {
     return any_result_from_json(text);
   } catch (const std::invalid_argument& error) {
@@ -51,9 +30,7 @@ Stored read_stored(const std::string& path) {
 
 SuiteResult combined(const std::vector<Stored>& results) {
   SuiteResult all{.name = fmt::format("{} results", results.size())};
-  std::vector<Verdict> verdicts;
   for (const Stored& stored : results) {
-    verdicts.push_back(std::visit([](const auto& result) { return result.verdict; }, stored));
     if (const auto* suite = std::get_if<SuiteResult>(&stored)) {
       all.cases.insert(all.cases.end(), suite->cases.begin(), suite->cases.end());
     } else {
@@ -67,10 +44,7 @@ SuiteResult combined(const std::vector<Stored>& results) {
   for (SuiteCase& one : all.cases) {
     if (const int use = ++uses[one.name]; use > 1) one.name += fmt::format(" #{}", use);
   }
-  const auto count = [&](Verdict verdict) { return std::ranges::count(verdicts, verdict); };
-  all.verdict = count(Verdict::fail) > 0                       ? Verdict::fail
-                : count(Verdict::pass) == std::ssize(verdicts) ? Verdict::pass
-                                                               : Verdict::inconclusive;
+  all.verdict = verdict_of(all.cases);
   return all;
 }
 

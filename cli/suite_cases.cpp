@@ -6,6 +6,8 @@
 #include <set>
 #include <sraudit/adapters/builtin.hpp>
 #include <sraudit/adapters/process.hpp>
+#include <sraudit/cli/option_names.hpp>
+#include <sraudit/cli/suggestion.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/properties/vendors.hpp>
 
@@ -179,8 +181,8 @@ class Expansion {
       const bool is_switch = value == "true" || value == "false";
       if (is_switch && kind.empty()) {
         if (value == "true") words.push_back("--" + key);
-      } else if (takes == nullptr && !std::string_view(keys_.at(key).name).ends_with('}')) {
-        // Only a flag with a {default} has values: any other would take "no" for yes.
+      } else if (takes == nullptr && !has_default_value(keys_.at(key))) {
+        // It would take "no" for yes.
         refuse(settings_.contains(key) ? settings_.at(key).place : table_.place,
                fmt::format("{} is true or false, not '{}'", key, value));
       } else if (is_switch && kind == "yes|no") {

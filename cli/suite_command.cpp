@@ -4,6 +4,7 @@
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/handover.hpp>
+#include <sraudit/cli/interruption.hpp>
 #include <sraudit/cli/suite_cases.hpp>
 #include <sraudit/cli/suite_outcome.hpp>
 #include <sraudit/cli/values.hpp>
@@ -11,8 +12,6 @@
 
 namespace sraudit::cli {
 namespace {
-
-constexpr int could_not_run = 2;
 
 Rational alpha_of(const Arguments& arguments, const SuiteFile& file) {
   const bool is_in_file = file.alpha && !arguments.find("--alpha");
@@ -46,6 +45,7 @@ void cite(Result& result, const NamedContract& contract) {
 SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpener open_python) {
   SuiteCase one{.name = planned.name, .kernel = planned.kernel, .column = planned.column};
   try {
+    if (interruption() != 0) throw InputError("not run");
     if (is_python(planned) && open_python == nullptr) throw InputError(python_advice);
     Arguments arguments = arguments_of(planned, alpha);
     arguments.open_python = open_python;
@@ -54,6 +54,13 @@ SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpen
     settle(one, planned.deviations);
   } catch (const std::exception& error) {
     one.error = planned.place + ": " + error.what();
+  }
+  // A case that was cut short shows neither that it cannot run, nor that a deviation is gone.
+  using enum SuiteCase::Outcome;
+  if (interruption() != 0 && (one.outcome == error || one.outcome == stale)) {
+    one.outcome = inconclusive;
+    one.error = one.result ? "" : "the suite was interrupted before this case had a result";
+    std::erase_if(one.deviations, [](const Deviation& known) { return !known.occurred; });
   }
   return one;
 }
@@ -67,6 +74,7 @@ std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const 
     for (std::size_t i = 0; i < planned.size(); ++i) {
       if (planned[i].is_capture != captures) continue;
       cases[i] = run_case(planned[i], alpha, open_python);
+      if (interruption() != 0 && !cases[i].result) continue;
       fmt::print(stderr, "{}/{}  {:<12}  {}\n", ++done, cases.size(), name_of(cases[i].outcome), cases[i].name);
     }
   }
@@ -74,8 +82,9 @@ std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const 
 }
 
 int list_cases(const std::vector<PlannedCase>& cases, const Output& output) {
-  for (const Form form : {Form::html, Form::markdown, Form::junit}) {
-    if (output.wants(form)) throw InputError(fmt::format("--list runs nothing: leave out {}", option_of(form)));
+  for (const Form form : all_forms) {
+    if (form != Form::json && output.wants(form))
+      throw InputError(fmt::format("--list runs nothing: leave out {}", option_of(form)));
   }
   std::string text;
   Json json = Json::array();
@@ -103,6 +112,7 @@ int run_suite(const Arguments& arguments, const Output& output) {
   if (arguments.open_python == nullptr && std::ranges::any_of(cases, is_python) && has_python_package())
     hand_over_to_python(arguments.words);
 
+  catch_interruptions();
   SuiteResult suite{.name = file.name,
                     .cases = run_cases(cases, share, arguments.open_python),
                     .provenance = {{"command", arguments.command},
@@ -113,6 +123,7 @@ int run_suite(const Arguments& arguments, const Output& output) {
     suite.provenance["filter"] = fmt::format("{}", fmt::join(filters, " "));
     suite.name += fmt::format(" (filtered: {} of {} cases)", cases.size(), total);
   }
+  if (interruption() != 0) suite.name += " (interrupted)";
   suite.verdict = verdict_of(suite.cases);
   const int status = deliver(suite, output);
   const bool has_error = std::ranges::count(suite.cases, SuiteCase::Outcome::error, &SuiteCase::outcome) > 0;

@@ -2,14 +2,14 @@
 
 #include <fmt/ranges.h>
 #include <toml++/toml.h>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
-#include <numeric>
 #include <set>
 #include <sraudit/cli/arithmetic_options.hpp>
+#include <sraudit/cli/files.hpp>
+#include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/quantiser_options.hpp>
 #include <sraudit/cli/request.hpp>
+#include <sraudit/cli/suggestion.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/vendors.hpp>
@@ -17,58 +17,35 @@
 namespace sraudit::cli {
 namespace {
 
-constexpr std::size_t largest_file = std::size_t{1} << 20;
+constexpr std::size_t most_mebibytes = 1;
 constexpr int most_dots = 16;
 
 using Words = std::vector<std::string>;
 
-/// The edits that turn one word into the other, where swapping neighbors is one.
-std::size_t edit_distance(const std::string& from, const std::string& to) {
-  std::vector rows(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
-  std::iota(rows[0].begin(), rows[0].end(), 0);
-  for (std::size_t i = 1; i <= from.size(); ++i) {
-    rows[i][0] = i;
-    for (std::size_t j = 1; j <= to.size(); ++j) {
-      rows[i][j] =
-          std::min({rows[i - 1][j] + 1, rows[i][j - 1] + 1, rows[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
-        rows[i][j] = std::min(rows[i][j], rows[i - 2][j - 2] + 1);
-    }
-  }
-  return rows.back().back();
-}
-
-std::string contents_of(const std::string& path) {
-  std::error_code error;
-  std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path, error))
-    throw InputError(fmt::format("cannot read the suite file '{}': give the path of a TOML file", path));
-  std::string text(largest_file + 1, '\0');
-  text.resize(file.read(text.data(), static_cast<std::streamsize>(text.size())).gcount());
-  if (text.size() > largest_file) throw InputError(fmt::format("'{}' is larger than 1 MiB: split the suite", path));
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    throw InputError(fmt::format("'{}' is in UTF-16: save it as UTF-8", path));
-  return text;
+/// The place of the last letter of the comment or the string that starts at `start`.
+std::size_t end_of_quoted(std::string_view text, std::size_t start) {
+  const char opener = text[start];
+  if (opener == '#') return std::min(text.find('\n', start), text.size()) - 1;
+  const std::string triple(3, opener);
+  const std::string closer = text.substr(start).starts_with(triple) ? triple : std::string(1, opener);
+  std::size_t at = start + closer.size();
+  while (at < text.size() && !text.substr(at).starts_with(closer)) at += opener == '"' && text[at] == '\\' ? 2 : 1;
+  // A long string may end in quotes of its own.
+  return std::min(closer == triple ? text.find_first_not_of(opener, at) : at + 1, text.size()) - 1;
 }
 
 /// The parser bounds the nesting of arrays and inline tables, but it recurses on each part of a dotted key.
 void limit_dotted_keys(const std::string& path, std::string_view text) {
-  std::size_t line = 1;
   int dots = 0;
-  char closer = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char letter = text[i];
-    if (letter == '\n') {
-      ++line, dots = 0, closer = 0;
-    } else if (closer != 0) {
-      if (closer == '"' && letter == '\\' && !text.substr(i + 1).starts_with('\n')) ++i;
-      if (letter == closer) closer = 0;
-    } else if (letter == '"' || letter == '\'' || letter == '#') {
-      closer = letter == '#' ? '\n' : letter;
-    } else if (letter == ',' || letter == '=') {
+    if (letter == '"' || letter == '\'' || letter == '#') {
+      i = end_of_quoted(text, i);
+    } else if (letter == '\n' || letter == ',' || letter == '=') {
       dots = 0;
     } else if (letter == '.' && ++dots == most_dots) {
-      throw InputError(fmt::format("{}:{}: a key has more than {} parts", path, line, most_dots));
+      throw InputError(fmt::format("{}:{}: a key has more than {} parts", path,
+                                   std::ranges::count(text.substr(0, i), '\n') + 1, most_dots));
     }
   }
 }
@@ -269,31 +246,13 @@ class Reader {
 }  // namespace
 
 SuiteFile read_suite_file(const std::string& path) {
-  const std::string text = contents_of(path);
+  const std::string text = read_text(path, most_mebibytes, "a suite file");
   limit_dotted_keys(path, text);
   try {
     return Reader(path).suite(toml::parse(text));
   } catch (const toml::parse_error& error) {
     throw InputError(fmt::format("{}:{}: this is not TOML: {}", path, error.source().begin.line, error.description()));
   }
-}
-
-std::map<std::string, Option> keys_of(const std::vector<Option>& options) {
-  std::map<std::string, Option> keys;
-  for (const Option& option : options) {
-    if (option.name[0] == '-') keys.emplace(std::string(option.name + 2, std::strcspn(option.name + 2, "{,")), option);
-  }
-  return keys;
-}
-
-std::string suggestion(const std::string& word, const std::vector<std::string>& known) {
-  constexpr std::size_t longest = 64;
-  const auto distance = [&](const std::string& other) {
-    return edit_distance(word.substr(0, longest), other.substr(0, longest));
-  };
-  const auto nearest = std::ranges::min_element(known, {}, distance);
-  if (nearest == known.end() || distance(*nearest) > std::max<std::size_t>(word.size() / 3, 1)) return "";
-  return fmt::format(" (did you mean '{}'?)", *nearest);
 }
 
 }  // namespace sraudit::cli

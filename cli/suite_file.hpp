@@ -60,10 +60,4 @@ struct SuiteFile {
 /// Throws InputError that names the line.
 SuiteFile read_suite_file(const std::string& path);
 
-/// A command's options by their names without the dashes.
-std::map<std::string, Option> keys_of(const std::vector<Option>& options);
-
-/// " (did you mean 'x'?)" if a known word is close, and otherwise nothing.
-std::string suggestion(const std::string& word, const std::vector<std::string>& known);
-
 }  // namespace sraudit::cli

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 #include <sraudit/adapters/arrays.hpp>
+#include <sraudit/cli/identity.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include "results.hpp"
@@ -115,7 +116,7 @@ nb::object caller_of(nb::handle function, const std::string& array, const Signat
       .attr("Caller")(function, array, argument_names(signature), operands, word_bits, results);
 }
 
-class PythonKernel final : public Kernel {
+class PythonKernel final : public Kernel, public cli::ImportsModules {
  public:
   PythonKernel(nb::handle function, const KernelRequest& request)
       : Kernel(request.name, with_holder(request.signature())),
@@ -145,6 +146,13 @@ class PythonKernel final : public Kernel {
   std::map<std::string, std::string> provenance() const override { return provenance_; }
   bool is_interpreted() const override { return true; }
   std::string traceback_of_write() const override { return write_traceback_.value_or(""); }
+
+  std::map<std::string, std::string> modules() const override {
+    return translating<InputError>([] {
+      return nb::cast<std::map<std::string, std::string>>(
+          nb::module_::import_("sraudit._loading").attr("module_files")());
+    });
+  }
 
  private:
   std::size_t padded_length(const Array& array, const Call& call) const {

@@ -2,8 +2,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <sraudit/cli/command_line.hpp>
+#include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/request.hpp>
-#include <sraudit/cli/suite_file.hpp>
 #include <sraudit/properties/audit.hpp>
 #include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import io
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -52,6 +53,21 @@ def name_of(function: object, frame: FrameType | None) -> str | None:
             if value is function:
                 return f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}:{attribute}"
     return None
+
+
+def module_files() -> dict[str, str]:
+    """The file or the archive of each imported module, but for Python's own and for the script that started it."""
+    standard_library = str(Path(os.__file__).parent)
+    files = {}
+    for name, module in list(sys.modules.items()):
+        # Looking at a lazy module's attributes would import it.
+        fields = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+        file = getattr(fields.get("__loader__"), "archive", fields.get("__file__"))
+        if not isinstance(file, str) or name.endswith(("__main__", "__mp_main__")):
+            continue
+        if not (name.partition(".")[0] in sys.stdlib_module_names and file.startswith(standard_library)):
+            files[name] = file
+    return files
 
 
 def _import(path: Path) -> ModuleType:

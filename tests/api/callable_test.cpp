@@ -96,7 +96,7 @@ TEST(Callable, FlagsDeclareLanesOffsetsAndVendors) {
     for (size_t i = 0; i < x.size(); ++i) y[i] = to_bf16(x[i], words[i / 2] >> 16 * (i % 2));
     return 0;
   };
-  EXPECT_SR_CONFORMS(pairs, "binary32", "bfloat16", "bits:32", "--lanes 2 --expect nvidia-cvt-rs --effort quick");
+  EXPECT_SR_CONFORMS(pairs, "binary32", "bfloat16", "bits:32", "--lanes 2 --expect 'nvidia-cvt-rs'  --effort quick");
   const auto with_offset = [](size_t n, const float* x, uint64_t seed, uint64_t offset, uint16_t* y) {
     for (size_t i = 0; i < n; ++i) y[i] = seeded(x[i], seed, offset + i);
   };

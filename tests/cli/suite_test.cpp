@@ -86,6 +86,8 @@ TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
       {"name = 'empty'", "has no cases"},
       {"\nto = e4m3", ":2: this is not TOML"},
       {deep + " = 1", "more than 16 parts"},
+      {"x = ['''\n''', {" + deep + " = 1}]", ":2: a key has more than 16 parts"},
+      {"name = '''\n" + deep + "\n'''", "has no cases"},
       {"name = " + std::string(10000, '['), "not TOML"},
       {std::string(1 << 21, '#'), "larger than 1 MiB"}};
   for (const auto& file : files)
@@ -128,6 +130,44 @@ reason = "three bits"
   const auto [stale_status, stale_suite] = ran(text);
   EXPECT_EQ(stale_status, 1);
   EXPECT_EQ(stale_suite.cases[0].outcome, stale);
+}
+
+TEST_F(Suite, AnInterruptionKeepsTheCasesThatAreDone) {
+  write("x,bits,y\n0x3f80,0,0x3c\n", "capture.csv");
+  const auto interrupted = [&] {
+    const auto [status, suite] = ran(quick() + R"([[case]]
+kernel = ["builtin:fastest:3", "exec:kill -INT )" +
+                                     std::to_string(getpid()) + R"(", "builtin:even:3"]
+random = "bits:3"
+expect = "fastest:3"
+[[case]]
+capture = "capture.csv"
+random = "bits:3")");
+    for (const SuiteCase& one : suite.cases) std::cerr << name_of(one.outcome) << (one.result ? " " : "! ");
+    std::_Exit(status);
+  };
+  // The signal stays noted for as long as its process lives.
+  EXPECT_EXIT(interrupted(), testing::ExitedWithCode(3), "pass inconclusive! inconclusive! inconclusive! $");
+}
+
+TEST_F(Suite, ACheckpointKnowsTheFilesOfACommandInTheSuitesFolder) {
+  const std::string text = R"([[case]]
+kernel = "exec:sh 'my kernel.sh'"
+from = "e4m3"
+to = "e2m1"
+random = "bits:1"
+at = 1
+budget = 1000
+checkpoint = "saved"
+)";
+  const std::string script =
+      "echo sraudit text; while read n; do for i in $(seq 0x$n); do read row; echo 0; done; echo end; done";
+  write(script, "my kernel.sh");
+  ASSERT_EQ(ran(text).second.cases.at(0).error, "");
+  write(script + " # changed", "my kernel.sh");
+  EXPECT_THAT(ran(text).second.cases.at(0).error, HasSubstr("my kernel.sh': it is left as it is"));
+  EXPECT_EQ(run({"suite", folder / "suite.toml", "--json", folder / "my kernel.sh"}), 2);
+  EXPECT_EQ(std::filesystem::file_size(folder / "my kernel.sh"), (script + " # changed").size());
 }
 
 SuiteCase::Outcome outcome_of(std::vector<Check> checks, const KnownDeviation& known) {

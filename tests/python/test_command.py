@@ -40,7 +40,8 @@ def test_the_command_and_the_function_give_one_result():
     command, function = json.loads(done.stdout), json.loads(audit(kernels.loses_nan).to_json())
     # This process has loaded more array libraries, and names their versions too.
     assert command.pop("provenance").items() <= function.pop("provenance").items()
-    assert command == function
+    # Where the command names a flag, the function names a keyword.
+    assert json.loads(json.dumps(command).replace("--sum-length", "sum_length=")) == function
 
 
 @pytest.mark.parametrize(
@@ -90,6 +91,30 @@ def test_a_kernel_that_cannot_be_loaded_gives_status_2(tmp_path, text, message):
     done = run("sraudit", "audit", f"{tmp_path}/cast.py:f", *CAST)
     assert done.returncode == 2
     assert message in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        "import installed\ndef f(x, bits): return installed.to_e2m1(x, bits)",
+        "def f(x, bits): import installed; return installed.to_e2m1(x, bits)",
+        # A resumed run does not come by here again.
+        "import os\ndef f(x, bits):\n if 'FIRST' in os.environ: import installed\n return x",
+    ],
+    ids=["at once", "in a call", "in the first run"],
+)
+def test_a_checkpoint_is_refused_once_an_installed_module_has_changed(tmp_path, kernel):
+    (tmp_path / "site").mkdir()
+    module = tmp_path / "site" / "installed.py"
+    module.write_text("def to_e2m1(x, bits): return x\n")
+    (tmp_path / "cast.py").write_text(f"import site; site.addsitedir({str(module.parent)!r})\n{kernel}\n")
+    words = ["audit", "cast.py:f", "--from", "float16", "--to", "e2m1", "--random", "bits:1", "--checkpoint", "saved"]
+    assert run("sraudit", *words, cwd=tmp_path, env=os.environ | {"FIRST": "1"}).returncode == 1
+    assert "'saved' holds" in run(sys.executable, "-m", "sraudit", *words, cwd=tmp_path).stderr
+    module.write_text(module.read_text() + "# The spot checks give the same results.\n")
+    done = run("sraudit", *words, cwd=tmp_path)
+    assert done.returncode == 2
+    assert "was made with other contents of the module installed" in done.stderr
 
 
 def test_a_hang_is_a_finding():

@@ -182,7 +182,7 @@ def test_no_file_names_the_user_and_the_replay_still_runs(folder, tmp_path, monk
         ([*FAILING, "--field", "ticket"], "KEY=VALUE"),
         (["report", "short.json"], "cut short"),
         (["report", "damaged.json"], "checks[0].verdict is none of"),
-        (["report", "huge.json"], "larger than 128 MB"),
+        (["report", "huge.json"], "larger than 512 MiB"),
         (["report", "absent.json"], "cannot read"),
     ],
 )

@@ -1,0 +1,76 @@
+#include <sraudit/adapters/kernel_files.hpp>
+
+#include <algorithm>
+#include <filesystem>
+#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/process.hpp>
+#include <sstream>
+#include <utility>
+
+namespace sraudit {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_file(const fs::path& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error);
+}
+
+/// The words of an `exec:` command without their quotes, but for those after `>`. Other kernels have none.
+std::vector<std::string> words_of(std::string_view name) {
+  if (!name.starts_with(process_prefix)) return {};
+  const std::string command = std::string(name.substr(process_prefix.size())) + ' ';
+  std::vector<std::string> words(1);
+  char quote = 0;
+  bool is_written = false;
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    const char letter = command[i];
+    if (letter == '\\' && quote != '\'') {
+      words.back() += command[++i];
+    } else if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
+      quote = quote == 0 ? letter : '\0';
+    } else if (quote != 0 || std::string_view(" \t\n;&|<>()=").find(letter) == std::string_view::npos) {
+      words.back() += letter;
+    } else {
+      if (!words.back().empty() && std::exchange(is_written, false)) words.back().clear();
+      if (!words.back().empty()) words.emplace_back();
+      is_written = is_written || letter == '>';
+    }
+  }
+  return words;
+}
+
+}  // namespace
+
+std::vector<std::string> files_of_kernel(std::string_view name) {
+  std::vector<std::string> files;
+  const auto add = [&](const fs::path& path) {
+    if (is_file(path) && std::ranges::count(files, path.string()) == 0) files.push_back(path);
+  };
+  if (!name.starts_with(builtin_prefix) && !name.starts_with(process_prefix)) add(name.substr(0, name.rfind(':')));
+  fs::path folder;
+  bool is_folder = false;
+  for (const std::string& word : words_of(name)) {
+    if (word == "--") continue;
+    if (std::exchange(is_folder, word == "cd")) folder /= word;
+    add(folder / word);
+  }
+  return files;
+}
+
+std::vector<std::string> programs_of_kernel(std::string_view name) {
+  const char* search = std::getenv("PATH");
+  std::vector<std::string> programs;
+  for (const std::string& word : words_of(name)) {
+    std::istringstream folders(search == nullptr || word.find('/') != std::string::npos ? "" : search);
+    for (std::string folder; std::getline(folders, folder, ':');) {
+      if (!is_file(fs::path(folder) / word)) continue;
+      programs.push_back(fs::path(folder) / word);
+      break;
+    }
+  }
+  return programs;
+}
+
+}  // namespace sraudit
