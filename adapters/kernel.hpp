@@ -52,6 +52,12 @@ class KernelError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A call that never returned.
+class KernelHang : public KernelError {
+ public:
+  using KernelError::KernelError;
+};
+
 /// Throws KernelError unless the status that a kernel returned is 0.
 inline void check_status(int status) {
   if (status != 0) throw KernelError("returns the error " + std::to_string(status));

@@ -8,10 +8,6 @@
 namespace sraudit::quantiser {
 namespace {
 
-void require(bool holds, const std::string& message) {
-  if (!holds) throw InputError(message);
-}
-
 bool is_within_binary64(const Format& format) {
   return format.quantum >= -1074 && format.precision() <= 53 && format.largest() < Rational::power_of_two(1024);
 }

@@ -184,6 +184,9 @@ std::uint64_t by_position(Key& /*key*/, std::size_t index, const Site& /*site*/)
 std::uint64_t by_value(Key& /*key*/, std::size_t /*index*/, const Site& site) { return mix(site.x + 1); }
 std::uint64_t seed_plus_index(Key& key, std::size_t index, const Site& /*site*/) { return mix(key.seed + index); }
 std::uint64_t seed_xor_index(Key& key, std::size_t index, const Site& /*site*/) { return mix(key.seed ^ index); }
+std::uint64_t linear_in_seed(Key& key, std::size_t index, const Site& /*site*/) {
+  return mix(index + 1) + key.seed * (mix(~index) | 1);
+}
 std::uint64_t unrepeatable(Key& key, std::size_t index, const Site& /*site*/) { return mix(key.fresh + index); }
 std::uint64_t per_call(Key& key, std::size_t /*index*/, const Site& /*site*/) { return key.hashed; }
 std::uint64_t per_vector(Key& key, std::size_t index, const Site& /*site*/) { return mix(key.hashed + index / 8); }
@@ -302,6 +305,7 @@ const std::vector<Recipe>& recipes() {
     {{"value-keyed", "streams", "keys its draws by the input alone", drawn}, loop<high_bits, by_value>},
     {{"streams-shifted", "streams", "keys its draws by seed + index", drawn}, loop<high_bits, seed_plus_index>},
     {{"streams-permuted", "streams", "keys its draws by seed xor index", drawn}, loop<high_bits, seed_xor_index>},
+    {{"streams-linear", "streams", "makes each draw a linear function of the seed", drawn}, loop<high_bits, linear_in_seed>},
     {{"unrepeatable", "streams", "ignores its seed and draws afresh", {seed}}, loop<high_bits, unrepeatable>},
     {{"draw-per-call", "lanes", "uses one draw for a whole call", drawn}, loop<high_bits, per_call>},
     {{"draw-per-vector", "lanes", "uses one draw for 8 elements", drawn}, loop<high_bits, per_vector>},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace sraudit {
 
@@ -9,5 +10,9 @@ class InputError : public std::invalid_argument {
  public:
   using std::invalid_argument::invalid_argument;
 };
+
+inline void require(bool holds, const std::string& message) {
+  if (!holds) throw InputError(message);
+}
 
 }  // namespace sraudit

@@ -21,10 +21,6 @@ constexpr std::initializer_list<CheckId> probability_checks{CheckId::probability
 constexpr int usual_exhaustive_bits = 16;
 constexpr int most_exhaustive_bits = 20;
 
-void require(bool holds, const std::string& message) {
-  if (!holds) throw InputError(message);
-}
-
 void validate_operation(const Options& options, const Signature& signature) {
   const Op op = signature.shape.op;
   const Contract& contract = options.contract;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <sraudit/oracle/format_names.hpp>
+#include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/execution.hpp>
 #include <sraudit/properties/jobs.hpp>
 #include <sraudit/properties/slots.hpp>
@@ -22,8 +23,6 @@ class SlotHost final : public Host {
   const Contract& contract_;
   int slot_;
 };
-
-Check& check_of(Result& result, std::string_view id) { return *std::ranges::find(result.checks, id, &Check::id); }
 
 /// A pass that left some inputs out is no pass.
 void withhold_passes(Result& result, const std::set<Area>& avoided) {
@@ -72,7 +71,7 @@ Result audit_slot(Host& host, const Options& options, int slot) {
   Result result = std::move(ending.result.value());
   if (own.threads != options.threads) result.notes.emplace_back(thread_note);
   withhold_passes(result, avoided);
-  Check& execution = check_of(result, "execution");
+  Check& execution = check_of(result, CheckId::execution);
   if (!breakdowns.empty()) execution = {execution.id, Verdict::fail, execution.evidence, {}, std::move(breakdowns)};
   result.settle();
   return result;
@@ -80,7 +79,7 @@ Result audit_slot(Host& host, const Options& options, int slot) {
 
 /// Adds `lanes`, which no slot can judge alone.
 void judge_between_slots(Host& host, const Options& options, Result& result) {
-  Check& lanes = check_of(result, "lanes");
+  Check& lanes = check_of(result, CheckId::lanes);
   if (options.at || lanes.verdict != Verdict::not_applicable) return;
   if (result.check("execution").verdict != Verdict::pass || result.check("batch").verdict != Verdict::pass) {
     lanes = {lanes.id, Verdict::inconclusive, lanes.evidence,
@@ -93,11 +92,11 @@ void judge_between_slots(Host& host, const Options& options, Result& result) {
   if (!ending.result->checks.empty()) lanes = ending.result->checks.front();
   if (ending.failure.empty()) return;
   lanes = {lanes.id, Verdict::inconclusive, lanes.evidence, "the kernel failed before its probes had run"};
-  check_of(result, "execution") = {"execution",
-                                   Verdict::fail,
-                                   Evidence::probed,
-                                   {},
-                                   {{.message = "the kernel " + ending.failure, .replay = options.command}}};
+  check_of(result, CheckId::execution) = {"execution",
+                                          Verdict::fail,
+                                          Evidence::probed,
+                                          {},
+                                          {{.message = "the kernel " + ending.failure, .replay = options.command}}};
 }
 
 }  // namespace
@@ -109,16 +108,13 @@ Result audit(Kernel& kernel, const Options& options) {
 
 Result audit(Host& host, const Options& options) {
   std::vector<Result> slots{audit_slot(host, options, 0)};
-  const auto lanes = slots.front().provenance.find("lanes");
-  if (lanes == slots.front().provenance.end()) return std::move(slots.front());
+  const int count = slot_count(slots.front());
+  if (count == 1) return std::move(slots.front());
 
   // Every slot must follow the reading that the first one does.
   Options own = options;
-  const std::vector<Fact>& facts = slots.front().facts;
-  if (const auto reading = std::ranges::find(facts, "reading", &Fact::id); reading != facts.end())
-    own.contract.reading = reading->text;
-  for (int slot = 1, count = std::stoi(lanes->second); slot < count; ++slot)
-    slots.push_back(audit_slot(host, own, slot));
+  own.contract.reading = chosen_reading(slots.front()).value_or(options.contract.reading);
+  for (int slot = 1; slot < count; ++slot) slots.push_back(audit_slot(host, own, slot));
   Result result = merge_slots(std::move(slots));
   judge_between_slots(host, own, result);
   result.provenance["alpha"] = fmt::format("{}", options.alpha);

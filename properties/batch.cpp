@@ -15,12 +15,10 @@ constexpr std::string_view unrepeatable = "more than the call: the same call gav
 }  // namespace
 
 bool are_alike(const Session& session, const Probe& probe, Code one, Code other) {
-  if (one == other) return true;
-  const Region region = session.cast.of(probe).region;
+  if (one == other || session.cast.allows_any_result(session.cast.of(probe))) return true;
   const Decoded first = session.cast.read(one);
   const Decoded second = session.cast.read(other);
-  const bool unjudged = region == Region::below_range || (region == Region::nan && !session.signature.to.has_nan());
-  if (unjudged || first.kind != second.kind || first.kind == Class::nan) return unjudged || first.kind == second.kind;
+  if (first.kind != second.kind || first.kind == Class::nan) return first.kind == second.kind;
   return first.kind != Class::invalid && first.rank == second.rank &&
          (first.negative == second.negative || (first.kind == Class::finite && first.rank == 0));
 }
@@ -134,7 +132,7 @@ bool Arrangements::is_due_to_the_call(const SavedCall& call, const Stray& seen) 
 void Arrangements::blame(const Stray& seen, const std::string& expected, std::string_view cause) {
   blamed_ = true;
   Finding finding{
-      .message = fmt::format("the result of an element depends on {}", cause),
+      .message = fmt::format("{} {}", depends_on, cause),
       .witness = witness_of(session_, seen.probe, seen.source),
       .expected = fmt::format("{} should give {}", name_input(session_, seen.probe), expected),
       .observed =

@@ -35,6 +35,9 @@ class Arrangements {
   bool blamed_ = false;
 };
 
+/// Begins the finding of a result that changed with the arrangement.
+inline constexpr std::string_view depends_on = "the result of an element depends on";
+
 /// Whether two results of one input are the same, as far as the contract cares.
 bool are_alike(const Session& session, const Probe& probe, Code one, Code other);
 

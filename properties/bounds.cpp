@@ -10,9 +10,6 @@
 namespace sraudit {
 namespace {
 
-double reach(Bounds bounds) { return std::max(-bounds[0], bounds[1]); }
-double least_size(Bounds bounds) { return std::max({0.0, bounds[0], -bounds[1]}); }
-
 /// The level at which all of that many intervals hold together, but for alpha.
 double joint_level(const Session& session, std::size_t intervals) {
   return std::log(session.options.alpha / static_cast<double>(intervals));
@@ -96,6 +93,9 @@ void certify_counts(Session& session, const Rational& bound) {
 }
 
 }  // namespace
+
+double reach(Bounds bounds) { return std::max(-bounds[0], bounds[1]); }
+double least_size(Bounds bounds) { return std::max({0.0, bounds[0], -bounds[1]}); }
 
 Bounds error_bounds(const Measurement& measurement) {
   const double error = to_double(measurement.error);

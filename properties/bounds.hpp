@@ -10,6 +10,10 @@ Bounds error_bounds(const Measurement& measurement);
 /// The same for its bias.
 Bounds bias_bounds(const Measurement& measurement);
 
+/// The largest and the least magnitude within an interval.
+double reach(Bounds bounds);
+double least_size(Bounds bounds);
+
 /// The mean of a stretch's first gap under ideal SR or a rule, from the oracle.
 Measurement derived_mean(const Session& session, std::size_t stretch, const Behaviour& behaviour);
 

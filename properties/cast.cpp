@@ -207,6 +207,18 @@ bool Cast::judges(const Stretch& in) const {
   return !contract_.skips_overflow || (in.region != Region::just_past && in.region != Region::overflow);
 }
 
+bool Cast::allows_any_result(const Stretch& in) const {
+  return (in.region == Region::nan && !signature_.to.has_nan() && !contract_.nan_gives) ||
+         (in.region == Region::below_range && !contract_.below_range);
+}
+
+Code Cast::gap_step(std::size_t stretch) const {
+  const Stretch& in = stretches_[stretch];
+  if (in.in_range() && in.dropped == 0) return in.size == 1 ? 0 : probe(stretch, 1).down - probe(stretch, 0).down;
+  const Probe inexact = probe(stretch, in.offset == 0 && in.size > 1 ? 1 : 0);
+  return inexact.up - inexact.down;
+}
+
 std::optional<Wide> Cast::declared_count(const Probe& probe) const {
   const Stretch& in = of(probe);
   const bool is_rounded = in.region == Region::just_past && contract_.top_gap == TopGap::rounded &&

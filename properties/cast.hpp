@@ -95,6 +95,12 @@ class Cast {
   }
   /// Whether the contract says anything of a stretch's inputs.
   bool judges(const Stretch& in) const;
+  /// Whether it lets them have any result at all, although they are run.
+  bool allows_any_result(const Stretch& in) const;
+
+  /// How far the code of a result moves from one gap of a stretch to the next.
+  Code gap_step(std::size_t stretch) const;
+
   /// How many of the expected rule's integers send an input up. Empty where the rule does not decide the result.
   std::optional<Wide> declared_count(const Probe& probe) const;
 

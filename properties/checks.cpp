@@ -1,3 +1,4 @@
+#include <sraudit/properties/cast.hpp>
 #include <sraudit/properties/checks.hpp>
 
 namespace sraudit {
@@ -20,5 +21,30 @@ std::span<const CheckInfo> all_checks() {
   };
   return table;
 }
+
+bool applies_to(CheckId id, const Stretch& in) {
+  const bool is_special = in.region == Region::nan || in.region == Region::infinite;
+  switch (id) {
+    case CheckId::neighbors:
+      return in.inexact() || in.flushed;
+    case CheckId::exact_values:
+      return in.in_range() && in.offset == 0;
+    case CheckId::probability:
+    case CheckId::variance:
+      return in.inexact();
+    case CheckId::mean_bias:
+      return in.whole_gaps() > 0;
+    case CheckId::symmetry:
+      return in.inexact() && in.mirror;
+    case CheckId::overflow:
+      return !in.in_range() && !is_special;
+    case CheckId::specials:
+      return is_special;
+    default:
+      return false;
+  }
+}
+
+int severity(Verdict verdict) { return std::array{1, 3, 2, 0}.at(static_cast<std::size_t>(verdict)); }
 
 }  // namespace sraudit

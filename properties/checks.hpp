@@ -6,6 +6,23 @@
 namespace sraudit {
 
 class Session;
+struct Stretch;
+
+enum class CheckId {
+  neighbors,
+  exact_values,
+  probability,
+  mean_bias,
+  variance,
+  symmetry,
+  overflow,
+  specials,
+  batch,
+  lanes,
+  streams,
+  execution,
+  accumulation
+};
 
 /// A check turns what a session has seen into a verdict. It makes no calls.
 struct CheckInfo {
@@ -16,6 +33,22 @@ struct CheckInfo {
 
 /// In the order of CheckId.
 std::span<const CheckInfo> all_checks();
+
+/// The result must have every check, in their order.
+inline Check& check_of(Result& result, CheckId id) { return result.checks.at(static_cast<std::size_t>(id)); }
+
+/// Whether a stretch has inputs of the kind that a check judges. False for those that do not go by input, as `lanes`.
+bool applies_to(CheckId id, const Stretch& in);
+
+/// Orders verdicts for merging: not applicable, pass, inconclusive, fail.
+int severity(Verdict verdict);
+
+/// The summary of a check that fails only because stray results do.
+inline constexpr const char* follows_from_strays = "follows from the wrong results";
+
+/// A result that is a or b, and b with probability P, has the variance P(1 - P) in gaps squared. So `variance` has
+/// nothing of its own to measure, and this is its verdict.
+Check variance_from(const Check& neighbors, const Check& probability);
 
 Check judge_neighbors(const Session& session);
 Check judge_exact_values(const Session& session);

@@ -19,10 +19,14 @@ bool Conformance::allows(Code x, std::uint64_t word, int slot, Code y) const {
   const Stretch& in = cast_.of(probe);
   if (!cast_.judges(in) || (word & reading_.reserved_bits) != 0) return true;
   const Outcome outcome = cast_.judge(probe, y);
-  if (outcome == Outcome::stray || layouts_.empty()) return outcome != Outcome::stray;
+  const Layout* declared = layout(slot, in.negative);
+  if (outcome == Outcome::stray || declared == nullptr) return outcome != Outcome::stray;
   const auto count = cast_.declared_count(probe);
-  return !count || layouts_[(2 * slot + (in.negative ? 1 : 0)) % layouts_.size()].goes_up(*count, word) ==
-                       (outcome == Outcome::up);
+  return !count || declared->goes_up(*count, word) == (outcome == Outcome::up);
+}
+
+const Layout* Conformance::layout(int slot, bool negative) const {
+  return layouts_.empty() ? nullptr : &layouts_[(2 * slot + (negative ? 1 : 0)) % layouts_.size()];
 }
 
 }  // namespace sraudit

@@ -13,6 +13,10 @@ class Conformance {
   /// x must be a valid code of the source.
   bool allows(Code x, std::uint64_t word, int slot, Code y) const;
   const Contract& reading() const { return reading_; }
+  const Cast& cast() const { return cast_; }
+
+  /// Null where the reading declares none.
+  const Layout* layout(int slot, bool negative) const;
 
  private:
   Contract reading_;

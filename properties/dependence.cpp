@@ -9,9 +9,6 @@
 namespace sraudit {
 namespace {
 
-/// Where the middle level lies for a right kernel. It is not one half, at which many faults look fair.
-constexpr double middle_position = 0.4375;
-
 /// Empty when no input of the stretch is left to chance.
 std::optional<Levels> find_levels(Session& session, std::size_t stretch) {
   const Stretch& in = session.cast[stretch];
@@ -48,7 +45,7 @@ std::optional<Levels> find_levels(Session& session) {
   };
   for (const std::size_t stretch : levels ? session.inexact() : std::vector<std::size_t>{}) {
     const Stretch& in = session.cast[stretch];
-    const Probe probe = session.cast.probe(stretch, input_near(in, middle_position));
+    const Probe probe = middle_probe(session, stretch);
     if (to_fixed(probe.at) < certain / 16) continue;
     levels->elsewhere.push_back(probe);
     Probe& kept = regions.try_emplace({in.region, in.negative}, probe).first->second;
@@ -99,6 +96,10 @@ void test_sharing(Session& session, const Levels& levels) {
 }
 
 }  // namespace
+
+Probe middle_probe(const Session& session, std::size_t stretch) {
+  return session.cast.probe(stretch, input_near(session.cast[stretch], middle_position));
+}
 
 std::optional<Probe> Levels::at(const Session& session, double v) {
   std::vector<std::size_t> stretches = session.inexact(Region::near_zero);

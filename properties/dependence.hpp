@@ -13,6 +13,12 @@ void test_independence(Session& session);
 /// are as independent as the home stretch's.
 bool test_independence_in(Session& session, std::size_t stretch);
 
+/// Where the middle level lies for a right kernel. It is not one half, at which many faults look fair.
+inline constexpr double middle_position = 0.4375;
+
+/// The input nearest to it in a stretch's first gap.
+Probe middle_probe(const Session& session, std::size_t stretch);
+
 /// Inputs that go up about as often as their names say, whatever their positions are.
 struct Levels {
   Probe middle;
@@ -65,6 +71,9 @@ struct CallMatrix {
 std::vector<Suspect> search_within_calls(Session& session, const Levels& levels);
 std::vector<Suspect> search_short_calls(Session& session, const Levels& levels, const CallMatrix& matrix);
 std::vector<Suspect> search_between_calls(Session& session, const Levels& levels, const CallMatrix& matrix);
+
+Finding streams_finding(const Session& session, const Probe& probe, std::optional<std::uint64_t> seed,
+                        std::size_t length, std::string message, const std::string& observed);
 
 /// Each returns a finding when it fails.
 std::optional<Finding> test_seed_repeats(Session& session, const Levels& levels);

@@ -1,9 +1,9 @@
 // The correlation of outcomes within a call and between calls, for a kernel that makes its own draws.
 #include <fmt/format.h>
 #include <cmath>
+#include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/figures.hpp>
 #include <sraudit/properties/findings.hpp>
-#include <sraudit/properties/outcomes.hpp>
 #include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/wording.hpp>
 
@@ -23,7 +23,7 @@ Probe probe_for(const Session& session, const Witness* witness) {
     const Probe probe = session.cast.probe_of(std::stoull(witness->code, nullptr, 16));
     if (probe.up != probe.down && session.cast.of(probe).in_range()) return probe;
   }
-  return session.cast.probe(*session.home, input_near(session.cast[*session.home], 0.4375));
+  return middle_probe(session, *session.home);
 }
 
 /// Keeps the strongest of the correlations offered at each x, beside what chance allows.

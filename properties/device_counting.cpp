@@ -15,21 +15,6 @@ device::Declared declare(const Layout& layout, FiniteRule rule) {
   return declared;
 }
 
-/// How far the code of a result moves from one gap of a stretch to the next.
-Code gap_step(const Cast& cast, std::size_t stretch) {
-  const Stretch& in = cast[stretch];
-  if (in.in_range() && in.dropped == 0)
-    return in.size == 1 ? 0 : cast.probe(stretch, 1).down - cast.probe(stretch, 0).down;
-  const Probe inexact = cast.probe(stretch, in.offset == 0 && in.size > 1 ? 1 : 0);
-  return inexact.up - inexact.down;
-}
-
-/// Whether the contract allows these inputs any result at all.
-bool is_unjudged(const Session& session, const Stretch& in) {
-  return (in.region == Region::nan && !session.signature.to.has_nan()) ||
-         (in.region == Region::below_range && !session.options.contract.below_range);
-}
-
 }  // namespace
 
 DeviceCounting::DeviceCounting(Session& session, const DeviceKernel& kernel, Ledger& ledger)
@@ -56,7 +41,7 @@ device::Launch DeviceCounting::plan(std::size_t stretch, std::uint64_t first, st
       .offset = in.in_range() ? probe.at.remainder : 1,
       .dropped = in.in_range() ? in.dropped : 64,
       .down = probe.down,
-      .gap_step = gap_step(session_.cast, stretch),
+      .gap_step = session_.cast.gap_step(stretch),
       .sign = written.has_negative_zero() ? written.encode(true, 0) : 0};
   if (const Layout* layout = session_.declared_layout(in.negative); layout != nullptr && in.inexact()) {
     launch.has_layout = true;
@@ -140,7 +125,7 @@ std::optional<bool> DeviceCounting::judge(const Probe& probe, const device::Oddi
   for (const device::Case& end : {odd.least, odd.greatest}) astray = is_stray(end) || astray;
   // In the device's order every code between two NaNs is a NaN.
   const bool all_nan = cast.read(odd.least.y).kind == Class::nan && cast.read(odd.greatest.y).kind == Class::nan;
-  return astray || all_nan || is_unjudged(session_, cast.of(probe)) ? std::optional(astray) : std::nullopt;
+  return astray || all_nan || cast.allows_any_result(cast.of(probe)) ? std::optional(astray) : std::nullopt;
 }
 
 bool DeviceCounting::judge_each_word(const Probe& probe, std::uint64_t word) {

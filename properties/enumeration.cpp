@@ -310,7 +310,6 @@ class Enumerator final : public Worker {
       if (!in.inexact()) continue;
       const Layout& layout = *session_.declared_layout(in.negative);
       const FiniteRule rule = session_.reference.rule->on_magnitudes(in.negative);
-      const std::uint64_t r = layout.integer(word);
       for (std::size_t done = 0, size = 0; done < piece.size; done += size) {
         // A run of equal results is right if both of its ends are.
         const std::size_t lane = piece.lane + done;
@@ -319,7 +318,7 @@ class Enumerator final : public Worker {
         const Code y = call.y().get(lane);
         for (const std::size_t end : {std::size_t{0}, size - 1}) {
           const std::uint64_t index = piece.first + done + end;
-          const bool up = rule.count(in.position(index)) + r > layout.largest();
+          const bool up = layout.goes_up(rule.count(in.position(index)), word);
           if (y == (up ? up_ : down_).column().get(lane + end)) continue;
           const Probe probe = cast_.probe(piece.stretch, index);
           if (cast_.judge(probe, y) == (up ? Outcome::down : Outcome::up)) ledger.misplaced(probe, {word}, y);

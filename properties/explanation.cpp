@@ -9,7 +9,7 @@ namespace sraudit {
 namespace {
 
 /// How many faulty stretches a behaviour accounts for, and whether it accounts for all the others too.
-std::pair<std::size_t, bool> reach(const Session& session, std::size_t behaviour) {
+std::pair<std::size_t, bool> extent_of(const Session& session, std::size_t behaviour) {
   std::pair<std::size_t, bool> found{0, true};
   for (const std::size_t stretch : session.scope) {
     const Record& record = session.ledger[stretch];
@@ -31,7 +31,7 @@ std::optional<std::size_t> best_fit(const Session& session, std::span<const std:
   for (const std::size_t behaviour : *session.ledger[*measured].fitting) {
     const auto fits = [&](std::size_t stretch) { return session.ledger[stretch].fits(behaviour); };
     if (!admits(session.behaviours[behaviour]) || !std::ranges::all_of(stretches, fits)) continue;
-    if (const auto own = reach(session, behaviour); !best || own > furthest) best = behaviour, furthest = own;
+    if (const auto own = extent_of(session, behaviour); !best || own > furthest) best = behaviour, furthest = own;
     // Nothing is plainer than being right.
     if (behaviour == 0) break;
   }
@@ -87,7 +87,7 @@ Bias counted_bias(const Session& session, std::span<const std::size_t> stretches
     if (worst->sample) {
       const Bounds bounds = bias_bounds(*worst);
       bias.worst = to_double(magnitude(worst->bias));
-      bias.worst_interval = {std::max({0.0, bounds[0], -bounds[1]}), std::max(-bounds[0], bounds[1])};
+      bias.worst_interval = {least_size(bounds), reach(bounds)};
       bias.estimated = true;
     }
   }

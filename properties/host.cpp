@@ -10,6 +10,7 @@ Host::Ending LocalHost::run(const Job& job, bool /*is_replay*/) {
   } catch (const KernelError& error) {
     ending.failure = error.what();
     ending.calls = workspace_.unfinished_calls();
+    ending.hung = dynamic_cast<const KernelHang*>(&error) != nullptr;
   }
   return ending;
 }

@@ -20,6 +20,8 @@ class Host {
     std::string failure;
     /// The calls that were under way then.
     std::vector<SavedCall> calls;
+    /// The failure is a hang, so each replay of it costs a timeout.
+    bool hung = false;
   };
 
   Host() = default;

@@ -1,8 +1,8 @@
 #include <sraudit/properties/jobs.hpp>
 
-#include <sraudit/adapters/process.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/arithmetic.hpp>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/matching.hpp>
 #include <sraudit/properties/packing.hpp>
 #include <sraudit/properties/provenance.hpp>
@@ -38,23 +38,6 @@ class Views {
   std::unique_ptr<Kernel> unpacked_;
   std::unique_ptr<Kernel> slot_;
 };
-
-/// Text crosses a pipe at about 10^6 elements a second, so by default a standard audit asks less of such a program.
-Options paced(Options options, const Kernel& kernel, int lanes) {
-  if (speaks_text(kernel) && options.effort == Effort::standard && !options.budget && !options.certify)
-    options.budget = (std::uint64_t{1} << 24) * (lanes + 1);
-  return options;
-}
-
-/// The options of one of an audit's parts: each slot, and then the dependence between them. A quick budget is
-/// too small to divide, so each part has the whole of it.
-Options share_of(Options options, int lanes) {
-  if (lanes == 1) return options;
-  options.alpha /= lanes + 1;
-  if (!options.budget && options.effort == Effort::standard) options.budget = std::uint64_t{1} << 28;
-  if (options.budget) options.budget = std::max<std::uint64_t>(*options.budget / (lanes + 1), 1);
-  return options;
-}
 
 void audit_cast(const Views& views, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
                 int slot, const Host::Publish& publish) {
@@ -106,6 +89,15 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
       publish(result);
     });
   };
+}
+
+int slot_count(const Result& result) {
+  return result.provenance.contains("lanes") ? std::stoi(result.provenance.at("lanes")) : 1;
+}
+
+std::optional<std::string> chosen_reading(const Result& result) {
+  const auto fact = std::ranges::find(result.facts, "reading", &Fact::id);
+  return fact == result.facts.end() ? std::nullopt : std::optional(fact->text);
 }
 
 Host::Job on_slot(Host::Job job, const Contract& contract, int slot) {

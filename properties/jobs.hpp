@@ -7,9 +7,13 @@
 /// The jobs that an audit gives its host. Each takes the kernel as it is called, packed or not.
 namespace sraudit {
 
-/// Audits one slot of the kernel's word. Its results have the number of slots in their provenance, as "lanes", and the
-/// reading of a vendor that was chosen as the fact "reading".
+/// Audits one slot of the kernel's word.
 Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot);
+
+/// What a result of that job says of the whole kernel: its number of slots, and which reading of a vendor it is
+/// nearest.
+int slot_count(const Result& result);
+std::optional<std::string> chosen_reading(const Result& result);
 
 /// Runs a job on what `slot_job` sees of the kernel.
 Host::Job on_slot(Host::Job job, const Contract& contract, int slot);

@@ -74,7 +74,7 @@ void search_lags(Session& session, const Pattern& pattern, const Outcomes& call,
 void search_balance(Session& session, const Probe& probe, const Outcomes& call, std::vector<Suspect>& suspects) {
   const auto halves = [](const Outcomes& outcomes, std::size_t lag) {
     const stats::PairCounts pairs = pair_up_within(outcomes, lag, 0);
-    return stats::PairCounts{2 * pairs.pairs, pairs.pairs, pairs.first + pairs.second, pairs.first};
+    return stats::two_samples(pairs.first, pairs.pairs, pairs.second, pairs.pairs);
   };
   for (std::size_t lag = 1; lag < call.size() / 2; lag *= 2) {
     const double score = stats::surprise(halves(call, lag));
@@ -124,11 +124,8 @@ Suspect replay_suspect(Session& session, const Probe& probe, std::size_t length)
 std::uint64_t uneven_pairs(std::span<const Outcomes> calls) {
   std::uint64_t uneven = 0;
   for (std::size_t i = 0; i + 1 < calls.size(); i += 2) {
-    const std::uint64_t ups = calls[i].ups();
-    uneven +=
-        stats::log_p_dependent({2 * calls[i].size(), calls[i].size(), ups + calls[i + 1].ups(), ups}) <= std::log(0.1)
-            ? 1
-            : 0;
+    const auto totals = stats::two_samples(calls[i].ups(), calls[i].size(), calls[i + 1].ups(), calls[i + 1].size());
+    uneven += stats::log_p_dependent(totals) <= std::log(0.1) ? 1 : 0;
   }
   return uneven;
 }

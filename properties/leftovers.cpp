@@ -34,7 +34,7 @@ stats::PairCounts compare(Session& session, const Trial& trial) {
   // The plain call is always too long for a kernel's short path.
   Cell usual{.probe = trial.probe, .wanted = std::max<std::uint64_t>(4 * draws, 2048)};
   draw(session, {&usual, 1});
-  return {draws + usual.draws, draws, ups + usual.ups, ups};
+  return stats::two_samples(ups, draws, usual.ups, usual.draws);
 }
 
 std::vector<Trial> plan(const Session& session, const Levels& levels) {

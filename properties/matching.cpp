@@ -1,28 +1,26 @@
 #include <sraudit/properties/matching.hpp>
 
 #include <sraudit/properties/conformance.hpp>
+#include <sraudit/properties/prediction.hpp>
 #include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/vendors.hpp>
 
 namespace sraudit {
 namespace {
 
-constexpr int turns = 4;
+constexpr int turns = Prediction::turns;
 
 /// For an input on which `count` integers go up: the words on both sides of its threshold, then random ones.
 std::uint64_t telling_word(Session& session, const Layout* layout, Wide count, int turn) {
   const std::uint64_t noise = session.random.next() & low_mask(session.signature.randomness.bits);
-  if (layout == nullptr || turn >= 2) return noise;
-  return layout->word(static_cast<std::uint64_t>(layout->largest() - count + turn) & layout->largest(), noise);
+  return layout == nullptr || turn >= Prediction::plain_turns
+             ? noise
+             : Prediction{layout}.expect({count, count}, turn, noise).word;
 }
 
 /// How many results, of about `count` landmarks, a contract does not allow.
 std::size_t contradictions(Session& session, const Conformance& conformance, int slot, std::uint64_t count) {
-  const Contract contract = in_slot(conformance.reading(), slot);
-  const Cast cast(session.signature, contract);
-  std::optional<Layout> layout;
-  if (!contract.layout.empty()) layout = Layout::declared(contract, session.signature.randomness.bits, false);
-
+  const Cast& cast = conformance.cast();
   std::vector<Code> x;
   std::vector<std::uint64_t> words;
   for (std::size_t stretch = 0; stretch < cast.stretches().size(); ++stretch) {
@@ -33,7 +31,8 @@ std::size_t contradictions(Session& session, const Conformance& conformance, int
       const Wide ups = cast.declared_count(probe).value_or(0);
       for (int turn = 0; turn < turns; ++turn) {
         x.push_back(probe.x);
-        words.push_back(telling_word(session, layout ? &*layout : nullptr, ups, turn) & ~contract.reserved_bits);
+        words.push_back(telling_word(session, conformance.layout(slot, in.negative), ups, turn) &
+                        ~conformance.reading().reserved_bits);
       }
     }
   }
@@ -46,7 +45,7 @@ std::size_t contradictions(Session& session, const Conformance& conformance, int
 
 /// Whether a contract allows what the audit has seen: its odd results, and its worst probabilities.
 bool allows_ledger(const Session& session, const Conformance& conformance, int slot) {
-  const Cast cast(session.signature, conformance.reading());
+  const Cast& cast = conformance.cast();
   return std::ranges::all_of(session.scope, [&](std::size_t stretch) {
     const Record& record = session.ledger[stretch];
     for (const auto& seen : {record.stray, record.moved, record.misplaced}) {

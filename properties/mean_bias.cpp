@@ -72,8 +72,7 @@ Check judge_mean_bias(const Session& session) {
     }
     findings.push_back(mean_finding(session, group, gap));
   }
-  return conclude(session, CheckId::mean_bias, std::move(findings), follows ? "follows from the wrong results" : "",
-                  follows);
+  return conclude(session, CheckId::mean_bias, std::move(findings), follows ? follows_from_strays : "", follows);
 }
 
 }  // namespace sraudit

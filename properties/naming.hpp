@@ -5,6 +5,9 @@
 /// Names the rule of a kernel whose words cannot be counted, in the home stretch and its mirror.
 namespace sraudit {
 
+/// Sets `session.naming` by one of the two methods below, if a name holds.
+void name_rule(Session& session);
+
 /// Recovers the thresholds of fixed draws, and takes the behaviour under which they are likeliest. Empty when the
 /// kernel has no fixed draws, when thresholds move, or when no behaviour accounts for them.
 std::optional<Naming> name_by_thresholds(Session& session);

@@ -75,7 +75,7 @@ std::optional<Finding> test_splits(Session& session, const Probe& middle) {
 }
 
 /// How a call at a distant offset may replay the draws of one at the offset 0.
-struct Replay {
+struct Aliasing {
   /// A counter whose high bits are folded into its low ones moves the draws by a word, or a block of the generator.
   std::ptrdiff_t shift = 0;
   /// The high bits are folded into the seed, so the call at the offset 0 has the next one.
@@ -92,26 +92,22 @@ std::array<std::vector<Code>, 2> draw_apart(Session& session, const Probe& probe
 }
 
 stats::PairCounts compare(const std::array<std::vector<Code>, 2>& calls, Code up, std::ptrdiff_t shift) {
-  stats::PairCounts counts{short_length - std::abs(shift), 0, 0, 0};
   const auto one = std::span(calls[0]).subspan(std::max<std::ptrdiff_t>(shift, 0));
   const auto other = std::span(calls[1]).subspan(std::max<std::ptrdiff_t>(-shift, 0));
-  for (std::size_t i = 0; i < counts.pairs; ++i) {
-    const bool first = one[i] == up;
-    const bool second = other[i] == up;
-    counts.first += first ? 1 : 0, counts.second += second ? 1 : 0, counts.both += first && second ? 1 : 0;
-  }
+  stats::PairCounts counts{};
+  for (std::size_t i = 0; i < std::min(one.size(), other.size()); ++i) counts.add(one[i] == up, other[i] == up);
   return counts;
 }
 
 /// The table of which call an outcome came from against whether it went up.
 stats::PairCounts by_call(const stats::PairCounts& counts) {
-  return {2 * counts.pairs, counts.pairs, counts.first + counts.second, counts.first};
+  return stats::two_samples(counts.first, counts.pairs, counts.second, counts.pairs);
 }
 
-std::string sharing_message(int bit, const Replay& replay) {
+std::string sharing_message(int bit, const Aliasing& aliasing) {
   const std::string shifted =
-      replay.shift == 0 ? "" : fmt::format(", shifted by {} element(s)", std::abs(replay.shift));
-  return replay.next_seed
+      aliasing.shift == 0 ? "" : fmt::format(", shifted by {} element(s)", std::abs(aliasing.shift));
+  return aliasing.next_seed
              ? fmt::format("the seed s at the offset 2^{} shares draws with the seed s + 1 at the offset 0{}", bit,
                            shifted)
              : fmt::format("offsets 2^{} apart share draws{}", bit, shifted);
@@ -123,24 +119,24 @@ std::optional<Finding> test_distance(Session& session, const Probe& middle, int 
   const auto score = [&](std::ptrdiff_t shift) { return stats::surprise(compare(calls, middle.up, shift)); };
   const std::ptrdiff_t best = std::ranges::max({0, 1, -1, 2, -2, 4, -4, 8, -8, 16, -16}, {}, score);
   const bool repeats = score(best) > suspicious_score;
-  const Replay replay{repeats ? best : 0, next_seed};
-  stats::PairCounts seen = compare(calls, middle.up, replay.shift);
+  const Aliasing aliasing{repeats ? best : 0, next_seed};
+  stats::PairCounts seen = compare(calls, middle.up, aliasing.shift);
   if (!repeats && (next_seed || stats::surprise(by_call(seen)) <= suspicious_score)) return std::nullopt;
   const auto log_p = [&] {
-    seen = compare(draw_apart(session, middle, distance, next_seed), middle.up, replay.shift);
+    seen = compare(draw_apart(session, middle, distance, next_seed), middle.up, aliasing.shift);
     return stats::log_p_dependent(repeats ? seen : by_call(seen));
   };
   if (!is_confirmed(session, log_p)) return std::nullopt;
-  return Finding{
-      .message = repeats ? sharing_message(bit, replay) : fmt::format("draws are unfair from the offset 2^{} on", bit),
-      .witness = witness_at(session, middle, {0, 0, 0, short_length}, distance),
-      .expected =
-          fmt::format("{} should get fresh draws at the offset {}", name_input(session, middle), count_text(distance)),
-      .observed =
-          repeats ? "there and at the offset 0, " + describe_table(seen)
-                  : fmt::format("{} of {} go up there, and {} at the offset 0", seen.second, seen.pairs, seen.first),
-      .fix = "keep all 64 bits of the offset in the generator's counter",
-      .replay = session.options.command};
+  return Finding{.message = repeats ? sharing_message(bit, aliasing)
+                                    : fmt::format("draws are unfair from the offset 2^{} on", bit),
+                 .witness = witness_at(session, middle, {0, 0, 0, short_length}, distance),
+                 .expected = fmt::format("{} should get fresh draws at the offset {}", name_input(session, middle),
+                                         count_text(distance)),
+                 .observed = repeats ? "there and at the offset 0, " + describe_table(seen)
+                                     : fmt::format("{} of {} go up there, and {} at the offset 0", seen.second,
+                                                   seen.pairs, seen.first),
+                 .fix = "keep all 64 bits of the offset in the generator's counter",
+                 .replay = session.options.command};
 }
 
 std::optional<Finding> test_distances(Session& session, const Probe& middle) {
@@ -158,7 +154,7 @@ std::optional<Finding> test_distances(Session& session, const Probe& middle) {
 
 void test_offsets(Session& session) {
   if (!session.signature.randomness.has_offset || !session.home) return;
-  const Probe middle = session.cast.probe(*session.home, input_near(session.cast[*session.home], 0.4375));
+  const Probe middle = middle_probe(session, *session.home);
   Status& batch = session.status(CheckId::batch);
   Status& streams = session.status(CheckId::streams);
   // Neither has its verdict until these have run.

@@ -8,6 +8,8 @@
 
 namespace sraudit {
 
+struct Signature;
+
 enum class Effort { quick, standard, sweep, complete };
 
 enum class Overflow { saturate, inf, nan };
@@ -108,5 +110,8 @@ struct Options {
   /// The further operands that go with `at`.
   std::vector<Code> at_operands;
 };
+
+/// Throws InputError when the options contradict themselves or the kernel's signature.
+void validate(const Options& options, const Signature& signature);
 
 }  // namespace sraudit

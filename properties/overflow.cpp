@@ -53,7 +53,7 @@ Check judge_overflow(const Session& session) {
   return conclude(
       session, CheckId::overflow,
       {stray_finding(session,
-                     {"does not round inputs just past the largest value as declared", seen, {seen.probe.stretch}},
+                     {{"does not round inputs just past the largest value as declared"}, seen, {seen.probe.stretch}},
                      name_result(session, went_up ? seen.probe.down : seen.probe.up))});
 }
 

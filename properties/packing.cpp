@@ -1,6 +1,7 @@
 #include <sraudit/properties/packing.hpp>
 
 #include <fmt/format.h>
+#include <sraudit/properties/batch.hpp>
 
 namespace sraudit {
 namespace {
@@ -32,7 +33,7 @@ bool explain_packing(Session& session, Packing packing) {
   const std::vector<Code> swapped(right.rbegin(), right.rend());
 
   Finding& finding = findings.front();
-  if (!finding.message.starts_with("the result of an element depends")) return false;
+  if (!finding.message.starts_with(depends_on)) return false;
   const std::vector<Code> on_cleared = alternate(session, probe.x, *zero, 0);
   if (on_cleared == swapped) {
     const bool is_low = packing == Packing::low_first;

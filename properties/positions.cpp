@@ -91,7 +91,8 @@ bool test_positions(Session& session, const Levels& levels, const CallMatrix& ma
         std::clamp<std::size_t>(session.scaled(std::uint64_t{1} << 22) / place.length, 96, usual_calls);
     const std::uint64_t ups = ups_at(session, probe, place, calls);
     const std::uint64_t usual_ups = ups_at(session, probe, yardstick, usual_calls);
-    if (stats::log_p_dependent({calls + usual_calls, calls, ups + usual_ups, ups}) > session.alarms.spend()) continue;
+    if (stats::log_p_dependent(stats::two_samples(ups, calls, usual_ups, usual_calls)) > session.alarms.spend())
+      continue;
 
     // If the position is fair once the call is made of whole vectors, the fault is in the code for other calls.
     const Place aligned{0, Runner::padded(place.length + Runner::vector_length), 0, place.position};

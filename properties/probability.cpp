@@ -71,20 +71,16 @@ std::optional<Finding> layout_finding(const Session& session) {
     if (!misplaced || !session.cast[stretch].in_range() ||
         breaks(session.ledger[stretch].worst, session.reference.tolerance))
       continue;
-    if (!group)
-      group = {fmt::format("does not follow {} on {}", session.reference.name(),
-                           session.declared_layout(false)->describe(most_random_bits)),
-               *misplaced};
-    const Probe& kept = group->simplest.probe;
-    if (is_simpler(session.cast, stretch, misplaced->probe.index, kept.stretch, kept.index))
-      group->simplest = *misplaced;
-    group->stretches.push_back(stretch);
+    if (!group) group = {.simplest = *misplaced};
+    group->add(session.cast, *misplaced);
   }
   if (!group) return std::nullopt;
   const auto& [probe, source, y] = group->simplest;
+  group->cause.text = fmt::format("does not follow {} on {}", session.reference.name(),
+                                  session.declared_layout(false)->describe(most_random_bits));
   const auto& found = session.layouts[session.layouts[probe.stretch] || !session.home ? probe.stretch : *session.home];
   if (found && *found != *session.declared_layout(session.cast.of(probe).negative))
-    group->cause += ": it uses " + found->describe(session.reference.rule->bits);
+    group->cause.text += ": it uses " + found->describe(session.reference.rule->bits);
   const bool went_up = session.cast.judge(probe, y) == Outcome::up;
   return stray_finding(
       session, *group,
@@ -126,7 +122,7 @@ Check judge_probability(const Session& session) {
   }
   if (auto finding = findings.empty() ? layout_finding(session) : std::nullopt) findings.push_back(std::move(*finding));
 
-  std::string summary = follows ? "follows from the wrong results" : "";
+  std::string summary = follows ? follows_from_strays : "";
   if (!follows && findings.empty() && session.status(CheckId::probability).covered > Evidence::sampled) {
     const Fixed largest = largest_error(session, session.inexact());
     summary = largest == 0 ? "exact" : "off by " + share_text(to_rational(largest)) + " at most";

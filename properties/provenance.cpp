@@ -12,7 +12,9 @@
 #include <cfenv>
 #include <filesystem>
 #include <fstream>
+#include <sraudit/adapters/builtin.hpp>
 #include <sraudit/adapters/device.hpp>
+#include <sraudit/adapters/process.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <utility>
 
@@ -77,7 +79,7 @@ std::string sha256_of(const fs::path& path) {
 /// The hash of a kernel's or a capture's file. A command may name several, which are then told apart.
 std::string hashes_of(const std::string& name, bool is_capture) {
   std::vector<std::string> files{is_capture ? name : name.substr(0, name.rfind(':'))};
-  if (name.starts_with("exec:")) files = command_words(name.substr(5));
+  if (name.starts_with(process_prefix)) files = command_words(name.substr(process_prefix.size()));
   std::error_code error;
   std::erase_if(files, [&](const std::string& file) { return !fs::is_regular_file(file, error); });
   for (std::string& file : files)
@@ -105,8 +107,8 @@ std::string processor() {
 
 std::string back_end(const Kernel& kernel) {
   if (DeviceKernel::of(kernel) != nullptr) return "CUDA";
-  if (kernel.name().starts_with("builtin:")) return "built-in";
-  if (kernel.name().starts_with("exec:")) return "process";
+  if (kernel.name().starts_with(builtin_prefix)) return "built-in";
+  if (kernel.name().starts_with(process_prefix)) return "process";
   if (kernel.is_interpreted()) return "Python";
   return hash_as_loaded(kernel).empty() ? "C++ callable" : "shared library";
 }
@@ -142,7 +144,7 @@ std::map<std::string, std::string> kernel_entries(const Result& result, const Op
        {"simd", std::string(simd::target())}});
   if (const DeviceKernel* device = DeviceKernel::of(kernel)) entries["device"] = device->hardware();
   // Another process has modes of its own, which cannot be seen from here.
-  if (!kernel.name().starts_with("exec:")) {
+  if (!kernel.name().starts_with(process_prefix)) {
     entries.insert({{"modes_at_start", starting_modes.text()},
                     {"modes_after_loading", loaded_modes},
                     {"modes_after_running", floating_point_modes().text()}});

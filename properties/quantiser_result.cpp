@@ -9,8 +9,6 @@ namespace {
 
 using enum CheckId;
 
-Check& check_of(Result& result, CheckId id) { return result.checks.at(static_cast<std::size_t>(id)); }
-
 void follow(Check& check, std::string_view cause) {
   check = {check.id, Verdict::fail, check.evidence, fmt::format("follows from {}", cause)};
 }
@@ -105,8 +103,6 @@ void explain_pin(const Bench& bench, Result& cast) {
       "distances leave that input out, so they count {} to a block.",
       bench.from().describe(bench.pin->x), name_scaling(bench, bench.pin->scaling), bench.calls.block - 1));
 }
-
-int severity(Verdict verdict) { return std::array{1, 3, 2, 0}.at(static_cast<std::size_t>(verdict)); }
 
 }  // namespace
 

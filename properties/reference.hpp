@@ -48,7 +48,4 @@ struct Reference {
 /// The mean of v over a gap of 2^dropped inputs.
 constexpr Fixed mean_position(int dropped) { return certain / 2 - fixed_share(1, dropped + 1); }
 
-/// Throws InputError when the options contradict themselves or the kernel's signature.
-void validate(const Options& options, const Signature& signature);
-
 }  // namespace sraudit

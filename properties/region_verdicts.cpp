@@ -30,9 +30,9 @@ std::optional<Verdict> seen_in(const Session& session, CheckId id, std::size_t s
   };
   const bool is_off =
       breaks(record.worst, reference.tolerance) || breaks(record.worst_astray, reference.tolerance) || record.suspected;
-  const auto verdict = [](bool applies, bool fails, bool is_open = false) -> std::optional<Verdict> {
+  const auto verdict = [&](bool fails, bool is_open = false) -> std::optional<Verdict> {
     if (fails) return Verdict::fail;
-    return applies ? std::optional(is_open ? Verdict::inconclusive : Verdict::pass) : std::nullopt;
+    return applies_to(id, in) ? std::optional(is_open ? Verdict::inconclusive : Verdict::pass) : std::nullopt;
   };
   // Once a check has failed, other stretches with wrong probabilities are not all measured for it.
   const bool is_unmeasured = is_off && session.status(id).covered != Evidence::complete;
@@ -42,22 +42,18 @@ std::optional<Verdict> seen_in(const Session& session, CheckId id, std::size_t s
   };
   switch (id) {
     case CheckId::neighbors:
-      return verdict(in.inexact() || in.flushed, strays(id));
     case CheckId::exact_values:
-      return verdict(in.in_range() && in.offset == 0, strays(id));
     case CheckId::overflow:
     case CheckId::specials:
-      return verdict(!in.in_range() && check_of_stray(in, {}) == id, strays(id));
+      return verdict(strays(id));
     case CheckId::probability:
-      return verdict(in.inexact(), is_off || record.misplaced);
+      return verdict(is_off || record.misplaced);
     case CheckId::variance:
-      return verdict(in.inexact(), is_off || strays(CheckId::neighbors));
+      return verdict(is_off || strays(CheckId::neighbors));
     case CheckId::mean_bias:
-      return verdict(in.whole_gaps() > 0, breaks(record.worst_mean, reference.mean_tolerance),
-                     is_unmeasured && !record.worst_mean);
+      return verdict(breaks(record.worst_mean, reference.mean_tolerance), is_unmeasured && !record.worst_mean);
     case CheckId::symmetry:
-      return verdict(in.inexact() && in.mirror, is_asymmetric(stretch) || is_asymmetric(in.mirror),
-                     is_unmeasured && record.counted == 0);
+      return verdict(is_asymmetric(stretch) || is_asymmetric(in.mirror), is_unmeasured && record.counted == 0);
     default:
       return std::nullopt;
   }

@@ -3,18 +3,11 @@
 #include <tbb/info.h>
 #include <sraudit/adapters/device.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/simd.hpp>
 
 namespace sraudit {
 namespace {
-
-constexpr std::uint64_t standard_budget = std::uint64_t{1} << 28;
-
-std::uint64_t default_budget(Effort effort, const Kernel& kernel) {
-  if (effort == Effort::complete && DeviceKernel::of(kernel) != nullptr) return std::uint64_t{1} << 50;
-  if (effort == Effort::quick) return std::uint64_t{1} << 24;
-  return effort == Effort::standard ? standard_budget : std::uint64_t{1} << 40;
-}
 
 int thread_count(const Options& options, const Kernel& kernel) {
   if (options.threads > 0) return options.threads;

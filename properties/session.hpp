@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 #include <sraudit/adapters/mix.hpp>
+#include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/layout.hpp>
 #include <sraudit/properties/ledger.hpp>
 #include <sraudit/properties/result.hpp>
@@ -11,22 +12,6 @@
 #include <sraudit/stats/budget.hpp>
 
 namespace sraudit {
-
-enum class CheckId {
-  neighbors,
-  exact_values,
-  probability,
-  mean_bias,
-  variance,
-  symmetry,
-  overflow,
-  specials,
-  batch,
-  lanes,
-  streams,
-  execution,
-  accumulation
-};
 
 /// The next call would pass the budget.
 struct OutOfBudget {};

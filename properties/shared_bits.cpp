@@ -215,7 +215,7 @@ std::vector<Trial> suspects_among_groups(Session& session, std::size_t lanes) {
   const std::vector<std::size_t> stretches = session.inexact();
   const std::size_t few =
       std::clamp<std::uint64_t>(session.remaining() / (3 * (stretches.size() + 1) * lanes), 64, 4096);
-  for (const std::size_t stretch : stretches) search(std::vector(lanes, at(stretch, 0.4375)), few);
+  for (const std::size_t stretch : stretches) search(std::vector(lanes, middle_probe(session, stretch)), few);
   std::ranges::stable_sort(suspects, std::greater(), [](const Trial& trial) { return stats::surprise(trial.counts); });
   return suspects;
 }

@@ -3,11 +3,10 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <functional>
+#include <sraudit/properties/checks.hpp>
 
 namespace sraudit {
 namespace {
-
-int severity(Verdict verdict) { return std::array{1, 3, 2, 0}.at(static_cast<std::size_t>(verdict)); }
 
 Check merge_check(const std::vector<Result>& slots, std::size_t index) {
   const auto own = [&](const Result& slot) -> const Check& { return slot.checks[index]; };

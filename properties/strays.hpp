@@ -1,29 +1,24 @@
 #pragma once
 
-#include <sraudit/properties/session.hpp>
+#include <sraudit/properties/stray_causes.hpp>
 
 /// Results that are wrong whatever the draw: what the `neighbors`, `exact-values`, `overflow` and `specials` checks
 /// share.
 namespace sraudit {
 
-inline constexpr std::array stray_checks{CheckId::neighbors, CheckId::exact_values, CheckId::overflow,
-                                         CheckId::specials};
-
-/// The rank at which the kernel saturates for that sign, if it does so before the largest value.
-std::optional<Rank> early_limit(const Session& session, bool negative);
-
-/// Whether a stretch's wrong probabilities come of a flush or an early limit that a stray result's finding names.
-bool is_explained_by_strays(const Session& session, const Measurement& measurement);
+inline constexpr std::initializer_list<CheckId> stray_checks{CheckId::neighbors, CheckId::exact_values,
+                                                             CheckId::overflow, CheckId::specials};
 
 /// The check that a stray result of that input fails.
 CheckId check_of_stray(const Stretch& in, Position at);
 
 /// Stray results that look to have one cause.
 struct StrayGroup {
-  /// Completes "the kernel ...".
-  std::string cause;
+  StrayCause cause;
   Stray simplest;
   std::vector<std::size_t> stretches;
+
+  void add(const Cast& cast, const Stray& stray);
 };
 
 std::vector<StrayGroup> stray_groups(const Session& session, CheckId id);

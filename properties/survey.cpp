@@ -8,6 +8,7 @@
 #include <sraudit/properties/counting.hpp>
 #include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/explanation.hpp>
+#include <sraudit/properties/strays.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
@@ -264,9 +265,7 @@ void survey(Session& session, std::span<const std::size_t> stretches) {
     draw(session, *part);
     std::ranges::copy_if(*part, std::back_inserter(cells),
                          [](const Cell& cell) { return cell.probe.up != cell.probe.down; });
-    if (part == &plan.wide)
-      session.cover({CheckId::neighbors, CheckId::exact_values, CheckId::overflow, CheckId::specials},
-                    Evidence::sampled);
+    if (part == &plan.wide) session.cover(stray_checks, Evidence::sampled);
   }
   std::erase_if(cells, [&](const Cell& cell) { return !session.cast.of(cell.probe).in_range(); });
   draw(session, plan.calls);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <sraudit/properties/probes.hpp>
+#include <sraudit/properties/survey.hpp>
 
 namespace sraudit {
 namespace {
@@ -174,12 +175,7 @@ std::pair<Cell, double> most_telling(const Session& session, const Behaviour& be
         const Probe probe = session.cast.probe(*stretch, index);
         const stats::Interval allowed = tolerance.around(session.reference.probability(in.negative, probe.at));
         const auto ups = static_cast<std::uint64_t>(to_double(behaviour.probability(in, index)) * many);
-        // An outcome that the reference forbids counts for as much as it is common.
-        const double rate =
-            std::min(stats::surprise(ups, static_cast<std::uint64_t>(many), allowed),
-                     8 * std::abs(static_cast<double>(ups) -
-                                  many * std::clamp(static_cast<double>(ups) / many, allowed.low, allowed.high))) /
-            many;
+        const double rate = rate_of({.allowed = allowed, .draws = static_cast<std::uint64_t>(many), .ups = ups});
         if (rate > best.second) best = {{probe, false, allowed}, rate};
       }
     }

@@ -42,13 +42,6 @@ struct Unit {
 
 std::uint64_t tiles_in(std::uint64_t inputs) { return (inputs - 1) / tile + 1; }
 
-Code result_step(const Cast& cast, std::size_t stretch) {
-  const Stretch& in = cast[stretch];
-  if (!in.in_range() || (in.size == 1 && !in.inexact())) return 0;
-  const Probe probe = cast.probe(stretch, in.offset == 0 ? 1 : 0);
-  return in.dropped > 0 ? probe.up - probe.down : probe.down - cast.probe(stretch, 0).down;
-}
-
 std::vector<Family> families_of(const Session& session, const Predictions& predictions,
                                 std::optional<std::uint64_t> inputs) {
   const auto weight = [](const Stretch& in) -> std::uint64_t {
@@ -68,7 +61,7 @@ std::vector<Family> families_of(const Session& session, const Predictions& predi
     const bool by_sign = prediction.behaviour != nullptr
                              ? prediction.behaviour->rule.on_signed_values
                              : session.reference.rule && session.reference.rule->on_signed_values;
-    const Code step = result_step(session.cast, stretch);
+    const Code step = in.in_range() ? session.cast.gap_step(stretch) : 0;
     const std::uint64_t period = one_gap ? (flat ? 1 : tiles_in(in.size)) : tiles_in(std::uint64_t{1} << in.dropped);
     const auto [entry, added] =
         index_of.try_emplace({prediction.layout, prediction.behaviour, step, in.in_range() ? in.dropped : -1, in.offset,

@@ -40,8 +40,7 @@ Check judge_symmetry(const Session& session) {
                         .replay = replay_of(session, positive)});
     set_extent(session, CheckId::symmetry, stretches, findings.back());
   }
-  return conclude(session, CheckId::symmetry, std::move(findings), follows ? "follows from the wrong results" : "",
-                  follows);
+  return conclude(session, CheckId::symmetry, std::move(findings), follows ? follows_from_strays : "", follows);
 }
 
 }  // namespace sraudit

@@ -6,17 +6,18 @@
 
 namespace sraudit {
 
-/// A result that is a or b, and b with probability P, has the variance P(1 - P) in gaps squared. So this check has
-/// nothing of its own to measure.
+Check variance_from(const Check& neighbors, const Check& probability) {
+  const bool by_neighbors = neighbors.verdict == Verdict::fail ||
+                            (probability.verdict == Verdict::pass && neighbors.verdict == Verdict::inconclusive);
+  const Check& cause = by_neighbors ? neighbors : probability;
+  const char* summary = by_neighbors ? "follows from neighbors" : "follows from probability";
+  return {"variance", cause.verdict, cause.evidence, cause.verdict == Verdict::pass ? "" : summary};
+}
+
 Check judge_variance(const Session& session) {
   const Check neighbors = judge_neighbors(session);
-  const Check probability = judge_probability(session);
-  Check check{.verdict = probability.verdict, .evidence = probability.evidence, .summary = "follows from probability"};
-  if (neighbors.verdict == Verdict::fail ||
-      (check.verdict == Verdict::pass && neighbors.verdict == Verdict::inconclusive)) {
-    return {.verdict = neighbors.verdict, .evidence = neighbors.evidence, .summary = "follows from neighbors"};
-  }
-  if (check.verdict == Verdict::pass) check.summary.clear();
+  Check check = variance_from(neighbors, judge_probability(session));
+  if (neighbors.verdict == Verdict::fail) return check;
   if (const auto worst = choose_witness(session, session.inexact(), &Record::worst, session.reference.tolerance)) {
     const auto variance = [](const Rational& up) { return share_text(up * (1 - up)); };
     const Probe probe = session.cast.probe(worst->stretch, worst->index);

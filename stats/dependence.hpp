@@ -13,7 +13,20 @@ struct PairCounts {
   std::uint64_t first;
   std::uint64_t second;
   std::uint64_t both;
+
+  void add(bool has_first, bool has_second) {
+    ++pairs;
+    first += has_first ? 1 : 0;
+    second += has_second ? 1 : 0;
+    both += has_first && has_second ? 1 : 0;
+  }
 };
+
+/// The table that asks whether two samples have one probability. Its first event is being of the first sample.
+constexpr PairCounts two_samples(std::uint64_t ups, std::uint64_t draws, std::uint64_t other_ups,
+                                 std::uint64_t other_draws) {
+  return {draws + other_draws, draws, ups + other_ups, ups};
+}
 
 /// Fisher's exact test: ln min(1, 2 P(B >= both), 2 P(B <= both)) for a hypergeometric B.
 /// It is 0 when either event happened always or never.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sraudit/stats/martingale.hpp>
+
 namespace sraudit::stats {
 
 /// Bets on a sequence of outcomes u, each 1 with a probability within a tolerance of p. A stake lies in [-1, 1], and
@@ -23,8 +25,7 @@ struct Wager {
     return *this;
   }
 
-  /// The natural log of a two-sided p-value, by Freedman's supermartingale at a fixed grid of rates.
-  double log_p(double tolerance) const;
+  double log_p(double tolerance) const { return log_p_drifting({won, tolerance * staked, variance}); }
 };
 
 }  // namespace sraudit::stats

@@ -1,0 +1,65 @@
+#include <sraudit/properties/budgets.hpp>
+
+#include <fmt/format.h>
+#include <chrono>
+#include <cmath>
+#include <sraudit/adapters/device.hpp>
+#include <sraudit/adapters/process.hpp>
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/device_enumeration.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit {
+namespace {
+
+/// "7 hours on 2 thread(s)", at the kernel's measured speed.
+std::string time_on_threads(Session& session, Wide cost) {
+  Call call = session.runner.prepare(std::min<std::uint64_t>(2048, session.remaining() / 16));
+  const Stretch& in = session.cast[session.home.value_or(session.scope.front())];
+  for (std::size_t i = 0; i < call.size; ++i) call.x().set(i, in.code(i % in.size));
+  session.randomize(call);
+  std::chrono::duration<double> fastest(1e9);
+  for (int i = 0; i < 16; ++i) {
+    const auto start = std::chrono::steady_clock::now();
+    session.run(call);
+    fastest = std::min<std::chrono::duration<double>>(fastest, std::chrono::steady_clock::now() - start);
+  }
+  // Checking takes up to as long again as the kernel does.
+  const double seconds = 2 * fastest.count() / static_cast<double>(std::max<std::size_t>(call.size, 1)) *
+                         static_cast<double>(cost) / session.threads;
+  return fmt::format("{} on {} thread(s)", duration_text(seconds), session.threads);
+}
+
+}  // namespace
+
+std::uint64_t default_budget(Effort effort, const Kernel& kernel) {
+  if (effort == Effort::complete && DeviceKernel::of(kernel) != nullptr) return std::uint64_t{1} << 50;
+  if (effort == Effort::quick) return std::uint64_t{1} << 24;
+  return effort == Effort::standard ? standard_budget : std::uint64_t{1} << 40;
+}
+
+Options paced(Options options, const Kernel& kernel, int lanes) {
+  if (speaks_text(kernel) && options.effort == Effort::standard && !options.budget && !options.certify)
+    options.budget = (std::uint64_t{1} << 24) * (lanes + 1);
+  return options;
+}
+
+Options share_of(Options options, int lanes) {
+  if (lanes == 1) return options;
+  options.alpha /= lanes + 1;
+  if (!options.budget && options.effort == Effort::standard) options.budget = standard_budget;
+  if (options.budget) options.budget = std::max<std::uint64_t>(*options.budget / (lanes + 1), 1);
+  return options;
+}
+
+void require_affordable(Session& session, Wide cost, std::string_view effort) {
+  if (cost <= session.remaining()) return;
+  const bool on_device = session.options.effort == Effort::complete && DeviceKernel::of(session.kernel) != nullptr;
+  const double needed = std::ceil(std::log2(static_cast<double>(cost) + standard_budget));
+  throw InputError(
+      fmt::format("--effort {} takes {} evaluations, about {}, which is past the budget: {}choose a lower --effort",
+                  effort, count_text(cost), (on_device ? time_on_device : time_on_threads)(session, cost),
+                  needed < 64 ? fmt::format("add --budget 2^{} to run it, or ", needed) : ""));
+}
+
+}  // namespace sraudit

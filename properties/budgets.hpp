@@ -1,0 +1,23 @@
+#pragma once
+
+#include <sraudit/properties/session.hpp>
+
+/// How many evaluations an audit may make.
+namespace sraudit {
+
+inline constexpr std::uint64_t standard_budget = std::uint64_t{1} << 28;
+
+/// For an audit that was given none.
+std::uint64_t default_budget(Effort effort, const Kernel& kernel);
+
+/// Text crosses a pipe at about 10^6 elements a second, so by default a standard audit asks less of such a program.
+Options paced(Options options, const Kernel& kernel, int lanes);
+
+/// The options of one of an audit's parts: each slot, and then the dependence between them. A quick budget is
+/// too small to divide, so each part has the whole of it.
+Options share_of(Options options, int lanes);
+
+/// Throws InputError for work that the budget does not hold, and says how long it would take.
+void require_affordable(Session& session, Wide cost, std::string_view effort);
+
+}  // namespace sraudit
