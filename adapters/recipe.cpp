@@ -185,7 +185,7 @@ std::uint64_t by_value(Key& /*key*/, std::size_t /*index*/, const Site& site) { 
 std::uint64_t seed_plus_index(Key& key, std::size_t index, const Site& /*site*/) { return mix(key.seed + index); }
 std::uint64_t seed_xor_index(Key& key, std::size_t index, const Site& /*site*/) { return mix(key.seed ^ index); }
 std::uint64_t linear_in_seed(Key& key, std::size_t index, const Site& /*site*/) {
-  return mix(index + 1) + key.seed * (mix(~index) | 1);
+  return mix(index + 1) + key.seed * (mix(mix(~index)) | 1);
 }
 std::uint64_t unrepeatable(Key& key, std::size_t index, const Site& /*site*/) { return mix(key.fresh + index); }
 std::uint64_t per_call(Key& key, std::size_t /*index*/, const Site& /*site*/) { return key.hashed; }

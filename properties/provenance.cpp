@@ -14,6 +14,7 @@
 #include <fstream>
 #include <sraudit/adapters/builtin.hpp>
 #include <sraudit/adapters/device.hpp>
+#include <sraudit/adapters/kernel_files.hpp>
 #include <sraudit/adapters/process.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <utility>
@@ -78,8 +79,7 @@ std::string sha256_of(const fs::path& path) {
 
 /// The hash of a kernel's or a capture's file. A command may name several, which are then told apart.
 std::string hashes_of(const std::string& name, bool is_capture) {
-  std::vector<std::string> files{is_capture ? name : name.substr(0, name.rfind(':'))};
-  if (name.starts_with(process_prefix)) files = command_words(name.substr(process_prefix.size()));
+  std::vector<std::string> files = is_capture ? std::vector{name} : files_of_kernel(name);
   std::error_code error;
   std::erase_if(files, [&](const std::string& file) { return !fs::is_regular_file(file, error); });
   for (std::string& file : files)
@@ -153,24 +153,6 @@ std::map<std::string, std::string> kernel_entries(const Result& result, const Op
 }
 
 }  // namespace
-
-std::vector<std::string> command_words(std::string_view command) {
-  std::vector<std::string> words(1);
-  char quote = 0;
-  bool is_written = false;
-  for (const char letter : std::string(command) + ' ') {
-    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
-      quote = quote == 0 ? letter : '\0';
-    } else if (quote != 0 || std::string_view(" \t\n;&|<>()=").find(letter) == std::string_view::npos) {
-      words.back() += letter;
-    } else {
-      if (!words.back().empty() && std::exchange(is_written, false)) words.back().clear();
-      if (!words.back().empty()) words.emplace_back();
-      is_written = is_written || letter == '>';
-    }
-  }
-  return words;
-}
 
 void note_loaded_modes() {
   loaded_modes = floating_point_modes().text();

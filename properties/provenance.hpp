@@ -10,9 +10,6 @@ namespace sraudit {
 /// then hashed anew, once.
 void note_loaded_modes();
 
-/// A shell command's words without their quotes. What it writes to by `>` is left out.
-std::vector<std::string> command_words(std::string_view command);
-
 /// The value of `algorithm_identified`.
 std::string identified_text(const Result& result);
 

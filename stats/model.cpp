@@ -171,7 +171,7 @@ void add_approximations(TrialModel& model, const Odds& odds, std::uint64_t n) {
 
 }  // namespace
 
-TrialModel trial_model(std::string_view p, std::uint64_t n) {
+TrialModel trial_model(std::string_view p, std::uint64_t n, bool with_pmf) {
   const Odds odds = parse_odds(p);
   if (n < 1 || n > max_trials) throw std::invalid_argument("n must lie between 1 and " + std::to_string(max_trials));
 
@@ -180,15 +180,19 @@ TrialModel trial_model(std::string_view p, std::uint64_t n) {
   model.variance = fraction(odds.up * odds.down, odds.total * odds.total * n);
   if (odds.total == 1) {
     const std::uint64_t certain = odds.up == 0 ? 0 : n;
-    model.pmf.assign(n + 1, "0");
-    model.pmf[certain] = "1";
+    if (with_pmf) {
+      model.pmf.assign(n + 1, "0");
+      model.pmf[certain] = "1";
+    }
     model.probability.assign(n + 1, 0);
     model.probability[certain] = 1;
     model.normal = model.probability;
     return model;
   }
-  check_size(odds, n);
-  model.pmf = exact_pmf(odds, n);
+  if (with_pmf) {
+    check_size(odds, n);
+    model.pmf = exact_pmf(odds, n);
+  }
   add_approximations(model, odds, n);
   return model;
 }

@@ -29,6 +29,7 @@ inline constexpr double berry_esseen_constant = 0.4748;
 /// Computes the model; nothing is drawn. p is "A/B" or "A" in decimal integers of up to 2000 digits, with
 /// 0 <= p <= 1, and 1 <= n <= 10^6. The exact pmf grows as n^2 and is limited to about 250 MB, which is n = 15000 at
 /// p = 1/4 and n = 11000 at p = 3/10. Anything else throws std::invalid_argument at once.
-TrialModel trial_model(std::string_view p, std::uint64_t n);
+/// Without `with_pmf`, `pmf` stays empty, and time and memory are linear in n.
+TrialModel trial_model(std::string_view p, std::uint64_t n, bool with_pmf = true);
 
 }  // namespace sraudit::stats

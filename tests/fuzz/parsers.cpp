@@ -7,10 +7,13 @@
 #include <cstdlib>
 #include <map>
 #include <sraudit/adapters/capture_file.hpp>
+#include <sraudit/adapters/formula.hpp>
 #include <sraudit/adapters/pipe_forms.hpp>
+#include <sraudit/cli/checkpoint.hpp>
 #include <sraudit/cli/messages.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/layout.hpp>
 
 namespace sraudit {
 namespace {
@@ -30,6 +33,26 @@ void read_format(std::string_view text) {
   const Code top = format.encode(false, format.largest_rank());
   require(format.decode(top).kind == Class::finite && format.decode(top).rank == format.largest_rank());
   require(parse_format(format.name).name == format.name);
+}
+
+/// The first byte chooses the option whose value the rest is.
+void read_option(std::string_view text) {
+  if (text.empty()) return;
+  std::string value(text.substr(1));
+  if (const int which = text.front() & 3; which == 0) {
+    const std::string name = Randomness::parse(value).name();
+    require(Randomness::parse(name).name() == name);
+  } else if (which == 1) {
+    const FiniteRule rule = parse_finite_rule(value);
+    require(parse_finite_rule(rule.name()) == rule);
+  } else if (which == 2) {
+    const Layout layout = Layout::parse(value, 32, 16);
+    require(layout.integer(layout.word(0x1234, ~std::uint64_t{0})) == 0x1234 && !layout.describe(16).empty());
+  } else {
+    const std::string words = FirstRounding::take_words(value);
+    const FirstRounding first = FirstRounding::parse(parse_format(value), words, Op::fma);
+    require(first.steps == 0 || !first.describe(Op::fma).empty());
+  }
 }
 
 /// Takes the first byte of the input to choose one.
@@ -86,13 +109,12 @@ void read_answer(std::string_view text) {
 }
 
 void read_checkpoint(std::string_view bytes) {
-  cli::Books books;
-  try {
-    books = cli::decode_books(bytes);
-  } catch (const std::runtime_error& error) {
-    throw InputError(error.what());
-  }
-  const std::string again = cli::encode(books);
+  const cli::Checkpoint checkpoint("checkpoint");
+  // Chance never finds a right checksum, so an input that starts with + is given one.
+  const auto books = checkpoint.parse(
+      bytes.starts_with('+') ? cli::Checkpoint::with_heading(std::string(bytes.substr(1))) : std::string(bytes));
+  if (!books) return;
+  const std::string again = cli::encode(*books);
   require(cli::encode(cli::decode_books(again)) == again);
 }
 
@@ -101,13 +123,11 @@ void read_checkpoint(std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace sraudit;
-  static const auto read = std::map<std::string_view, void (*)(std::string_view)>{
-      {"numbers", read_number},
-      {"formats", read_format},
-      {"captures", read_capture},
-      {"pipe", read_answer},
-      {"checkpoints",
-       read_checkpoint}}.at(std::getenv("SRAUDIT_PARSER"));
+  static const auto read =
+      std::map<std::string_view, void (*)(std::string_view)>{{"numbers", read_number}, {"formats", read_format},
+                                                             {"options", read_option}, {"captures", read_capture},
+                                                             {"pipe", read_answer},    {"checkpoints", read_checkpoint}}
+          .at(std::getenv("SRAUDIT_PARSER"));
   try {
     read({data, size});
   } catch (const InputError&) {
