@@ -69,8 +69,7 @@ Options options_of(const Arguments& arguments, const Format& from) {
   if (const auto alpha = number(arguments, "--alpha")) options.alpha = alpha->to_double();
   options.seed = whole_number(arguments, "--seed").value_or(options.seed);
   options.budget = whole_number(arguments, "--budget", 1);
-  options.threads = static_cast<int>(
-      std::min<std::uint64_t>(whole_number(arguments, "--threads", 1).value_or(0), Workspace::most_threads + 1));
+  options.threads = static_cast<int>(whole_number(arguments, "--threads", 1, Workspace::most_threads).value_or(0));
   options.certify = number(arguments, "--certify");
   if (arguments.find("--at")) options.at = input_code(arguments, "--at", from);
   options.word = whole_number(arguments, "--word");

@@ -26,14 +26,15 @@ std::optional<Rational> number(const Arguments& arguments, const std::string& op
   return text ? std::optional(parse(option, *text)) : std::nullopt;
 }
 
-std::optional<std::uint64_t> whole_number(const Arguments& arguments, const std::string& option, std::uint64_t least) {
+std::optional<std::uint64_t> whole_number(const Arguments& arguments, const std::string& option, std::uint64_t least,
+                                          std::uint64_t most) {
   if (!arguments.find(option)) return std::nullopt;
   const std::string text = lower_case(arguments[option]);
   const Rational value =
       parse(option, text.starts_with("0x") && text.find('p') == std::string::npos ? text + "p0" : text);
-  if (value < least || value > ~std::uint64_t{0} || Rational::dyadic(value.floor(), 0) != value) {
-    throw InputError(
-        fmt::format("{} takes a whole number from {} to 2^64 - 1, not '{}'", option, least, arguments[option]));
+  if (value < least || value > most || Rational::dyadic(value.floor(), 0) != value) {
+    throw InputError(fmt::format("{} takes a whole number from {} to {}, not '{}'", option, least,
+                                 most == ~std::uint64_t{0} ? "2^64 - 1" : std::to_string(most), arguments[option]));
   }
   return static_cast<std::uint64_t>(value.floor());
 }

@@ -11,9 +11,9 @@ namespace sraudit::cli {
 
 std::optional<Rational> number(const Arguments& arguments, const std::string& option);
 
-/// 1000000, 1e6, 2^20 or 0x100000, from `least` to 2^64 - 1.
+/// 1000000, 1e6, 2^20 or 0x100000, from `least` to `most`.
 std::optional<std::uint64_t> whole_number(const Arguments& arguments, const std::string& option,
-                                          std::uint64_t least = 0);
+                                          std::uint64_t least = 0, std::uint64_t most = ~std::uint64_t{0});
 
 /// The place of the value among the words, in any letter case.
 std::optional<std::size_t> word_among(const Arguments& arguments, const std::string& option,

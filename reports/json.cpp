@@ -1,6 +1,7 @@
 #include <sraudit/reports/json.hpp>
 
 #include <fmt/format.h>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sraudit/reports/fields.hpp>
 #include <sraudit/reports/shareable.hpp>
@@ -175,9 +176,9 @@ std::variant<Result, SuiteResult> any_result_from_json(std::string_view text) {
   } catch (const Damage& damage) {
     throw refuse(damage.path.substr(1) + " " + damage.what);
   } catch (const Parsed::parse_error& error) {
-    throw refuse(text.empty()               ? "it is empty"
-                 : error.byte > text.size() ? "its JSON is cut short"
-                                            : fmt::format("it is not JSON from byte {} on", error.byte));
+    if (error.byte > text.size()) throw refuse(text.empty() ? "it is empty" : "its JSON is cut short");
+    const auto line = std::ranges::count(text.substr(0, error.byte - 1), '\n') + 1;
+    throw refuse(fmt::format("it is not JSON from byte {} on, in line {}", error.byte, line));
   } catch (const Parsed::out_of_range&) {
     throw refuse("it holds a number that is too large");
   }

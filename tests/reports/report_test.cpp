@@ -49,6 +49,8 @@ TEST(Json, RefusesWhatIsNotAResult) {
   for (const char* text : {"", "[]", R"({"schema": "sraudit/0"})", R"({"schema": "sraudit/1", "verdict": "maybe"})"}) {
     EXPECT_THROW(result_from_json(text), std::invalid_argument) << text;
   }
+  EXPECT_THAT([] { result_from_json("{\n\"a\": 1,\n}"); },
+              testing::ThrowsMessage<std::invalid_argument>(HasSubstr("in line 3")));
 }
 
 TEST(Json, RefusesDeepNestingButNotBracketsInText) {
