@@ -23,7 +23,7 @@ include(cmake/Folders.cmake)
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
-find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
@@ -34,7 +34,7 @@ find_package(tomlplusplus REQUIRED)
 sraudit_folder(oracle PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt)
 sraudit_folder(stats PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 sraudit_folder(adapters PUBLIC sraudit::oracle PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
-sraudit_folder(properties PUBLIC sraudit::adapters sraudit::stats PRIVATE fmt::fmt hwy::hwy TBB::tbb rapidcheck
+sraudit_folder(properties PUBLIC sraudit::adapters sraudit::stats PRIVATE fmt::fmt hwy::hwy Threads::Threads rapidcheck
                $<BUILD_INTERFACE:Boost::headers>)
 sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt pugixml::pugixml
                $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -1,7 +1,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(fmt)
 find_dependency(hwy)
-find_dependency(TBB)
+find_dependency(Threads)
 find_dependency(OpenSSL COMPONENTS Crypto)
 find_dependency(pugixml)
 find_dependency(tomlplusplus)

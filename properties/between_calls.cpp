@@ -140,7 +140,7 @@ class Search {
                fmt::format("element 0 of a call shares randomness with element {} of the call before", places->first),
                describe_table(fresh()));
          },
-         places->first == 0});
+         places->first == 0, false, true});
   }
 
   /// A linear generator that takes its seed as its state moves each element's draw by an amount of that element's

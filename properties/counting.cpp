@@ -1,6 +1,7 @@
 #include <sraudit/properties/counting.hpp>
 
 #include <numbers>
+#include <numeric>
 #include <sraudit/properties/simd.hpp>
 
 namespace sraudit {
@@ -98,6 +99,25 @@ Count count_every_word(Session& session, const Probe& probe) {
   }
   count.up = fixed_share(ups, bits);
   return count;
+}
+
+void enumerate_one_input(Session& session) {
+  const int bits = session.signature.randomness.bits;
+  std::vector<std::uint64_t> words(std::min<std::uint64_t>(std::uint64_t{1} << bits, Session::call_length));
+  std::vector<Count> counts;
+  for (const std::size_t stretch : session.scope) {
+    const std::vector probes(words.size(), session.cast.probe(stretch, 0));
+    Count& count = counts.emplace_back();
+    for (std::uint64_t first = 0; first >> bits == 0; first += words.size()) {
+      std::iota(words.begin(), words.end(), first);
+      const std::vector<Outcome> outcomes = session.observe(probes, words);
+      count.up += fixed_share(std::ranges::count(outcomes, Outcome::up), bits);
+      count.astray = count.astray || std::ranges::count(outcomes, Outcome::stray) > 0;
+    }
+  }
+  if (session.inexact().empty()) return;
+  enter(session, session.cast.probe(session.scope.front(), 0), counts.front(),
+        counts.size() > 1 ? std::optional(counts.back()) : std::nullopt);
 }
 
 std::optional<Measurement> cross_check(Session& session, const Probe& probe, const Layout& layout, Fixed up,

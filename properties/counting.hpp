@@ -28,6 +28,9 @@ std::uint64_t cost_by_layout(const Layout& layout);
 /// Runs every word.
 Count count_every_word(Session& session, const Probe& probe);
 
+/// Runs every word on the input of `--at` and its mirror, in long calls, and enters all in the ledger.
+void enumerate_one_input(Session& session);
+
 /// Compares `draws` random words with what a layout and a share predict. Empty when all agree; otherwise the
 /// probability as corrected by those that do not, which is far sharper than a plain sample of that size.
 std::optional<Measurement> cross_check(Session& session, const Probe& probe, const Layout& layout, Fixed up,

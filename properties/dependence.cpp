@@ -80,7 +80,8 @@ void test_sharing(Session& session, const Levels& levels) {
   Status& streams = session.status(CheckId::streams);
   const std::size_t earlier = streams.findings.size();
   const Suspect* copies = add_confirmed(session, CheckId::streams, between, true);
-  if (!independence.calls || test_positions(session, levels, matrix)) {
+  const bool pools_short_calls = independence.calls && (copies == nullptr || !copies->spoils_short_calls);
+  if (!pools_short_calls || test_positions(session, levels, matrix)) {
     std::vector<Suspect> within = search_within_calls(session, levels);
     add_confirmed(session, CheckId::lanes, within, false);
   }
@@ -89,7 +90,9 @@ void test_sharing(Session& session, const Levels& levels) {
     streams.unresolved = "calls cannot be compared while lanes share draws";
   }
   if (independence.lanes && copies == nullptr) add_confirmed(session, CheckId::streams, between, false);
-  if (independence.is_full()) {
+  if (!pools_short_calls || !independence.calls) {
+    session.status(CheckId::batch).unresolved = "calls of different lengths cannot be compared while they share draws";
+  } else if (independence.lanes) {
     std::vector<Suspect> short_calls = search_short_calls(session, levels, matrix);
     add_confirmed(session, CheckId::lanes, short_calls, false);
   }
@@ -166,11 +169,12 @@ void test_independence(Session& session) {
   add(session, CheckId::streams, test_seed_repeats(session, *levels));
   test_sharing(session, *levels);
   const Independence& independence = session.independence;
-  Status& batch = session.status(CheckId::batch);
-  if (independence.is_full() && !batch.failed()) add(session, CheckId::batch, test_leftovers(session, *levels));
+  const Status& batch = session.status(CheckId::batch);
+  if (independence.is_full() && !batch.failed() && batch.unresolved.empty())
+    add(session, CheckId::batch, test_leftovers(session, *levels));
   if (independence.lanes) add(session, CheckId::streams, test_special_seeds(session, *levels));
   session.cover({CheckId::batch, CheckId::lanes, CheckId::streams}, Evidence::sampled);
-  if (!independence.calls) batch.unresolved = "calls of different lengths cannot be compared while they share draws";
+
   if (!independence.lanes && !streams.failed())
     streams.summary = "only exact copies were looked for, because lanes share draws";
 }

@@ -45,6 +45,8 @@ struct Suspect {
   bool spoils_calls = false;
   /// Calls that have few draws of their own show this by chance, so it stands only if lanes are independent.
   bool needs_lanes = false;
+  /// The shared draws are a few at the ends of calls, which is most of a short one.
+  bool spoils_short_calls = false;
 };
 
 /// The first of the few strongest suspects that is confirmed.

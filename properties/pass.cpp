@@ -1,10 +1,8 @@
 #include <sraudit/properties/pass.hpp>
 
 #include <fmt/format.h>
-#include <tbb/global_control.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 #include <chrono>
+#include <future>
 #include <mutex>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
@@ -15,6 +13,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 /// How long work stays with a thread, and how long a grant should last.
 constexpr std::chrono::milliseconds stint(400);
+
+thread_local int this_thread = 0;
 
 class OwnBook final : public Coordinator {
  public:
@@ -77,14 +77,11 @@ class Dispatch {
     const std::uint64_t planned = session_.evaluations() + static_cast<std::uint64_t>(pass_.cost);
     refill();
     session_.workspace.progress().planned = planned;
-    if (threads_ == 1) {
-      work(0);
-    } else {
-      // A kernel that uses TBB too must not take up another thread's loop while it waits.
-      const auto task = [&](int thread) { tbb::this_task_arena::isolate([&] { work(thread); }); };
-      const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads_);
-      tbb::task_arena(threads_).execute([&] { tbb::parallel_for(0, threads_, task, tbb::simple_partitioner()); });
-    }
+    std::vector<std::future<void>> others;
+    for (int thread = 1; thread < threads_; ++thread)
+      others.push_back(std::async(std::launch::async, [this, thread] { work(this_thread = thread); }));
+    work(0);
+    for (std::future<void>& other : others) other.get();
     claim_.is_last = true;
     Share total = exchange(0).total;
     total.threaded = total.threaded || abandoned_.threaded;
@@ -176,6 +173,8 @@ class Dispatch {
 };
 
 }  // namespace
+
+int thread_of_pass() { return this_thread; }
 
 Observations run_pass(Session& session, const Pass& pass) {
   if (pass.units == 0 || session.cut_short) return {};

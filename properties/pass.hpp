@@ -34,6 +34,9 @@ struct Pass {
 /// was seen so far, and marks the session as cut short. Throws OutOfBudget.
 Observations run_pass(Session& session, const Pass& pass);
 
+/// Which of a pass's threads this is. The one that runs the audit is 0.
+int thread_of_pass();
+
 /// Keeps the books of this process's passes somewhere else. Without one, each pass keeps its own.
 class Coordinator {
  public:

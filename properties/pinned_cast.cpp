@@ -1,8 +1,8 @@
 #include <sraudit/properties/pinned_cast.hpp>
 
-#include <tbb/task_arena.h>
 #include <cmath>
 #include <cstring>
+#include <sraudit/properties/pass.hpp>
 #include <sraudit/properties/simd.hpp>
 
 namespace sraudit::quantiser {
@@ -154,8 +154,7 @@ void PinnedCast::run(const Call& call) {
   if (!pin_) throw ScaleMoved{};
   const bool is_given = calls_.scheme.is_given();
   const std::size_t blocks = (call.size + calls_.block - 2) / (calls_.block - 1);
-  const int thread =
-      session_memory_.progress().threads > 1 ? std::max(tbb::this_task_arena::current_thread_index(), 0) : 0;
+  const int thread = thread_of_pass();
   const std::size_t shift = reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width;
   Call inner = calls_.prepare(is_given ? call.size : blocks * calls_.block, pin_->setting, thread, shift);
   inner.seed = call.seed;

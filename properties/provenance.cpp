@@ -5,7 +5,6 @@
 #include <hwy/highway.h>
 #include <openssl/evp.h>
 #include <sys/utsname.h>
-#include <tbb/version.h>
 #include <algorithm>
 #include <bit>
 #include <boost/version.hpp>
@@ -169,14 +168,13 @@ void add_provenance(Result& result, const Options& options, const Kernel* kernel
                         : std::map<std::string, std::string>{{"backend", "capture"},
                                                              {"capture_sha256", hashes_of(result.kernel, true)},
                                                              {"streams", "as the capture records them"}};
-  entries.insert(
-      {{"algorithm_declared", result.contract},
-       {"algorithm_identified", identified_text(result)},
-       {"alpha", fmt::format("{}", options.alpha)},
-       {"version", SRAUDIT_VERSION},
-       {"libraries", fmt::format("compiler {}, glibc {}, Boost {}.{}, Highway {}.{}.{}, oneTBB {}", __VERSION__,
-                                 gnu_get_libc_version(), BOOST_VERSION / 100000, BOOST_VERSION / 100 % 1000, HWY_MAJOR,
-                                 HWY_MINOR, HWY_PATCH, TBB_runtime_version())}});
+  entries.insert({{"algorithm_declared", result.contract},
+                  {"algorithm_identified", identified_text(result)},
+                  {"alpha", fmt::format("{}", options.alpha)},
+                  {"version", SRAUDIT_VERSION},
+                  {"libraries", fmt::format("compiler {}, glibc {}, Boost {}.{}, Highway {}.{}.{}", __VERSION__,
+                                            gnu_get_libc_version(), BOOST_VERSION / 100000, BOOST_VERSION / 100 % 1000,
+                                            HWY_MAJOR, HWY_MINOR, HWY_PATCH)}});
   std::erase_if(entries, [](const auto& entry) { return entry.second.empty(); });
   entries["command"] = options.command;
   result.provenance.merge(entries);

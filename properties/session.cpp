@@ -1,6 +1,6 @@
 #include <sraudit/properties/session.hpp>
 
-#include <tbb/info.h>
+#include <sched.h>
 #include <sraudit/adapters/device.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/budgets.hpp>
@@ -11,9 +11,11 @@ namespace {
 
 int thread_count(const Options& options, const Kernel& kernel) {
   if (options.threads > 0) return options.threads;
-  if (DeviceKernel::of(kernel) != nullptr) return 1;
-  return kernel.signature().randomness.has_words() ? std::min(tbb::info::default_concurrency(), Workspace::most_threads)
-                                                   : 1;
+  if (DeviceKernel::of(kernel) != nullptr || !kernel.signature().randomness.has_words()) return 1;
+  // Under a batch system or taskset, these are fewer than the machine has.
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return std::clamp(CPU_COUNT(&allowed), 1, Workspace::most_threads);
 }
 
 Contract with_flush(Contract contract, Flush flush) {

@@ -81,7 +81,8 @@ void reproduce_enumeration(Session& session) {
 
 void run_complete(Session& session) {
   if (!session.options.at) find_layouts(session, true);
-  enumerate(session);
+  (session.options.at && session.signature.randomness.bits <= enumerable_bits ? enumerate_one_input
+                                                                              : enumerate)(session);
   const std::string cases = count_text(input_count(session) << session.signature.randomness.bits);
   session.coverage = fmt::format("complete: {} of {} cases", cases, cases);
   for (const auto& checks : {stray_checks, probability_checks}) session.cover(checks, Evidence::complete);

@@ -91,6 +91,30 @@ TEST(Streams, TheHighHalfOfASeedCountsOnlyWhenDeclared) {
   EXPECT_THAT(ids(audit_noise(low_half, quick(), "seed:64")), ElementsAre("streams"));
 }
 
+TEST(Streams, ASeedThatIsFoldedInHalfIsCaught) {
+  const auto folded = [](const Element& in) { return draw((in.seed ^ in.seed >> 32) & 0xffffffff, in.index); };
+  EXPECT_THAT(finding(audit_noise(folded, quick(), "seed:64"), "streams").message, HasSubstr("halves are swapped"));
+}
+
+TEST(Streams, ALinearGeneratorNeedsItsSeedHashed) {
+  const std::vector<std::uint64_t (*)(std::uint64_t)> steps{
+      [](std::uint64_t state) -> std::uint64_t { return state * 6364136223846793005U + 1442695040888963407U; },
+      [](std::uint64_t state) { return state ^= state << 13, state ^= state >> 7, state ^ state << 17; }};
+  for (const auto step : steps) {
+    for (const bool hashed : {false, true}) {
+      std::uint64_t state = 0;
+      const Result result = audit_noise([&](const Element& in) {
+        if (in.index == 0) state = hashed ? mix(in.seed + 1) : in.seed + 0x9e3779b97f4a7c15;
+        for (int turn = in.index == 0 ? 16 : 1; turn > 0; --turn) state = step(state);
+        return state >> 48;
+      });
+      EXPECT_EQ(result.verdict, hashed ? Verdict::pass : Verdict::fail);
+      if (hashed) continue;
+      EXPECT_THAT(finding(result, "streams").message, HasSubstr("linear generator"));
+    }
+  }
+}
+
 TEST(Streams, ACallCounterThatWrapsIsFound) {
   const Result result =
       audit_noise([](const Element& in) { return draw(in.call.number % 256, in.index); }, quick(), "hidden");
@@ -180,6 +204,13 @@ TEST(Streams, ADrawHandedOnByLongCallsAloneIsCaught) {
     return add_noise(it.x, mix(counter));
   });
   EXPECT_THAT(finding(result, "streams").message, HasSubstr("element 4095 of the call before"));
+}
+
+TEST(Streams, ADrawHandedOnIsNotBlamedOnShortCallsToo) {
+  std::uint64_t counter = 0;
+  const Result result = audit_elements(
+      "hidden", [&](const Element& it) { return add_noise(it.x, mix(it.index > 0 ? ++counter : counter)); });
+  EXPECT_THAT(ids(result), ElementsAre("streams"));
 }
 
 TEST(Streams, CallsThatRepeatOnlyBecauseLanesShareAreNotBlamed) {
