@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <map>
 #include <mutex>
+#include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/layout.hpp>
 #include <sraudit/properties/ledger.hpp>
-#include <sraudit/properties/strays.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
@@ -64,10 +64,7 @@ rc::Gen<Input> inputs(const Cast& cast, const Format& from, std::string_view wha
 
 /// The inputs whose results a check judges.
 rc::Gen<Input> inputs_for(CheckId id, const Signature& signature, const Contract& contract, std::string_view what) {
-  const auto wanted = [id](const Stretch& in) {
-    if (id == CheckId::neighbors) return in.inexact() || in.flushed;
-    return (id != CheckId::exact_values || in.offset == 0) && check_of_stray(in, {}) == id;
-  };
+  const auto wanted = [id](const Stretch& in) { return applies_to(id, in); };
   const auto place = [id](const Stretch& in, std::uint64_t index) {
     const std::uint64_t remainder = in.position(index).remainder;
     if (id == CheckId::exact_values) return index - remainder;

@@ -80,6 +80,8 @@ void isolate() {
   } catch (const OutOfBudget&) {
     // It was halted, and what it has published stands.
     parent.tell(Ended{});
+  } catch (const KernelHang& hang) {
+    parent.tell(Ended{.failure = hang.what(), .hung = true});
   } catch (const KernelError& error) {
     parent.tell(Ended{.failure = error.what()});
   } catch (const std::exception& error) {
@@ -137,9 +139,10 @@ std::optional<Message::Body> Child::next() {
 }
 
 Ended Child::conclude() {
-  Ended ended = last_words_.value_or(
-      Ended{hung_ ? fmt::format("hangs: a call does not return within {:g} seconds (--timeout)", task_.timeout)
-                  : describe_death(status_)});
+  const std::string death =
+      hung_ ? fmt::format("hangs: a call does not return within {:g} seconds (--timeout)", task_.timeout)
+            : describe_death(status_);
+  Ended ended = last_words_.value_or(Ended{.failure = death, .hung = hung_});
   ended.json = json_;
   if (ended.failure.empty()) return ended;
   if (!loaded_ || (!task_.seconds_per_evaluation && json_.empty())) {

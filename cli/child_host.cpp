@@ -41,7 +41,7 @@ class ChildHost::State {
     if (!ended_->error.empty() && !hub_) throw Dismissed{};
     if (!ended_->error.empty()) throw InputError(ended_->error);
     return {ended_->json.empty() ? std::nullopt : std::optional(result_from_json(ended_->json)), ended_->failure,
-            ended_->calls};
+            ended_->calls, ended_->hung};
   }
 
   std::optional<std::string> shortfall() const {

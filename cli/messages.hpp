@@ -32,6 +32,7 @@ struct Ended {
   /// Why the audit cannot run.
   std::string error;
   int rank = 0;
+  bool hung = false;
 };
 
 /// A rank was told to stop.

@@ -33,7 +33,7 @@ int run_model(const Arguments& arguments, const Output& output) {
   const Rational p = number(arguments, "--p").value_or(Rational(1, 4));
   if (p < 0 || p > 1) throw InputError("--p is a probability: give a number from 0 to 1");
   const std::uint64_t n = whole_number(arguments, "--n", 1).value_or(100);
-  stats::TrialModel model = stats::trial_model(p.fraction(), n);
+  stats::TrialModel model = stats::trial_model(p.fraction(), n, output.wants(Form::json));
 
   std::string text = fmt::format(
       "{}\n\nThe fraction of n = {} trials that go up, each with probability p = {}\n\n  mean             {}\n  "

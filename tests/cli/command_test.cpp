@@ -152,6 +152,7 @@ TEST(Usage, EachMistakeGivesStatusTwoAndOneLineThatSaysWhatToChange) {
       {ideal + " --random seed --effort complete", "--effort sweep"},
       {"oracle 1e9 --to e4m3", "-448 to 448"},
       {"oracle 1 --to e4m3 --rule fast", "--bits"},
+      {"audit builtin:even:3 --from bf16 --to e5m2 --threads 0", "from 1 to 256"},
       {"model --p 2 --n 5", "from 0 to 1"},
       {"list cats", "formats"}};
   for (const auto& [arguments, words] : mistakes) {
@@ -206,6 +207,8 @@ TEST(Model, IsExactAndSaysThatItDrawsNothing) {
   EXPECT_EQ(model["variance"], "3/1600");
   EXPECT_EQ(model["pmf"].size(), 101);
   EXPECT_THAT(sraudit("model --p 0.25 --n 100").output, HasSubstr("draws nothing"));
+  // Only the exact fractions of the JSON are too long for this.
+  EXPECT_THAT(sraudit("model --p 0.25 --n 20000").output, HasSubstr("3/320000"));
 }
 
 TEST(List, NamesThatItPrintsAreAccepted) {

@@ -1,7 +1,7 @@
 """Runs the manual's commands as they are printed, each page in a folder with the files that it names.
 
 A command is a line of an `sh` block, or code in a sentence that starts with a program and holds no placeholder. Each is
-run here, unless NOT_RUN says why not.
+run here, unless NOT_RUN says why not. One that needs torchao is run where that is installed.
 """
 
 import importlib.util
