@@ -154,7 +154,7 @@ def test_a_checkpoint_is_refused_when_an_imported_module_changes():
     for _ in range(2):
         run(*audit, "--checkpoint", "saved", status=1)
     Path("tuning.py").write_text("SHIFT = 7\n")
-    assert "other contents of the module tuning.py" in run(*audit, "--checkpoint", "saved", status=2).stderr
+    assert "other contents of the module tuning:" in run(*audit, "--checkpoint", "saved", status=2).stderr
 
 
 @pytest.mark.parametrize("folder", ["home/zqalice/work", "home/zqalice/it's here", "scratch/zqalice"])
