@@ -64,7 +64,7 @@ Result audit_slot(Host& host, const Options& options, int slot) {
     if (!breakdown.area) break;
     finding.extent += (finding.extent.empty() ? "seen in: " : ", ") + breakdown.area->name();
     // Each hang costs a timeout.
-    const std::size_t most = ending.failure.starts_with("hangs") ? 2 : 10;
+    const std::size_t most = ending.hung ? 2 : 10;
     if (own.at || avoided.size() >= most || !avoided.insert(*breakdown.area).second) break;
   }
 

@@ -35,11 +35,11 @@ class Modelling {
     }
     // On a small budget the other stretches lean on the home stretch's fit, which the sweep then puts to the test.
     const std::uint64_t thinning = cost / session_.scaled(std::uint64_t{1} << 26) + 1;
-    std::set<Key> inputs;
+    std::vector<Key> inputs;
     for (const auto& [stretch, indices] : chosen) {
       const std::size_t step = stretch == session_.home ? 1 : thinning;
       for (std::size_t i = (indices.size() - 1) % step; i < indices.size(); i += step)
-        inputs.emplace(stretch, indices[i]);
+        inputs.emplace_back(stretch, indices[i]);
     }
     count(inputs);
     for (const auto& [stretch, indices] : chosen) {
@@ -134,14 +134,15 @@ class Modelling {
     std::vector<Probe> probes;
     std::vector<std::uint64_t> words;
     std::vector<std::optional<bool>> expected;
-    std::set<Key> mismatched;
+    std::vector<Key> mismatched;
     std::map<std::size_t, int> mismatches;
     const auto flush = [&] {
       const std::vector<Outcome> outcomes = session_.observe(probes, words);
       for (std::size_t i = 0; i < probes.size(); ++i) {
         const bool differs =
             expected[i] && outcomes[i] != Outcome::stray && (outcomes[i] == Outcome::up) != *expected[i];
-        if (differs && ++mismatches[probes[i].stretch] <= 16) mismatched.emplace(probes[i].stretch, probes[i].index);
+        if (differs && ++mismatches[probes[i].stretch] <= 16)
+          mismatched.emplace_back(probes[i].stretch, probes[i].index);
       }
       probes.clear(), words.clear(), expected.clear();
     };
@@ -194,39 +195,68 @@ class Modelling {
 
   /// Counts inputs and their mirrors under their layouts. With `mismatched`, each is known to have a word that went
   /// against its prediction, so if its count is the predicted one, its words are out of order.
-  void count(const std::set<Key>& inputs, bool mismatched = false) {
-    std::map<const Layout*, std::vector<Probe>> groups;
-    std::vector<const Layout*> order;
-    std::map<Key, Count> counts;
+  void count(std::vector<Key> inputs, bool mismatched = false) {
+    std::ranges::sort(inputs);
     std::map<std::size_t, Prediction> before;
     for (const auto& [stretch, index] : inputs) {
-      const Probe probe = cast_.probe(stretch, index);
       if (mismatched) before.try_emplace(stretch, Prediction::of(session_, stretch));
-      for (const auto& one : {std::optional(probe), cast_.mirror(probe)}) {
-        const Layout* layout = one ? session_.layouts[one->stretch].get() : nullptr;
-        if (layout == nullptr || one->at.remainder == 0 || !counts.try_emplace({one->stretch, index}).second) continue;
-        if (!groups.contains(layout)) order.push_back(layout);
-        groups[layout].push_back(*one);
-      }
     }
-    for (const Layout* layout : order) {
-      const std::vector<Count> own = count_by_layout(session_, groups[layout], *layout);
-      for (std::size_t i = 0; i < own.size(); ++i)
-        counts[{groups[layout][i].stretch, groups[layout][i].index}] = own[i];
-    }
-    for (const auto& [key, count] : counts) {
-      const auto [stretch, index] = key;
+    const std::vector<Key> keys = countable_with_mirrors(inputs);
+    const std::vector<Count> counts = count_each(keys);
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const auto [stretch, index] = keys[i];
+      const Count& count = counts[i];
       anchored_[stretch] = anchored_[stretch] || count.anchored();
-      if (!count.regular || (inputs.contains(key) && mismatched && was_predicted(before[stretch], key, count)))
+      if (!count.regular ||
+          (mismatched && std::ranges::binary_search(inputs, keys[i]) && was_predicted(before[stretch], keys[i], count)))
         irregular_[stretch].push_back(index);
       if (!count.regular) continue;
       ledger_.count(stretch, index, 1, count.up, count.astray);
-      const auto mirror = cast_[stretch].mirror ? counts.find({*cast_[stretch].mirror, index}) : counts.end();
-      if (mirror != counts.end() && mirror->second.regular) {
+      if (!cast_[stretch].mirror || cast_[stretch].negative) continue;
+      const Key twin{*cast_[stretch].mirror, index};
+      const std::size_t other = std::ranges::lower_bound(keys, twin) - keys.begin();
+      if (other < keys.size() && keys[other] == twin && counts[other].regular)
         ledger_.compare(ledger_.measure(stretch, index, count.up),
-                        ledger_.measure(mirror->first.first, index, mirror->second.up));
-      }
+                        ledger_.measure(twin.first, index, counts[other].up));
     }
+  }
+
+  /// Those of the sorted inputs and their mirrors that are inexact and have a layout, sorted and without repeats.
+  std::vector<Key> countable_with_mirrors(const std::vector<Key>& inputs) const {
+    std::vector<Key> mirrors;
+    for (const auto& [stretch, index] : inputs) {
+      if (const auto twin = cast_[stretch].mirror; twin && index < cast_[*twin].size)
+        mirrors.emplace_back(*twin, index);
+    }
+    std::ranges::stable_sort(mirrors);
+    std::vector<Key> keys;
+    std::ranges::merge(inputs, mirrors, std::back_inserter(keys));
+    keys.erase(std::ranges::unique(keys).begin(), keys.end());
+    std::erase_if(keys, [&](const Key& key) {
+      return !session_.layouts[key.first] || cast_[key.first].position(key.second).remainder == 0;
+    });
+    return keys;
+  }
+
+  /// Inputs that share a layout are counted together.
+  std::vector<Count> count_each(const std::vector<Key>& keys) {
+    std::vector<Count> counts(keys.size());
+    std::vector<const Layout*> order;
+    std::map<const Layout*, std::vector<std::size_t>> places;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const Layout* layout = session_.layouts[keys[i].first].get();
+      if (!places.contains(layout)) order.push_back(layout);
+      places[layout].push_back(i);
+    }
+    for (const Layout* layout : order) {
+      const std::vector<std::size_t>& own = places[layout];
+      std::vector<Probe> probes(own.size());
+      std::ranges::transform(own, probes.begin(),
+                             [&](std::size_t i) { return cast_.probe(keys[i].first, keys[i].second); });
+      const std::vector<Count> found = count_by_layout(session_, probes, *layout);
+      for (std::size_t i = 0; i < own.size(); ++i) counts[own[i]] = found[i];
+    }
+    return counts;
   }
 
   bool was_predicted(const Prediction& prediction, Key input, const Count& count) const {
@@ -244,8 +274,8 @@ class Modelling {
       std::ranges::copy(std::span(mismatches.kept).first(std::min(most, mismatches.kept.size())),
                         std::back_inserter(seen));
     }
-    std::set<Key> inputs;
-    for (const Stray& again : reproduce(session_, seen)) inputs.emplace(again.probe.stretch, again.probe.index);
+    std::vector<Key> inputs;
+    for (const Stray& again : reproduce(session_, seen)) inputs.emplace_back(again.probe.stretch, again.probe.index);
     count(inputs, true);
   }
 

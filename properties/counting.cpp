@@ -13,17 +13,38 @@ constexpr int side_checks = 12;
 class Bisection {
  public:
   Bisection(Session& session, std::span<const Probe> probes, const Layout& layout)
-      : counts(probes.size()), session_(session), probes_(probes), layout_(layout), words_(probes.size()) {}
+      : counts(probes.size()),
+        session_(session),
+        probes_(probes),
+        layout_(layout),
+        words_(probes.size()),
+        went_up_(probes.size()) {
+    for (const Probe& probe : probes) {
+      x_.push_back(probe.x);
+      is_plain_ = is_plain_ && session.cast.of(probe).in_range();
+    }
+  }
 
-  /// Runs each probe on integer(i). A fixed noise fills the unused bits, or else a random one.
+  /// Runs each probe on integer(i), and says whether it went up. A fixed noise fills the unused bits, or else a random
+  /// one.
   template <class Integer>
-  std::vector<Outcome> run(Integer integer, std::optional<std::uint64_t> noise = {}) {
+  std::span<const std::uint8_t> run(Integer integer, std::optional<std::uint64_t> noise = {}) {
+    const bool draws = !noise && layout_.unused() != 0;
+    Random random(session_.random.next());
     for (std::size_t i = 0; i < words_.size(); ++i)
-      words_[i] = layout_.word(integer(i), noise ? *noise : session_.random.next());
-    std::vector<Outcome> outcomes = session_.observe(probes_, words_);
-    for (std::size_t i = 0; i < words_.size(); ++i)
-      counts[i].astray = counts[i].astray || outcomes[i] == Outcome::stray;
-    return outcomes;
+      words_[i] = layout_.word(integer(i), draws ? random.next() : noise.value_or(0));
+    const std::vector<Code> y = session_.evaluate(x_, words_);
+    for (std::size_t i = 0; i < y.size(); ++i) {
+      const Probe& probe = probes_[i];
+      // Which neighbor comes is a coin's toss, so nothing branches on it.
+      const int differences = (y[i] != probe.down ? 1 : 0) + (y[i] != probe.up ? 1 : 0);
+      went_up_[i] = y[i] != probe.down ? 1 : 0;
+      if (is_plain_ && differences < 2) continue;
+      const Outcome outcome = session_.see(probe, {words_[i]}, y[i]);
+      went_up_[i] = outcome == Outcome::up ? 1 : 0;
+      counts[i].astray = counts[i].astray || outcome == Outcome::stray;
+    }
+    return went_up_;
   }
 
   /// How many integers go down, counted from the bottom, or go up, counted from the top.
@@ -31,9 +52,9 @@ class Bisection {
     const std::uint64_t flip = from_top ? layout_.largest() : 0;
     std::vector<Wide> known(words_.size(), 0);
     for (int bit = layout_.bits() - 1; bit >= -1; --bit) {
-      const Wide step = Wide{1} << std::max(bit, 0);
-      const auto outcomes = run([&](std::size_t i) { return static_cast<std::uint64_t>(known[i] + step - 1) ^ flip; });
-      for (std::size_t i = 0; i < known.size(); ++i) known[i] += (outcomes[i] == Outcome::up) == from_top ? step : 0;
+      const std::uint64_t step = std::uint64_t{1} << std::max(bit, 0);
+      const auto went_up = run([&](std::size_t i) { return static_cast<std::uint64_t>(known[i] + step - 1) ^ flip; });
+      for (std::size_t i = 0; i < known.size(); ++i) known[i] += Wide{step} * (went_up[i] ^ (from_top ? 0U : 1U));
     }
     return known;
   }
@@ -44,14 +65,14 @@ class Bisection {
   Session& session_;
   std::span<const Probe> probes_;
   const Layout& layout_;
+  /// A result that is a neighbor then needs no entry in the ledger.
+  bool is_plain_ = session_.declared_layout(false) == nullptr;
+  std::vector<Code> x_;
   std::vector<std::uint64_t> words_;
+  std::vector<std::uint8_t> went_up_;
 };
 
-}  // namespace
-
-std::uint64_t cost_by_layout(const Layout& layout) { return 2 * (layout.bits() + 1) + side_checks; }
-
-std::vector<Count> count_by_layout(Session& session, std::span<const Probe> probes, const Layout& layout) {
+std::vector<Count> bisect(Session& session, std::span<const Probe> probes, const Layout& layout) {
   Bisection bisection(session, probes, layout);
   const std::vector<Wide> downs = bisection.extent(false);
   const std::vector<Wide> ups = bisection.extent(true);
@@ -69,11 +90,27 @@ std::vector<Count> count_by_layout(Session& session, std::span<const Probe> prob
       const std::array chosen{threshold, threshold - 1, std::uint64_t{0}, layout.largest()};
       return tried[i] = (check < 8 ? chosen.at(check / 2) : session.random.next()) & layout.largest();
     };
-    const auto outcomes =
+    const auto went_up =
         bisection.run(integer, check < 8 ? std::optional(check % 2 == 0 ? 0 : ~std::uint64_t{0}) : std::nullopt);
     for (std::size_t i = 0; i < probes.size(); ++i) {
-      counts[i].regular = counts[i].regular && (outcomes[i] == Outcome::up) == (tried[i] >= downs[i]);
+      counts[i].regular = counts[i].regular && (went_up[i] != 0) == (tried[i] >= downs[i]);
     }
+  }
+  return counts;
+}
+
+}  // namespace
+
+std::uint64_t cost_by_layout(const Layout& layout) { return 2 * (layout.bits() + 1) + side_checks; }
+
+std::vector<Count> count_by_layout(Session& session, std::span<const Probe> probes, const Layout& layout) {
+  // So many probes stay in the cache through all their calls, unless each call is dear.
+  const std::size_t at_once = session.kernel.is_interpreted() ? Session::call_length : 4096;
+  std::vector<Count> counts;
+  counts.reserve(probes.size());
+  for (std::size_t first = 0; first < probes.size(); first += at_once) {
+    const auto part = probes.subspan(first, std::min(at_once, probes.size() - first));
+    std::ranges::copy(bisect(session, part, layout), std::back_inserter(counts));
   }
   return counts;
 }
