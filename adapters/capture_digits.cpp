@@ -7,10 +7,6 @@
 namespace sraudit {
 namespace {
 
-/// Those of %g, and the places of %f. Fewer were typed, unless there are more different decimals than anyone types.
-constexpr int usual_digits = 6;
-constexpr std::size_t most_typed = 32;
-
 double power_of_ten(int place) {
   constexpr int most = 330;
   static const auto powers = [] {
@@ -53,6 +49,12 @@ Spelling Spelling::of(std::string_view decimal) {
 
 double Spelling::last_digit() const { return power_of_ten(std::max(printed, std::min(last, first - 2))); }
 
+bool Spelling::equals(double nearest) const {
+  // A fraction has as many decimal places as binary ones.
+  const Dyadic parts = parts_of(nearest);
+  return last >= 0 || nearest == 0 ? nearest <= 0x1p53 : parts.exponent + std::countr_zero(parts.significand) == last;
+}
+
 void PrintedPrecision::add(std::size_t row, const Spelling& spelling, double magnitude, Rank rank, bool is_exact) {
   cells_.push_back({row, magnitude, rank, spelling.first, spelling.is_scientific});
   if (magnitude == 0 && !spelling.is_padded) return;
@@ -66,19 +68,19 @@ void PrintedPrecision::add(std::size_t row, const Spelling& spelling, double mag
     if (place < place_) place_ = place, first_with_place_ = spelling.first, is_place_fixed_ = false;
     is_place_fixed_ = is_place_fixed_ || spelling.is_padded || spelling.first != first_with_place_;
   }
-  is_padded_ = is_padded_ || spelling.is_padded;
   if (is_rounded_) return;
   if (!is_exact) inexact_.insert(rank);
-  const bool is_long = digits >= usual_digits || (!spelling.is_scientific && place <= -usual_digits);
+  const bool is_long = digits >= telling_digits_ || (!spelling.is_scientific && place <= -usual_digits);
   // A large number such as 1.23457e+07 is often a value by chance.
-  is_rounded_ =
-      is_padded_ || inexact_.size() > most_typed || (is_long && (!is_exact || (spelling.is_scientific && place > 0)));
+  is_rounded_ = spelling.is_padded || inexact_.size() > most_typed ||
+                (is_long && (!is_exact || (spelling.is_scientific && place > 0)));
 }
+
+int PrintedPrecision::digits_of(int seen) const { return seen >= usual_digits ? seen : std::ranges::max(digits_); }
 
 std::optional<int> PrintedPrecision::finest_place(const Cell& cell) const {
   if (cell.magnitude == 0) return is_place_fixed_ && digits_[1] == 0 ? std::optional(place_) : std::nullopt;
-  const int own = digits_[cell.is_scientific ? 1 : 0];
-  const int place = cell.first + 1 - (own >= usual_digits ? own : std::ranges::max(digits_));
+  const int place = cell.first + 1 - digits_of(digits_[cell.is_scientific ? 1 : 0]);
   return is_place_fixed_ && !cell.is_scientific ? std::max(place, place_) : place;
 }
 
@@ -86,6 +88,10 @@ bool PrintedPrecision::take(const Format& format, std::size_t rows, std::vector<
                             Blur::Reach Blur::* member) {
   if (!is_rounded_) cells_.clear();
   const double least_gap = std::ldexp(1, -format.precision());
+  // As with %.9g for binary32.
+  if (!is_place_fixed_ &&
+      std::ranges::all_of(digits_, [&](int own) { return power_of_ten(1 - digits_of(own)) < least_gap; }))
+    cells_.clear();
   bool has_blurs = false;
   for (const Cell& cell : cells_) {
     const std::optional<int> place = finest_place(cell);

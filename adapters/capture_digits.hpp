@@ -27,18 +27,25 @@ struct Spelling {
 
   /// The worth of the last digit. Zeros at the end, past the third digit, may only be filling.
   double last_digit() const;
+  /// Whether the double that is nearest to the decimal is that decimal.
+  bool equals(double nearest) const;
 };
 
 /// The precision that a column of decimals evidently has: so many digits, as with %g, or so many places, as with %f.
 /// A column that shows no sign of rounding, such as 0.1, 1.5 and 5.25, stands for its nearest values alone.
 class PrintedPrecision {
  public:
+  /// Nobody types results, so one that is no value exactly shows rounding with fewer digits than an input does.
+  explicit PrintedPrecision(bool of_results = false) : telling_digits_(of_results ? 3 : usual_digits) {}
+
   /// `rank` is that of the nearest value, and `is_exact` says that the decimal is that value.
   void add(std::size_t row, const Spelling& spelling, double magnitude, Rank rank, bool is_exact);
 
-  /// A few decimals may show no sign of rounding but that the column beside them is padded to the same place.
+  /// A few decimals may show no sign of rounding but that the column beside them is rounded to the same place.
   void compare_with(const PrintedPrecision& other) {
-    if (other.is_padded_ && other.place_ == place_) is_rounded_ = is_place_fixed_ = true;
+    if (!other.is_rounded_ || other.place_ != place_ || place_ >= 0) return;
+    is_rounded_ = true;
+    is_place_fixed_ = is_place_fixed_ || other.is_place_fixed_;
   }
 
   /// For each decimal that was added since the last call and that other values print as too, sets its row's member
@@ -46,6 +53,10 @@ class PrintedPrecision {
   bool take(const Format& format, std::size_t rows, std::vector<Blur>& blurs, Blur::Reach Blur::* member);
 
  private:
+  /// Those of %g, and the places of %f. Fewer were typed, unless there are more different decimals than anyone types.
+  static constexpr int usual_digits = 6;
+  static constexpr std::size_t most_typed = 32;
+
   struct Cell {
     std::size_t row;
     double magnitude;
@@ -54,9 +65,12 @@ class PrintedPrecision {
     bool is_scientific;
   };
 
+  /// Where plain cells, or those with an exponent, are all short, the others show the precision.
+  int digits_of(int seen) const;
   /// The place of the last digit that the cell could have had. Empty if it had all that it needs.
   std::optional<int> finest_place(const Cell& cell) const;
 
+  int telling_digits_;
   std::vector<Cell> cells_;
   /// The most significant digits of a plain cell and of one with an exponent. A spreadsheet gives the latter fewer.
   std::array<int, 2> digits_{};
@@ -64,7 +78,6 @@ class PrintedPrecision {
   int place_ = INT_MAX;
   int first_with_place_ = 0;
   bool is_place_fixed_ = false;
-  bool is_padded_ = false;
   bool is_rounded_ = false;
   /// The first few values that no cell is exactly.
   std::set<Rank> inexact_;

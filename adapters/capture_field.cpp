@@ -61,6 +61,7 @@ CaptureField CaptureField::results(const Format& format, Digits digits) {
   CaptureField field = inputs(format, digits);
   field.name_ = "y";
   field.is_result_ = true;
+  field.precision_ = PrintedPrecision(true);
   return field;
 }
 
@@ -212,17 +213,11 @@ Code CaptureField::read_value(std::string_view cell) {
   const bool is_hex = has_prefix(digits, 'x');
   if (is_hex && digits.find_first_of("pP") == npos) refuse(cell, "is a code with a sign: write the sign bit in it");
 
-  bool has_point = false;
-  bool has_sign = digits.size() != cell.size();
-  std::size_t comma = npos;
-  for (std::size_t i = 0; i < digits.size(); ++i) {
-    has_point = has_point || digits[i] == '.';
-    has_sign = has_sign || digits[i] == '-' || digits[i] == '+';
-    if (digits[i] == ',') comma = i;
-  }
+  const bool has_point = digits.find('.') != npos;
+  const std::size_t comma = digits.find(',');
   std::string with_point;
   if (comma != npos) {
-    if (has_point || digits.find(',') != comma) refuse(cell, "has thousands separators: save it without them");
+    if (has_point || digits.rfind(',') != comma) refuse(cell, "has thousands separators: save it without them");
     const bool may_be_grouped = comma >= 1 && comma <= 3 && digits[0] != '0' && digits.size() == comma + 4 &&
                                 all_digits(digits.substr(comma + 1));
     (may_be_grouped ? marks.comma_or_thousands : marks.comma) = true;
@@ -231,7 +226,7 @@ Code CaptureField::read_value(std::string_view cell) {
     digits = with_point;
   }
   marks.point = marks.point || (has_point && !is_hex);
-  if (is_hex || has_point || has_sign || comma != npos) {
+  if (is_hex || has_point || comma != npos || digits.size() != cell.size() || digits.find_first_of("+-") != npos) {
     ++marked_;
   } else if (digits != "0") {
     ++bare_;
@@ -267,7 +262,8 @@ Code CaptureField::nearest(std::string_view cell, std::string_view digits, bool 
   const bool is_value = exact ? *exact == format.magnitude(rank) : at.remainder == 0;
   const Spelling spelling = is_hex ? Spelling{} : Spelling::of(digits);
   if (!is_hex && digits_ != Digits::exact && error == std::errc())
-    precision_.add(cells_ - 1 - taken_, spelling, value, rank, is_value);
+    precision_.add(cells_ - 1 - taken_, spelling, value, rank,
+                   is_value && (format.precision() != 53 || spelling.equals(value)));
   if (is_value || !is_result_) return code;
 
   // Rounding a result here could make a wrong one right, so it may differ from the value only as printing does.

@@ -63,6 +63,7 @@ class CaptureFile final : public RowSource {
 
   /// The rows after these are read on another thread while these are judged.
   std::span<const Row> next() override {
+    if (request_.is_interrupted && request_.is_interrupted()) throw InputError("interrupted");
     ahead_.valid() ? ahead_.get() : read_rows();
     std::swap(given_, rows_);
     std::swap(given_blurs_, blurs_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <sraudit/adapters/kernel.hpp>
 #include <sraudit/adapters/rows.hpp>
@@ -14,6 +15,8 @@ struct CaptureRequest {
   std::string digits;
   /// How many rows there must be.
   std::optional<std::uint64_t> rows;
+  /// Asked before each batch of rows. True ends the reading with an InputError.
+  std::function<bool()> is_interrupted;
 };
 
 /// A table of results as a spreadsheet or a test bench saves it. Every line is a row, the header, a title above that,

@@ -87,7 +87,7 @@ int run_vectors(const Arguments& arguments, const Output& output) {
 Command vectors_command() {
   // clang-format off
   const std::vector<Option> size{
-    {"--budget", "N", "The most rows to write (2^20; 2^16 with a layout or a vendor; times --lanes)", Option::Use::incidental},
+    {"--budget", "N", "The most rows to write (2^20; half as many again without words; 2^16 with a layout or a vendor; times --lanes)", Option::Use::incidental},
     {"--seed", "S", "Chooses the rows (1)", Option::Use::incidental},
     {"--op", "OP", "Only cast"},
   };

@@ -1,6 +1,7 @@
 #include <future>
 #include <sraudit/adapters/capture_file.hpp>
 #include <sraudit/cli/deliver.hpp>
+#include <sraudit/cli/interruption.hpp>
 #include <sraudit/cli/request.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/properties/capture.hpp>
@@ -18,8 +19,9 @@ Result verify_result(const Arguments& arguments) {
   const Signature signature = request.signature();
   validate_capture(options, signature);
   const std::string& path = arguments["CAPTURE"];
-  const auto rows =
-      open_capture({path, arguments.find("--digits").value_or(""), whole_number(arguments, "--rows", 1)}, signature);
+  const auto rows = open_capture({path, arguments.find("--digits").value_or(""), whole_number(arguments, "--rows", 1),
+                                  [] { return interruption() != 0; }},
+                                 signature);
   // Hashing the file takes half as long as judging it, so the two run side by side.
   auto hashed = std::async(std::launch::async, [&path] {
     Result file{.kernel = path == "-" ? "" : path};

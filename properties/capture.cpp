@@ -1,10 +1,9 @@
 #include <sraudit/properties/capture.hpp>
 
 #include <fmt/format.h>
-#include <cmath>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/capture_matches.hpp>
 #include <sraudit/properties/capture_slot.hpp>
-#include <sraudit/properties/conformance.hpp>
 #include <sraudit/properties/provenance.hpp>
 #include <sraudit/properties/slots.hpp>
 #include <sraudit/properties/vendors.hpp>
@@ -33,72 +32,6 @@ class MadeRows final : public RowSource {
   std::function<Row(std::size_t)> make_;
   std::size_t made_ = 0;
   std::vector<Row> rows_;
-};
-
-/// The known contracts that every row so far agrees with.
-class Matches {
- public:
-  explicit Matches(const Signature& signature) {
-    for (const Contract& contract : known_contracts(signature)) {
-      Known& known = left_.emplace_back(Known{{signature, contract}});
-      for (int slot = 0; slot < signature.shape.lanes; ++slot) {
-        for (const bool negative : {false, true})
-          known.layouts.push_back(Layout::declared(in_slot(contract, slot), signature.randomness.bits, negative));
-      }
-    }
-  }
-
-  void add(const Row& row, int slot, const SlotJudge::Draw& draw, const Signature& signature) {
-    if (left_.empty()) return;
-    // Between normal values every contract has the same neighbors, and the row has been placed among them already.
-    const bool is_plain = draw.in != nullptr && draw.in->region == Region::normal &&
-                          draw.in->first_rank >= signature.from.first_normal_rank();
-    std::erase_if(left_, [&](const Known& known) {
-      const Contract& contract = known.conformance.reading();
-      if ((row.word & contract.reserved_bits) != 0) return true;
-      if (!is_plain) return !known.conformance.allows(row.x, row.word, slot, row.y);
-      const Wide count = contract.expect->on_magnitudes(draw.in->negative).count(draw.at);
-      return known.layouts[2 * slot + (draw.in->negative ? 1 : 0)].goes_up(count, row.word) !=
-             (draw.outcome == Outcome::up);
-    });
-    if (surprise_ < enough) weigh(row, signature);
-  }
-
-  /// None, unless a right kernel of another design would hardly have given the same rows.
-  std::vector<std::string> names() const {
-    std::vector<std::string> names;
-    for (const Known& known : left_) {
-      if (surprise_ >= enough) names.push_back(label_of(known.conformance.reading()));
-    }
-    return names;
-  }
-
- private:
-  static constexpr double enough = 20;
-
-  struct Known {
-    Conformance conformance;
-    /// For each slot and sign.
-    std::vector<Layout> layouts;
-  };
-
-  void weigh(const Row& row, const Signature& signature) {
-    const Decoded x = signature.from.decode(row.x);
-    const Decoded y = signature.result_format().decode(row.y);
-    if (x.kind != Class::finite || y.kind != Class::finite) return;
-    const auto [floor, at] = signature.to.locate(signature.from.dyadic(x.rank));
-    if (at.remainder == 0 || floor >= signature.to.largest_rank(x.negative)) return;
-    const double v = to_double(to_fixed(at));
-    const bool is_up = signature.to.locate(signature.result_format().dyadic(y.rank)).floor > floor;
-    // No one row decides, and none counts twice.
-    const double own = std::min(-std::log(is_up ? v : 1 - v), enough / 4);
-    if (own > 0.05 && weighed_.emplace(row.x, row.word).second) surprise_ += own;
-  }
-
-  std::vector<Known> left_;
-  std::set<std::pair<Code, std::uint64_t>> weighed_;
-  /// -ln of the chance that ideal SR gives those rows' results.
-  double surprise_ = 0;
 };
 
 /// One way to read the contract. Rows cannot be asked for again, so all ways are tried at once.
@@ -154,25 +87,36 @@ class Verifier {
     }
   }
 
-  void add(std::span<const Row> rows) {
-    const bool has_words = signature_.randomness.has_words();
-    for (Row row : rows) {
+  void add(std::span<const Row> rows, std::span<const Blur> blurs) {
+    // In a loop of their own, the table's cache misses overlap.
+    freshness_.assign(rows.size(), Freshness::fresh);
+    for (std::size_t place = 0; place < rows.size() && !signature_.randomness.has_words(); ++place)
+      freshness_[place] = claims_.claim(rows[place]);
+    static constexpr Blur none;
+    for (std::size_t place = 0; place < rows.size(); ++place) {
+      Row row = rows[place];
+      const Blur& blur = blurs.empty() ? none : blurs[place];
       check(row);
       if (!columns_.index) row.index = rows_;
       ++rows_;
       const auto slot = static_cast<int>(row.index & (signature_.shape.lanes - 1));
-      const Freshness freshness = has_words ? Freshness::fresh : claims_.claim(row);
-      for (std::size_t i = 0; i + 1 < readings_.size(); ++i) readings_[i].slots[slot]->add(row, freshness);
-      SlotJudge::Draw draw = readings_.back().slots[slot]->add(row, freshness);
+      const Freshness freshness = freshness_[place];
+      for (std::size_t i = 0; i + 1 < readings_.size(); ++i) readings_[i].slots[slot]->add(row, freshness, blur);
+      RowDraw draw = readings_.back().slots[slot]->add(row, freshness, blur);
       // Flushes differ in what is a draw below the normal range.
       if (options_.contract.flush == Flush::detect && draw.in != nullptr && draw.in->region != Region::normal)
         draw = {};
       if (sharing_ > 1 && row.index % sharing_ != 0) draw = {};
-      if (dependence_) dependence_->add(row, draw.outcome, draw.chance, freshness == Freshness::fresh);
-      matches_.add(row, slot, draw, signature_);
+      if (dependence_) dependence_->add(row, draw, freshness == Freshness::fresh, readings_[0].slots[0]->session);
+      matches_.add(row, slot, draw);
     }
     // A reading that has failed far more than another is not the one to report.
     if (readings_.size() > 1 && ++batches_ % 4 == 1) drop_readings(8);
+  }
+
+  /// Whether every reading has a row that it rules out.
+  bool has_faults() const {
+    return std::ranges::all_of(readings_, [](const Reading& reading) { return reading.faults() > 0; });
   }
 
   Result finish() {
@@ -285,8 +229,9 @@ class Verifier {
   Workspace workspace_;
   std::vector<Reading> readings_;
   DrawClaims claims_;
+  std::vector<Freshness> freshness_;
   std::optional<CaptureDependence> dependence_;
-  Matches matches_;
+  CaptureMatches matches_;
   std::uint64_t rows_ = 0;
   std::uint64_t batches_ = 0;
   /// Without words: how many elements in a row the contract lets share their draws.
@@ -310,10 +255,26 @@ Result verify(const Signature& signature, RowSource& rows, const Options& option
   if (signature.shape.lanes > 1 && !rows.columns().index)
     throw InputError("with --lanes, each row needs its index, which tells its slot");
   Verifier verifier(signature, rows.columns(), options);
-  for (auto some = rows.next(); !some.empty(); some = rows.next()) verifier.add(some);
+  auto some = rows.next();
+  // Rows that pass as they are printed need no allowance for lost digits, which could leave them inconclusive.
+  std::optional<Verifier> as_printed;
+  if (!rows.blurs().empty()) as_printed.emplace(signature, rows.columns(), options);
+  for (; !some.empty(); some = rows.next()) {
+    verifier.add(some, rows.blurs());
+    if (as_printed) as_printed->add(some, {});
+    if (as_printed && as_printed->has_faults()) as_printed.reset();
+  }
   Result result = verifier.finish();
+  if (as_printed && result.verdict != Verdict::fail) {
+    if (Result plain = as_printed->finish(); plain.verdict == Verdict::pass) result = std::move(plain);
+  }
   std::ranges::move(rows.notes(), std::back_inserter(result.notes));
   return result;
+}
+
+Result verify(const Signature& signature, std::span<const Row> rows, RowColumns columns, const Options& options) {
+  MadeRows made(rows.size(), columns, [&](std::size_t i) { return rows[i]; });
+  return verify(signature, made, options);
 }
 
 Result verify(const Signature& signature, const RowArrays& rows, const Options& options) {

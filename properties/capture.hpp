@@ -13,6 +13,8 @@ namespace sraudit {
 /// the bias below 2^-6; otherwise it is inconclusive. Throws InputError for a row that is not an input and a word of
 /// the signature.
 Result verify(const Signature& signature, RowSource& rows, const Options& options = {});
+Result verify(const Signature& signature, std::span<const Row> rows, RowColumns columns = {},
+              const Options& options = {});
 
 /// Rows that are held in arrays. A column that they do not have has no width.
 struct RowArrays {

@@ -43,7 +43,12 @@ class Bookmaker {
  public:
   Bookmaker(const CapturedCalls& calls, const Residuals& residuals) : calls_(calls), residuals_(residuals) {}
 
-  std::vector<Bet> bets;
+  /// The bets on a few calls count as one, of which the best was picked.
+  std::vector<Bet> take() {
+    for (Bet& bet : nearby_bets_) bet.log_choices = std::log(static_cast<double>(nearby_bets_.size() + 1));
+    keep(nearby_bets_);
+    return std::move(bets_);
+  }
 
   void on_lags() {
     std::vector<std::uint64_t> lags{5, 7, 9, 10, 11, 13, 14, 15, 17, 31, 33, 100, 1000, 10000};
@@ -51,12 +56,39 @@ class Bookmaker {
       lags.insert(lags.end(), {power, 3 * power});
     std::ranges::sort(lags);
     std::vector<Bet> own;
+    Nearby nearby;
     for (const std::uint64_t lag : lags) own.insert(own.end(), strata, Bet{Kind::lag, lag});
     for (const Span& call : calls_.calls()) {
       const std::uint64_t reach = index_of(call.end() - 1) - index_of(call.first);
       const std::size_t stratum = reach == 0 ? 0 : stratum_of(call);
-      for (std::size_t i = 0; i < lags.size() && lags[i] <= reach; ++i)
-        shifted(own[i * strata + stratum], call, call, static_cast<std::int64_t>(lags[i]));
+      for (std::uint32_t first = call.first; first < call.end() && reach > 0; first += longest_part) {
+        const Span part{first, std::min(longest_part, call.end() - first), call.is_dense};
+        for (std::size_t i = 0; i < lags.size() && lags[i] <= reach; ++i) {
+          Bet bet{Kind::lag, lags[i]};
+          shifted(bet, part, call, static_cast<std::int64_t>(lags[i]));
+          join(own[i * strata + stratum], bet);
+          nearby.add(i, bet);
+        }
+        keep_when_full(nearby, part.size);
+      }
+    }
+    keep_strata(own);
+  }
+
+  /// Stakes the mean of a call's residuals so far on its next one.
+  void on_shuffled_calls() {
+    std::vector<Bet> own(strata, Bet{Kind::any_pair});
+    Nearby nearby;
+    for (const Span& call : calls_.shuffled_calls()) {
+      Bet bet{.kind = Kind::any_pair, .element = call.first + 1, .partner = call.first};
+      double sum = 0;
+      for (std::size_t i = 0; i < call.size; sum += residuals_.residual[call.first + i++]) {
+        bet.wager.bet(std::clamp(sum / static_cast<double>(i + 1), -1.0, 1.0), residuals_.residual[call.first + i],
+                      residuals_.variance[call.first + i]);
+      }
+      join(own[stratum_of(call)], bet);
+      nearby.add(0, bet);
+      keep_when_full(nearby, call.size);
     }
     keep_strata(own);
   }
@@ -139,6 +171,13 @@ class Bookmaker {
       }
       step == 1 ? keep_strata(own) : keep(own);
     }
+    Nearby nearby;
+    for (std::size_t i = 1; i < calls.size(); ++i) {
+      Bet bet{Kind::next_call, 1};
+      shifted(bet, calls[i], calls[i - 1], 0);
+      nearby.add(0, bet);
+      keep_when_full(nearby, calls[i].size);
+    }
   }
 
   void on_seeds(const Randomness& randomness) {
@@ -176,7 +215,7 @@ class Bookmaker {
 
   void on_run(const CopiedRun& run) {
     const bool is_within = run.later.first == run.earlier.first;
-    Bet& bet = bets.emplace_back(Bet{is_within ? Kind::lag : Kind::copy, static_cast<std::uint64_t>(run.shift)});
+    Bet& bet = bets_.emplace_back(Bet{is_within ? Kind::lag : Kind::copy, static_cast<std::uint64_t>(run.shift)});
     bet.log_choices = 2 * std::log(static_cast<double>(calls_.elements().size()));
     shifted(bet, run.later, run.earlier, run.shift);
   }
@@ -187,6 +226,25 @@ class Bookmaker {
   static constexpr std::array<std::int64_t, 9> shifts{0, 1, -1, 2, -2, 3, -3, 4, -4};
   static constexpr std::array<std::uint64_t, 4> masks{1, 2, 3, 7};
   static constexpr std::size_t pairings = shifts.size() + masks.size() + 5;
+
+  static constexpr std::uint32_t longest_part = 4096;
+
+  /// Bets on a few calls that follow each other, or on a part of a long one. Among all rows, a fault of theirs drowns.
+  struct Nearby {
+    std::vector<Bet> bets;
+    std::size_t elements = 0;
+
+    /// Bets are numbered from 0, and first come in that order.
+    void add(std::size_t number, const Bet& part) {
+      number < bets.size() ? join(bets[number], part) : bets.push_back(part);
+    }
+  };
+
+  void keep_when_full(Nearby& nearby, std::size_t more_elements) {
+    if (nearby.elements += more_elements; nearby.elements < 512) return;
+    nearby_bets_.insert(nearby_bets_.end(), nearby.bets.begin(), nearby.bets.end());
+    nearby = {};
+  }
 
   std::uint64_t index_of(std::size_t element) const { return calls_.elements()[element].index; }
 
@@ -209,13 +267,13 @@ class Bookmaker {
     all.wager += part.wager;
   }
 
-  void keep(std::span<const Bet> own) { bets.insert(bets.end(), own.begin(), own.end()); }
+  void keep(std::span<const Bet> own) { bets_.insert(bets_.end(), own.begin(), own.end()); }
 
   /// Keeps each stratum of each bet, and their sum.
   void keep_strata(std::span<const Bet> own) {
     keep(own);
     for (std::size_t first = 0; first < own.size(); first += strata) {
-      Bet& all = bets.emplace_back(own[first]);
+      Bet& all = bets_.emplace_back(own[first]);
       for (const Bet& part : own.subspan(first + 1, strata - 1)) join(all, part);
     }
   }
@@ -297,6 +355,8 @@ class Bookmaker {
 
   const CapturedCalls& calls_;
   const Residuals& residuals_;
+  std::vector<Bet> bets_;
+  std::vector<Bet> nearby_bets_;
 };
 
 }  // namespace
@@ -353,13 +413,14 @@ std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residua
   Bookmaker book(calls, residuals);
   if (signature.randomness.has_words()) {
     book.on_slots(signature.shape.lanes);
-    return std::move(book.bets);
+    return book.take();
   }
   if (columns.index) book.on_lags(), book.on_places();
+  book.on_shuffled_calls();
   book.on_call_order();
   if (signature.randomness.has_seed()) book.on_seeds(signature.randomness);
   for (const CopiedRun& run : runs) book.on_run(run);
-  return std::move(book.bets);
+  return book.take();
 }
 
 }  // namespace sraudit

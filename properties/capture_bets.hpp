@@ -20,6 +20,7 @@ struct Bet {
   enum class Kind {
     // Within a call.
     lag,        ///< elements `amount` apart
+    any_pair,   ///< elements whose places are not known
     slots,      ///< the slots `amount` and `other` of one word
     residue,    ///< indices that are `other` modulo `amount`
     magnitude,  ///< indices of `amount` bits

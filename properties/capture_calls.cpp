@@ -1,6 +1,5 @@
 #include <sraudit/properties/capture_calls.hpp>
 
-#include <numeric>
 #include <sraudit/adapters/mix.hpp>
 
 namespace sraudit {
@@ -8,14 +7,12 @@ namespace {
 
 using Element = CapturedCalls::Element;
 
-constexpr std::size_t most_elements = std::size_t{5} << 18;
-
 auto call_of(const Element& one) { return std::tie(one.call, one.seed, one.offset); }
 
-bool precedes(const Element& one, const Element& other) {
+constexpr auto precedes = [](const Element& one, const Element& other) {
   return std::tie(one.call, one.seed, one.offset, one.index, one.x) <
          std::tie(other.call, other.seed, other.offset, other.index, other.x);
-}
+};
 
 bool differ(const Element& one, const Element& other) {
   return one.outcome != other.outcome && one.outcome != Outcome::stray && other.outcome != Outcome::stray;
@@ -23,15 +20,16 @@ bool differ(const Element& one, const Element& other) {
 
 }  // namespace
 
-CapturedCalls::CapturedCalls(Randomness randomness, RowColumns columns)
-    : randomness_(randomness), columns_(columns), room_(randomness.has_words() ? most_elements / 2 : most_elements) {
+CapturedCalls::CapturedCalls(Randomness randomness, RowColumns columns, std::size_t room)
+    : randomness_(randomness), columns_(columns), room_(room) {
   elements_.reserve(room_ + room_ / 4);
 }
 
 void CapturedCalls::add(const Row& row, Outcome outcome) {
   ++rows_;
-  const Element element{row.call, row.seed, row.offset, columns_.index ? row.index : 0, row.x, row.line & low_mask(56),
-                        outcome};
+  // The order of the rows may depend on their results, and a random one does not.
+  const std::uint64_t index = columns_.index ? row.index : shuffles() ? mix(rows_) : 0;
+  const Element element{row.call, row.seed, row.offset, index, row.x, row.line & low_mask(56), outcome};
   if (limit_ && !precedes(element, *limit_)) return sample(element);
   elements_.push_back(element);
   if (elements_.size() == elements_.capacity()) trim();
@@ -53,7 +51,7 @@ void CapturedCalls::trim() {
 /// Rows are taken or left in tiles of 4 calls by 1,024 indices, so that neighbors in both directions stay together.
 bool CapturedCalls::is_in_sample(const Element& element) const {
   const std::uint64_t calls = columns_.call ? element.call / 4 : mix(element.seed / 4) + element.offset / 1024;
-  return mix(mix(~calls) + element.index / 1024) < sampled_below_;
+  return mix(mix(~calls) + (columns_.index ? element.index / 1024 : 0)) < sampled_below_;
 }
 
 void CapturedCalls::sample(const Element& element) {
@@ -83,7 +81,9 @@ void CapturedCalls::assemble() {
     for (++end; end < elements_.size() && call_of(elements_[end]) == call_of(elements_[first]); ++end)
       collides = collides || elements_[end].index == elements_[end - 1].index;
     Span call{first, end - first};
-    if (collides && !merge_copies(call)) {
+    if (shuffles()) {
+      for (std::uint32_t i = first; i < end; ++i) elements_[i].index = i - first;
+    } else if (collides && !merge_copies(call)) {
       unplaced_ += columns_.index ? call.size : 0;
       continue;
     }
@@ -91,6 +91,10 @@ void CapturedCalls::assemble() {
     calls_.push_back(call);
   }
   if (randomness_.has_seed()) drop_reused_seeds();
+  if (!shuffles()) return;
+  const auto is_long = [](const Span& call) { return call.size > 1; };
+  std::ranges::copy_if(calls_, std::back_inserter(shuffled_calls_), is_long);
+  std::erase_if(calls_, is_long);
 }
 
 bool CapturedCalls::merge_copies(Span& call) {
@@ -126,9 +130,9 @@ void CapturedCalls::drop_reused_seeds() {
   std::vector<Span> kept;
   for (std::size_t i = 0; i < calls_.size(); ++i) {
     const Span& call = calls_[i];
-    const bool has_own_draws =
-        kept.empty() || seed_of(kept.back()) != seed_of(call) ||
-        (randomness_.has_offset && start_of(call) > front(kept.back()).offset + elements_[kept.back().end() - 1].index);
+    const bool has_own_draws = kept.empty() || seed_of(kept.back()) != seed_of(call) ||
+                               (randomness_.has_offset && (columns_.index || kept.back().size == 1) &&
+                                start_of(call) > front(kept.back()).offset + elements_[kept.back().end() - 1].index);
     if (has_own_draws) {
       kept.push_back(call);
     } else if (columns_.index) {

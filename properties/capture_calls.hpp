@@ -34,7 +34,8 @@ class CapturedCalls {
     Element other;
   };
 
-  CapturedCalls(Randomness randomness, RowColumns columns);
+  /// It keeps `room` rows of the lowest calls and indices, and a quarter as many of the others.
+  CapturedCalls(Randomness randomness, RowColumns columns, std::size_t room);
 
   /// Keeps the rows of the lowest calls and indices that there is room for, and a sample of the rest. Which rows those
   /// are depends neither on their order nor on their results.
@@ -44,6 +45,8 @@ class CapturedCalls {
 
   std::span<const Element> elements() const { return elements_; }
   std::span<const Span> calls() const { return calls_; }
+  /// Calls of several rows that have no index. Their elements are in an order drawn at random, and not among `calls`.
+  std::span<const Span> shuffled_calls() const { return shuffled_calls_; }
   const Element& front(const Span& call) const { return elements_[call.first]; }
   /// The place in `elements` of an index of a call.
   std::optional<std::size_t> find(const Span& call, std::uint64_t index) const;
@@ -64,6 +67,7 @@ class CapturedCalls {
   std::optional<Conflict> split;
 
  private:
+  bool shuffles() const { return columns_.call && !columns_.index; }
   void trim();
   void sample(const Element& element);
   bool is_in_sample(const Element& element) const;
@@ -82,6 +86,7 @@ class CapturedCalls {
   std::uint64_t sampled_below_ = ~std::uint64_t{0};
   std::size_t sampled_ = 0;
   std::vector<Span> calls_;
+  std::vector<Span> shuffled_calls_;
   std::uint64_t rows_ = 0;
   std::uint64_t unplaced_ = 0;
 };

@@ -23,6 +23,7 @@ WordCounts::WordCounts(Session& session, std::size_t sharers)
       sparse_room_(room_ / 9) {}
 
 bool WordCounts::add(const RoundedRow& seen) {
+  if (seen.doubt.is_blurred) doubt_ = std::max(doubt_.value_or(0), seen.doubt.chance);
   // One word is enough to refute a probability of 0 or 1.
   const bool is_unlikely = (seen.is_up() ? seen.chance : 1 - seen.chance) <= share_of_word_;
   if (is_unlikely && seen.outcome != Outcome::stray && !is_declared_) bound(seen.probe, seen.is_up() ? 1 : 0, 1);
@@ -46,6 +47,8 @@ bool WordCounts::add(const RoundedRow& seen) {
     block.up |= own.up;
     return true;
   }
+  // Inputs that print alike need not give one result.
+  if (seen.doubt.is_blurred) return false;
   has_repeats_ = true;
   const bool was_stray = (block.down & block.up & bit) != 0;
   if (!was_stray && ((block.down & bit) != own.down || (block.up & bit) != own.up)) {
@@ -121,7 +124,8 @@ void WordCounts::retire(bool is_last) {
       strays += std::popcount(block.up & block.down);
     }
     if (seen > low_mask(bits_)) {
-      count(locate_(x), ups, strays > 0);
+      ++complete_;
+      doubt_ ? bound(locate_(x), ups, seen - strays) : count(locate_(x), ups, strays > 0);
       for (std::size_t i = first; i < end && !is_last; ++i) blocks_.erase(Key(sorted[i]->first));
     } else if (is_last) {
       has_incomplete_ = true;
@@ -131,8 +135,9 @@ void WordCounts::retire(bool is_last) {
 }
 
 void WordCounts::bound(const Probe& probe, std::uint64_t ups, std::uint64_t words) {
-  const Fixed least = fixed_share(ups, bits_);
-  const Fixed most = certain - fixed_share(words - ups, bits_);
+  const Fixed doubt = doubt_ ? to_fixed(*doubt_) : 0;
+  const Fixed least = std::max<Fixed>(fixed_share(ups, bits_) - doubt, 0);
+  const Fixed most = std::min(certain - fixed_share(words - ups, bits_) + doubt, certain);
   const Fixed due = session_.reference.probability(session_.cast.of(probe).negative, probe.at);
   if (due >= least && due <= most) return;
   const Measurement bounded = session_.ledger.measure(probe.stretch, probe.index, std::clamp(due, least, most),
@@ -146,7 +151,6 @@ void WordCounts::count(const Probe& probe, std::uint64_t ups, bool astray) {
   Ledger& ledger = session_.ledger;
   const Stretch& in = session_.cast.of(probe);
   const Fixed up = fixed_share(ups, bits_);
-  ++complete_;
   ledger.count(probe.stretch, probe.index, 1, up, astray);
   const std::size_t most_waiting = std::max<std::size_t>(room_ / 8, 4096);
 

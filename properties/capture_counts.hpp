@@ -62,6 +62,8 @@ class WordCounts {
   int bits_;
   bool is_declared_;
   double share_of_word_;
+  /// The greatest doubt of a row. From the first blurred one on, counts only bound a probability.
+  std::optional<double> doubt_;
   std::size_t room_;
   std::size_t sparse_room_;
   std::uint64_t words_ = 0;

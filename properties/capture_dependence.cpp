@@ -3,17 +3,17 @@
 #include <fmt/format.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
-#include <numbers>
-#include <sraudit/properties/capture_bets.hpp>
+#include <sraudit/properties/capture_findings.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/wording.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {
 
-using Element = CapturedCalls::Element;
-using Kind = Bet::Kind;
-
+constexpr std::size_t most_elements = std::size_t{5} << 18;
+/// A window ends with the call in which it reaches this many rows, or at twice as many.
+constexpr std::size_t window_rows = std::size_t{1} << 17;
 constexpr std::size_t most_rarities = std::size_t{1} << 17;
 /// A bet with less variance than that of 256 pairs at mid-gap could hardly refute anything.
 constexpr double telling_variance = 16;
@@ -57,104 +57,54 @@ void centre(Residuals& residuals, const CapturedCalls& calls, const Cast& cast) 
   }
 }
 
-/// Names rows in findings.
-class Namer {
- public:
-  Namer(const Session& session, RowColumns columns) : session_(session), columns_(columns) {}
-
-  std::string place(const Element& one) const {
-    const Randomness& randomness = session_.signature.randomness;
-    std::string text = fmt::format("index {}", one.index);
-    if (columns_.call) text += fmt::format(" of call {}", one.call);
-    if (randomness.has_seed()) text += fmt::format(" with the seed {:#x}", one.seed);
-    if (randomness.has_offset) text += fmt::format(" at the offset {:#x}", one.offset);
-    return one.line == 0 ? text : fmt::format("line {} ({})", std::uint64_t{one.line}, text);
-  }
-
-  Witness witness(const Element& one) const {
-    Witness witness = witness_of(session_, session_.cast.probe_of(one.x), {0, one.seed, one.index, 1, one.line});
-    witness.word.reset();
-    witness.index = one.index;
-    if (session_.signature.randomness.has_offset) witness.offset = fmt::format("{:#x}", one.offset);
-    return witness;
-  }
-
-  Finding conflict(const CapturedCalls::Conflict& rows, std::string message) const {
-    const Probe probe = session_.cast.probe_of(rows.one.x);
-    const auto result = [&](const Element& one) {
-      return name_result(session_, one.outcome == Outcome::up ? probe.up : probe.down);
-    };
-    return {.message = std::move(message),
-            .witness = witness(rows.other),
-            .expected = fmt::format("{} should give {} again, as on {}", name_input(session_, probe), result(rows.one),
-                                    place(rows.one)),
-            .observed = fmt::format("on {} it gives {}", place(rows.other), result(rows.other))};
-  }
-
-  Finding lost(const Bet& bet, const CapturedCalls& calls, double log_p) const {
-    const Element& shown = calls.elements()[bet.element];
-    Finding finding{.message = cause_of(bet), .witness = witness(shown)};
-    const std::string odds =
-        fmt::format("a right kernel does so with a chance below 10^{:.0f}", std::ceil(log_p / std::numbers::ln10));
-    if (bet.partner) {
-      finding.expected = fmt::format("{} and {}, and the pairs like them, should be independent",
-                                     place(calls.elements()[*bet.partner]), place(shown));
-      finding.observed =
-          fmt::format("they go {} about {:.0f} times more than by chance; {}",
-                      bet.wager.won > 0 ? "the same way" : "opposite ways", 2 * std::abs(bet.wager.won), odds);
-    } else {
-      finding.expected = fmt::format("{} and the places like it should go up as often as others", place(shown));
-      finding.observed = fmt::format("their {:.0f} rows are off by {} on average; {}", bet.wager.staked,
-                                     estimate_text(std::abs(bet.wager.won) / bet.wager.staked), odds);
-    }
-    return finding;
-  }
-
- private:
-  static std::string cause_of(const Bet& bet) {
-    switch (bet.kind) {
-      case Kind::lag:
-        return fmt::format("elements {} apart in a call depend on each other", count_text(bet.amount));
-      case Kind::slots:
-        return fmt::format("the slots {} and {} of a word depend on each other", bet.amount, bet.other);
-      case Kind::residue:
-        return fmt::format("indices that are {} modulo {} do not round as others do", bet.other, bet.amount);
-      case Kind::magnitude:
-        return fmt::format("the indices {} to {} do not round as others do",
-                           (low_mask(static_cast<int>(bet.amount)) >> 1) + (bet.amount > 0 ? 1 : 0),
-                           low_mask(static_cast<int>(bet.amount)));
-      case Kind::tail:
-        return fmt::format("the elements after a call's last whole vector of {} do not round as others do", bet.amount);
-      case Kind::last:
-        return "the last element of a call does not round as others do";
-      case Kind::next_call:
-        return bet.amount == 1 ? "a call reuses draws of the call before it"
-                               : fmt::format("a call reuses draws of the call {} before it", bet.amount);
-      case Kind::next_seed:
-        return "calls with near seeds share draws";
-      case Kind::seed_bit:
-        return fmt::format("calls whose seeds differ in bit {} share draws", bet.amount);
-      case Kind::offset_step:
-        return fmt::format("calls whose offsets are about 2^{} apart share draws", bet.amount);
-      case Kind::copy:
-        return "a call reuses a run of another call's draws";
-    }
-    return {};
-  }
-
-  const Session& session_;
-  RowColumns columns_;
-};
-
 }  // namespace
 
 CaptureDependence::CaptureDependence(Signature signature, RowColumns columns)
-    : signature_(std::move(signature)), columns_(columns), calls_(signature_.randomness, columns) {}
+    : signature_(std::move(signature)),
+      columns_(columns),
+      calls_(signature_.randomness, columns, signature_.randomness.has_words() ? most_elements / 2 : most_elements),
+      takes_windows_(columns.index && !signature_.randomness.has_words()) {}
 
-void CaptureDependence::add(const Row& row, Outcome outcome, double chance, bool is_fresh) {
-  calls_.add(row, outcome);
+void CaptureDependence::add(const Row& row, const RowDraw& draw, bool is_fresh, Session& session) {
+  has_blurs_ = has_blurs_ || draw.is_blurred;
+  doubt_ = std::max(doubt_, draw.doubt);
+  calls_.add(row, draw.outcome);
+  if (takes_windows_) add_to_window(row, draw.outcome, session);
+  if (is_fresh) add_if_rare(row, draw.outcome, draw.chance);
+}
+
+void CaptureDependence::add_to_window(const Row& row, Outcome outcome, Session& session) {
+  const Row last = std::exchange(last_row_, row);
+  const bool is_same_call = std::tie(row.call, row.seed, row.offset) == std::tie(last.call, last.seed, last.offset);
+  // In another order, which rows share a window could depend on their results.
+  takes_windows_ = calls_.rows() == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
+                   (row.index == 0 && last.index >= 63);
+  if (calls_.rows() <= most_elements || !takes_windows_) return;
+  if (window_ && window_->rows() >= (is_same_call ? 2 : 1) * window_rows) test_window(session);
+  if (!window_) window_.emplace(signature_.randomness, columns_, 2 * window_rows);
+  window_->add(row, outcome);
+}
+
+void CaptureDependence::test_window(Session& session) {
+  if (windows_++ == 0) windows_level_ = session.alarms.spend();
+  const double level = windows_level_ - std::log(static_cast<double>(windows_ * (windows_ + 1)));
+  if (of_windows_.allows_pooling) {
+    window_->assemble();
+    const auto is_draw = [](int, Region, double) { return true; };
+    const double tolerance = tolerance_of(session, 0);
+    Residuals residuals = residuals_of(*window_, session, is_draw, tolerance);
+    // A right generator with a small state has the odd window in which two calls overlap.
+    std::vector<CopiedRun> runs = find_copied_runs(*window_, residuals);
+    std::erase_if(runs, [](const CopiedRun& run) { return run.later.first != run.earlier.first; });
+    settle_bets(*window_, residuals, runs, session, tolerance, level, of_windows_);
+    tell_conflicts(*window_, session, of_windows_);
+  }
+  window_.reset();
+}
+
+void CaptureDependence::add_if_rare(const Row& row, Outcome outcome, double chance) {
   const double small = std::min(chance, 1 - chance);
-  if (small >= 0x1p-8 || small < 0x1p-24 || outcome == Outcome::stray || !is_fresh) return;
+  if (small >= 0x1p-8 || small < 0x1p-24 || outcome == Outcome::stray) return;
   if (!columns_.index || !(columns_.call || signature_.randomness.has_seed()) || signature_.randomness.has_words())
     return;
   const std::size_t kind = 2 * (-9 - std::ilogb(small)) + (chance > 0.5 ? 1 : 0);
@@ -202,19 +152,20 @@ std::optional<Finding> CaptureDependence::judge_rarities(Session& session, doubl
   return std::nullopt;
 }
 
-CaptureDependence::Verdicts CaptureDependence::judge(Session& session,
-                                                     const std::function<bool(int, Region, double)>& is_draw,
-                                                     double slack) {
-  calls_.assemble();
+double CaptureDependence::tolerance_of(const Session& session, double slack) const {
   // The residuals are floats.
-  const double tolerance = to_double(session.reference.tolerance.slack()) + slack + 0x1p-22;
-  const std::size_t size = calls_.elements().size();
+  return to_double(session.reference.tolerance.slack()) + slack + doubt_ + 0x1p-22;
+}
+
+Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const Session& session, const IsDraw& is_draw,
+                                          double tolerance) const {
+  const std::size_t size = calls.elements().size();
   Residuals residuals{std::vector<float>(size), std::vector<float>(size), std::vector<float>(size),
                       std::vector<bool>(size)};
   Locator locate(session.cast);
-  for (const CapturedCalls::Span& call : calls_.calls()) {
+  const auto enter = [&](const CapturedCalls::Span& call) {
     for (std::size_t i = call.first; i < call.end(); ++i) {
-      const Element& element = calls_.elements()[i];
+      const CapturedCalls::Element& element = calls.elements()[i];
       if (element.outcome == Outcome::stray) continue;
       const Probe& probe = locate(element.x);
       const Stretch& in = session.cast.of(probe);
@@ -225,50 +176,79 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session,
       residuals.chance[i] = static_cast<float>(chance);
       residuals.is_small[i] = in.region != Region::normal;
     }
-  }
+  };
+  std::ranges::for_each(calls.calls(), enter);
+  std::ranges::for_each(calls.shuffled_calls(), enter);
+  return residuals;
+}
 
-  const std::vector<CopiedRun> runs =
-      signature_.randomness.has_words() ? std::vector<CopiedRun>() : find_copied_runs(calls_, residuals);
-  const std::vector<Bet> bets = place_bets(calls_, residuals, signature_, columns_, runs);
-  const double level = session.alarms.spend() - std::log(static_cast<double>(bets.size() + 2));
+void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& residuals, std::span<const CopiedRun> runs,
+                                    const Session& session, double tolerance, double log_level,
+                                    Verdicts& verdicts) const {
+  const std::vector<Bet> bets = place_bets(calls, residuals, signature_, columns_, runs);
+  // The others pay for their own choice: those of a few calls together, and two runs.
+  const auto plain = std::ranges::count(bets, 0, &Bet::log_choices);
+  const double level = log_level - std::log(static_cast<double>(plain + 3));
   const auto log_p_of = [&](const Bet& bet) { return bet.wager.log_p(tolerance) + bet.log_choices; };
-
-  Verdicts verdicts;
-  const auto touch = [&](CheckId id) -> Status& { return verdicts.statuses[id]; };
   for (const Bet& bet : bets) {
-    if (bet.wager.variance >= telling_variance) touch(bet.check());
+    // Without indices, too many kinds of dependence go unseen for a pass.
+    if (bet.wager.variance >= telling_variance && bet.kind != Bet::Kind::any_pair) verdicts.touch(bet.check());
   }
-  const Namer name(session, columns_);
+  if (std::ranges::none_of(bets, [&](const Bet& bet) { return log_p_of(bet) <= level; })) return;
+
   // A right kernel loses no bet. But neither may a biased one be blamed here, so a bet must be lost without the bias
   // too.
-  if (std::ranges::any_of(bets, [&](const Bet& bet) { return log_p_of(bet) <= level; })) {
-    centre(residuals, calls_, session.cast);
-    const std::vector<Bet> centred = place_bets(calls_, residuals, signature_, columns_, runs);
-    std::optional<std::size_t> worst;
-    for (std::size_t i = 0; i < bets.size(); ++i) {
-      if (std::max(log_p_of(bets[i]), log_p_of(centred[i])) > level || bets[i].wager.won * centred[i].wager.won < 0)
-        continue;
-      touch(bets[i].check()).unresolved = "it cannot be judged beside the dependence that was found";
-      if (!worst || log_p_of(centred[i]) < log_p_of(centred[*worst])) worst = i;
+  centre(residuals, calls, session.cast);
+  const std::vector<Bet> centred = place_bets(calls, residuals, signature_, columns_, runs);
+  std::optional<std::size_t> worst;
+  for (std::size_t i = 0; i < bets.size(); ++i) {
+    if (std::max(log_p_of(bets[i]), log_p_of(centred[i])) > level || bets[i].wager.won * centred[i].wager.won < 0)
+      continue;
+    verdicts.touch(bets[i].check()).unresolved = "it cannot be judged beside the dependence that was found";
+    if (!worst || log_p_of(centred[i]) < log_p_of(centred[*worst])) worst = i;
+  }
+  if (!worst) return;
+  verdicts.touch(bets[*worst].check())
+      .findings.push_back(CallFindings(session, columns_).lost(centred[*worst], calls, log_p_of(bets[*worst])));
+  verdicts.allows_pooling = false;
+}
+
+void CaptureDependence::tell_conflicts(const CapturedCalls& calls, const Session& session, Verdicts& verdicts) const {
+  const auto tell = [&](CheckId id, const std::optional<CapturedCalls::Conflict>& conflict, const char* message) {
+    Status& status = verdicts.touch(id);
+    if (!conflict || status.failed()) return;
+    if (has_blurs_) {
+      status.unresolved = fmt::format("{}, or the inputs of lines {} and {} only print alike: write codes", message,
+                                      std::uint64_t{conflict->one.line}, std::uint64_t{conflict->other.line});
+    } else {
+      status.findings.push_back(CallFindings(session, columns_).conflict(*conflict, message));
     }
-    if (worst) {
-      touch(bets[*worst].check()).findings.push_back(name.lost(centred[*worst], calls_, log_p_of(bets[*worst])));
-      verdicts.allows_pooling = false;
+  };
+  if (calls.has_repeats) tell(CheckId::streams, calls.unrepeated, "one seed does not repeat its results");
+  if (calls.has_splits) tell(CheckId::batch, calls.split, "splitting a call at an offset changes its results");
+}
+
+CaptureDependence::Verdicts CaptureDependence::judge(Session& session, const IsDraw& is_draw, double slack) {
+  calls_.assemble();
+  const double tolerance = tolerance_of(session, slack);
+  Residuals residuals = residuals_of(calls_, session, is_draw, tolerance);
+  const std::vector<CopiedRun> runs =
+      signature_.randomness.has_words() ? std::vector<CopiedRun>() : find_copied_runs(calls_, residuals);
+  Verdicts verdicts;
+  settle_bets(calls_, residuals, runs, session, tolerance, session.alarms.spend(), verdicts);
+  tell_conflicts(calls_, session, verdicts);
+
+  if (takes_windows_ && window_) test_window(session);
+  if (takes_windows_ && verdicts.allows_pooling) {
+    for (const auto& [id, late] : of_windows_.statuses) {
+      Status& status = verdicts.touch(id);
+      if (!status.failed() && (late.failed() || !late.unresolved.empty())) status = late;
     }
+    verdicts.allows_pooling = of_windows_.allows_pooling;
   }
   if (auto finding = verdicts.allows_pooling ? judge_rarities(session, tolerance) : std::nullopt) {
-    touch(CheckId::lanes).findings.push_back(std::move(*finding));
+    verdicts.touch(CheckId::lanes).findings.push_back(std::move(*finding));
     verdicts.allows_pooling = false;
-  }
-
-  if (calls_.has_repeats) touch(CheckId::streams);
-  if (calls_.has_splits) touch(CheckId::batch);
-  if (calls_.unrepeated)
-    touch(CheckId::streams)
-        .findings.push_back(name.conflict(*calls_.unrepeated, "one seed does not repeat its results"));
-  if (calls_.split) {
-    touch(CheckId::batch)
-        .findings.push_back(name.conflict(*calls_.split, "splitting a call at an offset changes its results"));
   }
   tell_what_was_left_out(verdicts);
   return verdicts;
@@ -287,18 +267,20 @@ void CaptureDependence::tell_what_was_left_out(Verdicts& verdicts) const {
       verdicts.notes.push_back(why);
     }
   }
-  if (!calls_.is_partial() || verdicts.statuses.empty()) return;
+  if (!calls_.is_partial() || takes_windows_ || verdicts.statuses.empty()) return;
   const std::size_t size = calls_.elements().size();
   for (auto& [id, status] : verdicts.statuses) {
     status.summary = fmt::format("in {} of the {} rows", count_text(size), count_text(calls_.rows()));
     if (calls_.lacks_sample() && status.unresolved.empty())
       status.unresolved = "only the first rows could be tested: give each call its own number, and each row its index";
   }
-  verdicts.notes.push_back(
-      fmt::format("dependence was looked for in the {} rows of the lowest calls and indices, and in a sample of {} "
-                  "from the other {}",
-                  count_text(size - calls_.sampled()), count_text(calls_.sampled()),
-                  count_text(calls_.rows() - size + calls_.sampled())));
+  verdicts.notes.push_back(fmt::format(
+      "dependence was looked for in the {} rows of the lowest calls and indices, and in a sample of {} "
+      "from the other {}{}",
+      count_text(size - calls_.sampled()), count_text(calls_.sampled()),
+      count_text(calls_.rows() - size + calls_.sampled()),
+      columns_.index && !signature_.randomness.has_words() ? ": sort the rows by call and index to have all tested"
+                                                           : ""));
 }
 
 }  // namespace sraudit

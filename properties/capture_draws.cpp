@@ -39,14 +39,15 @@ double level_for(Session& session, std::uint64_t tests) {
 }  // namespace
 
 DrawCounts::Tally& DrawCounts::Tally::operator+=(const Tally& other) {
-  draws += other.draws, ups += other.ups, due += other.due;
+  draws += other.draws, ups += other.ups, due += other.due, doubt += other.doubt;
   return *this;
 }
 
 stats::Interval DrawCounts::Tally::error_interval(double log_level) const {
   if (draws == 0) return {-1, 1};
   const stats::Interval seen = stats::clopper_pearson(ups, draws, log_level);
-  return {seen.low - due / static_cast<double>(draws), seen.high - due / static_cast<double>(draws)};
+  return {seen.low - (due + doubt) / static_cast<double>(draws),
+          seen.high - (due - doubt) / static_cast<double>(draws)};
 }
 
 DrawCounts::Pool& DrawCounts::Pool::operator+=(const Pool& other) {
@@ -63,16 +64,16 @@ DrawCounts::DrawCounts(Session& session, std::size_t sharers)
       places_(session.cast.stretches().size()) {}
 
 void DrawCounts::add(const RoundedRow& seen, Freshness freshness) {
-  const double chance = seen.chance;
   ++rows_;
+  has_blurs_ = has_blurs_ || seen.doubt.is_blurred;
   const Stretch& in = seen.in;
   const auto enter = [&](Pool& pool) {
     if (pool.all.draws == 0) pool.x = seen.row.x, pool.line = seen.row.line;
-    pool.all.add(seen.is_up(), chance);
-    if (freshness == Freshness::fresh) pool.fresh.add(seen.is_up(), chance);
+    pool.all.add(seen);
+    if (freshness == Freshness::fresh) pool.fresh.add(seen);
   };
   enter(pools_[std::bit_cast<std::uint64_t>(
-      Place{static_cast<std::uint32_t>(seen.probe.stretch), static_cast<std::uint16_t>(bin_of(chance)),
+      Place{static_cast<std::uint32_t>(seen.probe.stretch), static_cast<std::uint16_t>(bin_of(seen.chance)),
             static_cast<std::uint16_t>((in.floor + in.gap_of(seen.probe.index)) % 2)})]);
 
   if (!is_full_ && inputs_.size() == room_) {
@@ -88,7 +89,7 @@ void DrawCounts::add(const RoundedRow& seen, Freshness freshness) {
   const auto input = is_full_ ? inputs_.find(seen.row.x) : inputs_.try_emplace(seen.row.x).first;
   if (input != inputs_.end()) {
     enter(input->second.pool);
-    if (freshness == Freshness::fresh_for_input) input->second.reusing.add(seen.is_up(), chance);
+    if (freshness == Freshness::fresh_for_input) input->second.reusing.add(seen);
   }
 
   if (in.region != Region::normal || freshness != Freshness::fresh || in.whole_gaps() == 0) return;
@@ -102,9 +103,10 @@ void DrawCounts::add(const RoundedRow& seen, Freshness freshness) {
 double DrawCounts::log_p(const Tally& sample, const Tally& all, double tolerance) const {
   const auto one = [&](const Tally& tally) {
     const auto draws = static_cast<double>(tally.draws);
-    if (tally.draws == 0 || std::abs(static_cast<double>(tally.ups) - tally.due) < 1 + tolerance * draws) return 0.0;
+    if (tally.draws == 0 || std::abs(static_cast<double>(tally.ups) - tally.due) < 1 + tolerance * draws + tally.doubt)
+      return 0.0;
     // The sum of many doubles is not exact.
-    const double room = tolerance + 0x1p-30 * tally.due / draws;
+    const double room = tolerance + tally.mean_doubt() + 0x1p-30 * tally.due / draws;
     const stats::Interval allowed{tally.due / draws - room, tally.due / draws + room};
     if (stats::surprise(tally.ups, tally.draws, {std::max(allowed.low, 0.0), std::min(allowed.high, 1.0)}) < 1)
       return 0.0;
@@ -301,6 +303,8 @@ std::optional<RuledOut> DrawCounts::bound(const Trust& trust) {
 bool DrawCounts::narrow() {
   constexpr std::size_t most = 512;
   constexpr double unlikely = 20;
+  // Rules differ at single inputs.
+  if (has_blurs_) return false;
   bool is_narrowed = false;
   for (const Region region : rounded_regions) {
     std::vector<std::pair<Probe, Tally>> heavy;
@@ -347,8 +351,9 @@ bool DrawCounts::blame_the_input_alone() {
     if (session_.ledger[probe.stretch].stray) continue;
     if (input.pool.all.ups % input.pool.all.draws != 0) return false;
     const double chance = tally.due / static_cast<double>(tally.draws);
-    luck += std::min(0.0, std::numbers::ln2 +
-                              static_cast<double>(tally.draws) * std::log(std::max(chance, 1 - chance) + tolerance_));
+    luck +=
+        std::min(0.0, std::numbers::ln2 + static_cast<double>(tally.draws) *
+                                              std::log(std::max(chance, 1 - chance) + tolerance_ + tally.mean_doubt()));
     auto& kept = gaps[{probe.stretch, session_.cast.of(probe).gap_of(probe.index)}].at(tally.ups == 0 ? 1 : 0);
     if (!kept || (tally.ups == 0) == (probe.index > kept->index)) kept = probe;
   }

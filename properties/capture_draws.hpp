@@ -46,10 +46,14 @@ class DrawCounts {
   struct Tally {
     std::uint64_t draws = 0;
     std::uint64_t ups = 0;
-    /// The sum of the reference's probabilities.
+    /// The sum of the reference's probabilities, and how far it may be off.
     double due = 0;
+    double doubt = 0;
 
-    void add(bool is_up, double chance) { ++draws, ups += is_up ? 1 : 0, due += chance; }
+    void add(const RoundedRow& seen) {
+      ++draws, ups += seen.is_up() ? 1 : 0, due += seen.chance, doubt += seen.doubt.chance;
+    }
+    double mean_doubt() const { return doubt / static_cast<double>(draws); }
     Tally& operator+=(const Tally& other);
     double error() const { return (static_cast<double>(ups) - due) / static_cast<double>(draws); }
     stats::Interval error_interval(double log_level) const;
@@ -92,6 +96,7 @@ class DrawCounts {
   double tolerance_;
   std::size_t room_;
   bool is_full_ = false;
+  bool has_blurs_ = false;
   std::uint64_t rows_ = 0;
   boost::unordered_flat_map<Code, Input> inputs_;
   boost::unordered_flat_map<std::uint64_t, Pool> pools_;

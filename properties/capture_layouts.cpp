@@ -35,11 +35,15 @@ void WordModels::begin() {
 void WordModels::add(const RoundedRow& seen) {
   if (rows_++ == 0) begin();
   if (orders_.empty()) return;
+  // A kernel must be able to give the result on the input that favours it most.
+  const Doubt& doubt = seen.doubt;
+  const std::optional<Position> input = !doubt.is_blurred ? seen.probe.at : seen.is_up() ? doubt.highest : doubt.lowest;
+  if (!input) return;
   // Rows at the very ends of their gaps tell no orders apart, and a capture of nothing else is not worth the time.
   work_ += orders_.size();
   if (work_ > 8 * rows_ + (1 << 24)) return orders_.clear();
 
-  const Position at = seen.probe.at;
+  const Position at = *input;
   const bool negative = seen.in.negative;
   const auto v = static_cast<std::uint64_t>(FiniteRule{Rule::fastest, 64}.count(at));
   middling_rows_ += (v >> 61) % 7 != 0 ? 1 : 0;

@@ -15,9 +15,8 @@ constexpr std::size_t most_claims_by_input = 430'000;
 
 std::optional<bool> DrawClaims::claim(Table& table, std::size_t room, std::uint64_t stream, const Row& row) const {
   const auto entry = [&](std::uint64_t key, std::uint64_t initial) -> std::uint64_t* {
-    const auto found =
-        table.entries.size() < room ? table.entries.try_emplace(key, initial).first : table.entries.find(key);
-    return found == table.entries.end() ? nullptr : &found->second;
+    const auto found = table.size() < room ? table.try_emplace(key, initial).first : table.find(key);
+    return found == table.end() ? nullptr : &found->second;
   };
   // A kernel may skip draws, so two calls with one seed can share them at different places.
   if (randomness_.has_seed() && columns_.call && !(randomness_.has_offset && columns_.index)) {

@@ -14,13 +14,12 @@ class DrawClaims {
   Freshness claim(const Row& row);
   /// The rows that were taken as reused because there was no room to know.
   std::uint64_t unkept() const { return unkept_; }
-  void forget() { all_ = {}, by_input_ = {}; }
+  void forget() { all_ = Table(), by_input_ = Table(); }
 
  private:
-  struct Table {
-    /// Under a hash: the call that owns a stream, or a bit for each of 64 places in it.
-    boost::unordered_flat_map<std::uint64_t, std::uint64_t> entries;
-  };
+  /// Under a hash: the call that owns a stream, or a bit for each of 64 places in it.
+  using Table = boost::unordered_flat_map<std::uint64_t, std::uint64_t>;
+
   /// Empty when the table has no room.
   std::optional<bool> claim(Table& table, std::size_t room, std::uint64_t stream, const Row& row) const;
 

@@ -14,6 +14,16 @@ class Elsewhere final : public Kernel {
   void run(const Call& /*call*/) override { throw std::logic_error("a capture cannot be run"); }
 };
 
+/// What is open about a row whose input was printed with too few digits.
+struct Doubt {
+  bool is_blurred = false;
+  /// How far the reference's probability may be off.
+  double chance = 0;
+  /// The least and the greatest input that it may be, unless they lie outside its gap.
+  std::optional<Position> lowest;
+  std::optional<Position> highest;
+};
+
 /// A row whose input lies between two neighbors.
 struct RoundedRow {
   const Row& row;
@@ -22,8 +32,19 @@ struct RoundedRow {
   Outcome outcome;
   /// The reference's probability of going up. A declared layout has no use for it, and leaves it at a half.
   double chance;
+  const Doubt& doubt;
 
   bool is_up() const { return outcome == Outcome::up; }
+};
+
+/// A row as a draw. The outcome is stray, and the rest empty, for a row that is none.
+struct RowDraw {
+  Outcome outcome = Outcome::stray;
+  bool is_blurred = false;
+  double chance = 0;
+  double doubt = 0;
+  const Stretch* in = nullptr;
+  Position at;
 };
 
 /// Whether a row's randomness is its own, as far as the rows before it show.

@@ -33,11 +33,20 @@ SlotJudge::SlotJudge(Kernel& kernel, Workspace& workspace, const Options& option
   for (const std::size_t stretch : session.scope) is_in_scope_[stretch] = session.cast.judges(session.cast[stretch]);
 }
 
-SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
+RowDraw SlotJudge::add(const Row& row, Freshness freshness, const Blur& blur) {
   ++rows_;
   const Probe& probe = locate_(row.x);
   if (!is_in_scope_[probe.stretch] || (row.word & session.options.contract.reserved_bits) != 0)
-    return ++skipped_, Draw{};
+    return ++skipped_, RowDraw{};
+  static constexpr Doubt none;
+  if (!blur.x && !blur.y) return judge(row, probe, freshness, none);
+  if (!screen_) screen_.emplace(session);
+  Row settled = row;
+  const std::optional<Doubt> doubt = screen_->screen(settled, probe, blur);
+  return doubt ? judge(settled, probe, freshness, *doubt) : RowDraw{};
+}
+
+RowDraw SlotJudge::judge(const Row& row, const Probe& probe, Freshness freshness, const Doubt& doubt) {
   const Stretch& in = session.cast.of(probe);
   const Outcome outcome = session.see(probe, source_of(row), row.y);
   if (row.y != probe.down && row.y != probe.up && in.in_range() && session.cast.read(row.y).kind == Class::finite)
@@ -48,11 +57,11 @@ SlotJudge::Draw SlotJudge::add(const Row& row, Freshness freshness) {
   ++rounded_;
   is_seen_[probe.stretch] = true;
   const double chance = is_declared_ ? 0.5 : chance_of(session.reference, in, probe.at);
-  const RoundedRow seen{row, probe, in, outcome, chance};
+  const RoundedRow seen{row, probe, in, outcome, chance, doubt};
   if (has_words_ && !counts_.add(seen)) freshness = Freshness::reused;
-  if (outcome == Outcome::stray) return ++strays_, Draw{};
+  if (outcome == Outcome::stray) return ++strays_, RowDraw{};
   if (has_words_) models_.at(in.region == Region::normal ? 0 : 1).add(seen);
-  const Draw draw{outcome, chance, &in, probe.at};
+  const RowDraw draw{outcome, doubt.is_blurred, chance, doubt.chance, &in, probe.at};
   if (is_declared_) return draw;
 
   if (has_words_) {
@@ -218,11 +227,13 @@ Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
     judge_probability(dependence.allows_pooling);
   }
 
+  if (screen_) screen_->tell(session, rounded_);
+
   const Evidence evidence = has_words_ ? Evidence::probed : Evidence::sampled;
   for (std::size_t id = 0; id < touched_.size(); ++id) {
     Status& status = session.status(static_cast<CheckId>(id));
     status.covered = evidence;
-    status.applicable = touched_.at(id) || status.failed();
+    status.applicable = touched_.at(id) || status.failed() || !status.unresolved.empty();
     if (!status.applicable) status.summary = "the rows do not touch it";
   }
   if (is_sampled_) session.cover({CheckId::probability}, Evidence::sampled);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sraudit/properties/capture_blur.hpp>
 #include <sraudit/properties/capture_counts.hpp>
 #include <sraudit/properties/capture_dependence.hpp>
 #include <sraudit/properties/capture_draws.hpp>
@@ -14,15 +15,8 @@ class SlotJudge {
   /// The contract's flush must not be `detect`. `sharers` judges divide the memory.
   SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, std::size_t sharers);
 
-  /// The outcome is stray, and the rest empty, for a row that is no draw.
-  struct Draw {
-    Outcome outcome = Outcome::stray;
-    double chance = 0;
-    const Stretch* in = nullptr;
-    Position at;
-  };
   /// With words, the freshness is worked out here.
-  Draw add(const Row& row, Freshness freshness);
+  RowDraw add(const Row& row, Freshness freshness, const Blur& blur);
 
   /// How many stretches have a row that the contract rules out.
   std::size_t faults() const;
@@ -40,6 +34,7 @@ class SlotJudge {
   Session session;
 
  private:
+  RowDraw judge(const Row& row, const Probe& probe, Freshness freshness, const Doubt& doubt);
   void judge_probability(bool allows_pooling);
   std::string why_unproven(const std::optional<RuledOut>& bound) const;
   void name_the_rule(bool from_draws);
@@ -54,6 +49,8 @@ class SlotJudge {
   std::vector<bool> is_seen_;
   std::array<bool, static_cast<std::size_t>(CheckId::accumulation) + 1> touched_{};
 
+  /// From the first row that needs it.
+  std::optional<BlurScreen> screen_;
   WordCounts counts_;
   DrawCounts draws_;
   WordSpread spread_;

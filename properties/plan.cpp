@@ -16,6 +16,10 @@ namespace {
 
 constexpr std::uint64_t most_rows = std::uint64_t{1} << 32;
 constexpr std::uint64_t most_inputs = std::uint64_t{1} << 20;
+/// For each lane. Without words, no plan can pick the one draw in 2^16 that may move a representable input, so the
+/// first rows past the usual ones all go to such inputs.
+constexpr std::uint64_t usual_rows = std::uint64_t{1} << 20;
+constexpr std::uint64_t further_exact_rows = std::uint64_t{1} << 19;
 
 Options first_slot(Options options, const Contract& reading) {
   options.contract = in_slot(reading, 0);
@@ -46,9 +50,14 @@ class Planner {
     } else if (session.signature.randomness.has_words()) {
       plan_words();
     } else {
+      const std::uint64_t exact =
+          std::min(budget_ - std::min(budget_, lanes_ * usual_rows), lanes_ * further_exact_rows);
+      out_.hold_back(exact);
       const std::uint64_t cover = share_of_landmarks();
-      plan_calls(std::min((budget_ - cover) / 61, std::uint64_t{1} << 15));
+      plan_calls(std::min((out_.left() - cover) / 61, std::uint64_t{1} << 15));
       plan_draws(cover);
+      out_.hold_back(0);
+      out_.draws(exact, representable());
     }
     out_.flush();
   }
@@ -236,13 +245,22 @@ class Planner {
     return x;
   }
 
+  std::vector<Code> representable() {
+    std::vector<Code> x;
+    for (const std::size_t stretch : session.scope) {
+      const Stretch& in = session.cast[stretch];
+      for (const std::uint64_t index : exact_inputs(in, 8, session.random)) x.push_back(in.code(index));
+    }
+    return x;
+  }
+
   /// Spends what is left of the budget, `cover` of it on landmarks.
   void plan_draws(std::uint64_t cover) {
     const bool has_words = session.signature.randomness.has_words();
     out_.draws(cover, codes_of(landmarks(session, std::min(cover / 4, most_inputs))), bits_ >= 12);
 
     // Past the usual budget, most goes to small errors at mid-gap, and to elements that share rare outcomes.
-    const std::uint64_t usual = std::min(out_.left(), lanes_ << 20);
+    const std::uint64_t usual = std::min(out_.left(), lanes_ * usual_rows);
     const std::uint64_t further = out_.left() - usual;
     const auto share = [&](std::uint64_t with_words, std::uint64_t without, std::uint64_t of_further) {
       return usual * (has_words ? with_words : without) / 64 + further * of_further / 64;
@@ -259,11 +277,9 @@ class Planner {
       std::erase(whole, *swept);
     }
 
-    std::vector<Code> exact;
     std::array<std::vector<Code>, 2> middling;
     for (const std::size_t stretch : session.scope) {
       const Stretch& in = session.cast[stretch];
-      for (const std::uint64_t index : exact_inputs(in, 8, session.random)) exact.push_back(in.code(index));
       if (!in.inexact() || stretch == swept || position_of(in, input_near(in, 1)) < 0x1p-9) continue;
       std::vector<Code>& own = middling.at(in.region == Region::normal ? 0 : 1);
       // The last gap carries into the next binade.
@@ -271,13 +287,14 @@ class Planner {
                              near(stretch, 0.62, std::max<std::uint64_t>(in.whole_gaps(), 1) - 1).x});
       if (in.region != Region::normal) own.insert(own.end(), {near(stretch, 0.2).x, near(stretch, 0.85).x});
     }
-    out_.draws(share(14, 23, 4), exact, true);
+    out_.draws(share(14, 23, 4), representable(), true);
     out_.draws(share(8, 8, 2), middling[0]);
     out_.draws(share(4, 4, 2), middling[1]);
     out_.draws(share(2, 3, 1), codes_of(telling(*session.home)));
     plan_ladder(share(14, 17, 6), whole);
     if (!has_words && home().dropped >= 12)
-      out_.draws(std::min<std::uint64_t>(further / 2, 3 << 20), {near(*session.home, 0x1p-12).x});
+      out_.draws(std::min<std::uint64_t>(further / 4 * 3, 3 << 20),
+                 {near(*session.home, std::ldexp(1, -std::min(home().dropped, 15))).x});
 
     std::vector<Code> middle;
     for (const double v : {0.4, 0.6}) std::ranges::copy(alike(v, whole), std::back_inserter(middle));
@@ -365,26 +382,13 @@ class Planner {
   PlanWriter out_;
 };
 
-/// The rows of a plan, held in memory.
-class HeldRows final : public RowSource {
- public:
-  explicit HeldRows(RowColumns columns) : columns_(columns) {}
-
-  RowColumns columns() const override { return columns_; }
-  std::span<const Row> next() override { return std::exchange(is_read_, true) ? std::span<const Row>() : rows; }
-
-  std::vector<Row> rows;
-
- private:
-  RowColumns columns_;
-  bool is_read_ = false;
-};
-
 }  // namespace
 
 std::uint64_t default_plan_size(const Signature& signature, const Options& options) {
-  const bool is_declared = has_layout(signature, readings(options.contract, signature).front());
-  return static_cast<std::uint64_t>(signature.shape.lanes) << (is_declared ? 16 : 20);
+  const std::uint64_t rows = has_layout(signature, readings(options.contract, signature).front()) ? 1 << 16
+                             : signature.randomness.has_words()                                   ? usual_rows
+                                                                : usual_rows + further_exact_rows;
+  return signature.shape.lanes * rows;
 }
 
 RowColumns plan_columns(const Signature& signature) {
@@ -402,9 +406,9 @@ void make_plan(const Signature& signature, const Options& options,
 }
 
 std::string shortfall_of_plan(const Signature& signature, const Options& options) {
-  HeldRows held(plan_columns(signature));
+  std::vector<Row> held;
   Planner planner(signature, options,
-                  [&](std::span<const Row> rows) { held.rows.insert(held.rows.end(), rows.begin(), rows.end()); });
+                  [&](std::span<const Row> rows) { held.insert(held.end(), rows.begin(), rows.end()); });
   Session& session = planner.session;
   if (!session.home) return "no input needs rounding, so any results are inconclusive";
   const std::uint64_t enough = default_plan_size(signature, options);
@@ -414,7 +418,7 @@ std::string shortfall_of_plan(const Signature& signature, const Options& options
   planner.plan();
   const Randomness& randomness = signature.randomness;
   std::set<std::size_t> reached;
-  for (Row& row : held.rows) {
+  for (Row& row : held) {
     const Probe probe = session.cast.probe_of(row.x);
     reached.insert(probe.stretch);
     const std::uint64_t draw = randomness.has_words()  ? row.word << (64 - randomness.bits)
@@ -425,7 +429,7 @@ std::string shortfall_of_plan(const Signature& signature, const Options& options
   }
   const std::string advice = fmt::format("the default is {} rows", count_text(enough));
   if (session.declared_layout(false) == nullptr &&
-      verify(signature, held, options).check("probability").verdict == Verdict::inconclusive) {
+      verify(signature, held, plan_columns(signature), options).check("probability").verdict == Verdict::inconclusive) {
     return fmt::format("this budget can show a fault, but is too small for a right kernel to pass: {}{}", advice,
                        randomness.has_words() ? ", and few are needed with --expect RULE:N and --layout" : "");
   }

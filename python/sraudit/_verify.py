@@ -3,11 +3,13 @@
 from typing import Any, Unpack
 
 from sraudit import _core
-from sraudit._audit import Options, words_of
+from sraudit._keywords import speaks_keywords
+from sraudit._options import Options, words_of
 from sraudit._result import Result
 from sraudit._words import Format
 
 
+@speaks_keywords
 def verify(
     x: Any,
     y: Any,

@@ -1,9 +1,13 @@
 // `sraudit vectors` and `sraudit verify`, on files as people save them.
 #include <gmock/gmock.h>
 #include <unistd.h>
+#include <bit>
+#include <charconv>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <map>
+#include <sraudit/adapters/mix.hpp>
 #include <sraudit/cli/command_line.hpp>
 #include <sstream>
 
@@ -153,10 +157,82 @@ TEST_F(Captures, ADecimalIsRoundedOnlyOnce) {
             Verdict::pass);
 }
 
-TEST_F(Captures, DecimalsThatMayHaveLostDigitsGetANote) {
-  const auto is_noted = testing::Contains(HasSubstr("x has too few digits"));
-  EXPECT_THAT(verify("x,bits,y\n1.23457,0x0,1.23438\n").notes, is_noted);
-  EXPECT_THAT(verify("x,bits,y\n1.2345678,0x0,1.23438\n1.5,0x0,1.5\n").notes, testing::Not(is_noted));
+/// As printf gives it, or with no format in the fewest digits that read back.
+std::string printed(std::uint32_t code, const std::string& format) {
+  const auto value = std::bit_cast<float>(code);
+  std::array<char, 64> text{};
+  if (format.empty()) return {text.data(), std::to_chars(text.begin(), text.end(), value).ptr};
+  return {text.data(), text.data() + std::snprintf(text.data(), text.size(), format.c_str(), value)};
+}
+
+/// Rows of a cast to bfloat16 that adds the low half of a word, less the bits that it loses. Results are values.
+std::string printed_rows(const std::string& format, bool has_words, std::uint64_t size,
+                         const std::function<std::uint64_t(std::uint64_t)>& input, std::uint32_t lost = 0) {
+  std::string text = has_words ? "x,y,bits\n" : "x,y\n";
+  for (std::uint64_t i = 0; i < size; ++i) {
+    const auto x = static_cast<std::uint32_t>(input(i));
+    const auto word = static_cast<std::uint32_t>(mix(i) & 0xffff);
+    text += printed(x, format) + "," + printed((x + (word & ~lost)) & 0xffff0000, format);
+    text += has_words ? "," + std::to_string(word) + "\n" : "\n";
+  }
+  return text;
+}
+
+std::uint64_t near_one(std::uint64_t i) { return 0x3e000000 + (mix(~i) & 0x83ffffff); }
+std::uint64_t of_any_size(std::uint64_t i) { return 0x30000000 + (mix(~i) & 0x9fffffff); }
+
+const std::string hidden = "--from binary32 --to bfloat16 --random hidden";
+
+TEST_F(Captures, DigitsThatPrintingLostConvictNoKernel) {
+  for (const char* format : {"%g", "%f", "%.5e", "%.4f", "%.3g", "%.2f"}) {
+    for (const std::string output : {"", " --output value"}) {
+      for (const auto input : {near_one, of_any_size}) {
+        EXPECT_NE(verify(printed_rows(format, true, 5000, input), declared + output).verdict, Verdict::fail) << format;
+        EXPECT_NE(verify(printed_rows(format, false, 5000, input), hidden + output).verdict, Verdict::fail) << format;
+      }
+    }
+  }
+  for (const auto& [text, flags] : std::vector<std::pair<std::string, std::string>>{
+           {"x,y\n0.472,0.4688\n", "--from binary32 --to e4m3"},
+           {"x,y\n1.75807,1.75807\n", "--from binary64 --to binary32"},
+           {"x,y\n1.05572945,1.05572938919067\n", "--from binary64 --to binary32"},
+           {"x,y\n1.23457e+09,1.23457e+09\n", "--from int32 --to binary32"}}) {
+    EXPECT_EQ(verify(text, flags + " --random hidden --output value").verdict, Verdict::inconclusive) << text;
+  }
+  // These all print as 1, or nearly.
+  const auto near_exact = [](std::uint64_t i) { return i == 0 ? 0x3f812345 : 0x3f800028; };
+  const Result result = verify(printed_rows("%g", false, 20'000, near_exact), hidden);
+  EXPECT_EQ(result.verdict, Verdict::inconclusive);
+  EXPECT_THAT(result.check("exact-values").summary, HasSubstr("lost digits in printing"));
+}
+
+TEST_F(Captures, RoundedDecimalsStillPassAndFailWhereTheyCan) {
+  for (const char* format : {"%g", "%f"}) {
+    const Result right = verify(printed_rows(format, true, 20'000, near_one), declared + " --output value");
+    EXPECT_EQ(right.verdict, Verdict::pass) << format;
+    EXPECT_THAT(right.notes, testing::Contains(HasSubstr("x has too few digits")));
+    EXPECT_EQ(verify(printed_rows(format, true, 20'000, near_one, 0xff), declared).verdict, Verdict::fail) << format;
+    EXPECT_EQ(verify(printed_rows(format, false, 20'000, near_one, 0x3fff), hidden).verdict, Verdict::fail) << format;
+  }
+  EXPECT_EQ(verify(printed_rows("%g", false, 300'000, near_one), hidden + " --output value").verdict, Verdict::pass);
+  // Few inputs, each of which stands for several.
+  const std::string words = "--from binary32 --to bfloat16 --random bits:16";
+  const auto few = [](std::uint64_t i) { return 0x3f804000 + i % 3 * 0x4000 + (mix(~i) & 15); };
+  EXPECT_EQ(verify(printed_rows("%g", true, 300'000, few), words).verdict, Verdict::pass);
+  EXPECT_EQ(verify("x,y\n1.23457,1.25\n", hidden).check("neighbors").verdict, Verdict::fail);
+}
+
+TEST_F(Captures, ShortestDecimalsAreJudgedAtFullStrength) {
+  for (const char* format : {"", "%.9g", "%.17g"}) {
+    const Result result = verify(printed_rows(format, true, 5000, of_any_size), declared + " --output value");
+    EXPECT_EQ(result.verdict, Verdict::pass) << format;
+    EXPECT_THAT(result.notes, testing::Not(testing::Contains(HasSubstr("digits")))) << format;
+  }
+  // 1.1 goes up from the word 0x3333 on, and 1.10001 from 0x32df.
+  EXPECT_EQ(verify("x,bits,y\n1.1,0x3332,0x3f8d\n5.25,0x0,5.25\n").verdict, Verdict::fail);
+  EXPECT_EQ(verify("x,bits,y\n1.5,0xffff,0x3fc1\n0.1,0x0,0x3dcc\n").verdict, Verdict::fail);
+  EXPECT_EQ(verify("x,bits,y\n1.10001,0x32de,0x3f8d\n").verdict, Verdict::inconclusive);
+  EXPECT_EQ(verify("x,bits,y\n1.10001,0x32de,0x3f8d\n", declared + " --digits x=exact").verdict, Verdict::fail);
 }
 
 TEST_F(Captures, APlanGoesThroughPipes) {

@@ -15,28 +15,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-class Rows final : public RowSource {
- public:
-  Rows(std::span<const Row> rows, RowColumns columns) : rows_(rows), columns_(columns) {}
-
-  RowColumns columns() const override { return columns_; }
-  std::span<const Row> next() override {
-    const auto some = rows_.first(std::min(rows_.size(), batch));
-    rows_ = rows_.subspan(some.size());
-    return some;
-  }
-
- private:
-  std::span<const Row> rows_;
-  RowColumns columns_;
-};
-
-Result judge(const Signature& signature, std::span<const Row> rows, RowColumns columns = {},
-             const Options& options = {}) {
-  Rows source(rows, columns);
-  return verify(signature, source, options);
-}
-
 /// Runs rows as one call.
 void run(Kernel& kernel, std::span<Row> rows) {
   const Signature& signature = kernel.signature();
@@ -66,7 +44,7 @@ std::vector<Row> run_plan(Kernel& kernel, const Options& options = {}) {
 }
 
 Result through_plan(Kernel& kernel, const Options& options = {}) {
-  return judge(kernel.signature(), run_plan(kernel, options), plan_columns(kernel.signature()), options);
+  return verify(kernel.signature(), run_plan(kernel, options), plan_columns(kernel.signature()), options);
 }
 
 Signature to_bfloat16(const char* random) {
@@ -109,7 +87,7 @@ TEST_P(Recipes, AreJudgedThroughAPlan) {
   Options options;
   // Most faults show in a quarter of the default plan, which keeps this test short.
   if (!check.empty() && name != "equality" && name != "index-wraps") options.budget = 1 << 18;
-  if (name == "reversed-pairs") options.budget = 1 << 23;
+  if (name == "reversed-pairs") options.budget = 1 << 22;
   const Result result = through_plan(*kernel, options);
   if (check.empty()) {
     EXPECT_EQ(result.verdict, Verdict::pass)
@@ -197,9 +175,9 @@ TEST(Capture, TheOrderOfRowsChangesNoVerdict) {
   for (const char* name : {"skips-exact", "draw-per-vector"}) {
     const auto kernel = harness::builtin(name, "binary32", "bfloat16", "seed");
     std::vector<Row> rows = run_plan(*kernel);
-    const Result in_order = judge(kernel->signature(), rows, {true, true});
+    const Result in_order = verify(kernel->signature(), rows, {true, true});
     std::ranges::sort(rows, {}, [](const Row& row) { return std::pair(row.y, mix(row.line)); });
-    const Result sorted = judge(kernel->signature(), rows, {true, true});
+    const Result sorted = verify(kernel->signature(), rows, {true, true});
     for (const Check& check : in_order.checks)
       EXPECT_EQ(sorted.check(check.id).verdict, check.verdict) << name << check.id;
   }
@@ -216,7 +194,7 @@ TEST(Capture, WordsChosenToMisleadNeitherFailNorPassARightKernel) {
       const auto x = static_cast<std::uint32_t>(0x3f800000 + (mix(~i) & 0x7fffff));
       rows.push_back({x, harness::add_noise(x, choose(x, i)), choose(x, i)});
     }
-    EXPECT_EQ(judge(to_bfloat16("bits:16"), rows).verdict, Verdict::inconclusive);
+    EXPECT_EQ(verify(to_bfloat16("bits:16"), rows).verdict, Verdict::inconclusive);
   }
 }
 
@@ -232,7 +210,7 @@ TEST(Capture, ASeedThatIsUsedAgainGivesNoMoreDraws) {
                         .call = call,
                         .index = i});
     }
-    return judge(to_bfloat16("seed"), rows, {true, true});
+    return verify(to_bfloat16("seed"), rows, {true, true});
   };
   EXPECT_EQ(capture(4000, 50, 0).verdict, Verdict::inconclusive);
   EXPECT_EQ(capture(4, 100'000, 0).verdict, Verdict::pass);
@@ -247,7 +225,7 @@ TEST(Capture, DependenceIsFoundAmongInputsThatAllDiffer) {
       rows.push_back(
           {.x = x, .y = harness::add_noise(x, noise(i / 5000, i % 5000)), .call = i / 5000, .index = i % 5000});
     }
-    return judge(to_bfloat16("hidden"), rows, {true, true});
+    return verify(to_bfloat16("hidden"), rows, {true, true});
   };
   EXPECT_EQ(capture([](auto call, auto i) { return mix(call << 32 | i); }).verdict, Verdict::pass);
   EXPECT_THAT(ids(capture([](auto call, auto i) { return mix(call << 32 | i % 1024); })), ElementsAre("lanes"));
@@ -268,17 +246,52 @@ std::vector<Row> hidden_rows(std::uint64_t size, std::uint64_t length,
   return rows;
 }
 
-Result judge_calls(std::span<const Row> rows) { return judge(to_bfloat16("hidden"), rows, {true, true}); }
+Result judge_calls(std::span<const Row> rows) { return verify(to_bfloat16("hidden"), rows, {true, true}); }
 
 TEST(Capture, DependenceIsFoundPastTheRowsThatThereIsRoomFor) {
   constexpr std::uint64_t size = 2'000'000;
   const Result right = judge_calls(hidden_rows(size, 1 << 16, [](auto i) { return mix(i); }));
   EXPECT_EQ(right.verdict, Verdict::pass);
-  EXPECT_THAT(right.notes, Contains(HasSubstr("in a sample of")));
+  EXPECT_THAT(right.notes, IsEmpty());
   EXPECT_THAT(ids(judge_calls(hidden_rows(size, size, [](auto i) { return mix(i < 1'800'000 ? i : i & ~1ULL); }))),
               ElementsAre("lanes"));
   EXPECT_THAT(ids(judge_calls(hidden_rows(size, 1'400'000, [](auto i) { return mix(i % 1'400'000); }))),
               ElementsAre("streams"));
+}
+
+TEST(Capture, AFaultOfOneCallIsFoundWhereverItIs) {
+  constexpr std::uint64_t length = 4096;
+  for (const auto& [size, call] : {std::pair(1'000'000, 200U), std::pair(2'000'000, 470U)}) {
+    const auto with = [&, size = size, call = call](const std::function<std::uint64_t(std::uint64_t)>& place) {
+      return ids(
+          judge_calls(hidden_rows(size, length, [&](auto i) { return mix(i / length == call ? place(i) : i); })));
+    };
+    EXPECT_THAT(with([](auto i) { return i & ~1ULL; }), ElementsAre("lanes")) << size;
+    EXPECT_THAT(with([](auto i) { return i - length; }), ElementsAre("streams")) << size;
+  }
+}
+
+TEST(Capture, ManyRowsInAnOrderThatTheirResultsChoseAreOnlySampled) {
+  std::vector<Row> rows = hidden_rows(2'000'000, 4096, [](auto i) { return mix(i); });
+  std::ranges::stable_partition(rows, [](const Row& row) { return row.y == row.x >> 16; });
+  const Result result = judge_calls(rows);
+  EXPECT_EQ(result.verdict, Verdict::pass);
+  EXPECT_THAT(result.notes, Contains(HasSubstr("sort the rows")));
+}
+
+TEST(Capture, CallsWithoutIndicesShowADrawThatTheyShare) {
+  for (const std::uint64_t length : {2, 64, 5000}) {
+    const auto with = [&](const std::function<std::uint64_t(std::uint64_t)>& noise) {
+      std::vector<Row> rows = hidden_rows(300'000, length, noise);
+      std::ranges::stable_partition(rows, [](const Row& row) { return row.y == row.x >> 16; });
+      return verify(to_bfloat16("hidden"), rows, {.call = true});
+    };
+    const Result right = with([](auto i) { return mix(i); });
+    EXPECT_EQ(right.verdict, Verdict::pass) << length;
+    EXPECT_EQ(right.check("lanes").verdict, Verdict::not_applicable) << length;
+    EXPECT_THAT(ids(with([&](auto i) { return mix(i / length); })), ElementsAre("lanes")) << length;
+    EXPECT_THAT(ids(with([](auto i) { return mix(i) & 0x7fff; })), ElementsAre("probability", "mean-bias")) << length;
+  }
 }
 
 TEST(Capture, RowsThatAreMissingOrThereTwiceHideNoDependence) {
@@ -318,7 +331,7 @@ TEST(Capture, SlotsThatShareBitsFailLanes) {
     make_plan(signature, options, [&](std::span<const Row> rows) { all.insert(all.end(), rows.begin(), rows.end()); });
     for (Row& row : all)
       row.y = harness::add_noise(static_cast<std::uint32_t>(row.x), row.word >> (row.index % 2 * shift));
-    return judge(signature, all, plan_columns(signature), options);
+    return verify(signature, all, plan_columns(signature), options);
   };
   EXPECT_EQ(through(16, {}).verdict, Verdict::pass);
   EXPECT_THAT(ids(through(0, {.budget = 1 << 16})), ElementsAre("lanes"));
