@@ -62,11 +62,11 @@ class Conversation {
       const std::string extent = form_->extent();
       if (child_.has_ended()) throw KernelError(fmt::format("{}\nIt had answered {}.", child_.ending(), extent));
       if (comes_at_end_of_input(answered)) {
-        throw KernelError(
+        throw KernelHang(
             "hangs, because it buffers its output or its input\nIts answer came only once its input was closed: flush "
             "after each 'end', and read no further than the call.");
       }
-      throw KernelError(fmt::format(
+      throw KernelHang(fmt::format(
           "hangs: it neither reads nor answers for {:g} seconds (--timeout)\nIt had answered {}.", timeout_, extent));
     }
     if (!unsent_.empty()) throw KernelError("answers a call that it has not read");
@@ -176,6 +176,12 @@ std::string in_one_line(std::string message, std::string_view errors) {
                      quoted_output(errors.substr(last + 1)));
 }
 
+std::string with_errors(const std::string& message, std::string_view errors) {
+  std::string shown(trimmed(errors));
+  std::ranges::replace_if(shown, [](char letter) { return letter != '\n' && (letter < ' ' || letter > '~'); }, '?');
+  return shown.empty() ? message : message + "\nIts standard error ends:\n" + shown;
+}
+
 class ProcessKernel final : public Kernel {
  public:
   ProcessKernel(const KernelRequest& request, double timeout)
@@ -202,11 +208,10 @@ class ProcessKernel final : public Kernel {
     try {
       if (is_new) conversation->await_greeting(signature());
       conversation->run(call);
+    } catch (const KernelHang& error) {
+      throw KernelHang(with_errors(error.what(), conversation->errors()));
     } catch (const KernelError& error) {
-      std::string errors(trimmed(conversation->errors()));
-      std::ranges::replace_if(
-          errors, [](char letter) { return letter != '\n' && (letter < ' ' || letter > '~'); }, '?');
-      throw KernelError(error.what() + (errors.empty() ? "" : "\nIts standard error ends:\n" + errors));
+      throw KernelError(with_errors(error.what(), conversation->errors()));
     }
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(conversation));

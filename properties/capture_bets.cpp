@@ -171,13 +171,16 @@ class Bookmaker {
       }
       step == 1 ? keep_strata(own) : keep(own);
     }
+    std::vector<Bet> places(positions, Bet{Kind::next_call, 1});
     Nearby nearby;
     for (std::size_t i = 1; i < calls.size(); ++i) {
+      by_position(places, calls[i], calls[i - 1]);
       Bet bet{Kind::next_call, 1};
       shifted(bet, calls[i], calls[i - 1], 0);
       nearby.add(0, bet);
       keep_when_full(nearby, calls[i].size);
     }
+    keep(places);
   }
 
   void on_seeds(const Randomness& randomness) {
@@ -206,6 +209,12 @@ class Bookmaker {
     on_pairs({Kind::next_seed}, [&](auto one) {
       return one != by_seed.begin() && one->first - std::prev(one)->first <= 4096 ? std::prev(one) : by_seed.end();
     });
+    std::vector<Bet> places(positions, Bet{Kind::next_seed});
+    for (const auto& [seed, call] : by_seed) {
+      if (const auto before = by_seed.find(seed - 1); seed > 0 && before != by_seed.end())
+        by_position(places, call, before->second);
+    }
+    keep(places);
     for (std::uint64_t bit = 0; bit < static_cast<std::uint64_t>(randomness.bits); ++bit) {
       on_pairs({Kind::seed_bit, bit}, [&](auto one) {
         return (one->first >> bit & 1) != 0 ? by_seed.find(one->first ^ std::uint64_t{1} << bit) : by_seed.end();
@@ -227,6 +236,7 @@ class Bookmaker {
   static constexpr std::array<std::uint64_t, 4> masks{1, 2, 3, 7};
   static constexpr std::size_t pairings = shifts.size() + masks.size() + 5;
 
+  static constexpr std::size_t positions = 64;
   static constexpr std::uint32_t longest_part = 4096;
 
   /// Bets on a few calls that follow each other, or on a part of a long one. Among all rows, a fault of theirs drowns.
@@ -333,6 +343,13 @@ class Bookmaker {
       } else {
         pair(bet, own++, other++);
       }
+    }
+  }
+
+  /// Where draws are linear in a seed or a counter, two calls agree at some positions and disagree at others.
+  void by_position(std::span<Bet> own, const Span& later, const Span& earlier) const {
+    for (std::size_t i = later.first; i < later.end() && index_of(i) < own.size(); ++i) {
+      if (const auto partner = calls_.find(earlier, index_of(i))) pair(own[index_of(i)], i, *partner);
     }
   }
 

@@ -24,7 +24,7 @@ void CaptureMatches::add(const Row& row, int slot, const RowDraw& draw) {
     if ((row.word & contract.reserved_bits) != 0) return true;
     if (!is_plain) return !known.allows(row.x, row.word, slot, row.y);
     const Wide count = contract.expect->on_magnitudes(draw.in->negative).count(draw.at);
-    return (void)count, !known.allows(row.x, row.word, slot, row.y);  // TMP
+    return known.layout(slot, draw.in->negative)->goes_up(count, row.word) != (draw.outcome == Outcome::up);
   });
   if (surprise_ < enough) weigh(row);
 }

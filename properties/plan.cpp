@@ -326,7 +326,7 @@ class Planner {
     }
   }
 
-  /// Calls on one input each, in which dependence shows best. They take about 19 units of rows.
+  /// Calls on one input each, in which dependence shows best. They take about 20 units of rows.
   void plan_calls(std::uint64_t unit) {
     const Randomness& randomness = session.signature.randomness;
     const Code half = near(*session.home, 0.5).x;
@@ -354,6 +354,9 @@ class Planner {
       for (std::uint64_t call = 0; call < std::min(unit / 2 / size, unit / 32); ++call)
         out_.call(x, size, out_.fresh_seed());
     }
+    const std::uint64_t first_seed = out_.fresh_seed();
+    for (std::uint64_t call = 0; call < std::min<std::uint64_t>(unit / 16, 512); ++call)
+      out_.call(half, 16, (first_seed + call) & seed_mask);
     if (!randomness.has_seed()) return;
 
     const std::uint64_t seed = out_.fresh_seed();
@@ -415,6 +418,7 @@ std::string shortfall_of_plan(const Signature& signature, const Options& options
   if (options.budget.value_or(enough) >= enough) return {};
 
   // Runs a right kernel on the plan. Where only a wrong one is possible, it fails, which is a verdict too.
+  held.reserve(std::min(options.budget.value_or(enough), enough));
   planner.plan();
   const Randomness& randomness = signature.randomness;
   std::set<std::size_t> reached;

@@ -160,6 +160,11 @@ TEST(Pipe, DyingOnOneInputIsTheKernelsFailureAndTheNextCallStartsAfresh) {
   EXPECT_THAT(run(*kernel, {0x50000}), ElementsAre(5));
 }
 
+TEST(Pipe, StallingOnOneInputIsAHang) {
+  const auto kernel = open_process(request_for(script(std::string("1 while $x == 0 && <STDIN>; ") + truncates)), 0.5);
+  EXPECT_THROW(run(*kernel, {0}), KernelHang);
+}
+
 bool ends_soon(pid_t process) {
   for (int look = 0; look < 500; ++look) {
     std::string status;

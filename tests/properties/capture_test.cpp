@@ -310,6 +310,23 @@ TEST(Capture, RowsThatAreMissingOrThereTwiceHideNoDependence) {
   EXPECT_EQ(joined(right, shared).check("lanes").verdict, Verdict::inconclusive);
 }
 
+TEST(Capture, ACallIsJudgedAsItsRowsAre) {
+  constexpr std::size_t size = 64;
+  Scratch x(4, size);
+  Scratch y(2, size);
+  Scratch words(4, size);
+  for (std::size_t i = 0; i < size; ++i) {
+    x.column().set(i, 0x3f808000);
+    words.column().set(i, i << 10);
+    y.column().set(i, harness::add_noise(0x3f808000, i << 10));
+  }
+  const Call call{size, {x.column()}, {y.column()}, words.column()};
+  const Options options{.contract = {.expect = FiniteRule{Rule::fastest, 16}, .layout = "low"}};
+  EXPECT_EQ(verify(to_bfloat16("bits:16"), call, options).verdict, Verdict::pass);
+  y.column().set(size - 1, 0x3f80);
+  EXPECT_THAT(ids(verify(to_bfloat16("bits:16"), call, options)), ElementsAre("probability"));
+}
+
 TEST(Capture, OffsetsMustSplitCleanlyAndCountInFull) {
   const auto through = [](const std::function<std::uint64_t(const harness::Element&)>& place) {
     harness::ElementKernel kernel("seed+offset", [&](const harness::Element& one) {
