@@ -55,7 +55,7 @@ Exact evaluate_by(const Format* route, Op op, Values values, const FirstRounding
   };
   for (std::size_t i = 0; i < arity(op); ++i) values[i] = step(1U << i, values[i]);
   if ((first.steps & FirstRounding::reciprocal) != 0) {
-    values[1] = step(FirstRounding::reciprocal, quotient(Exact::of(false, 1, 0), values[1]));
+    values[1] = step(FirstRounding::reciprocal, quotient(exact_one, values[1]));
     op = Op::mul;
   }
   if (!is_additive(op)) return step(FirstRounding::result, evaluate(op, values));
@@ -81,10 +81,10 @@ std::string_view formula_text(Op op) {
 }
 
 Values values_of(const Signature& signature, const Operands& codes) {
-  Values values;
-  for (std::size_t i = 0; i < arity(signature.shape.op); ++i)
-    values[i] = Exact::of(operand_format(signature, i), codes[i]);
-  return values;
+  const auto value = [&](std::size_t i) {
+    return i < arity(signature.shape.op) ? Exact::of(operand_format(signature, i), codes[i]) : Exact{};
+  };
+  return {value(0), value(1), value(2)};
 }
 
 unsigned FirstRounding::steps_of(Op op) {
@@ -137,7 +137,7 @@ std::string FirstRounding::describe(Op op) const {
   const std::string bits = fmt::format("{} bits", format.precision());
   return fmt::format("first {} {} to {}{}", mode == Mode::truncate || mode == Mode::floor ? "truncates" : "rounds",
                      fmt::join(what, " and "),
-                     format.name.starts_with("float:") ? bits : fmt::format("{} ({})", format.name, bits),
+                     is_bare_precision(format) ? bits : fmt::format("{} ({})", format.name, bits),
                      std::array{", to nearest", ", the last one a sticky bit", "", ", to nearest with ties away",
                                 ", in two's complement"}
                          .at(static_cast<std::size_t>(mode)));
@@ -153,6 +153,8 @@ Format with_precision(int precision) {
           Nan::ieee,
           true};
 }
+
+bool is_bare_precision(const Format& format) { return format.name.starts_with("float:"); }
 
 std::array<Exact, 2> addends(Op op, const Values& values) {
   if (is_fused(op)) return {product(values[0], values[1]), values[2]};

@@ -55,6 +55,8 @@ struct FirstRounding {
 
 /// A format of that precision, whose range sets no limit.
 Format with_precision(int precision);
+/// Whether a format is known only by its fields, as those are.
+bool is_bare_precision(const Format& format);
 
 /// The two terms of an additive operation.
 std::array<Exact, 2> addends(Op op, const Values& values);

@@ -125,6 +125,18 @@ Code code_near(const Exact& x, const Format& format, Rule rule) {
 
 int top_binade(const Format& format) { return Exact::of(format, format.encode(false, format.largest_rank())).binade(); }
 
+int normal_binade(const Format& format) { return format.quantum + (format.is_fixed() ? 0 : format.fraction_bits); }
+
+std::vector<Code> nonfinite_codes(const Format& format, bool negative) {
+  std::vector<Code> codes;
+  if (format.has_infinity) codes.push_back(format.infinity(negative));
+  if (format.has_nan()) codes.push_back(format.quiet_nan(negative));
+  if (format.nan != Nan::ieee) return codes;
+  for (const Code payload : {Code{1}, low_mask(format.fraction_bits)})
+    codes.push_back(format.infinity(negative) + (payload << format.padding));
+  return codes;
+}
+
 Place Place::of(const Exact& x, const Format& format) {
   if (x.significand == 0) return {};
   const Wide floor = format.locate({static_cast<std::uint64_t>(x.significand >> spare), x.exponent + spare}).floor;

@@ -2,6 +2,7 @@
 
 #include <sraudit/oracle/format.hpp>
 #include <sraudit/oracle/rule.hpp>
+#include <vector>
 
 /// Arithmetic on the values of formats, in integers. It follows IEEE 754 for zeros, infinities and NaN.
 namespace sraudit {
@@ -38,6 +39,8 @@ struct Exact {
   double to_double() const;
 };
 
+inline constexpr Exact exact_one{Class::finite, false, Wide{1} << (Exact::width - 1), 1 - Exact::width};
+
 /// Each addend has at most 122 significant bits, and each other operand at most 62.
 Exact sum(const Exact& left, const Exact& right);
 Exact product(const Exact& left, const Exact& right);
@@ -54,6 +57,10 @@ Code code_near(const Exact& x, const Format& format, Rule rule = Rule::even);
 
 /// The binade of a format's largest value.
 int top_binade(const Format& format);
+/// The binade of its smallest normal value, or in fixed point of its smallest.
+int normal_binade(const Format& format);
+/// Its infinity and NaNs of one sign: the quiet one, and those with the least and the greatest payload.
+std::vector<Code> nonfinite_codes(const Format& format, bool negative);
 
 /// A finite magnitude on a format's grid: v = position / 2^bits gaps above the rank `floor`, the last bit sticky.
 struct Place {

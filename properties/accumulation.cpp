@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
-#include <sraudit/properties/operation_view.hpp>
+#include <sraudit/properties/operation_witness.hpp>
 #include <sraudit/properties/running_sums.hpp>
+#include <sraudit/properties/simd.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
@@ -92,9 +93,7 @@ void report_square(Session& session, const Operation& operation, const RunningSu
   const Target target = operation.target(operands);
   if (!target.inexact()) return;
   Call call = session.runner.prepare(Runner::padded(std::min<std::uint64_t>(session.scaled(1 << 16, 4096), 1 << 16)));
-  for (std::size_t i = 0; i < call.size; ++i) {
-    for (std::size_t k = 0; k < arity(operation.op()); ++k) call.operands[k].set(i, operands[k]);
-  }
+  for (std::size_t k = 0; k < arity(operation.op()); ++k) simd::fill(call.operands[k], call.size, operands[k]);
   session.randomize(call);
   session.run(call);
   double ups = 0;
@@ -121,21 +120,18 @@ void advise_bits(Session& session, std::uint64_t length) {
 }
 
 Finding finding_at(const Session& session, const RunningSums::Step& step) {
-  return {.witness = witness_of(session.signature, step.operands, step.source), .replay = session.options.command};
+  return {.witness = witness_of(session, step.operands, step.source), .replay = session.options.command};
 }
 
 void blame_stray(Session& session, const Operation& operation, const RunningSums::Step& step) {
   Status& status = session.status(CheckId::accumulation);
-  if (judge_neighbors(session).verdict == Verdict::fail || judge_exact_values(session).verdict == Verdict::fail) {
-    status.fails_with_another = true;
-    status.summary = "follows from the wrong results";
-    return;
-  }
+  if (judge_neighbors(session).verdict == Verdict::fail || judge_exact_values(session).verdict == Verdict::fail)
+    return fail_with_another(status, follows_from_strays);
   Finding& finding = status.findings.emplace_back(finding_at(session, step));
   finding.message = "a step of a sum gives a result that is no neighbor of the exact one";
   finding.expected = fmt::format("{} should give {} or {}", operation.name(step.operands),
-                                 operation.name_result(step.target.down), operation.name_result(step.target.up));
-  finding.observed = fmt::format("{} it gives {}", name_source(session, step.source), operation.name_result(step.y));
+                                 name_result(session, step.target.down), name_result(session, step.target.up));
+  finding.observed = fmt::format("{} it gives {}", name_source(session, step.source), name_result(session, step.y));
 }
 
 /// `won` holds the bets that refuted the contract.
@@ -145,11 +141,7 @@ void blame_bets(Session& session, const RunningSums& sums, const std::set<std::s
   const bool is_biased = judge_probability(session).verdict == Verdict::fail;
   const bool remembers = *won.rbegin() >= RunningSums::first_history_bet;
   const bool reuses = remembers && sums.keeps_one_draw() && (!is_biased || !session.independence.calls);
-  if (is_biased && !reuses) {
-    status.fails_with_another = true;
-    status.summary = "follows from probability";
-    return;
-  }
+  if (is_biased && !reuses) return fail_with_another(status, "follows from probability");
   const auto strength = [&](std::size_t one) { return std::abs(sums.walks.at(one).sum); };
   const std::size_t bet =
       *std::ranges::max_element(won.lower_bound(reuses ? RunningSums::first_history_bet : 0), won.end(), {}, strength);

@@ -7,6 +7,8 @@
 #include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/offsets.hpp>
 #include <sraudit/properties/operation_findings.hpp>
+#include <sraudit/properties/operation_report.hpp>
+#include <sraudit/properties/operation_strays.hpp>
 #include <sraudit/properties/summary.hpp>
 #include <sraudit/properties/wording.hpp>
 
@@ -14,7 +16,6 @@ namespace sraudit {
 namespace {
 
 using enum CheckId;
-constexpr std::initializer_list<CheckId> result_checks{CheckId::neighbors, exact_values, overflow, specials};
 constexpr std::initializer_list<CheckId> probability_checks{CheckId::probability, CheckId::mean_bias, symmetry};
 
 /// Operands of up to this many bits together are all run: by default, and when every one is asked for.
@@ -147,11 +148,8 @@ class ArithmeticAudit {
             "no result lies between two values");
     exclude(exact_values, none([](const Target& target) { return target.in_range() && target.v == 0; }),
             "no result is representable");
-    const auto is_special = [](const Target& target) {
-      return target.region == Region::nan || target.region == Region::infinite;
-    };
-    exclude(specials, none(is_special), "no result is NaN or infinite");
-    exclude(overflow, none([&](const Target& target) { return !target.in_range() && !is_special(target); }),
+    exclude(specials, none([](const Target& target) { return target.is_special(); }), "no result is NaN or infinite");
+    exclude(overflow, none([](const Target& target) { return !target.in_range() && !target.is_special(); }),
             "no result lies outside the range");
     if (is_exact && !options_.at) {
       session_.status(CheckId::probability).unresolved =
@@ -181,7 +179,7 @@ class ArithmeticAudit {
       }
     }
     run_every_trial(inquiry);
-    report_wrong_results(inquiry);
+    report_strays(inquiry, Diagnosis::of_strays(inquiry));
     checkpoint();
     if (arrangements && !has_words) {
       view.guarded([&] { arrangements->run_others(); });
@@ -191,7 +189,9 @@ class ArithmeticAudit {
     }
     if (has_words) count_trials(inquiry), compare_with_layout(inquiry);
     sample_trials(inquiry);
-    normal_ = explain_operation(inquiry);
+    const Diagnosis diagnosis = options_.at ? Diagnosis::of_strays(inquiry) : Diagnosis::of(inquiry);
+    report_findings(inquiry, diagnosis);
+    if (!options_.at) normal_ = report_normal_range(inquiry, diagnosis);
     conclude_probes(inquiry);
     checkpoint();
     if (!arrangements) return;
@@ -208,7 +208,7 @@ class ArithmeticAudit {
     const Probe probe = inquiry.view.probe(0);
     inquiry.view.session().observe({&probe, 1}, {&*options_.word, 1});
     compare_with_layout(inquiry, options_.word);
-    explain_operation(inquiry);
+    report_findings(inquiry, Diagnosis::of_strays(inquiry));
     for (const auto& checks : {result_checks, probability_checks}) session_.cover(checks, Evidence::probed);
     session_.coverage = "probed: one input and one word";
   }
@@ -247,10 +247,10 @@ class ArithmeticAudit {
       result.provenance[fmt::format("from{}", i + 1)] = operand_format(signature_, i).name;
     // What the session's own ledger says is of a cast that was never run.
     result.regions.clear();
-    if (normal_ && !options_.at) result.regions.push_back(*normal_);
-    result.identified = result.regions.empty() ? std::nullopt : normal_->identified;
-    result.bias = result.regions.empty() ? Bias{} : normal_->bias;
-    Check& check = result.checks[static_cast<std::size_t>(CheckId::probability)];
+    if (normal_) result.regions.push_back(*normal_);
+    result.identified = normal_ ? normal_->identified : std::nullopt;
+    result.bias = normal_ ? normal_->bias : Bias{};
+    Check& check = check_of(result, CheckId::probability);
     if (check.verdict != Verdict::inconclusive) check.summary = session_.status(CheckId::probability).summary;
     publish_(result);
   }

@@ -157,12 +157,4 @@ std::string Operation::name(const Operands& operands) const {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string Operation::name_result(Code y) const {
-  if (!signature.holder) return input_text(signature.result_format(), y);
-  // The kernel never saw the holder's codes.
-  const Decoded got = read(y);
-  return got.kind == Class::finite ? input_text(signature.to, signature.to.encode(got.negative, got.rank))
-                                   : signature.holder->describe(y);
-}
-
 }  // namespace sraudit

@@ -20,6 +20,7 @@ struct Target {
   Code up = 0;
 
   bool in_range() const { return region <= Region::zero; }
+  bool is_special() const { return region == Region::nan || region == Region::infinite; }
   bool inexact() const { return in_range() && v != 0; }
   /// Of going away from zero, under a rule or else ideal SR.
   Fixed probability(const std::optional<FiniteRule>& rule) const;
@@ -64,8 +65,6 @@ class Operation {
 
   /// "x = 1 (0x3f80), x2 = 0.5 (0x3f00)".
   std::string name(const Operands& operands) const;
-  /// "6 (0x46)".
-  std::string name_result(Code y) const;
 
   const Signature& signature;
   Reading reading;

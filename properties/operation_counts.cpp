@@ -74,7 +74,7 @@ class Counter {
 
   /// A count rests on its layout. Before it fails the kernel, it must hold for words that were not chosen for it.
   void confirm_witnesses() {
-    for (int kind = 0; kind < 3; ++kind) {
+    for (const ResultKind kind : result_kinds) {
       for (int refuted = 0; const auto witness = worst_of(kind); ++refuted) {
         if (holds(*witness)) {
           inquiry_.refuting.push_back(inquiry_.measure(*witness, *all_[*witness].counted));
@@ -168,13 +168,12 @@ class Counter {
     for (const auto& [i, error] : errors) largest = std::max(largest, magnitude(error));
     std::optional<std::size_t> best;
     for (const auto& [i, error] : errors) {
-      if (magnitude(error) >= largest / 2 && (!best || is_simpler(inquiry_.session.signature, all_[i], all_[*best])))
-        best = i;
+      if (magnitude(error) >= largest / 2 && (!best || inquiry_.intricacy(i) < inquiry_.intricacy(*best))) best = i;
     }
     return best;
   }
 
-  std::optional<std::size_t> worst_of(int kind) const {
+  std::optional<std::size_t> worst_of(ResultKind kind) const {
     std::map<std::size_t, Fixed> errors;
     for (std::size_t i = 0; i < all_.size(); ++i) {
       if (all_[i].counted && !all_[i].stray && kind_of_result(all_[i]) == kind && inquiry_.looks_wrong(i))
@@ -250,9 +249,7 @@ void compare_with_layout(Inquiry& inquiry, std::optional<std::uint64_t> word) {
   if (session.declared_layout(false) == nullptr) return;
   std::vector<Probe> probes(word ? 1 : all.size());
   for (std::size_t i = 0; i < probes.size(); ++i) probes[i] = inquiry.view.probe(i);
-  const auto count = [&](std::size_t i) {
-    return static_cast<Wide>(inquiry.reference(all[i])) >> (fixed_bits - session.reference.rule->bits);
-  };
+  const auto count = [&](std::size_t i) { return inquiry.declared_count(all[i]); };
   // Both sides of the threshold, then any word.
   for (std::uint64_t turn = 0; turn < (word ? 1 : 6); ++turn) {
     std::vector<std::uint64_t> words(probes.size());
@@ -267,7 +264,7 @@ void compare_with_layout(Inquiry& inquiry, std::optional<std::uint64_t> word) {
       if (!all[i].target.inexact() || outcomes[i] == Outcome::stray ||
           session.declared_layout(all[i].target.negative)->goes_up(count(i), words[i]) == (outcomes[i] == Outcome::up))
         continue;
-      if (!inquiry.misplaced || is_simpler(session.signature, all[i], all[inquiry.misplaced->first]))
+      if (!inquiry.misplaced || inquiry.intricacy(i) < inquiry.intricacy(inquiry.misplaced->first))
         inquiry.misplaced = {i, words[i]};
     }
   }

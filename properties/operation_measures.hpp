@@ -9,6 +9,10 @@ namespace sraudit {
 /// A trial looks wrong beyond chance from this score on.
 inline constexpr double evident_score = 16;
 
+/// The checks that one stray result fails.
+inline constexpr std::initializer_list<CheckId> result_checks{CheckId::neighbors, CheckId::exact_values,
+                                                              CheckId::overflow, CheckId::specials};
+
 /// The state of an operation's audit. A Measurement's index is that of a trial.
 struct Inquiry {
   Session& session;
@@ -28,6 +32,11 @@ struct Inquiry {
   std::deque<Layout> layouts;
 
   Fixed reference(const OperandTrial& trial) const { return trial.target.probability(session.reference.rule); }
+  /// How many integers of the expected rule go up.
+  Wide declared_count(const OperandTrial& trial) const {
+    return static_cast<Wide>(reference(trial)) >> (fixed_bits - session.reference.rule->bits);
+  }
+  Intricacy intricacy(std::size_t trial) const { return intricacy_of(session.signature, trials.all[trial]); }
   Measurement measure(std::size_t trial, Fixed up, std::optional<Sample> sample = {}) const;
   /// Whether its count breaks the tolerance, or its draws evidently do.
   bool looks_wrong(std::size_t trial) const;
@@ -35,9 +44,16 @@ struct Inquiry {
   void enter(std::size_t trial, const Cell& cell) const;
 };
 
-/// Kinds of result whose faults are confirmed and named apart. The first is a normal result of normal operands.
-inline int kind_of_result(const OperandTrial& trial) {
-  return trial.target.region != Region::normal ? 2 : trial.has_subnormal_operand ? 1 : 0;
+/// Kinds of result whose faults are confirmed and named apart.
+enum class ResultKind { normal, of_subnormal_operand, below_normal };
+
+inline constexpr std::array result_kinds{ResultKind::normal, ResultKind::of_subnormal_operand,
+                                         ResultKind::below_normal};
+
+/// Results outside the range, which have no probability, count as the last kind.
+inline ResultKind kind_of_result(const OperandTrial& trial) {
+  if (trial.target.region != Region::normal) return ResultKind::below_normal;
+  return trial.has_subnormal_operand ? ResultKind::of_subnormal_operand : ResultKind::normal;
 }
 
 /// Runs every trial with random draws, and a share of those with one right result far more often.

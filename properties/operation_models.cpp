@@ -89,7 +89,7 @@ std::vector<FirstRounding> first_roundings(const Signature& signature) {
       // Guard bits come in any number, and no named format is meant by them.
       const bool is_bare = mode == Mode::sticky || (steps & FirstRounding::aligned) != 0;
       for (const Format& format : formats) {
-        if (!is_bare || format.name.starts_with("float:")) all.push_back({steps, mode, format});
+        if (!is_bare || is_bare_precision(format)) all.push_back({steps, mode, format});
       }
     }
   }
@@ -276,6 +276,11 @@ bool OperationModel::leaves_open(const Operation& operation, const OperandTrial&
 
 bool OperationModel::explains(const Operation& operation, const OperandTrial& trial) const {
   return leaves_open(operation, trial) || misfit(*this, probability(operation, trial), trial).has_value();
+}
+
+std::string OperationModel::describe(Op op) const {
+  if (!first) return last.describe();
+  return first->describe(op) + (last.kind == Kind::ideal ? "" : ", and then " + last.describe());
 }
 
 OperationFit fit_models(Inquiry& inquiry, const std::function<bool(const OperandTrial&)>& covers, bool is_lenient) {

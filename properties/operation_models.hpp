@@ -17,6 +17,8 @@ struct OperationModel {
   /// Whether it says nothing certain of a trial.
   bool leaves_open(const Operation& operation, const OperandTrial& trial) const;
   bool explains(const Operation& operation, const OperandTrial& trial) const;
+  /// Completes "the kernel ...".
+  std::string describe(Op op) const;
 };
 
 /// The likeliest models of some trials. Where there are two they cannot be told apart, as three random bits cannot from

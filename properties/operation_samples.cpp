@@ -24,6 +24,7 @@ class Sampler {
         // A few trials that could not be counted get their share of the draws.
         share_(std::min(1.0, 4.0 * static_cast<double>(open_.size()) / static_cast<double>(all_.size()))) {
     std::ranges::stable_sort(open_, {}, [&](std::size_t i) { return all_[i].target.v; });
+    cells_.reserve(2 * open_.size());
     for (const std::size_t i : open_) {
       Cell cell = inquiry.view.cell(i, 0);
       cell.draws = all_[i].draws, cell.ups = all_[i].ups;
@@ -40,7 +41,7 @@ class Sampler {
       const auto reach = static_cast<int>(std::bit_width(std::min<unsigned>(std::abs(trial.distance), 64)));
       families[{trial.target.region, trial.target.negative, trial.subtracts, trial.distance < 0 ? -reach : reach}]
           .push_back(i);
-      if (kind_of_result(trial) == 0) plain[{trial.target.negative, trial.subtracts}].push_back(i);
+      if (kind_of_result(trial) == ResultKind::normal) plain[{trial.target.negative, trial.subtracts}].push_back(i);
     }
     if (plain.empty()) plain[{}] = open_;
     const std::uint64_t each = scaled(draws(24)) / (families.size() * 8);
@@ -72,19 +73,8 @@ class Sampler {
       if (k < wide_) trial.draws = trial.ups = 0;
       inquiry_.enter(owners_[k], cells_[k]);
     }
-    for (int kind = 0; kind < 3; ++kind) {
-      Indices suspects;
-      for (std::size_t k = 0; k < cells_.size(); ++k) {
-        const OperandTrial& trial = all_[owners_[k]];
-        if (kind_of_result(trial) == kind && !trial.stray && cells_[k].score() >= suspicious) suspects.push_back(k);
-      }
-      std::ranges::stable_sort(suspects, [&](std::size_t one, std::size_t other) {
-        return is_simpler(inquiry_.session.signature, all_[owners_[one]], all_[owners_[other]]);
-      });
-      std::ranges::stable_sort(suspects, std::greater(), [&](std::size_t k) {
-        return std::pair(cells_[k].score() >= evident_score, std::min(std::ilogb(rate_of(cells_[k])) / 2, -2));
-      });
-      for (const std::size_t k : std::span(suspects).first(std::min<std::size_t>(suspects.size(), 3))) {
+    for (const ResultKind kind : result_kinds) {
+      for (const std::size_t k : clearest_suspects(kind)) {
         if (refutes(owners_[k], cells_[k])) break;
       }
     }
@@ -96,6 +86,21 @@ class Sampler {
   std::uint64_t scaled(std::uint64_t standard) const {
     return std::max<std::uint64_t>(static_cast<std::uint64_t>(share_ * static_cast<double>(guise_.scaled(standard))),
                                    64);
+  }
+
+  /// Up to three cells: evident ones first, then those that take the fewest draws to confirm, then the simplest.
+  Indices clearest_suspects(ResultKind kind) const {
+    std::vector<std::tuple<bool, int, Intricacy, std::size_t>> ranked;
+    for (std::size_t k = 0; k < cells_.size(); ++k) {
+      const OperandTrial& trial = all_[owners_[k]];
+      if (kind_of_result(trial) != kind || trial.stray || cells_[k].score() < suspicious) continue;
+      ranked.emplace_back(cells_[k].score() < evident_score, -std::min(std::ilogb(rate_of(cells_[k])) / 2, -2),
+                          inquiry_.intricacy(owners_[k]), k);
+    }
+    std::ranges::sort(ranked);
+    Indices clearest(std::min<std::size_t>(ranked.size(), 3));
+    for (std::size_t i = 0; i < clearest.size(); ++i) clearest[i] = std::get<3>(ranked[i]);
+    return clearest;
   }
 
   double bound_level() const { return std::log(guise_.options.alpha / deep_places); }
@@ -243,10 +248,11 @@ void Inquiry::enter(std::size_t trial, const Cell& cell) const {
 void run_every_trial(Inquiry& inquiry) {
   Session& guise = inquiry.view.session();
   const std::vector<OperandTrial>& all = inquiry.trials.all;
-  std::vector<Cell> cells;
+  const std::uint64_t each = std::max<std::uint64_t>(guise.scaled(draws(22)) / all.size(), 16);
+  std::vector<Cell> cells(all.size());
   Indices fixed;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    cells.push_back(inquiry.view.cell(i, std::max<std::uint64_t>(guise.scaled(draws(22)) / all.size(), 16)));
+    cells[i] = inquiry.view.cell(i, each);
     if (!all[i].target.inexact()) fixed.push_back(i);
   }
   // A representable result may move for one draw in 2^16 or fewer, and so may a special one.

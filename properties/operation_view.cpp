@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 #include <cstring>
+#include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/operand_chooser.hpp>
+#include <sraudit/properties/operation_witness.hpp>
+#include <sraudit/properties/simd.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
@@ -12,6 +16,7 @@ constexpr int position_bits = 23;
 constexpr int bias = 15;
 constexpr std::uint32_t sign_bit = 1U << (position_bits + 6);
 constexpr Code stray_code = 0xff;
+constexpr int lookup_bits = 16;
 
 /// The binades of the guise. Those after `numbered` scramble the number, to give `batch` more trials of all kinds.
 enum Kind : int {
@@ -27,6 +32,13 @@ enum Kind : int {
 };
 
 constexpr Code first_code(Kind kind) { return static_cast<Code>(bias + kind) << (position_bits + 1); }
+
+/// The result of the guise. An input at the position 0 is representable, and has only one.
+constexpr std::uint8_t result_of(std::uint32_t x, bool up) {
+  return static_cast<std::uint8_t>((x >> position_bits) + (up && (x & low_mask(position_bits)) != 0 ? 1 : 0));
+}
+
+std::size_t shift_of(const Call& call) { return reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width; }
 
 Signature guise(const Randomness& randomness) {
   return {{"trial", position_bits + 7, position_bits + 1, -bias - position_bits}, {"outcome", 7, 1, -bias}, randomness};
@@ -51,7 +63,10 @@ OperationView::OperationView(Session& real, const Operation& operation, Trials& 
       operation_(operation),
       trials_(trials),
       pools_(numbered),
-      guard_(real) {
+      guard_(real),
+      lookups_(std::size_t{1} << lookup_bits) {
+  codes_.reserve(trials.all.size());
+  for (const OperandTrial& trial : trials.all) codes_.push_back({trial.operands, trial.target.down, trial.target.up});
   fill_pools();
   std::set<Area> unused{{Region::subnormal}, {Region::near_zero}, {Region::zero}, {Region::just_past}};
   for (int binade = -bias; binade <= bias + 1; ++binade) {
@@ -99,7 +114,6 @@ void OperationView::fill_pools() {
 
 std::uint32_t OperationView::trial_of(std::uint32_t x) const {
   const auto position = static_cast<std::uint32_t>(x & low_mask(position_bits));
-
   const std::uint32_t kind = ((x & ~sign_bit) >> (position_bits + 1)) - bias;
   if (kind >= numbered)
     return static_cast<std::uint32_t>((kind == numbered ? position - 1 : mix(x)) % trials_.all.size());
@@ -129,78 +143,116 @@ Cell OperationView::even_gap_cell(std::uint64_t wanted) const {
   return {first, true, real_.reference.mean_tolerance.around(mean), wanted};
 }
 
-bool OperationView::run_real(const Call& call, std::vector<Code>& y) {
-  const std::size_t shift = reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width;
-  Call real = real_.runner.prepare(call.size, shift);
+void OperationView::find_runs(const Call& call) {
+  const std::uint32_t* x = call.x().as<std::uint32_t>();
+  runs_.clear();
+  runs_.reserve(call.size);
+  for (std::size_t i = 0, size = 0; i < call.size; i += size) {
+    const bool repeats = i + 1 < call.size && x[i + 1] == x[i];
+    size = repeats ? simd::run_length(call.x().from(static_cast<std::ptrdiff_t>(i)), call.size - i) : 1;
+    Lookup& known = lookups_[x[i] * 0x9e3779b1 >> (32 - lookup_bits)];
+    if (known.x != x[i]) known = {x[i], trial_of(x[i])};
+    runs_.push_back({known.trial, static_cast<std::uint32_t>(size)});
+  }
+}
+
+Call OperationView::real_call(const Call& call) const {
+  Call real = real_.runner.prepare(call.size, shift_of(call));
   real.seed = call.seed;
   real.offset = call.offset;
-  const std::size_t count = arity(operation_.op());
-  for (std::size_t k = 0; k < count; ++k) {
-    with_width(real.operands[k].width, [&, all = trials_.all.data()]<class T>(T) {
-      T* codes = real.operands[k].as<T>();
-      for (const std::uint32_t trial : chosen_) *codes++ = static_cast<T>(all[trial].operands[k]);
+  for (std::size_t k = 0; k < arity(operation_.op()); ++k) {
+    with_width(real.operands[k].width, [&, codes = codes_.data()]<class T>(T) {
+      T* next = real.operands[k].as<T>();
+      for (const Run run : runs_) {
+        const auto code = static_cast<T>(codes[run.trial].operands[k]);
+        if (run.size == 1) {
+          *next++ = code;
+        } else {
+          next = std::fill_n(next, run.size, code);
+        }
+      }
     });
   }
   std::memcpy(real.words.data, call.words.data, call.size * call.words.width);
-  if (!is_guarded_) {
-    real_.run(real);
-    real.y().read(y);
-    return true;
-  }
+  return real;
+}
+
+bool OperationView::run_guarded(const Call& real) {
   const auto copy = [&](Column column) {
-    std::vector<Code> codes(column.width == 0 ? 0 : call.size);
+    std::vector<Code> codes(column.width == 0 ? 0 : real.size);
     column.read(codes);
     return codes;
   };
-  auto seen = guard_.run({copy(real.x()),
-                          copy(real.words),
-                          call.seed,
-                          shift,
-                          call.offset,
-                          {copy(real.operands[1]), copy(real.operands[2])}});
-  if (seen) y = std::move(*seen);
-  return seen.has_value();
+  const auto y = guard_.run({copy(real.x()),
+                             copy(real.words),
+                             real.seed,
+                             shift_of(real),
+                             real.offset,
+                             {copy(real.operands[1]), copy(real.operands[2])}});
+  if (y) real.y().write(*y);
+  return y.has_value();
+}
+
+template <class T>
+void OperationView::answer(const Call& call, Column results) {
+  const T* y = results.as<T>();
+  const std::uint32_t* x = call.x().as<std::uint32_t>();
+  auto* outcomes = call.y().as<std::uint8_t>();
+  const Codes* codes = codes_.data();
+  std::size_t first = 0;
+  for (const Run run : runs_) {
+    const auto down = static_cast<T>(codes[run.trial].down);
+    const auto up = static_cast<T>(codes[run.trial].up);
+    const std::uint8_t lower = result_of(x[first], false);
+    const auto step = static_cast<std::uint8_t>(result_of(x[first], true) - lower);
+    // Without a branch on the outcome, which is random.
+    std::uint8_t unusual = 0;
+    const auto answer_one = [&](std::size_t i) {
+      const auto rises = static_cast<std::uint8_t>(y[i] != down);
+      unusual |= rises & static_cast<std::uint8_t>(y[i] != up);
+      outcomes[i] = static_cast<std::uint8_t>(lower + (rises & step));
+    };
+    if (run.size == 1) {
+      answer_one(first);
+    } else {
+      for (std::size_t i = first; i < first + run.size; ++i) answer_one(i);
+    }
+    if (unusual != 0) answer_unusual(call, results, first, run);
+    first += run.size;
+  }
+}
+
+void OperationView::answer_unusual(const Call& call, Column y, std::size_t first, Run run) {
+  OperandTrial& trial = trials_.all[run.trial];
+  const std::uint32_t x = call.x().as<std::uint32_t>()[first];
+  std::pair last(trial.target.down, Outcome::down);
+  for (std::size_t i = first; i < first + run.size; ++i) {
+    const Code result = y.get(i);
+    if (result != last.first) last = {result, operation_.judge(trial.target, result)};
+    call.y().as<std::uint8_t>()[i] =
+        last.second == Outcome::stray ? stray_code : result_of(x, last.second == Outcome::up);
+    if (last.second != Outcome::stray) continue;
+    const Source source = Source::of(call, i);
+    if (is_guarded_) {
+      guarded_strays_[run.trial] = result;
+    } else if (!trial.stray || std::popcount(source.word) < std::popcount(trial.stray->source.word)) {
+      trial.stray = {source, result};
+    }
+  }
 }
 
 void OperationView::run(const Call& call) {
-  const std::uint32_t* x = call.x().as<std::uint32_t>();
-  chosen_.resize(call.size);
-  results_.resize(call.size);
-  // Probes repeat one input, or alternate two.
-  for (std::size_t i = 0; i < call.size; ++i) chosen_[i] = i >= 2 && x[i] == x[i - 2] ? chosen_[i - 2] : trial_of(x[i]);
+  find_runs(call);
+  const Call real = real_call(call);
   try {
-    if (!run_real(call, results_)) return;
+    if (!is_guarded_) real_.run(real);
+    if (is_guarded_ && !run_guarded(real)) return;
   } catch (const KernelError&) {
     // Refusing an empty call is fair, and the probe that makes one strikes it only from its own record.
     if (call.size == 0) real_.runner.forget_call();
     throw;
   }
-
-  auto* outcomes = call.y().as<std::uint8_t>();
-  OperandTrial* all = trials_.all.data();
-  const std::uint32_t* chosen = chosen_.data();
-  const Code* results = results_.data();
-  for (std::size_t i = 0, size = call.size; i < size; ++i) {
-    OperandTrial& trial = all[chosen[i]];
-    const Code y = results[i];
-    // Without a branch on the outcome, which is random.
-    unsigned up = y != trial.target.down ? 1 : 0;
-    if (std::min(y ^ trial.target.down, y ^ trial.target.up) != 0) [[unlikely]] {
-      const Outcome outcome = operation_.judge(trial.target, y);
-      up = outcome == Outcome::up ? 1 : 0;
-      if (outcome == Outcome::stray) {
-        const Source source = Source::of(call, i);
-        if (is_guarded_) {
-          guarded_strays_[chosen[i]] = y;
-        } else if (!trial.stray || std::popcount(source.word) < std::popcount(trial.stray->source.word)) {
-          trial.stray = {source, y};
-        }
-        outcomes[i] = stray_code;
-        continue;
-      }
-    }
-    outcomes[i] = static_cast<std::uint8_t>((x[i] >> position_bits) + ((x[i] & low_mask(position_bits)) == 0 ? 0 : up));
-  }
+  with_width(real.y().width, [&]<class T>(T) { answer<T>(call, real.y()); });
 }
 
 void OperationView::guarded(const std::function<void()>& probes) {
@@ -227,11 +279,11 @@ Finding OperationView::translated(Finding finding) const {
       text->replace(at, text->find(')', code) + 1 - at, name);
       at += name.size();
     }
-    replace_all(*text, "\1", stray == guarded_strays_.end() ? "a wrong result" : operation_.name_result(stray->second));
-    replace_all(*text, "\2", operation_.name_result(trial.target.down));
-    replace_all(*text, "\3", operation_.name_result(trial.target.up));
+    replace_all(*text, "\1", stray == guarded_strays_.end() ? "a wrong result" : name_result(real_, stray->second));
+    replace_all(*text, "\2", name_result(real_, trial.target.down));
+    replace_all(*text, "\3", name_result(real_, trial.target.up));
   }
-  const Witness real = witness_of(real_.signature, trial.operands);
+  const Witness real = witness_of(real_, trial.operands);
   std::tie(finding.witness->code, finding.witness->value, finding.witness->operands) =
       std::tie(real.code, real.value, real.operands);
   return finding;
@@ -252,21 +304,6 @@ void OperationView::report() {
     }
     status.findings = std::move(findings);
   }
-}
-
-Witness witness_of(const Signature& signature, const Operands& operands, std::optional<Source> source) {
-  Witness witness{signature.from.hex(operands[0]), signature.from.describe(operands[0])};
-  for (std::size_t i = 1; i < arity(signature.shape.op); ++i)
-    witness.operands.push_back(operand_format(signature, i).hex(operands[i]));
-  if (!source) return witness;
-  if (signature.randomness.has_words()) {
-    witness.word = fmt::format("{:#x}", source->word);
-    return witness;
-  }
-  if (signature.randomness.has_seed()) witness.seed = fmt::format("{:#x}", source->seed);
-  witness.index = source->lane;
-  witness.length = source->length;
-  return witness;
 }
 
 }  // namespace sraudit

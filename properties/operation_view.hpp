@@ -41,10 +41,36 @@ class OperationView final : public Kernel {
     std::vector<std::uint32_t> trials;
   };
 
+  /// What a call needs of a trial. These are kept apart from the rest, so that they stay in the cache.
+  struct Codes {
+    Operands operands;
+    Code down;
+    Code up;
+  };
+
+  /// Consecutive elements of a call that have one input.
+  struct Run {
+    std::uint32_t trial;
+    std::uint32_t size;
+  };
+
+  struct Lookup {
+    std::uint32_t x = ~std::uint32_t{0};
+    std::uint32_t trial = 0;
+  };
+
   void fill_pools();
   std::uint32_t trial_of(std::uint32_t x) const;
-  /// Makes the real call. Returns false when it left results unwritten.
-  bool run_real(const Call& call, std::vector<Code>& y);
+  void find_runs(const Call& call);
+  /// The operation's own call for the runs.
+  Call real_call(const Call& call) const;
+  /// Returns false when results were left unwritten.
+  bool run_guarded(const Call& real);
+  /// Writes the outcomes of the real results.
+  template <class T>
+  void answer(const Call& call, Column results);
+  /// Mends the outcomes of a run that holds other codes than its trial's two.
+  void answer_unusual(const Call& call, Column y, std::size_t first, Run run);
   Finding translated(Finding finding) const;
 
   Session& real_;
@@ -54,15 +80,14 @@ class OperationView final : public Kernel {
   std::vector<std::array<Pool, 2>> pools_;
   Guard guard_;
   bool is_guarded_ = false;
-  /// The current call's trials and real results, and in guarded calls each trial's last stray result.
-  std::vector<std::uint32_t> chosen_;
-  std::vector<Code> results_;
+  std::vector<Codes> codes_;
+  /// Recent answers of `trial_of`, by a hash of the input.
+  std::vector<Lookup> lookups_;
+  /// The runs of the current call, and in guarded calls each trial's last stray result.
+  std::vector<Run> runs_;
   std::map<std::uint32_t, Code> guarded_strays_;
   Workspace workspace_;
   std::optional<Session> session_;
 };
-
-/// The witness of a trial, with the word or the seed and place that gave a result.
-Witness witness_of(const Signature& signature, const Operands& operands, std::optional<Source> source = {});
 
 }  // namespace sraudit

@@ -1,5 +1,7 @@
 #include <sraudit/properties/running_sums.hpp>
 
+#include <cmath>
+
 namespace sraudit {
 namespace {
 
@@ -32,7 +34,10 @@ std::optional<RunningSums> RunningSums::plan(Session& session, const Operation& 
 }
 
 RunningSums::RunningSums(Session& session, const Operation& operation, std::size_t holder, std::uint64_t length)
-    : session_(&session), operation_(&operation), holder_(holder) {
+    : session_(&session),
+      operation_(&operation),
+      holder_(holder),
+      slack_(to_double(session.reference.tolerance.slack() + 1)) {
   const Format& to = operation.signature.to;
   const Format& held = operand_format(operation.signature, holder);
   const Format& terms = operand_format(operation.signature, term_operand(operation.op(), holder));
@@ -65,8 +70,7 @@ Operands RunningSums::operands_of(const Exact& sum, double gaps) const {
   const Op op = operation_->op();
   const Exact term = Exact::of((gaps < 0) != (sum.negative != (op == Op::sub)),
                                static_cast<std::uint64_t>(std::abs(gaps) * 0x1p52), gap_exponent_ - 52);
-  Values values;
-  values.fill(Exact::of(false, 1, 0));
+  Values values{exact_one, exact_one, exact_one};
   values.at(term_operand(op, holder_)) = term;
   values.at(holder_) = op == Op::cast ? sraudit::sum(sum, term) : sum;
   Operands codes{};
@@ -81,25 +85,65 @@ double RunningSums::in_gaps(Exact value) const {
   return value.to_double();
 }
 
+RunningSums::Move RunningSums::move_from(const Exact& sum, double term) const {
+  const Operands operands = operands_of(sum, term);
+  const Exact result = operation_->result(operands);
+  Move move{sum, operands, operation_->target(result)};
+  const Target& target = move.target;
+  if (!target.in_range()) return move;
+  const Dyadic below = operation_->signature.to.dyadic(target.floor);
+  for (const std::size_t up : {0, 1}) {
+    const Exact next = Exact::of(target.negative, below.significand + up, below.exponent);
+    move.next.at(up) = next;
+    move.changes.at(up) = next.significand != sum.significand || next.exponent != sum.exponent;
+  }
+  move.gap = below.exponent == gap_exponent_ ? 1 : std::ldexp(1, below.exponent - gap_exponent_);
+  move.v = to_double(target.v);
+  move.due = session_->reference.rule ? to_double(target.probability(session_->reference.rule)) : move.v;
+  move.few = to_double(target.probability(few_bits));
+  if (operation_->reading.first.steps != 0) {
+    const Exact exact = evaluate(operation_->op(), operation_->values(operands));
+    move.first_error = std::abs(in_gaps(result)) - std::abs(in_gaps(exact));
+  }
+  return move;
+}
+
+std::size_t RunningSums::find_move(const Exact& sum, double term) {
+  const std::uint64_t hash = mix(static_cast<std::uint64_t>(sum.significand >> 62) + (sum.negative ? 1 : 0));
+  std::uint16_t& entry = move_by_hash_[hash % move_by_hash_.size()];
+  if (entry >= moves_.size() || moves_[entry].from != sum) {
+    entry = static_cast<std::uint16_t>(moves_.size());
+    moves_.push_back(move_from(sum, term));
+  }
+  return entry;
+}
+
 void RunningSums::advance() {
   const double term = mean_term_ + reach_ * (static_cast<double>(session_->random.next() >> 11) * 0x1p-52 - 1);
-  std::vector<Step> steps(lanes_.size());
+  moves_.clear();
+  for (Lane& lane : lanes_) lane.move = find_move(lane.sum, term);
   Call call = session_->runner.prepare(lanes_.size());
-  for (std::size_t i = 0; i < lanes_.size(); ++i) {
-    steps[i].operands = operands_of(lanes_[i].sum, term);
-    for (std::size_t k = 0; k < arity(operation_->op()); ++k) call.operands[k].set(i, steps[i].operands[k]);
+  for (std::size_t k = 0; k < arity(operation_->op()); ++k) {
+    for (std::size_t i = 0; i < lanes_.size(); ++i) call.operands[k].set(i, moves_[lanes_[i].move].operands[k]);
   }
   session_->randomize(call);
-  for (std::size_t i = 0; i < lanes_.size(); ++i) steps[i].source = Source::of(call, i);
   session_->run(call);
+  const auto step_of = [&](std::size_t i) {
+    const Move& move = moves_[lanes_[i].move];
+    return Step{move.operands, move.target, Source::of(call, i), call.y().get(i)};
+  };
   for (std::size_t i = 0; i < lanes_.size(); ++i) {
-    steps[i].target = operation_->target(steps[i].operands);
-    steps[i].y = call.y().get(i);
-    settle(i, steps[i]);
+    const Target& target = moves_[lanes_[i].move].target;
+    const Outcome outcome = operation_->judge(target, call.y().get(i));
+    if (outcome == Outcome::stray && !stray) stray = step_of(i);
+    settle(i, outcome);
   }
-  latest = steps.front();
+  latest = step_of(0);
   ++steps_;
+  advance_nearest(term);
+}
 
+void RunningSums::advance_nearest(double term) {
   const Exact exact = evaluate(operation_->op(), operation_->values(operands_of(nearest_sum_, term)));
   const Exact nearest = rounded(exact, operation_->signature.to.gap_exponent(exact.binade()), Rule::even);
   growth_ += in_gaps(sum(exact, -nearest_sum_));
@@ -108,45 +152,33 @@ void RunningSums::advance() {
   nearest_sum_ = nearest;
 }
 
-void RunningSums::settle(std::size_t index, const Step& step) {
+void RunningSums::settle(std::size_t index, Outcome outcome) {
   Lane& lane = lanes_[index];
-  const Target& target = step.target;
-  const Outcome outcome = operation_->judge(target, step.y);
-  if (outcome == Outcome::stray && !stray) stray = step;
-  if (outcome == Outcome::stray || !target.in_range() || target.flushed) {
+  const Move& move = moves_[lane.move];
+  if (outcome == Outcome::stray || !move.target.in_range() || move.target.flushed) {
     lane.sum = start(index);
     return;
   }
-  const Format& to = operation_->signature.to;
-  const Dyadic below = to.dyadic(target.floor);
-  const bool up = outcome == Outcome::up;
-  const Exact next = Exact::of(target.negative, below.significand + (up ? 1 : 0), below.exponent);
-  const double gap = std::ldexp(1, below.exponent - gap_exponent_);
-  const double v = to_double(target.v);
-  lane.error += gap * ((up ? 1 : 0) - v);
-  if (operation_->reading.first.steps != 0) {
-    const Exact exact = evaluate(operation_->op(), operation_->values(step.operands));
-    lane.error += std::abs(in_gaps(operation_->result(step.operands))) - std::abs(in_gaps(exact));
-  }
-  const double few = to_double(target.probability(few_bits));
-  ideal_variance_ += gap * gap * v * (1 - v);
-  few_bits_variance_ += gap * gap * few * (1 - few);
-  few_bits_drift_ += gap * (few - v);
+  const std::size_t up = outcome == Outcome::up ? 1 : 0;
+  lane.error += move.gap * (static_cast<double>(up) - move.v) + move.first_error;
+  ideal_variance_ += move.gap * move.gap * move.v * (1 - move.v);
+  few_bits_variance_ += move.gap * move.gap * move.few * (1 - move.few);
+  few_bits_drift_ += move.gap * (move.few - move.v);
   // The bets on lanes that share draws would not be fair together.
-  if (target.inexact()) bet(lane, target, up, session_->independence.lanes || index == 0);
+  if (move.target.inexact()) bet(lane, move, up == 1, session_->independence.lanes || index == 0);
 
-  lane.has_moved = lane.has_moved || next.significand != lane.sum.significand || next.exponent != lane.sum.exponent;
+  const Exact& next = move.next[up];
+  lane.has_moved = lane.has_moved || move.changes[up];
   // A sum that wanders off starts again, and keeps its error.
   lane.sum = next.is_regular() && std::abs(next.binade() - binade_) <= 1 ? next : start(index);
 }
 
-void RunningSums::bet(Lane& lane, const Target& target, bool up, bool counts) {
-  const double due = to_double(target.probability(session_->reference.rule));
-  const double slack = to_double(session_->reference.tolerance.slack() + 1);
-  const double error = (up ? 1 : 0) - due;
-  const auto sign = [](double of) { return static_cast<std::int8_t>(of > 0 ? 1 : of < 0 ? -1 : 0); };
+void RunningSums::bet(Lane& lane, const Move& move, bool up, bool counts) {
+  const double error = (up ? 1 : 0) - move.due;
+  const double variance = move.due * (1 - move.due) + slack_;
+  const auto sign = [](double of) { return static_cast<std::int8_t>((of > 0 ? 1 : 0) - (of < 0 ? 1 : 0)); };
   const std::array<std::int8_t, bets> stakes{1,
-                                             sign(target.negative ? -1 : 1),
+                                             sign(move.target.negative ? -1 : 1),
                                              sign(lane.surplus),
                                              lane.signs[0],
                                              lane.signs[1],
@@ -155,15 +187,14 @@ void RunningSums::bet(Lane& lane, const Target& target, bool up, bool counts) {
   for (std::size_t k = 0; k < bets && counts; ++k) {
     if (stakes[k] == 0) continue;
     walks[k].sum += stakes[k] * error;
-    walks[k].drift += slack;
-    walks[k].variance += due * (1 - due) + slack;
+    walks[k].drift += slack_;
+    walks[k].variance += variance;
   }
   roundings += counts ? 1 : 0;
   lane.surplus += error;
   lane.signs = {sign(error), lane.signs[0], lane.signs[1], lane.signs[2]};
-  const double v = to_double(target.v);
-  if (up) lane.least_up = std::min(lane.least_up, v);
-  if (!up) lane.greatest_down = std::max(lane.greatest_down, v);
+  if (up) lane.least_up = std::min(lane.least_up, move.v);
+  if (!up) lane.greatest_down = std::max(lane.greatest_down, move.v);
 }
 
 RunningSums::Stage RunningSums::stage() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <sraudit/properties/operation.hpp>
 #include <sraudit/properties/session.hpp>
 #include <sraudit/stats/martingale.hpp>
@@ -56,7 +55,6 @@ class RunningSums {
   std::uint64_t steps() const { return steps_; }
   std::size_t lanes() const { return lanes_.size(); }
   std::size_t stagnant_lanes() const;
-  double gap() const { return std::ldexp(1, gap_exponent_); }
   /// The exact sum's growth, in gaps, and the steps in which rounding to nearest moved.
   double growth() const { return growth_; }
   std::uint64_t nearest_moves() const { return nearest_moves_; }
@@ -79,14 +77,37 @@ class RunningSums {
     double least_up = 1;
     double greatest_down = 0;
     bool has_moved = false;
+    /// Its entry in `moves_`.
+    std::size_t move = 0;
+  };
+
+  /// The current step from one sum. Sums stay close together, so many lanes share it.
+  struct Move {
+    Exact from;
+    Operands operands{};
+    Target target;
+    /// The sum after going down and after going up, and whether it then differs from `from`.
+    std::array<Exact, 2> next;
+    std::array<bool, 2> changes{};
+    /// The target's gap in those of the binade, its position, and the reference's and `few_bits`' probabilities.
+    double gap = 0;
+    double v = 0;
+    double due = 0;
+    double few = 0;
+    /// What a declared first rounding adds to the error.
+    double first_error = 0;
   };
 
   RunningSums(Session& session, const Operation& operation, std::size_t holder, std::uint64_t length);
   Exact start(std::size_t lane) const;
   Operands operands_of(const Exact& sum, double gaps) const;
   double in_gaps(Exact value) const;
-  void bet(Lane& lane, const Target& target, bool up, bool counts);
-  void settle(std::size_t index, const Step& step);
+  Move move_from(const Exact& sum, double term) const;
+  /// The entry of `moves_` for a sum, which is added if need be.
+  std::size_t find_move(const Exact& sum, double term);
+  void bet(Lane& lane, const Move& move, bool up, bool counts);
+  void settle(std::size_t index, Outcome outcome);
+  void advance_nearest(double term);
 
   Session* session_;
   const Operation* operation_;
@@ -97,7 +118,12 @@ class RunningSums {
   /// Terms are uniform on mean +- reach gaps.
   double mean_term_ = 0;
   double reach_ = 0;
+  /// The tolerance of each step.
+  double slack_;
   std::vector<Lane> lanes_;
+  std::vector<Move> moves_;
+  /// Where in `moves_` the sum with each hash was last put.
+  std::array<std::uint16_t, 1024> move_by_hash_{};
   std::uint64_t steps_ = 0;
   double growth_ = 0;
   /// Summed over lanes and steps.

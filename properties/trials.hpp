@@ -46,15 +46,15 @@ struct Trials {
                        const std::set<Area>& avoided, Random& random);
   /// One set of operands and its mirror.
   static Trials at(const Operation& operation, const Operands& operands);
+
+  bool has_strays() const;
 };
 
 /// The bits of all operands together.
 int operand_bits(const Signature& signature);
 
-/// A binade of plain results, near 1 where the destination has that.
-int home_binade(const Format& to);
-
-/// Orders operands from simple to intricate: results nearer to 1, then positive, then fewer set bits.
-bool is_simpler(const Signature& signature, const OperandTrial& first, const OperandTrial& second);
+/// Orders trials from simple to intricate: results nearer to 1, then positive, then operands of fewer set bits.
+using Intricacy = std::tuple<Region, int, bool, int, Operands>;
+Intricacy intricacy_of(const Signature& signature, const OperandTrial& trial);
 
 }  // namespace sraudit

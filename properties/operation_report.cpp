@@ -1,0 +1,63 @@
+#include <sraudit/properties/operation_report.hpp>
+
+namespace sraudit {
+namespace {
+
+Bias measured_bias(const Inquiry& inquiry) {
+  const std::vector<OperandTrial>& all = inquiry.trials.all;
+  Bias bias;
+  if (const auto& mean = inquiry.mean) {
+    bias.mean = to_rational(mean->bias).fraction();
+    if (const auto& sample = mean->sample) {
+      const double shift = to_double(mean->bias - mean->up);
+      bias = {.mean = to_double(mean->bias),
+              .estimated = true,
+              .mean_interval = Bounds{sample->interval.low + shift, sample->interval.high + shift}};
+    }
+  }
+  std::optional<Measurement> worst;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!all[i].counted || all[i].stray || all[i].target.region != Region::normal) continue;
+    const Measurement one = inquiry.measure(i, *all[i].counted);
+    if (!worst || magnitude(one.bias) > magnitude(worst->bias)) worst = one;
+  }
+  if (!worst || inquiry.evidence == Evidence::sampled) return bias;
+  // Rounded up to 64 bits, so that an error a hair below 1/4 reads as 1/4.
+  const Wide size = up_count<Wide>(Rule::ceiling, 64, magnitude(worst->bias), fixed_bits);
+  bias.worst = Rational::dyadic(static_cast<SignedWide>(size), -64).fraction();
+  return bias;
+}
+
+}  // namespace
+
+Inputs normal_inputs(const Trials& trials) {
+  Wide positions = 0;
+  for (const OperandTrial& trial : trials.all) positions |= trial.target.region == Region::normal ? trial.target.v : 0;
+  if (static_cast<std::uint64_t>(positions << 8) != 0) return real_inputs;
+  return dropping_bits(64 - std::countr_zero(static_cast<std::uint64_t>(positions >> (fixed_bits - 64))));
+}
+
+RegionReport report_normal_range(const Inquiry& inquiry, const Diagnosis& diagnosis) {
+  const OperationFit& normal = diagnosis.normal;
+  RegionReport report{.region = std::string(name_of(Region::normal)), .bias = measured_bias(inquiry)};
+  const std::optional<OperationModel>& model = diagnosis.blames_first_rounding() ? diagnosis.cause : normal.plain;
+  if (model && (normal.is_sure || model->first)) report.behaves_as = model->describe(inquiry.operation.op());
+  if (!normal.plain || !normal.is_sure || !normal.plain->last.is_stochastic_rule()) return report;
+  const Behaviour& last = normal.plain->last;
+  const bool is_ideal = last.kind == Behaviour::Kind::ideal;
+  const Inputs inputs = normal_inputs(inquiry.trials);
+  report.identified = {is_ideal ? "ideal" : std::string(rule_name(last.rule.rule)),
+                       is_ideal ? inputs.dropped.value_or(most_random_bits) : last.rule.bits};
+  report.on_signed_values = last.rule.on_signed_values;
+  const Session& guise = inquiry.view.session();
+  if (const auto& layout = guise.layouts[*guise.home]) report.layout = layout->describe(report.identified->bits);
+  if (inquiry.operation.reading.first.steps != 0 || is_ideal) return report;
+  const BiasCauses causes = bias_causes(last.rule, inputs);
+  report.bias = {.mean = mean_bias(last.rule, inputs).fraction(),
+                 .worst = worst_bias(last.rule, inputs).fraction(),
+                 .limited_random_bits = causes.limited_random_bits.fraction(),
+                 .limited_precision_inputs = causes.limited_precision_inputs.fraction()};
+  return report;
+}
+
+}  // namespace sraudit

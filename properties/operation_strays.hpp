@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sraudit/properties/operation_diagnosis.hpp>
+
+/// Findings on the results of an operation that no draw should give.
+namespace sraudit {
+
+/// What the stray results show, beside a diagnosis.
+struct StrayCauses {
+  bool flushes_results = false;
+  bool flushes_operands = false;
+  /// A step that is rounded first, now up and now down.
+  std::optional<std::string_view> chance_step;
+  /// The trials whose stray results come of the diagnosed first rounding.
+  std::vector<std::size_t> diagnosed;
+
+  /// Whether one of these causes would make a trial's probability wrong too.
+  bool spoil(const OperandTrial& trial) const;
+};
+
+/// Enters a finding for each cause but the diagnosed one, in place of any before.
+StrayCauses report_strays(const Inquiry& inquiry, const Diagnosis& diagnosis);
+
+/// Fails the checks that the diagnosed cause breaks. It gets a finding unless `probability` has named it.
+void report_diagnosed_strays(const Inquiry& inquiry, const Diagnosis& diagnosis, std::span<const std::size_t> trials,
+                             bool is_named);
+
+}  // namespace sraudit
