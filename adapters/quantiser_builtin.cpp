@@ -35,6 +35,8 @@ enum class Fault {
 struct Control {
   std::string_view name;
   std::string_view caught_by;
+  /// The only kind of quantiser that it can be. Empty for both.
+  std::optional<Op> only;
   std::string_view description;
   Fault fault = Fault::none;
   std::string_view scale_rule = "ceil";
@@ -42,27 +44,27 @@ struct Control {
 
 // clang-format off
 constexpr std::array<Control, 21> controls{{
-  {"quantiser", "", "a right quantiser in binary32, with --op quantise or in blocks under the scale rule ceil"},
-  {"scale-ceil-exponent", "", "blocks: right, under the scale rule ceil-exponent", Fault::none, "ceil-exponent"},
-  {"scale-floor", "overflow", "blocks: the scale rule floor, which clips", Fault::none, "floor"},
-  {"scale-nearest", "overflow", "blocks: the scale rule nearest, which clips", Fault::none, "nearest"},
-  {"scale-even", "overflow", "blocks: the scale rule even, which clips", Fault::none, "even"},
-  {"scale-down", "overflow", "blocks: the scale rule down, which clips", Fault::none, "down"},
-  {"scale-nearest-exponent", "", "blocks: right, under the scale rule nearest-exponent", Fault::none, "nearest-exponent"},
-  {"block-draw", "lanes", "blocks: one draw serves a block", Fault::block_draw},
-  {"blocks-repeat", "lanes", "blocks: every block of a call has the same draws", Fault::blocks_repeat},
-  {"stuck-last", "lanes", "blocks: the last element of a block is truncated", Fault::stuck_last},
-  {"outputs-share", "lanes", "blocks, with --second-output: both outputs start from one state", Fault::outputs_share},
-  {"second-next-seed", "streams", "blocks, with --second-output: the second output takes seed + 1", Fault::next_seed},
-  {"next-scale", "batch", "blocks: each scale is written in the next block's place", Fault::next_scale},
-  {"amax-skips-last", "batch", "blocks: the last element is left out of the largest magnitude", Fault::amax_skips_last},
-  {"huge-scale", "neighbors", "blocks: the scale is 64 times too large", Fault::huge_scale},
-  {"nan-for-zeros", "exact-values", "blocks: a block of zeros gets a NaN scale", Fault::nan_for_zeros},
-  {"least-scale", "neighbors", "blocks: under the scale 2^-127, elements are divided by 2^-126", Fault::least_scale},
-  {"unrounded-scale", "neighbors", "blocks: elements are divided by the scale before it is rounded", Fault::unrounded_scale},
-  {"coarse-reciprocal", "neighbors", "quantisers: 1 / scale is kept in 8 bits, which shows unless it is a power of two", Fault::coarse_reciprocal},
-  {"value-plus-uniform", "exact-values", "--op quantise: floor(value + uniform), the sum rounded to binary32", Fault::value_plus_uniform},
-  {"late-zero-point", "overflow", "--op quantise: the zero point is added after the clamp, and wraps", Fault::late_zero_point},
+  {"quantiser", "", {}, "a right quantiser in binary32, with --op quantise or in blocks under the scale rule ceil"},
+  {"scale-ceil-exponent", "", Op::block, "blocks: right, under the scale rule ceil-exponent", Fault::none, "ceil-exponent"},
+  {"scale-floor", "overflow", Op::block, "blocks: the scale rule floor, which clips", Fault::none, "floor"},
+  {"scale-nearest", "overflow", Op::block, "blocks: the scale rule nearest, which clips", Fault::none, "nearest"},
+  {"scale-even", "overflow", Op::block, "blocks: the scale rule even, which clips", Fault::none, "even"},
+  {"scale-down", "overflow", Op::block, "blocks: the scale rule down, which clips", Fault::none, "down"},
+  {"scale-nearest-exponent", "", Op::block, "blocks: right, under the scale rule nearest-exponent", Fault::none, "nearest-exponent"},
+  {"block-draw", "lanes", Op::block, "blocks: one draw serves a block", Fault::block_draw},
+  {"blocks-repeat", "lanes", Op::block, "blocks: every block of a call has the same draws", Fault::blocks_repeat},
+  {"stuck-last", "lanes", Op::block, "blocks: the last element of a block is truncated", Fault::stuck_last},
+  {"outputs-share", "lanes", Op::block, "blocks, with --second-output: both outputs start from one state", Fault::outputs_share},
+  {"second-next-seed", "streams", Op::block, "blocks, with --second-output: the second output takes seed + 1", Fault::next_seed},
+  {"next-scale", "batch", Op::block, "blocks: each scale is written in the next block's place", Fault::next_scale},
+  {"amax-skips-last", "batch", Op::block, "blocks: the last element is left out of the largest magnitude", Fault::amax_skips_last},
+  {"huge-scale", "neighbors", Op::block, "blocks: the scale is 64 times too large", Fault::huge_scale},
+  {"nan-for-zeros", "exact-values", Op::block, "blocks: a block of zeros gets a NaN scale", Fault::nan_for_zeros},
+  {"least-scale", "neighbors", Op::block, "blocks: under the scale 2^-127, elements are divided by 2^-126", Fault::least_scale},
+  {"unrounded-scale", "neighbors", Op::block, "blocks: elements are divided by the scale before it is rounded", Fault::unrounded_scale},
+  {"coarse-reciprocal", "neighbors", {}, "quantisers: 1 / scale is kept in 8 bits, which shows unless it is a power of two", Fault::coarse_reciprocal},
+  {"value-plus-uniform", "exact-values", Op::quantise, "--op quantise: floor(value + uniform), the sum rounded to binary32", Fault::value_plus_uniform},
+  {"late-zero-point", "overflow", Op::quantise, "--op quantise: the zero point is added after the clamp, and wraps", Fault::late_zero_point},
 }};
 // clang-format on
 
@@ -279,7 +281,7 @@ std::unique_ptr<Kernel> open_quantiser_builtin(const KernelRequest& request) {
         "'{}' is no built-in quantiser: write builtin:quantiser, builtin:RULE:N, or one from 'sraudit list kernels'",
         request.name));
   }
-  if (control->description.starts_with(request.shape.op == Op::block ? "--op quantise" : "blocks")) {
+  if (control->only.value_or(request.shape.op) != request.shape.op) {
     throw InputError(fmt::format("{} needs {}", request.name,
                                  request.shape.op == Op::block ? "--op quantise" : "a block format, as in --to mxfp4"));
   }

@@ -48,8 +48,9 @@ Scheme Scheme::of(const Signature& signature) {
   if (scheme.is_given()) return scheme;
   require(signature.to.is_signed(),
           "a block has no zero point, so its elements are signed: for unsigned ones use --op quantise");
-  const std::size_t most = scheme.second == Second::columns ? 128 : 1024;
-  require(scheme.block >= 4 && scheme.block <= most, fmt::format("--block must be from 4 to {}", most));
+  require(scheme.block >= 4 && scheme.block <= 1024, "--block must be from 4 to 1024");
+  require(scheme.second != Second::columns || scheme.block <= 128,
+          "with --second-output columns, --block is at most 128");
   require(shape.packing == Packing::none || scheme.block % 2 == 0, "--pack needs an even --block");
   return scheme;
 }

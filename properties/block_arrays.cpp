@@ -20,6 +20,24 @@ struct Watched {
   std::vector<std::byte> copy() const { return {column.data - canary_bytes, column.data + bytes() + canary_bytes}; }
 };
 
+struct Misdeed {
+  enum Kind { unwritten, before_start, past_end, changes_input };
+
+  Kind kind;
+  std::string array;
+
+  /// Completes "the kernel ...".
+  std::string text() const {
+    if (kind == unwritten) return fmt::format("leaves some of {} unwritten", array);
+    return (kind == before_start ? "writes before the start of "
+            : kind == past_end   ? "writes past the end of "
+                                 : "writes to its input ") +
+           array;
+  }
+
+  auto operator<=>(const Misdeed&) const = default;
+};
+
 std::vector<Watched> arrays_of(const Call& call, const Shape& shape) {
   std::vector<Watched> arrays{{"x", call.x(), call.size, false}, {"y", call.y(), call.size, true}};
   if (call.words.width != 0) arrays.push_back({"bits", call.words, call.size, false});
@@ -30,10 +48,10 @@ std::vector<Watched> arrays_of(const Call& call, const Shape& shape) {
   return arrays;
 }
 
-/// What the kernel did wrong in calls of that size, each completing "the kernel ...".
-std::set<std::string> misdeeds_in(const Bench& bench, std::size_t size, std::size_t shift) {
+/// What the kernel did wrong in calls of that size.
+std::set<Misdeed> misdeeds_in(const Bench& bench, std::size_t size, std::size_t shift) {
   const Setting setting = bench.pin ? Setting{0, bench.pin->setting.scale} : Setting{};
-  std::set<std::string> misdeeds;
+  std::set<Misdeed> misdeeds;
   std::map<std::string, std::vector<bool>> unwritten;
   // An entry that shows each of them in turn was never written.
   for (const Code poison : {Session::poison, ~Session::poison, Code{0x3333333333333333}}) {
@@ -58,17 +76,17 @@ std::set<std::string> misdeeds_in(const Bench& bench, std::size_t size, std::siz
       const auto changed = [&](std::size_t first, std::size_t count) {
         return std::memcmp(before[i].data() + first, after.data() + first, count) != 0;
       };
-      if (changed(0, canary_bytes)) misdeeds.insert("writes before the start of " + array.name);
-      if (changed(canary_bytes + array.bytes(), canary_bytes)) misdeeds.insert("writes past the end of " + array.name);
+      if (changed(0, canary_bytes)) misdeeds.insert({Misdeed::before_start, array.name});
+      if (changed(canary_bytes + array.bytes(), canary_bytes)) misdeeds.insert({Misdeed::past_end, array.name});
       if (!array.is_result && changed(canary_bytes, array.bytes()))
-        misdeeds.insert("writes to its input " + array.name);
+        misdeeds.insert({Misdeed::changes_input, array.name});
       std::vector<bool>& untouched = unwritten.try_emplace(array.name, array.length, array.is_result).first->second;
       for (std::size_t entry = 0; entry < array.length; ++entry)
         untouched[entry] = untouched[entry] && !changed(canary_bytes + entry * array.column.width, array.column.width);
     }
   }
   for (const auto& [name, untouched] : unwritten) {
-    if (std::ranges::count(untouched, true) > 0) misdeeds.insert(fmt::format("leaves some of {} unwritten", name));
+    if (std::ranges::count(untouched, true) > 0) misdeeds.insert({Misdeed::unwritten, name});
   }
   return misdeeds;
 }
@@ -76,16 +94,16 @@ std::set<std::string> misdeeds_in(const Bench& bench, std::size_t size, std::siz
 }  // namespace
 
 bool test_arrays(const Bench& bench, Dossier& dossier) {
-  std::set<std::string> reported;
+  std::set<Misdeed> reported;
   const std::size_t granule = bench.calls.scheme.granule();
   for (const std::size_t count : {1, 2, 3, 4, 5, 7, 9, 17, 33, 64, 129, 257}) {
     if (count > 4 && count * granule > std::size_t{1} << 14) break;
-    for (const std::string& misdeed : misdeeds_in(bench, count * granule, count == 64 ? 1 : 0)) {
+    for (const Misdeed& misdeed : misdeeds_in(bench, count * granule, count == 64 ? 1 : 0)) {
       if (!reported.insert(misdeed).second) continue;
-      const bool is_input = misdeed.starts_with("writes to");
+      const bool is_input = misdeed.kind == Misdeed::changes_input;
       dossier.add(
           CheckId::batch,
-          {.message = "the kernel " + misdeed,
+          {.message = "the kernel " + misdeed.text(),
            .expected = "every entry of every result is written, and nothing else is",
            .observed = fmt::format("in a call of {} element(s)", count * granule),
            .fix = is_input
@@ -95,7 +113,7 @@ bool test_arrays(const Bench& bench, Dossier& dossier) {
       dossier.preferred.insert(CheckId::batch);
     }
   }
-  return std::ranges::none_of(reported, [](const std::string& misdeed) { return misdeed.starts_with("leaves"); });
+  return std::ranges::count(reported, Misdeed::unwritten, &Misdeed::kind) == 0;
 }
 
 }  // namespace sraudit::quantiser

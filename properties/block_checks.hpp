@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/block_tally.hpp>
+#include <sraudit/properties/block_findings.hpp>
 
 /// What only quantisers are checked for. Each function adds its findings and facts to the dossier.
 namespace sraudit::quantiser {
@@ -49,31 +49,9 @@ void test_gap_mean(const Bench& bench, Dossier& dossier);
 
 /// Dependence between the positions of a block and between blocks, and positions that are not fair.
 void test_block_draws(const Bench& bench, Dossier& dossier);
+/// The same, and dependence between calls, under other scalings than the pin's. It is for a kernel that has none there.
+void test_draws_elsewhere(const Bench& bench, Dossier& dossier);
+/// Dependence between the two outputs of a call, or of near seeds.
 void test_outputs(const Bench& bench, Dossier& dossier);
-
-/// Keeps the simplest of the blocks that show one fault, and the binades of them all.
-class Sightings {
- public:
-  struct Sighting {
-    const Tally* tally = nullptr;
-    const ScaleTally* under = nullptr;
-    const ElementTally* element = nullptr;
-  };
-
-  void add(const Bench& bench, const Sighting& sighting);
-  explicit operator bool() const { return simplest_.tally != nullptr; }
-  const Sighting& operator*() const { return simplest_; }
-
-  /// Its witness is the simplest sighting's element, or else that block's largest input.
-  Finding finding(const Bench& bench, std::string message) const;
-
- private:
-  Sighting simplest_;
-  std::tuple<int, int, int> intricacy_;
-  std::set<int> exponents_;
-};
-
-/// What was due and what came, of an element with a wrong result.
-Finding wrong_result_finding(const Bench& bench, const Sightings& seen, std::string message);
 
 }  // namespace sraudit::quantiser

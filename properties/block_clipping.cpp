@@ -61,7 +61,7 @@ bool judge_declared(const Bench& bench, std::span<const Sightings::Sighting> blo
       departures.finding(bench, fmt::format("the scales do not follow the rule {}{}", declared.name,
                                             found == nullptr ? "" : fmt::format(", but {}", found->name)));
   finding.expected = fmt::format(
-      "a block whose largest input is {} should have the scale {}", input_text(bench.from(), trial.x[trial.top]),
+      "a block whose largest input is {} should have the scale {}", input_text(bench.from(), trial.largest()),
       real_text(declared.scale_for(bench.to(), bench.calls.scheme.scale, bench.amax_of(trial) * scaling.tensor)));
   finding.observed = "it has " + name_scaling(bench, scaling);
   if (found != nullptr) finding.accept = fmt::format("--scale-rule {}", found->name);
@@ -71,14 +71,14 @@ bool judge_declared(const Bench& bench, std::span<const Sightings::Sighting> blo
 
 /// What a block's largest input loses, in gaps: 0 unless a larger scale would have kept it within the range.
 Real clipped_gaps(const Bench& bench, const Tally& tally, const ScaleTally& under) {
-  const ElementTally& top = under.elements[tally.input_at[tally.trial.top]];
+  const ElementTally& top = tally.top_under(under);
   if (top.target.excess <= 0 || bench.is_saturated(under.scaling)) return 0;
   const bool goes_lower = top.least < -static_cast<Real>(bench.to().largest_rank());
   return std::max<Real>(top.target.excess - (goes_lower ? 1 : 0), 0);
 }
 
 bool breaks_tolerance(const Bench& bench, const Tally& tally, const ScaleTally& under, Real gaps) {
-  const Real target = std::abs(under.elements[tally.input_at[tally.trial.top]].target.value);
+  const Real target = std::abs(tally.top_under(under).target.value);
   if (bench.calls.scheme.scale.precision() == 1 && target <= largest_of(bench.to()) * (1 + log2_error)) return false;
   return bench.session.reference.tolerance.exceeded_by(to_fixed(static_cast<double>(std::min<Real>(gaps, 1))));
 }
@@ -100,7 +100,7 @@ std::string size_text(const std::pair<Rational, Rational>& bias) {
 Finding clipping_finding(const Bench& bench, const Sightings& clipped, const ScaleRule* rule,
                          const std::string& worst) {
   const auto& [tally, under, element] = *clipped;
-  const Code x = tally->trial.x[tally->trial.top];
+  const Code x = tally->trial.largest();
   Finding finding = clipped.finding(
       bench,
       fmt::format("the largest elements of a block clip, because {} leaves them past the top code: a bias of up to {}",
@@ -130,7 +130,7 @@ void judge_underflow(const Bench& bench, std::span<const Tally> tallies, Dossier
   const Trial& trial = (*lost).tally->trial;
   Finding finding =
       lost.finding(bench, "a small block's scale is rounded to zero, which clips all of its elements to zero");
-  finding.expected = fmt::format("x = {} should give itself on average", input_text(bench.from(), trial.x[trial.top]));
+  finding.expected = fmt::format("x = {} should give itself on average", input_text(bench.from(), trial.largest()));
   finding.observed = "its block has " + name_scaling(bench, (*lost).under->scaling);
   finding.fix = "give a block that is not all zeros at least the smallest scale";
   finding.accept = "--allow-clipping";
@@ -145,7 +145,7 @@ void describe_binade(const Bench& bench, std::span<const Tally> binade, Dossier&
     const ScaleTally& under = tally.scales.front();
     const Real gaps = clipped_gaps(bench, tally, under);
     targets.x.push_back(static_cast<double>(bench.amax_of(tally.trial)));
-    targets.y.push_back(static_cast<double>(std::abs(under.elements[tally.input_at[tally.trial.top]].target.value)));
+    targets.y.push_back(static_cast<double>(std::abs(tally.top_under(under).target.value)));
     lost += static_cast<double>(gaps) / static_cast<double>(binade.size());
     clipping += gaps > 0 ? 1 : 0;
   }
@@ -205,7 +205,7 @@ void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::s
     const Trial& trial = worst.second.tally->trial;
     dossier.facts.push_back({"clipping-bias",
                              fmt::format("up to {}, at x = {}; the other biases are those of rounding alone",
-                                         size_text(bias), input_text(bench.from(), trial.x[trial.top])),
+                                         size_text(bias), input_text(bench.from(), trial.largest())),
                              bias.first.fraction()});
     if (!is_declared && !has_misfit)
       dossier.add(CheckId::overflow, clipping_finding(bench, clipped, rule, size_text(bias)));

@@ -7,24 +7,27 @@
 namespace sraudit::quantiser {
 namespace {
 
-int digits_of(const Format& format, Code code) {
-  const Decoded decoded = format.decode(code);
-  const std::uint64_t significand = format.dyadic(decoded.rank).significand;
-  const auto digits = significand == 0 ? 0 : std::bit_width(significand >> std::countr_zero(significand));
-  return static_cast<int>(digits) + (decoded.negative ? 1 : 0);
-}
-
 struct Cause {
+  enum Kind { no_element, not_finite, no_neighbor, moves, clamps_early, unclamped };
+
   CheckId id;
-  /// Completes "the kernel ...".
-  std::string_view text;
+  Kind kind;
   bool is_tiny = false;
 
   auto operator<=>(const Cause&) const = default;
 };
 
-constexpr std::string_view moves = "moves inputs whose targets are representable";
-constexpr std::string_view clamps_early = "clamps before it adds the zero point";
+/// Completes "the kernel ...".
+std::string_view text_of(const Bench& bench, Cause::Kind kind) {
+  if (kind == Cause::unclamped && bench.session.options.contract.overflow) return "does not overflow as declared";
+  return std::array{"gives results that are no element under their scale",
+                    "gives NaN or infinity for finite inputs",
+                    "gives results that are not neighbors of their targets",
+                    "moves inputs whose targets are representable",
+                    "clamps before it adds the zero point",
+                    "does not clamp targets that are past the range of its elements"}
+      .at(kind);
+}
 
 /// How far a clamp before the zero point is added moves the quotient, if that gives the wrong result. Otherwise 0.
 Real early_clamp(const Bench& bench, const ElementTally& element, const Scaling& scaling) {
@@ -44,18 +47,13 @@ bool shows_early_clamp(const Bench& bench, const Tally& tally) {
 Cause cause_of(const Bench& bench, const ElementTally& element, const Scaling& scaling, bool may_clamp_early) {
   const Target& target = element.target;
   const WrongResult& wrong = *element.first_wrong;
-  const CheckId id = target.is_representable() ? CheckId::exact_values : CheckId::neighbors;
   const Class kind = bench.calls.signature.result_format().decode(wrong.y).kind;
-  if (std::isnan(wrong.place) && kind != Class::nan)
-    return {CheckId::neighbors, "gives results that are no element under their scale"};
-  if (may_clamp_early && early_clamp(bench, element, scaling) > 0) return {CheckId::overflow, clamps_early};
-  if (target.excess > 0) {
-    return {CheckId::overflow, bench.session.options.contract.overflow
-                                   ? "does not overflow as declared"
-                                   : "does not clamp targets that are past the range of its elements"};
-  }
-  if (!std::isfinite(wrong.place)) return {CheckId::neighbors, "gives NaN or infinity for finite inputs"};
-  return {id, id == CheckId::exact_values ? moves : "gives results that are not neighbors of their targets"};
+  if (std::isnan(wrong.place) && kind != Class::nan) return {CheckId::neighbors, Cause::no_element};
+  if (may_clamp_early && early_clamp(bench, element, scaling) > 0) return {CheckId::overflow, Cause::clamps_early};
+  if (target.excess > 0) return {CheckId::overflow, Cause::unclamped};
+  if (!std::isfinite(wrong.place)) return {CheckId::neighbors, Cause::not_finite};
+  if (target.is_representable()) return {CheckId::exact_values, Cause::moves};
+  return {CheckId::neighbors, Cause::no_neighbor};
 }
 
 std::string usual_fix(const Bench& bench, const Cause& cause) {
@@ -74,7 +72,8 @@ std::string usual_fix(const Bench& bench, const Cause& cause) {
 Finding element_finding(const Bench& bench, const Cause& cause, const Sightings& seen) {
   const WrongResult& wrong = *(*seen).element->first_wrong;
   Finding finding = wrong_result_finding(
-      bench, seen, fmt::format("{}the kernel {}", cause.is_tiny ? "on tiny inputs or scales " : "", cause.text));
+      bench, seen,
+      fmt::format("{}the kernel {}", cause.is_tiny ? "on tiny inputs or scales " : "", text_of(bench, cause.kind)));
   finding.fix = usual_fix(bench, cause);
   if (cause.is_tiny) finding.accept = "--flush-to-zero=inputs";
   if (cause.id == CheckId::overflow && !std::isfinite(wrong.place))
@@ -83,59 +82,6 @@ Finding element_finding(const Bench& bench, const Cause& cause, const Sightings&
 }
 
 }  // namespace
-
-void Sightings::add(const Bench& bench, const Sighting& sighting) {
-  const Trial& trial = sighting.tally->trial;
-  const Code x = sighting.element == nullptr ? trial.x[trial.top] : sighting.element->x;
-  const Scaling& scaling = sighting.under->scaling;
-  const auto distance = [](Real scale) {
-    return std::isnormal(scale) ? std::abs(std::ilogb(scale)) + (is_power_of_two(scale) ? 0 : 1) : 0;
-  };
-  const Real value = real_of(bench.from(), x);
-  if (std::isnormal(value)) exponents_.insert(std::ilogb(value));
-  const std::tuple intricacy(distance(scaling.scale) + distance(scaling.tensor), digits_of(bench.from(), x),
-                             distance(value));
-  if (!*this || intricacy < intricacy_) simplest_ = sighting, intricacy_ = intricacy;
-}
-
-Finding Sightings::finding(const Bench& bench, std::string message) const {
-  const auto& [tally, under, element] = simplest_;
-  const Trial& trial = tally->trial;
-  Source source = under->source;
-  std::size_t position = element == nullptr ? trial.top : std::ranges::find(trial.x, element->x) - trial.x.begin();
-  source.lane += position;
-  const bool has_draw = element != nullptr && element->first_wrong;
-  if (has_draw) source = element->first_wrong->source, position = source.lane % bench.calls.block;
-  Finding made = finding_at(bench, trial, position, source, std::move(message));
-  if (!has_draw) made.witness->word.reset();
-  made.exponents.assign(exponents_.begin(), exponents_.end());
-  if (!exponents_.empty() && !bench.session.options.at)
-    made.extent =
-        fmt::format("seen in source exponent{} {}", exponents_.size() == 1 ? "" : "s", ranges_text(made.exponents));
-  return made;
-}
-
-Finding wrong_result_finding(const Bench& bench, const Sightings& seen, std::string message) {
-  const auto& [tally, under, element] = *seen;
-  const Target& target = element->target;
-  const WrongResult& wrong = *element->first_wrong;
-  const auto value = [&](Real place) { return real_text(value_at(bench.to(), place)); };
-  Finding finding = seen.finding(bench, std::move(message));
-  finding.expected =
-      fmt::format("{} should give {}", name_element(bench, tally->trial, element->x, under->scaling),
-                  target.first == target.last
-                      ? value(target.first) + " every time"
-                      : value(target.first) + (target.last - target.first > 1 ? " to " : " or ") + value(target.last));
-  const bool is_dequantised = bench.calls.signature.output == Output::value;
-  const std::string result = is_dequantised ? real_text(real_of(bench.calls.signature.result_format(), wrong.y))
-                                            : input_text(bench.to(), wrong.y);
-  finding.observed = fmt::format("it gives {} in {} of {} draws",
-                                 is_dequantised && std::isfinite(wrong.place)
-                                     ? fmt::format("{} (dequantised, {})", value(wrong.place), result)
-                                     : result,
-                                 count_text(element->wrong), count_text(element->draws));
-  return finding;
-}
 
 bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
   // Reversing each group of 2^k elements flips the low k bits of an index.
@@ -156,8 +102,8 @@ bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& do
       }
     }
     if (wrong < 64 || explained < wrong - wrong / 16) continue;
-    Finding finding = element_finding(bench, {CheckId::batch, "gives its results in the wrong order"}, seen);
-    finding.message += fmt::format(": each {} are reversed", group);
+    Finding finding = wrong_result_finding(
+        bench, seen, fmt::format("the kernel gives its results in the wrong order: each {} are reversed", group));
     finding.fix = group == 2 ? "if two results share a byte, try the other --pack order" : "write result i at index i";
     finding.extent.clear();
     dossier.add(CheckId::batch, std::move(finding));
@@ -191,10 +137,10 @@ void judge_elements(const Bench& bench, std::span<const Tally> tallies, Dossier&
     const Real place = (*seen).element->first_wrong->place;
     const bool wraps =
         cause.id == CheckId::overflow && place * target.value < 0 && std::abs(place - target.nearest) > 1;
-    const bool stands_alone = !std::isfinite(place) || wraps || cause.text == clamps_early;
+    const bool stands_alone = !std::isfinite(place) || wraps || cause.kind == Cause::clamps_early;
     if (has_convention && cause.id == CheckId::neighbors) continue;
-    if (!is_named(cause) && causes.contains({cause.id, cause.text})) continue;
-    if (cause.text == moves && dossier.preferred.contains(cause.id)) continue;
+    if (!is_named(cause) && causes.contains({cause.id, cause.kind})) continue;
+    if (cause.kind == Cause::moves && dossier.preferred.contains(cause.id)) continue;
     if (cause.id != CheckId::neighbors && (has_convention || (misses_neighbors && !stands_alone))) {
       dossier.statuses[cause.id].fails_with_another = true;
       dossier.statuses[cause.id].summary = "follows from neighbors";
@@ -219,10 +165,8 @@ void judge_integers(const Bench& bench, std::span<const Tally> tallies, Dossier&
     }
   }
   if (!moved || !is_rounded_sum) return;
-  Finding finding = element_finding(
-      bench,
-      {CheckId::exact_values, "moves representable inputs: value plus uniform is itself rounded before the floor"},
-      moved);
+  Finding finding = wrong_result_finding(
+      bench, moved, "the kernel moves representable inputs: value plus uniform is itself rounded before the floor");
   finding.fix = floor_first;
   finding.extent = "a value of 2^e goes up for about one draw in 2^(24 - e)";
   dossier.add(CheckId::exact_values, std::move(finding));
@@ -234,9 +178,9 @@ void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Do
   bool marks_scale = false;
   const auto highest = static_cast<Real>(bench.to().largest_rank());
   for (const Tally& tally : tallies) {
-    const Real x = real_of(bench.from(), tally.trial.x[tally.trial.top]);
+    const Real x = real_of(bench.from(), tally.trial.largest());
     for (const ScaleTally& under : std::isfinite(x) ? std::span<const ScaleTally>{} : tally.scales) {
-      const ElementTally& element = under.elements[tally.input_at[tally.trial.top]];
+      const ElementTally& element = tally.top_under(under);
       const bool has_number = element.least <= element.most;
       const Real inner = (x < 0) != (under.scaling.scale < 0) ? -element.most : element.least;
       marks_scale = marks_scale || (std::isnan(x) && !under.is_valid());
@@ -252,7 +196,7 @@ void judge_special_blocks(const Bench& bench, std::span<const Tally> tallies, Do
     const Sightings& seen = lost.at(is_nan ? 0 : 1);
     if (!seen || (is_nan && !bench.to().has_nan())) continue;
     const Tally& tally = *(*seen).tally;
-    const ElementTally& element = (*seen).under->elements[tally.input_at[tally.trial.top]];
+    const ElementTally& element = tally.top_under(*(*seen).under);
     Finding finding =
         seen.finding(bench, is_nan ? "the kernel loses NaN" : "the kernel gives infinity a result that is no overflow");
     finding.expected =

@@ -15,6 +15,10 @@ std::vector<Tally> plan_binade(const Bench& bench);
 /// Blocks of one input each beside the largest, at the places of a gap where errors show soonest, under a few scales.
 std::vector<Tally> plan_deep(const Bench& bench);
 
+/// Largest inputs, or scales that are given, under which a kernel may take other code than under its pin: an ordinary
+/// one, with a zero point where there can be one, a small one and a large one.
+std::vector<Pin> plan_pins(const Bench& bench);
+
 /// Blocks of one input each, evenly spaced across one gap.
 std::vector<Tally> plan_gap(const Bench& bench);
 

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <sraudit/properties/block_checks.hpp>
 #include <sraudit/properties/block_plan.hpp>
+#include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/survey.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit::quantiser {
@@ -30,12 +32,9 @@ Lead lead_of(const Tally& tally) {
   return best;
 }
 
-/// The score that each further draw should add.
 double rate_of(const Lead& lead) {
-  const auto draws = static_cast<double>(lead.element->draws);
-  const double seen = static_cast<double>(lead.element->left) / draws;
-  const stats::Interval& allowed = lead.element->target.leaving;
-  return std::min(lead.score / draws, 8 * std::abs(seen - std::clamp(seen, allowed.low, allowed.high)));
+  const ElementTally& element = *lead.element;
+  return rate_of(Cell{.allowed = element.target.leaving, .draws = element.draws, .ups = element.left});
 }
 
 /// Doubles the draws of the blocks that look wrong, for as long as they look more so each time.
@@ -59,7 +58,7 @@ Finding probability_finding(const Bench& bench, const Tally& tally, const ScaleT
   const Target& target = element.target;
   const double seen = static_cast<double>(element.left) / static_cast<double>(element.draws);
   const double due = (target.leaving.low + target.leaving.high) / 2;
-  const stats::Interval interval = stats::clopper_pearson(element.left, element.draws, level);
+  const Sample sample{element.left, element.draws, stats::clopper_pearson(element.left, element.draws, level)};
   Sightings sighting;
   sighting.add(bench, {&tally, &under, &element});
   Finding finding =
@@ -69,8 +68,7 @@ Finding probability_finding(const Bench& bench, const Tally& tally, const ScaleT
       fmt::format("{} should give another result than {} with probability {:.6g} to {:.6g}",
                   name_element(bench, tally.trial, element.x, under.scaling),
                   real_text(value_at(bench.to(), target.nearest)), target.leaving.low, target.leaving.high);
-  finding.observed = fmt::format("it does so in {} of {} draws (probability {:.6g} to {:.6g})",
-                                 count_text(element.left), count_text(element.draws), interval.low, interval.high);
+  finding.observed = "it does so " + describe_frequency(bench.session, {.sample = sample});
   finding.fix =
       "work out the target in binary32 or better, from the scale as it is stored, and round it by one rule under every "
       "scale";

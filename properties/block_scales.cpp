@@ -31,7 +31,7 @@ Misfit misfit_of(const Bench& bench, const Trial& trial, const Scaling& scaling,
 std::optional<Finding> find_cause(const Bench& bench, const Sightings& seen, const ScaleFloor& floor) {
   const Trial& trial = (*seen).tally->trial;
   const Scaling& scaling = (*seen).under->scaling;
-  const std::string input = input_text(bench.from(), trial.x[trial.top]);
+  const std::string input = input_text(bench.from(), trial.largest());
   const auto if_it_fits = [&](const Trial& other, std::string message, std::string_view how,
                               std::string fix) -> std::optional<Finding> {
     const std::optional<Scaling> there = bench.scaling_alone(other);
@@ -73,7 +73,7 @@ void report(const Bench& bench, Misfit misfit, const Sightings& seen, Dossier& d
   Finding finding = seen.finding(bench, messages.at(static_cast<std::size_t>(misfit)));
   const Real fitting = bench.amax_of(trial) * std::abs(scaling.tensor) / largest_of(bench.to());
   finding.expected =
-      fmt::format("a block whose largest input is {} should have {}", input_text(bench.from(), trial.x[trial.top]),
+      fmt::format("a block whose largest input is {} should have {}", input_text(bench.from(), trial.largest()),
                   is_invalid ? "a finite scale" : "a scale near " + real_text(fitting));
   finding.observed = "it has " + name_scaling(bench, scaling);
   finding.fix =

@@ -1,9 +1,6 @@
 #include <sraudit/properties/block_tally.hpp>
 
-#include <fmt/format.h>
 #include <cmath>
-#include <cstring>
-#include <sraudit/properties/wording.hpp>
 #include <utility>
 
 namespace sraudit::quantiser {
@@ -15,6 +12,7 @@ ScaleTally start_tally(const Bench& bench, const Tally& tally, const Call& done,
   ScaleTally made{bench.calls.scale_codes(done, block), bench.calls.scaling(done, block, tally.trial.setting),
                   Source::of(done, block * bench.calls.block)};
   const bool has_targets = made.is_valid() && made.scaling.scale != 0 && std::isfinite(bench.amax_of(tally.trial));
+  made.elements.reserve(tally.inputs.size());
   for (const Code x : tally.inputs) {
     made.elements.push_back({x, has_targets ? bench.targets.of(real_of(bench.from(), x), made.scaling)
                                             : Target{.first = 0, .last = 1, .is_unjudged = true}});
@@ -53,32 +51,54 @@ void count_unknown(const Bench& bench, const ScaleTally& under, ElementTally& el
   }
 }
 
-void count(const Bench& bench, Tally& tally, const Call& done, std::size_t block) {
-  auto under = std::ranges::find(tally.scales, bench.calls.scale_codes(done, block), &ScaleTally::codes);
-  if (under == tally.scales.end()) {
-    // Scales that are noise need not all be kept.
-    if (tally.scales.size() >= 8) return;
-    under = tally.scales.insert(under, start_tally(bench, tally, done, block));
-  }
-  const std::size_t first = block * bench.calls.block;
-  const std::size_t size = std::min(bench.calls.block, done.size - first);
-  with_width(done.y().width, [&]<class T>(T) {
-    const T* results = done.y().as<T>() + first;
-    for (std::size_t i = 0; i < size; ++i) {
-      ElementTally& element = under->elements[tally.input_at[i]];
-      const Code y = results[i];
-      ++element.draws;
-      // Without a branch on which of the two it is, which chance would defeat.
-      const auto is_other = static_cast<unsigned>(element.known[1] == y);
-      element.left += is_other;
-      if ((is_other | static_cast<unsigned>(element.known[0] == y)) != 0) continue;
-      if (element.first_wrong && element.first_wrong->y == y) {
-        ++element.wrong;
-      } else {
-        count_unknown(bench, *under, element, y, Source::of(done, first + i));
-      }
+/// Counts the results of one input at every `stride`-th index from `first` to below `end`.
+template <class T>
+void count_element(const Bench& bench, const ScaleTally& under, ElementTally& element, const Call& done,
+                   std::size_t first, std::size_t end, std::size_t stride) {
+  const T* results = done.y().as<T>();
+  for (std::size_t i = first; i < end; i += stride) {
+    const auto [nearest, other] = element.known;
+    std::uint64_t draws = 0;
+    std::uint64_t left = 0;
+    // Without a branch on which of the two it is, which chance would defeat.
+    for (; i < end; i += stride, ++draws) {
+      const auto is_other = static_cast<unsigned>(other == results[i]);
+      if ((is_other | static_cast<unsigned>(nearest == results[i])) == 0) break;
+      left += is_other;
     }
-  });
+    element.draws += draws;
+    element.left += left;
+    if (i >= end) return;
+    ++element.draws;
+    if (element.first_wrong && element.first_wrong->y == results[i]) {
+      ++element.wrong;
+    } else {
+      count_unknown(bench, under, element, results[i], Source::of(done, i));
+    }
+  }
+}
+
+/// Counts every `stride`-th block of a call from `block` on, up to `size` elements. Those in a row with one scaling are
+/// taken together, a position at a time, which keeps the counts in registers.
+void count(const Bench& bench, Tally& tally, const Call& done, std::size_t block, std::size_t stride,
+           std::size_t size) {
+  const std::size_t length = bench.calls.block;
+  for (std::size_t next = block; block * length < size; block = next) {
+    const std::pair codes = bench.calls.scale_codes(done, block);
+    while (next * length < size && bench.calls.scale_codes(done, next) == codes) next += stride;
+    auto under = std::ranges::find(tally.scales, codes, &ScaleTally::codes);
+    if (under == tally.scales.end()) {
+      // Scales that are noise need not all be kept.
+      if (tally.scales.size() >= 8) continue;
+      under = tally.scales.insert(under, start_tally(bench, tally, done, block));
+    }
+    with_width(done.y().width, [&]<class T>(T) {
+      for (std::size_t i = 0; i < length; ++i) {
+        count_element<T>(bench, *under, under->elements[tally.input_at[i]], done, block * length + i,
+                         std::min(next * length, size), stride * length);
+      }
+    });
+  }
 }
 
 void draw_together(const Bench& bench, std::span<Tally> tallies, std::size_t repeats) {
@@ -101,6 +121,8 @@ Tally::Tally(Trial chosen) : trial(std::move(chosen)) {
   }
 }
 
+const ElementTally& Tally::top_under(const ScaleTally& under) const { return under.elements[input_at[trial.top]]; }
+
 bool Tally::has_wrong_result() const {
   return std::ranges::any_of(scales, [](const ScaleTally& under) {
     return std::ranges::any_of(under.elements, [](const ElementTally& element) { return element.wrong > 0; });
@@ -114,11 +136,12 @@ bool Bench::is_saturated(const Scaling& scaling) const {
 }
 
 void Bench::draw(std::span<Tally> tallies, std::size_t repeats) const {
+  // Few blocks with many copies each are the quickest to count. An odd number of them is in step with no vector.
+  const std::size_t blocks = call_length / calls.block;
+  const std::size_t most = std::min(std::max<std::size_t>(blocks / std::max<std::size_t>(repeats, 1), 61) | 1, blocks);
   while (!tallies.empty()) {
     std::size_t count = 1;
-    while (count < std::min(tallies.size(), call_length / calls.block) &&
-           tallies[count].trial.setting == tallies[0].trial.setting)
-      ++count;
+    while (count < std::min(tallies.size(), most) && tallies[count].trial.setting == tallies[0].trial.setting) ++count;
     draw_together(*this, tallies.first(count), repeats);
     tallies = tallies.subspan(count);
   }
@@ -137,7 +160,7 @@ void Bench::draw_call(std::span<Tally> tallies, std::size_t size) const {
   if (size > rest) repeat_block(call.x(), inputs, size / inputs.size());
   call.x().from(static_cast<std::ptrdiff_t>(size - rest)).write(std::span<const Code>(inputs).first(rest));
   const Call done = calls.draw(session, call);
-  for (std::size_t i = 0; i * calls.block < size; ++i) count(*this, tallies[i % tallies.size()], done, i);
+  for (std::size_t i = 0; i < tallies.size(); ++i) count(*this, tallies[i], done, i, tallies.size(), size);
 }
 
 std::optional<Scaling> Bench::scaling_alone(const Trial& trial) const {
@@ -148,45 +171,6 @@ std::optional<Scaling> Bench::scaling_alone(const Trial& trial) const {
       std::ranges::max_element(alone.scales, {}, [](const ScaleTally& one) { return one.elements.front().draws; });
   const auto copies = static_cast<std::uint64_t>(std::ranges::count(alone.input_at, 0));
   return most->elements.front().draws >= 126 * copies ? std::optional(most->scaling) : std::nullopt;
-}
-
-Finding finding_at(const Bench& bench, const Trial& trial, std::size_t position, const Source& source,
-                   std::string message) {
-  const Randomness& randomness = bench.calls.signature.randomness;
-  const Scheme& scheme = bench.calls.scheme;
-  Witness witness{bench.from().hex(trial.x[position]), bench.from().describe(trial.x[position])};
-  if (randomness.has_words()) witness.word = fmt::format("{:#x}", source.word);
-  if (randomness.has_seed()) witness.seed = fmt::format("{:#x}", source.seed);
-  witness.index = source.lane;
-  witness.length = source.length;
-  if (scheme.is_given()) witness.operands.push_back(scheme.scale.hex(trial.setting.scale));
-  if (scheme.has_zero_point)
-    witness.operands.push_back(fmt::format("{:#010x}", static_cast<std::uint32_t>(trial.setting.zero_point)));
-  return {.message = std::move(message), .witness = std::move(witness), .replay = bench.session.options.command};
-}
-
-std::string real_text(Real value) {
-  if (!std::isfinite(value)) return std::isnan(value) ? "NaN" : value < 0 ? "-infinity" : "infinity";
-  if (is_power_of_two(value) && std::abs(std::ilogb(value)) > 10)
-    return fmt::format("{}2^{}", value < 0 ? "-" : "", std::ilogb(value));
-  return fmt::format("{:.9g}", value);
-}
-
-std::string name_scaling(const Bench& bench, const Scaling& scaling) {
-  const Scheme& scheme = bench.calls.scheme;
-  return fmt::format("the scale {}{}{}", real_text(scaling.scale),
-                     scheme.has_tensor_scale ? " and the tensor scale " + real_text(scaling.tensor) : "",
-                     scheme.has_zero_point ? " and the zero point " + real_text(scaling.zero_point) : "");
-}
-
-std::string name_element(const Bench& bench, const Trial& trial, Code x, const Scaling& scaling) {
-  const std::string block = bench.calls.scheme.is_given() ? ""
-                            : x == trial.x[trial.top]     ? ", the largest of its block,"
-                                                          : fmt::format(", in a block whose largest is {},",
-                                                                        input_text(bench.from(), trial.x[trial.top]));
-  return fmt::format("x = {}{} has the target {} under {}, and", input_text(bench.from(), x), block,
-                     real_text(bench.targets.of(real_of(bench.from(), x), scaling).value),
-                     name_scaling(bench, scaling));
 }
 
 }  // namespace sraudit::quantiser

@@ -12,6 +12,8 @@ struct Trial {
   /// Where the largest magnitude is.
   std::size_t top = 0;
   Setting setting;
+
+  Code largest() const { return x[top]; }
 };
 
 /// A result that no draw should give.
@@ -56,6 +58,8 @@ struct ScaleTally {
 struct Tally {
   explicit Tally(Trial chosen);
 
+  /// The draws on the block's largest input.
+  const ElementTally& top_under(const ScaleTally& under) const;
   bool has_wrong_result() const;
 
   Trial trial;
@@ -75,7 +79,7 @@ struct Bench {
 
   const Format& from() const { return calls.signature.from; }
   const Format& to() const { return calls.signature.to; }
-  Real amax_of(const Trial& trial) const { return std::abs(real_of(from(), trial.x[trial.top])); }
+  Real amax_of(const Trial& trial) const { return std::abs(real_of(from(), trial.largest())); }
   /// Whether the scale is given or can be no larger, so that a target past the largest value is a plain overflow.
   bool is_saturated(const Scaling& scaling) const;
 
@@ -98,15 +102,5 @@ struct Dossier {
   void add(CheckId id, Finding finding) { statuses[id].findings.push_back(std::move(finding)); }
   bool failed(CheckId id) const { return statuses.contains(id) && statuses.at(id).failed(); }
 };
-
-/// A finding whose witness is the block's input at `position`. Its replay repeats the audit.
-Finding finding_at(const Bench& bench, const Trial& trial, std::size_t position, const Source& source,
-                   std::string message);
-/// "the scale 0.5", with the tensor scale or the zero point where there is one.
-std::string name_scaling(const Bench& bench, const Scaling& scaling);
-/// "x = 7 (0x40e00000), the largest of its block, has the target 7 under the scale 1, and".
-std::string name_element(const Bench& bench, const Trial& trial, Code x, const Scaling& scaling);
-/// Exact where that is short.
-std::string real_text(Real value);
 
 }  // namespace sraudit::quantiser

@@ -11,11 +11,16 @@ namespace {
 Signature cast_signature(const Calls& calls, const std::optional<Pin>& pin) {
   Signature signature = calls.signature;
   signature.shape = {};
-  signature.randomness.has_offset = false;
+  // No contract says which draws a second output takes.
+  if (calls.output != 0) signature.randomness.has_offset = false;
   // The most negative code of a block's elements is larger than any pin.
   if (!calls.scheme.is_given() && signature.to.sign == Sign::twos_complement) signature.to.symmetric = true;
   if (pin && !pin->is_unit()) signature.output = Output::code, signature.holder.reset();
   return signature;
+}
+
+void copy(Column from, std::size_t first, Column to, std::size_t place, std::size_t count) {
+  std::memcpy(to.data + place * to.width, from.data + first * from.width, count * from.width);
 }
 
 /// Replaces each element by convert(element), which is slow, and needed for only a few different ones.
@@ -30,19 +35,7 @@ void convert_each(Column from, Column to, std::size_t size, Convert convert) {
   }
 }
 
-/// The tensor's largest input under which the tensor scale is 1, if it is inversely proportional to that input.
-Code find_anchor(const Calls& calls) {
-  const Format& from = calls.signature.from;
-  const Code usual = code_toward_zero(from, largest_of(calls.signature.to) * 448);
-  const std::optional<Scaling> seen = steady_scaling(calls, usual, {usual});
-  if (!seen || seen->tensor <= 0) return usual;
-  const Code adjusted = code_toward_zero(from, real_of(from, usual) * seen->tensor * (1 + 0x1p-23L));
-  const std::optional<Scaling> again = steady_scaling(calls, adjusted, {adjusted});
-  return seen->tensor != 1 && again && again->tensor == 1 ? adjusted : usual;
-}
-
-}  // namespace
-
+/// The scaling of blocks with that largest input, if it is the same whatever else they hold.
 std::optional<Scaling> steady_scaling(const Calls& calls, Code x, const Setting& setting) {
   constexpr std::size_t blocks = 64;
   const Format& from = calls.signature.from;
@@ -66,6 +59,19 @@ std::optional<Scaling> steady_scaling(const Calls& calls, Code x, const Setting&
   const Scaling scaling = calls.scaling(done, 0, setting);
   return std::isnormal(scaling.scale) && std::isnormal(scaling.tensor) ? std::optional(scaling) : std::nullopt;
 }
+
+/// The tensor's largest input under which the tensor scale is 1, if it is inversely proportional to that input.
+Code find_anchor(const Calls& calls) {
+  const Format& from = calls.signature.from;
+  const Code usual = code_toward_zero(from, largest_of(calls.signature.to) * 448);
+  const std::optional<Scaling> seen = steady_scaling(calls, usual, {usual});
+  if (!seen || seen->tensor <= 0) return usual;
+  const Code adjusted = code_toward_zero(from, real_of(from, usual) * seen->tensor * (1 + 0x1p-23L));
+  const std::optional<Scaling> again = steady_scaling(calls, adjusted, {adjusted});
+  return seen->tensor != 1 && again && again->tensor == 1 ? adjusted : usual;
+}
+
+}  // namespace
 
 std::optional<Pin> find_pin(const Calls& calls) {
   if (calls.scheme.is_given()) {
@@ -112,82 +118,102 @@ std::set<Area> PinnedCast::areas_outside() const {
   return outside;
 }
 
-std::size_t PinnedCast::pin_position(std::size_t block) const {
-  return signature().randomness.has_words() ? calls_.block - 1 - block % calls_.block : calls_.block - 1;
+template <class Visit>
+void PinnedCast::for_each_span(std::size_t size, Visit visit) const {
+  const std::size_t last = calls_.block - 1;
+  const bool rotates = signature().randomness.has_words();
+  for (std::size_t block = 0, position = last, first = 0; first < size; ++block) {
+    const std::size_t end = std::min(block * last + position, size);
+    visit(first, first + block, end - first);
+    first = end;
+    if (rotates) position = position == 0 ? last : position - 1;
+  }
 }
 
-void PinnedCast::spread(Column from, Column to, std::size_t size, Code pin) const {
-  const std::size_t payload = calls_.block - 1;
-  with_width(to.width, [&]<class T>(T) {
-    const T* source = from.as<T>();
-    T* target = to.as<T>();
-    for (std::size_t block = 0, left = size; left > 0; ++block, source += payload, target += calls_.block) {
-      const std::size_t count = std::min(left, payload);
-      const std::size_t before = std::min(pin_position(block), count);
-      std::copy_n(source, before, target);
-      std::copy_n(source + before, count - before, target + before + 1);
-      target[before] = static_cast<T>(pin);
-      std::fill(target + count + 1, target + calls_.block, static_cast<T>(pin));
-      left -= count;
-    }
+void PinnedCast::spread(Column from, Column to, std::size_t size, std::size_t length, Code pin) const {
+  simd::fill(to, length, pin);
+  for_each_span(size,
+                [&](std::size_t outer, std::size_t inner, std::size_t count) { copy(from, outer, to, inner, count); });
+}
+
+Call PinnedCast::prepare(const Call& call, std::size_t size) const {
+  Call inner = calls_.prepare(size, pin_->setting, thread_of_pass(),
+                              reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width);
+  inner.seed = call.seed;
+  inner.offset = call.offset;
+  return inner;
+}
+
+Column PinnedCast::run_pinned(const Call& inner, std::size_t blocks) const {
+  const Call done = calls_.run(inner, thread_of_pass());
+  if (calls_.scaling(done, 0, pin_->setting) != pin_->scaling || simd::run_length(done.results[1], blocks) != blocks)
+    throw ScaleMoved{};
+  return done.y();
+}
+
+void PinnedCast::run_given(const Call& call) const {
+  const Call inner = prepare(call, call.size);
+  copy(call.x(), 0, inner.x(), 0, call.size);
+  copy(call.words, 0, inner.words, 0, call.size);
+  copy(calls_.run(inner, thread_of_pass()).y(), 0, call.y(), 0, call.size);
+}
+
+void PinnedCast::run_between_pins(const Call& call) const {
+  const std::size_t blocks = (call.size + calls_.block - 2) / (calls_.block - 1);
+  const std::size_t length = blocks * calls_.block;
+  const Call inner = prepare(call, length);
+  spread(call.x(), inner.x(), call.size, length, pin_->x);
+  if (call.words.width != 0) spread(call.words, inner.words, call.size, length, 0);
+  const Column y = run_pinned(inner, blocks);
+  for_each_span(call.size, [&](std::size_t outer, std::size_t within, std::size_t count) {
+    copy(y, within, call.y(), outer, count);
   });
 }
 
-void PinnedCast::gather(Column from, Column to, std::size_t size) const {
-  const std::size_t payload = calls_.block - 1;
-  with_width(to.width, [&]<class T>(T) {
-    const T* source = from.as<T>();
-    T* target = to.as<T>();
-    for (std::size_t block = 0, left = size; left > 0; ++block, source += calls_.block, target += payload) {
-      const std::size_t count = std::min(left, payload);
-      const std::size_t before = std::min(pin_position(block), count);
-      std::copy_n(source, before, target);
-      std::copy_n(source + before + 1, count - before, target + before);
-      left -= count;
-    }
-  });
+void PinnedCast::run_in_place(const Call& call) const {
+  const std::size_t block = calls_.block;
+  const std::size_t lead = call.offset % calls_.scheme.granule();
+  const std::size_t blocks = (lead + call.size + block - 1) / block;
+  const auto run_with_pin_at = [&](std::size_t position) {
+    Call inner = prepare(call, blocks * block);
+    inner.offset -= lead;
+    simd::fill(inner.x(), blocks * block, pin_->x);
+    copy(call.x(), 0, inner.x(), lead, call.size);
+    for (std::size_t i = position; i < blocks * block; i += block) inner.x().set(i, pin_->x);
+    return run_pinned(inner, blocks);
+  };
+  copy(run_with_pin_at(block - 1), lead, call.y(), 0, call.size);
+  const Column y = run_with_pin_at(0);
+  for (std::size_t i = block - 1 - lead % block; i < call.size; i += block) call.y().set(i, y.get(lead + i));
+}
+
+void PinnedCast::run_unscaled(const Call& call) const {
+  if (calls_.scheme.is_given()) return run_given(call);
+  if (signature().randomness.has_offset) return run_in_place(call);
+  run_between_pins(call);
 }
 
 void PinnedCast::run(const Call& call) {
   session_memory_.progress().halt = calls_.workspace.progress().halt.load();
   if (call.size == 0) return;
   if (!pin_) throw ScaleMoved{};
-  const bool is_given = calls_.scheme.is_given();
-  const std::size_t blocks = (call.size + calls_.block - 2) / (calls_.block - 1);
-  const int thread = thread_of_pass();
-  const std::size_t shift = reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width;
-  Call inner = calls_.prepare(is_given ? call.size : blocks * calls_.block, pin_->setting, thread, shift);
-  inner.seed = call.seed;
+  if (pin_->is_unit()) return run_unscaled(call);
 
   const Format& to = signature().to;
-  std::vector<Code> spare(pin_->is_unit() ? 0 : call.size);
-  const auto in_spare = [&](int width) { return Column{reinterpret_cast<std::byte*>(spare.data()), width}; };
-  const Column x = pin_->is_unit() ? call.x() : in_spare(call.x().width);
-  if (!pin_->is_unit()) {
-    convert_each(call.x(), x, call.size, [&](Code code) {
-      const Real value = real_of(signature().from, code);
-      return std::isfinite(value) ? targets_.input_at(place_of(to, value), pin_->scaling) : code;
-    });
-  }
-  const auto load = [&](Column from, Column into, Code pin) {
-    if (is_given) std::memcpy(into.data, from.data, call.size * from.width);
-    if (!is_given && from.width != 0) spread(from, into, call.size, pin);
-  };
-  load(x, inner.x(), pin_->x);
-  load(call.words, inner.words, 0);
-
-  const Call done = calls_.run(inner, thread);
-  const Column y = pin_->is_unit() ? call.y() : in_spare(done.y().width);
-  if (is_given) {
-    std::memcpy(y.data, done.y().data, call.size * y.width);
-  } else if (calls_.scaling(done, 0, pin_->setting) == pin_->scaling &&
-             simd::run_length(done.results[1], blocks) == blocks) {
-    gather(done.y(), y, call.size);
-  } else {
-    throw ScaleMoved{};
-  }
-  if (pin_->is_unit()) return;
-  convert_each(y, call.y(), call.size, [&](Code code) {
+  std::vector<Code> x(call.size + 8);
+  std::vector<Code> y(call.size);
+  Call scaled = call;
+  // As far past an aligned address as the inputs are, which is what the quantiser's own arrays follow.
+  auto* start = reinterpret_cast<std::byte*>(x.data());
+  scaled.operands[0].data =
+      start + (reinterpret_cast<std::uintptr_t>(call.x().data) - reinterpret_cast<std::uintptr_t>(start)) % 64;
+  scaled.results[0] = {reinterpret_cast<std::byte*>(y.data()), calls_.signature.result_format().bytes()};
+  convert_each(call.x(), scaled.x(), call.size, [&](Code code) {
+    const Real value = real_of(signature().from, code);
+    return std::isfinite(value) ? targets_.input_at(place_of(to, value), pin_->scaling) : code;
+  });
+  run_unscaled(scaled);
+  convert_each(scaled.y(), call.y(), call.size, [&](Code code) {
     const Real place = targets_.read(code, pin_->scaling);
     return std::isfinite(place) ? to.encode(place < 0, static_cast<Rank>(std::abs(place))) : Session::poison;
   });

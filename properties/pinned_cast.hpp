@@ -15,16 +15,13 @@ struct Pin {
   bool is_unit() const { return scaling == Scaling{}; }
 };
 
-/// The scaling of blocks with that largest input, if it is the same whatever else they hold.
-std::optional<Scaling> steady_scaling(const Calls& calls, Code x, const Setting& setting);
-
 /// Looks for the largest input that pins the scales to 1, and failing that for one that pins them at all.
 std::optional<Pin> find_pin(const Calls& calls);
 
 /// A block's scale was not the one that its pin should hold.
 struct ScaleMoved {};
 
-/// A quantiser as the cast that it is under a pin. Each call is one call of the quantiser, with the pin put into every
+/// A quantiser as the cast that it is under a pin. Each call is passed on whole, with the pin put into every
 /// block, so it neither makes nor removes dependence. Under a pin that is not the unit one, inputs are scaled first:
 /// that rounds them, which only the tests of dependence can bear.
 class PinnedCast final : public Kernel {
@@ -41,11 +38,25 @@ class PinnedCast final : public Kernel {
   std::set<Area> areas_outside() const;
 
  private:
+  /// Calls visit(index in the cast's call, index in the quantiser's, count) for the elements between each two pins.
   /// With words the pin takes each position in turn. Without them it is the last of each block, so that draws which
   /// repeat or overlap stay in step.
-  std::size_t pin_position(std::size_t block) const;
-  void spread(Column from, Column to, std::size_t size, Code pin) const;
-  void gather(Column from, Column to, std::size_t size) const;
+  template <class Visit>
+  void for_each_span(std::size_t size, Visit visit) const;
+  void spread(Column from, Column to, std::size_t size, std::size_t length, Code pin) const;
+
+  /// A call of the quantiser with the randomness and the alignment of the cast's.
+  Call prepare(const Call& call, std::size_t size) const;
+  /// Returns the elements. Throws ScaleMoved.
+  Column run_pinned(const Call& inner, std::size_t blocks) const;
+
+  /// These take and give the quantiser's own inputs and results.
+  void run_unscaled(const Call& call) const;
+  void run_given(const Call& call) const;
+  void run_between_pins(const Call& call) const;
+  /// With an offset, element i must take draw offset + i, so it cannot move aside for a pin. The call is widened to
+  /// whole blocks and made twice, with the pin in another place, and each element is read where it was not displaced.
+  void run_in_place(const Call& call) const;
 
   const Calls& calls_;
   const Targets& targets_;

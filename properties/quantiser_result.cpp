@@ -50,7 +50,7 @@ Dossier without_consequences(const Bench& bench, Dossier dossier, const Result& 
       status = {.covered = status.covered, .unresolved = "no bound can be set on the bias until draws are independent"};
     } else if (status.failed() &&
                (has_wrong_results || (dossier.failed(neighbors) && !status.findings.front().accept.empty()))) {
-      status = {.covered = status.covered, .fails_with_another = true, .summary = "follows from the wrong results"};
+      status = {.covered = status.covered, .fails_with_another = true, .summary = follows_from_strays};
     }
   }
   return dossier;
@@ -98,10 +98,13 @@ void explain_pin(const Bench& bench, Result& cast) {
         fmt::format("A finding that names no scale was made under {}.", name_scaling(bench, bench.pin->scaling)));
     return;
   }
-  cast.notes.push_back(fmt::format(
-      "A finding that names no block was made in blocks whose largest input is {}, under {}. Its indices, lengths and "
-      "distances leave that input out, so they count {} to a block.",
-      bench.from().describe(bench.pin->x), name_scaling(bench, bench.pin->scaling), bench.calls.block - 1));
+  std::string& note = cast.notes.emplace_back(
+      fmt::format("A finding that names no block was made in blocks whose largest input is {}, under {}.",
+                  bench.from().describe(bench.pin->x), name_scaling(bench, bench.pin->scaling)));
+  if (!bench.session.signature.randomness.has_offset) {
+    note += fmt::format(" Its indices, lengths and distances leave that input out, so they count {} to a block.",
+                        bench.calls.block - 1);
+  }
 }
 
 }  // namespace
@@ -127,15 +130,10 @@ Result quantiser_result(const Bench& bench, const Dossier& dossier) {
     for (RegionVerdict& region : check.regions) region.evidence = std::min(region.evidence, check.evidence);
   }
 
-  const Check& cause = check_of(
-      result, severity(check_of(result, neighbors).verdict) > severity(check_of(result, probability).verdict) &&
-                      check_of(result, neighbors).verdict != Verdict::pass
-                  ? neighbors
-                  : probability);
-  if (Check& spread = check_of(result, variance); spread.verdict != cause.verdict)
-    spread = {spread.id, cause.verdict, cause.evidence,
-              cause.verdict == Verdict::pass ? "" : "follows from " + cause.id};
-  check_of(result, variance).evidence = cause.evidence;
+  Check& spread = check_of(result, variance);
+  const Check due = variance_from(check_of(result, neighbors), check_of(result, probability));
+  if (spread.verdict != due.verdict) spread = {spread.id, due.verdict, due.evidence, due.summary};
+  spread.evidence = due.evidence;
   describe(bench, own, result);
   result.settle();
   return result;

@@ -7,6 +7,7 @@
 #include <sraudit/properties/block_plan.hpp>
 #include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/jobs.hpp>
+#include <sraudit/properties/offsets.hpp>
 #include <sraudit/properties/quantiser_result.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <sraudit/properties/stages.hpp>
@@ -69,8 +70,8 @@ class OutputAudit {
     calls.workspace.progress().planned = calls.workspace.evaluations() + memory_.progress().planned;
     session_.status(accumulation) = {.applicable = false, .summary = "a quantiser is no step of a sum"};
     if (at_ && !is_block_) return;
-    for (const CheckId id : {neighbors, exact_values, probability, overflow, batch}) dossier_.statuses[id];
-    if (is_block_) dossier_.statuses[specials], dossier_.statuses[lanes];
+    for (const CheckId id : {neighbors, exact_values, probability, overflow, batch, lanes}) dossier_.statuses[id];
+    if (is_block_) dossier_.statuses[specials];
   }
 
   void publish() const { publish_(quantiser_result(bench_, dossier_)); }
@@ -106,13 +107,15 @@ class OutputAudit {
     if (is_block_) test_block_draws(bench_, dossier_);
     if (calls_.output == 0 && calls_.scheme.second != Second::none && !dossier_.failed(lanes))
       test_outputs(bench_, dossier_);
-    if (is_block_) cover({lanes}, Evidence::sampled);
     publish();
     if (pin_ && pin_->is_unit()) {
       run_stages(session_, [&] { publish(); });
     } else {
       run_without_unit_pin();
     }
+    if (session_.independence.is_full() && !dossier_.failed(lanes) && !session_.status(batch).failed())
+      test_draws_elsewhere(bench_, dossier_);
+    cover({lanes}, Evidence::sampled);
     // These come last, because a kernel is likeliest to fail to run on them.
     if (is_block_) run_specials();
   }
@@ -189,6 +192,7 @@ class OutputAudit {
       return;
     }
     test_independence(session_);
+    test_offsets(session_);
     // Its inputs were rounded on their way, so its results are not to be judged.
     session_.ledger = Ledger(session_.cast, session_.reference, session_.behaviours);
   }
@@ -238,7 +242,8 @@ void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& option
   const auto pass_on = [&](const Result& result) {
     last = first ? merge_outputs(*first, result) : result;
     last.provenance["alpha"] = fmt::format("{}", options.alpha);
-    if (own.threads != options.threads) last.notes.emplace_back(thread_note);
+    if (own.threads != options.threads && std::ranges::count(last.notes, thread_note) == 0)
+      last.notes.emplace_back(thread_note);
     publish(last);
   };
   for (int output = 0; output < outputs;) {

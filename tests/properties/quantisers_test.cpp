@@ -188,6 +188,40 @@ TEST(Quantisers, ThePinHidesNotEvenTheLastElementOfACall) {
   EXPECT_EQ(finding(result, "lanes").message, "element 47 of a call of 48 is not fair");
 }
 
+TEST(Quantisers, AnOffsetMustPlaceEveryDraw) {
+  for (const char* to : {"nvfp4", "uint8"}) {
+    const auto keeping = [&](std::uint64_t mask) {
+      return audit_altered(to, "seed+offset", [=](Kernel& right, Call call) {
+        call.offset &= mask;
+        right.run(call);
+      });
+    };
+    EXPECT_EQ(keeping(~std::uint64_t{0}).verdict, Verdict::pass) << to;
+    EXPECT_EQ(finding(keeping(0), "batch").message, "splitting a call changes its results") << to;
+    EXPECT_EQ(finding(keeping(0xffffffff), "streams").message, "offsets 2^32 apart share draws") << to;
+  }
+}
+
+TEST(Quantisers, DrawsMustBeIndependentUnderOtherScalingsThanThePins) {
+  const Result shared = audit_altered("uint8", "bits:32", [](Kernel& right, Call call) {
+    std::vector<std::uint32_t> words(call.size);
+    const std::size_t mask = call.operands[2].get(0) == 0 ? 0 : 1;
+    for (std::size_t i = 0; i < call.size; ++i) words[i] = call.words.as<std::uint32_t>()[i & ~mask];
+    call.words.data = reinterpret_cast<std::byte*>(words.data());
+    right.run(call);
+  });
+  EXPECT_THAT(ids(shared), ElementsAre("lanes"));
+  EXPECT_THAT(finding(shared, "lanes").message,
+              testing::ContainsRegex("zero point .*positions 0 and 1 .* share a draw"));
+
+  const Result repeated = audit_altered("mxfp4", "seed", [](Kernel& right, Call call) {
+    if (std::abs(*call.x().as<float>()) > 0x1p20F) call.seed = 1;
+    right.run(call);
+  });
+  EXPECT_THAT(ids(repeated), ElementsAre("streams"));
+  EXPECT_THAT(finding(repeated, "streams").message, HasSubstr("calls use the same draws"));
+}
+
 TEST(Quantisers, MisusedArraysFailBatch) {
   const auto message = [](const Altered::Change& after) {
     const Result result = audit_altered("mxfp4", "bits:32", [&](Kernel& right, const Call& call) {

@@ -1,0 +1,110 @@
+#include <sraudit/properties/block_findings.hpp>
+
+#include <fmt/format.h>
+#include <cmath>
+#include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/wording.hpp>
+
+namespace sraudit::quantiser {
+namespace {
+
+int digits_of(const Format& format, Code code) {
+  const Decoded decoded = format.decode(code);
+  const std::uint64_t significand = format.dyadic(decoded.rank).significand;
+  const auto digits = significand == 0 ? 0 : std::bit_width(significand >> std::countr_zero(significand));
+  return static_cast<int>(digits) + (decoded.negative ? 1 : 0);
+}
+
+}  // namespace
+
+Finding finding_at(const Bench& bench, const Trial& trial, std::size_t position, const Source& source,
+                   std::string message) {
+  const Scheme& scheme = bench.calls.scheme;
+  Witness witness = witness_of(bench.session, Probe{.x = trial.x[position]}, source);
+  // The place decides the block, so it matters beside a word too.
+  witness.index = source.lane;
+  witness.length = source.length;
+  if (scheme.is_given()) witness.operands.push_back(scheme.scale.hex(trial.setting.scale));
+  if (scheme.has_zero_point)
+    witness.operands.push_back(fmt::format("{:#010x}", static_cast<std::uint32_t>(trial.setting.zero_point)));
+  return {.message = std::move(message), .witness = std::move(witness), .replay = bench.session.options.command};
+}
+
+std::string real_text(Real value) {
+  if (!std::isfinite(value)) return std::isnan(value) ? "NaN" : value < 0 ? "-infinity" : "infinity";
+  if (is_power_of_two(value) && std::abs(std::ilogb(value)) > 10)
+    return fmt::format("{}2^{}", value < 0 ? "-" : "", std::ilogb(value));
+  return fmt::format("{:.9g}", value);
+}
+
+std::string name_scaling(const Bench& bench, const Scaling& scaling) {
+  const Scheme& scheme = bench.calls.scheme;
+  return fmt::format("the scale {}{}{}", real_text(scaling.scale),
+                     scheme.has_tensor_scale ? " and the tensor scale " + real_text(scaling.tensor) : "",
+                     scheme.has_zero_point ? " and the zero point " + real_text(scaling.zero_point) : "");
+}
+
+std::string name_element(const Bench& bench, const Trial& trial, Code x, const Scaling& scaling) {
+  const std::string block = bench.calls.scheme.is_given() ? ""
+                            : x == trial.largest()        ? ", the largest of its block,"
+                                                          : fmt::format(", in a block whose largest is {},",
+                                                                        input_text(bench.from(), trial.largest()));
+  return fmt::format("x = {}{} has the target {} under {}, and", input_text(bench.from(), x), block,
+                     real_text(bench.targets.of(real_of(bench.from(), x), scaling).value),
+                     name_scaling(bench, scaling));
+}
+
+void Sightings::add(const Bench& bench, const Sighting& sighting) {
+  const Trial& trial = sighting.tally->trial;
+  const Code x = sighting.element == nullptr ? trial.largest() : sighting.element->x;
+  const Scaling& scaling = sighting.under->scaling;
+  const auto distance = [](Real scale) {
+    return std::isnormal(scale) ? std::abs(std::ilogb(scale)) + (is_power_of_two(scale) ? 0 : 1) : 0;
+  };
+  const Real value = real_of(bench.from(), x);
+  if (std::isnormal(value)) exponents_.insert(std::ilogb(value));
+  const std::tuple intricacy(distance(scaling.scale) + distance(scaling.tensor), digits_of(bench.from(), x),
+                             distance(value));
+  if (!*this || intricacy < intricacy_) simplest_ = sighting, intricacy_ = intricacy;
+}
+
+Finding Sightings::finding(const Bench& bench, std::string message) const {
+  const auto& [tally, under, element] = simplest_;
+  const Trial& trial = tally->trial;
+  Source source = under->source;
+  std::size_t position = element == nullptr ? trial.top : std::ranges::find(trial.x, element->x) - trial.x.begin();
+  source.lane += position;
+  const bool has_draw = element != nullptr && element->first_wrong;
+  if (has_draw) source = element->first_wrong->source, position = source.lane % bench.calls.block;
+  Finding made = finding_at(bench, trial, position, source, std::move(message));
+  if (!has_draw) made.witness->word.reset();
+  made.exponents.assign(exponents_.begin(), exponents_.end());
+  if (!exponents_.empty() && !bench.session.options.at)
+    made.extent =
+        fmt::format("seen in source exponent{} {}", exponents_.size() == 1 ? "" : "s", ranges_text(made.exponents));
+  return made;
+}
+
+Finding wrong_result_finding(const Bench& bench, const Sightings& seen, std::string message) {
+  const auto& [tally, under, element] = *seen;
+  const Target& target = element->target;
+  const WrongResult& wrong = *element->first_wrong;
+  const auto value = [&](Real place) { return real_text(value_at(bench.to(), place)); };
+  Finding finding = seen.finding(bench, std::move(message));
+  finding.expected =
+      fmt::format("{} should give {}", name_element(bench, tally->trial, element->x, under->scaling),
+                  target.first == target.last
+                      ? value(target.first) + " every time"
+                      : value(target.first) + (target.last - target.first > 1 ? " to " : " or ") + value(target.last));
+  const bool is_dequantised = bench.calls.signature.output == Output::value;
+  const std::string result = is_dequantised ? real_text(real_of(bench.calls.signature.result_format(), wrong.y))
+                                            : input_text(bench.to(), wrong.y);
+  finding.observed = fmt::format("it gives {} in {} of {} draws",
+                                 is_dequantised && std::isfinite(wrong.place)
+                                     ? fmt::format("{} (dequantised, {})", value(wrong.place), result)
+                                     : result,
+                                 count_text(element->wrong), count_text(element->draws));
+  return finding;
+}
+
+}  // namespace sraudit::quantiser
