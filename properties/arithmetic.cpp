@@ -4,6 +4,7 @@
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/accumulation.hpp>
 #include <sraudit/properties/batch.hpp>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/offsets.hpp>
 #include <sraudit/properties/operation_findings.hpp>
@@ -80,8 +81,7 @@ class ArithmeticAudit {
       run_probes();
       session_.cover({execution}, session_.status(CheckId::neighbors).covered.value_or(Evidence::probed));
     } catch (const OutOfBudget&) {
-      session_.stopped = fmt::format("the budget of {} evaluations ran out before its probes had run: raise --budget",
-                                     count_text(session_.budget));
+      session_.stopped = out_of_budget_text(session_);
       session_.cover({execution}, Evidence::probed);
     }
     checkpoint();

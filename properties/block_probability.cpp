@@ -3,6 +3,7 @@
 #include <cmath>
 #include <sraudit/properties/block_checks.hpp>
 #include <sraudit/properties/block_plan.hpp>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/survey.hpp>
 #include <sraudit/properties/wording.hpp>
@@ -91,9 +92,8 @@ void confirm(const Bench& bench, const Tally& suspect, Status& status) {
   if (stats::log_p_outside(element.left, element.draws, element.target.leaving) <= level) {
     status.findings.push_back(probability_finding(bench, fresh, *under, element, level));
   } else if (wanted > static_cast<double>(affordable) && lead.score >= promoted) {
-    status.unresolved =
-        fmt::format("x = {} looks wrong under {}, but the budget ran out before fresh draws settled it: raise --budget",
-                    input_text(bench.from(), element.x), name_scaling(bench, under->scaling));
+    status.unresolved = unsettled_text(
+        fmt::format("x = {} under {}", input_text(bench.from(), element.x), name_scaling(bench, under->scaling)));
   }
 }
 

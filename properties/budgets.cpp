@@ -52,6 +52,15 @@ Options share_of(Options options, int lanes) {
   return options;
 }
 
+std::string out_of_budget_text(const Session& session) {
+  return fmt::format("the budget of {} evaluations ran out before its probes had run: raise --budget",
+                     count_text(session.budget));
+}
+
+std::string unsettled_text(std::string_view suspect) {
+  return fmt::format("{} looks wrong, but the budget ran out before fresh draws settled it: raise --budget", suspect);
+}
+
 void require_affordable(Session& session, Wide cost, std::string_view effort) {
   if (cost <= session.remaining()) return;
   const bool on_device = session.options.effort == Effort::complete && DeviceKernel::of(session.kernel) != nullptr;

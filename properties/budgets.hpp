@@ -17,6 +17,12 @@ Options paced(Options options, const Kernel& kernel, int lanes);
 /// too small to divide, so each part has the whole of it.
 Options share_of(Options options, int lanes);
 
+/// Why the checks that are not covered have no verdict, once a call has thrown OutOfBudget.
+std::string out_of_budget_text(const Session& session);
+
+/// Why a check has none, when the draws ran out on a suspect such as "x = 5.25 (0x40a8)".
+std::string unsettled_text(std::string_view suspect);
+
 /// Throws InputError for work that the budget does not hold, and says how long it would take.
 void require_affordable(Session& session, Wide cost, std::string_view effort);
 

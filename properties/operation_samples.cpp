@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <numbers>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/counting.hpp>
 #include <sraudit/properties/operation_measures.hpp>
 #include <sraudit/properties/survey.hpp>
@@ -150,8 +151,7 @@ class Sampler {
     const Confirmation result = confirm(guise_, suspect, rate_of(suspect), most);
     if (result.open && suspect.score() >= evident_score && is_first) {
       inquiry_.session.status(CheckId::probability).unresolved =
-          fmt::format("{} looks wrong, but the budget ran out before fresh draws settled it: raise --budget",
-                      inquiry_.operation.name(all_[i].operands));
+          unsettled_text(inquiry_.operation.name(all_[i].operands));
     }
     if (!result.refuting || all_[i].stray) return false;
     const Sample& sample = *result.refuting->sample;
@@ -188,8 +188,7 @@ void sample_mean(Inquiry& inquiry) {
     inquiry.mean_refuted = result.refuting.has_value();
     mean = result.refuting.value_or(mean);
     if (result.open && cell.score() >= evident_score)
-      inquiry.session.status(CheckId::mean_bias).unresolved =
-          "the mean looks wrong, but the budget ran out: raise --budget";
+      inquiry.session.status(CheckId::mean_bias).unresolved = unsettled_text("the mean");
   }
   inquiry.mean = {.up = mean.up, .error = mean.up - due.up, .bias = mean.up - due.up + due.bias, .sample = mean.sample};
 }

@@ -5,6 +5,7 @@
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/block_checks.hpp>
 #include <sraudit/properties/block_plan.hpp>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/jobs.hpp>
 #include <sraudit/properties/offsets.hpp>
@@ -80,8 +81,7 @@ class OutputAudit {
     try {
       run_all();
     } catch (const OutOfBudget&) {
-      session_.stopped = fmt::format("the budget of {} evaluations ran out before its probes had run: raise --budget",
-                                     count_text(session_.budget));
+      session_.stopped = out_of_budget_text(session_);
     } catch (const ScaleMoved&) {
       session_.stopped = "not judged, because a block's scale changed with inputs other than its largest";
     }

@@ -224,8 +224,7 @@ void run_stages(Session& session, const std::function<void()>& checkpoint) {
     run_all(session, updated);
     session.cover({execution}, session.status(CheckId::neighbors).covered.value_or(Evidence::probed));
   } catch (const OutOfBudget&) {
-    session.stopped = fmt::format("the budget of {} evaluations ran out before its probes had run: raise --budget",
-                                  count_text(session.budget));
+    session.stopped = out_of_budget_text(session);
     session.cover({execution}, Evidence::probed);
   }
   updated();

@@ -5,9 +5,11 @@
 #include <numbers>
 #include <ranges>
 #include <sraudit/properties/bounds.hpp>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/counting.hpp>
 #include <sraudit/properties/dependence.hpp>
 #include <sraudit/properties/explanation.hpp>
+#include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/strays.hpp>
 #include <sraudit/properties/wording.hpp>
 
@@ -242,9 +244,7 @@ class Survey {
 
   void leave_open(CheckId id, const Cell& cell) {
     if (!session_.status(id).unresolved.empty()) return;
-    session_.status(id).unresolved =
-        fmt::format("x = {} looks wrong, but the budget ran out before fresh draws settled it: raise --budget",
-                    input_text(session_.signature.from, cell.probe.x));
+    session_.status(id).unresolved = unsettled_text(name_input(session_, cell.probe));
   }
 
   Session& session_;
