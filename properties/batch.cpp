@@ -100,7 +100,11 @@ bool Arrangements::run(std::size_t first, std::size_t length, std::size_t shift,
     if (has_words_) {
       blame(seen, name_result(session_, baseline_[chosen[i]]) + ", as in another call", cause);
     } else if (is_due_to_the_call(call, seen)) {
-      blame(seen, "what it does in a long call of only that input", cause);
+      const std::string down = name_result(session_, probe.down);
+      blame(seen,
+            (probe.up == probe.down ? down : down + " or " + name_result(session_, probe.up)) +
+                ", as in a plain call of only that input",
+            cause);
     }
   }
   return !blamed_;

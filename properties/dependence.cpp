@@ -145,8 +145,7 @@ CallMatrix CallMatrix::draw(Session& session, const Probe& probe, std::size_t le
                             std::size_t shift) {
   CallMatrix matrix{{}, std::vector(length, Outcomes(count))};
   for (std::size_t call = 0; call < count; ++call) {
-    const Outcomes& outcomes =
-        matrix.calls.emplace_back(Outcomes::draw(session, Pattern::of(probe), length, {}, shift));
+    const Outcomes& outcomes = matrix.calls.emplace_back(Outcomes::draw(session, Pattern::of(probe, shift), length));
     for (std::size_t position = 0; position < length; ++position) {
       if (outcomes[position]) matrix.positions[position].set(call);
     }
@@ -171,7 +170,7 @@ void test_independence(Session& session) {
   const Independence& independence = session.independence;
   const Status& batch = session.status(CheckId::batch);
   if (independence.is_full() && !batch.failed() && batch.unresolved.empty())
-    add(session, CheckId::batch, test_leftovers(session, *levels));
+    add(session, CheckId::batch, test_call_paths(session, *levels));
   if (independence.lanes) add(session, CheckId::streams, test_special_seeds(session, *levels));
   session.cover({CheckId::batch, CheckId::lanes, CheckId::streams}, Evidence::sampled);
 

@@ -81,7 +81,7 @@ Finding streams_finding(const Session& session, const Probe& probe, std::optiona
 std::optional<Finding> test_seed_repeats(Session& session, const Levels& levels);
 std::optional<Finding> test_special_seeds(Session& session, const Levels& levels);
 std::optional<Finding> test_keyed_by_value(Session& session);
-std::optional<Finding> test_leftovers(Session& session, const Levels& levels);
+std::optional<Finding> test_call_paths(Session& session, const Levels& levels);
 
 /// Fails `batch` and `lanes` if some position, at some length, goes up more or less often than the others.
 bool test_positions(Session& session, const Levels& levels, const CallMatrix& matrix);

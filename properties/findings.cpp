@@ -6,6 +6,16 @@
 
 namespace sraudit {
 
+namespace {
+
+/// Whether a draw was made in a call of another length than those of `--at`.
+bool is_of_odd_call(const Session& session, const Source& source) {
+  return !session.signature.randomness.has_words() && source.line == 0 && source.length > 1 &&
+         (source.length % Runner::vector_length != 0 || source.length > Session::call_length);
+}
+
+}  // namespace
+
 Witness witness_of(const Session& session, const Probe& probe) {
   return {session.signature.from.hex(probe.x), session.signature.from.describe(probe.x)};
 }
@@ -39,9 +49,10 @@ std::string name_result(const Session& session, Code y) {
 std::string name_source(const Session& session, const Source& source) {
   const std::string line = source.line == 0 ? "" : fmt::format("on line {}, ", source.line);
   if (session.signature.randomness.has_words()) return fmt::format("{}with the word {:#x}", line, source.word);
-  if (session.signature.randomness.has_seed())
-    return fmt::format("{}with the seed {:#x} at index {}", line, source.seed, source.lane);
-  return fmt::format("{}at index {}", line, source.lane);
+  const std::string place = fmt::format("at index {}{}", source.lane,
+                                        is_of_odd_call(session, source) ? fmt::format(" of {}", source.length) : "");
+  if (!session.signature.randomness.has_seed()) return line + place;
+  return fmt::format("{}with the seed {:#x} {}", line, source.seed, place);
 }
 
 std::string describe_frequency(const Session& session, const Measurement& input) {
@@ -64,7 +75,7 @@ std::string describe_frequency(const Session& session, const Measurement& input)
 
 std::string replay_of(const Session& session, const Probe& probe, std::optional<Source> source) {
   const Options& options = session.options;
-  if (options.command.empty() || options.at) return options.command;
+  if (options.command.empty() || options.at || (source && is_of_odd_call(session, *source))) return options.command;
   const std::string word =
       source && session.signature.randomness.has_words() ? fmt::format(" --word {:#x}", source->word) : "";
   return fmt::format("{} --at {}{}", options.command, session.signature.from.hex(probe.x), word);

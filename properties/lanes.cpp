@@ -52,7 +52,8 @@ Suspect lag_suspect(Session& session, const Pattern& pattern, std::size_t search
                                                                                  name_input(session, pattern.even),
                                                                                  name_input(session, pattern.odd));
         return lanes_finding(session, pattern.even, name_sharing(call, lag, phase),
-                             inputs + ", " + describe_table(pair_up_within(call, lag, phase)),
+                             inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") +
+                                 describe_table(pair_up_within(call, lag, phase)),
                              lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), length);
       }};
 }
@@ -225,6 +226,13 @@ std::vector<Suspect> search_within_calls(Session& session, const Levels& levels)
     search(rare(10), levels.middle, length(18), lags_to(4, 4));
     search(levels.middle, rare(10), length(18), lags_to(4, 4));
   }
+  // Other code may serve unaligned arrays, and a vector of unlike inputs.
+  std::vector patterns{Pattern::of(levels.middle, 1), Pattern::of(levels.quarter, 1)};
+  for (const Probe& probe : levels.regions) {
+    if (probe.x != levels.middle.x) patterns.push_back({levels.middle, probe});
+  }
+  for (const Pattern& pattern : patterns)
+    search_lags(session, pattern, Outcomes::draw(session, pattern, length(15)), lags_to(16, 4096), suspects);
   for (const Probe& probe : levels.elsewhere)
     search(probe, probe, Runner::padded(session.scaled(1024, 256)), lags_to(2, 256));
   return suspects;
@@ -239,8 +247,8 @@ std::vector<Suspect> search_short_calls(Session& session, const Levels& levels, 
   search_pairs(session, levels.middle, matrix, matrix.positions.size(), suspects);
   for (const std::size_t length : {3, 31})
     search_pairs(session, levels.middle, CallMatrix::draw(session, levels.middle, length, 512), length, suspects);
-  // Blocks that overlap by an element.
-  search_pairs(session, levels.middle, CallMatrix::draw(session, levels.middle, 2051, 64), 1, suspects);
+  // Blocks that overlap by an element, and the elements left over from them.
+  search_pairs(session, levels.middle, CallMatrix::draw(session, levels.middle, 4103, 64), 1, suspects);
   return suspects;
 }
 

@@ -33,9 +33,9 @@ stats::PairCounts table(const Outcomes& left, const Outcomes& right, std::size_t
 
 }  // namespace
 
-Outcomes Outcomes::draw(Session& session, const Pattern& pattern, std::size_t length, std::optional<std::uint64_t> seed,
-                        std::size_t shift) {
-  Call call = session.runner.prepare(length, shift);
+Outcomes Outcomes::draw(Session& session, const Pattern& pattern, std::size_t length,
+                        std::optional<std::uint64_t> seed) {
+  Call call = session.runner.prepare(length, pattern.shift);
   simd::fill(call.x(), length, pattern.even.x);
   if (pattern.odd.x != pattern.even.x) {
     with_width(call.x().width, [&]<class T>(T) {

@@ -9,8 +9,10 @@ namespace sraudit {
 struct Pattern {
   Probe even;
   Probe odd;
+  /// How many elements past an aligned start its arrays lie.
+  std::size_t shift = 0;
 
-  static Pattern of(const Probe& probe) { return {probe, probe}; }
+  static Pattern of(const Probe& probe, std::size_t shift = 0) { return {probe, probe, shift}; }
 };
 
 /// Which elements of a call went up.
@@ -20,7 +22,7 @@ class Outcomes {
 
   /// Makes a call with the given seed, or else with fresh randomness.
   static Outcomes draw(Session& session, const Pattern& pattern, std::size_t length,
-                       std::optional<std::uint64_t> seed = {}, std::size_t shift = 0);
+                       std::optional<std::uint64_t> seed = {});
 
   std::size_t size() const { return size_; }
   bool operator[](std::size_t index) const { return (words_[index / 64] >> index % 64 & 1) != 0; }

@@ -20,7 +20,7 @@ constexpr double worth_confirming = 11;
 std::uint64_t ups_at(Session& session, const Probe& probe, const Place& place, std::size_t calls) {
   std::uint64_t ups = 0;
   for (std::size_t call = 0; call < calls; ++call)
-    ups += Outcomes::draw(session, Pattern::of(probe), place.length, {}, place.shift)[place.position] ? 1 : 0;
+    ups += Outcomes::draw(session, Pattern::of(probe, place.shift), place.length)[place.position] ? 1 : 0;
   return ups;
 }
 
@@ -94,13 +94,16 @@ bool test_positions(Session& session, const Levels& levels, const CallMatrix& ma
     if (stats::log_p_dependent(stats::two_samples(ups, calls, usual_ups, usual_calls)) > session.alarms.spend())
       continue;
 
-    // If the position is fair once the call is made of whole vectors, the fault is in the code for other calls.
-    const Place aligned{0, Runner::padded(place.length + Runner::vector_length), 0, place.position};
+    // If the position is fair in an ordinary call of whole vectors, the fault is in the code for other calls.
+    const bool is_long = place.length > 2048;
+    const Place aligned{0, Runner::padded((is_long ? place.position : place.length) + Runner::vector_length), 0,
+                        place.position};
     const double share = static_cast<double>(ups) / static_cast<double>(calls);
     const double usual_share = static_cast<double>(usual_ups) / usual_calls;
     const double aligned_share =
-        place.length > 2048 ? share
-                            : static_cast<double>(ups_at(session, probe, aligned, calls)) / static_cast<double>(calls);
+        is_long && aligned.length > 2048
+            ? share
+            : static_cast<double>(ups_at(session, probe, aligned, calls)) / static_cast<double>(calls);
     const bool by_length = std::abs(aligned_share - usual_share) < std::abs(aligned_share - share);
     Finding finding{
         .message = by_length ? fmt::format("element {} of a call of {}{} is rounded otherwise than in other calls",
@@ -112,9 +115,10 @@ bool test_positions(Session& session, const Levels& levels, const CallMatrix& ma
                                 100 * usual_share, yardstick.position, yardstick.length),
         .observed =
             fmt::format("at index {} of {} it went up in {} of {} calls", place.position, place.length, ups, calls),
-        .fix = by_length
-                   ? "give the elements left over from whole vectors their own draws, and round them by the same rule"
-                   : "give every element a fresh draw",
+        .fix = !by_length ? "give every element a fresh draw"
+               : is_long
+                   ? "round long calls by the same rule as short ones"
+                   : "give the elements left over from whole vectors their own draws, and round them by the same rule",
         .replay = session.options.command};
     finding.witness->index = place.position;
     finding.witness->length = place.length;

@@ -82,7 +82,7 @@ Check judge_strays(const Session& session, CheckId id, const std::function<Findi
   }
   std::vector<Finding> findings;
   const std::vector<StrayGroup> groups = stray_groups(session, id);
-  if (!groups.empty()) summary.clear();
+  if (!groups.empty() || session.status(id).fails_with_another) summary.clear();
   for (const StrayGroup& group : groups) {
     if (named.contains(group.cause.text)) {
       summary = fmt::format("follows from {}", all_checks()[static_cast<std::size_t>(named.at(group.cause.text))].id);

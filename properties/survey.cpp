@@ -39,6 +39,8 @@ void race(Session& session, std::vector<Cell>& cells) {
   const bool plain = std::ranges::any_of(
       cells, [](const Cell& cell) { return cell.score() > 4 * evident && rate_of(cell) > 0x1p-16; });
   std::uint64_t left = std::min(session.scaled(std::uint64_t{1} << (plain ? 23 : 26)), session.remaining() / 3);
+  // A dead zone shows in a few doublings of a small cell, which the large ones must not crowd out.
+  std::uint64_t left_for_small = left / 4;
   std::vector<std::pair<double, std::size_t>> running;
   running.reserve(cells.size());
   for (std::size_t i = 0; i < cells.size(); ++i) running.emplace_back(0, i);
@@ -47,9 +49,11 @@ void race(Session& session, std::vector<Cell>& cells) {
     for (auto& [score, i] : running) score = cells[i].score();
     std::erase_if(running, [&](const auto& one) { return one.first < bar || one.first >= promoted; });
     std::ranges::stable_sort(running, std::greater(), [](const auto& one) { return one.first; });
+    const std::uint64_t kept = left_for_small / 2;
     for (const auto& [score, i] : running) {
-      cells[i].wanted = cells[i].draws <= left ? cells[i].draws : 0;
-      left -= cells[i].wanted;
+      std::uint64_t& purse = 8 * cells[i].draws <= left_for_small - kept ? left_for_small : left;
+      cells[i].wanted = cells[i].draws <= purse ? cells[i].draws : 0;
+      purse -= cells[i].wanted;
     }
     std::erase_if(running, [&](const auto& one) { return cells[one.second].wanted == 0; });
     draw(session, cells);
@@ -228,9 +232,7 @@ class Survey {
                                      ? session_.remaining() / 4 * 3
                                      : std::min(session_.scaled(std::uint64_t{1} << 22), session_.remaining() / 4);
       const Confirmation result = confirm(session_, *cell, rate_of(*cell), most);
-      // The first failure decides the verdict, so the draws behind it are tested where they were made.
-      if (result.refuting && failures_.empty() && !result.astray &&
-          !test_independence_in(session_, cell->probe.stretch))
+      if (result.refuting && failures_.empty() && !result.astray && !are_draws_independent(*result.refuting))
         return false;
       if (result.refuting) {
         ledger_.record(*result.refuting, result.astray);
@@ -240,6 +242,15 @@ class Survey {
       if (result.open && cell->score() >= promoted) leave_open(CheckId::probability, *cell);
     }
     return false;
+  }
+
+  /// The first failure decides the verdict, so the draws behind it are tested where they were made. The kernel is wrong
+  /// either way, so the failure stands if that cannot be paid for.
+  bool are_draws_independent(const Measurement& failure) try {
+    return test_independence_in(session_, failure.stretch);
+  } catch (const OutOfBudget&) {
+    ledger_.record(failure);
+    throw;
   }
 
   void leave_open(CheckId id, const Cell& cell) {

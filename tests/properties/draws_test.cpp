@@ -16,6 +16,8 @@ Result audit_noise(const std::function<std::uint64_t(const Element&)>& noise, co
   return audit_elements(random, [&](const Element& in) { return add_noise(in.x, noise(in)); }, options);
 }
 
+bool is_unaligned(const Element& in) { return reinterpret_cast<std::uintptr_t>(in.call.x().data) % 16 != 0; }
+
 TEST(Naming, NamesRuleAndBitsWithinTheSmallBudgets) {
   for (const auto& [random, bits, budget] :
        {std::tuple("seed", 1, 16), {"seed", 15, 16}, {"hidden", 1, 22}, {"hidden", 14, 22}}) {
@@ -138,6 +140,44 @@ TEST(Batch, OtherCodeForLeftoversIsComparedOnEveryKindOfInput) {
     const Result result = audit_noise([&](const Element& in) { return draw(in.seed, in.index) & masks[i](in); }, {});
     EXPECT_EQ(result.check("batch").verdict, Verdict::fail) << i;
   }
+}
+
+TEST(Batch, EveryPathOfACallIsComparedWithPlainCalls) {
+  const auto is_beside_nan = [](const Element& in) {
+    return (in.call.x().as<std::uint32_t>()[std::min(in.index ^ 1, in.call.size - 1)] & 0x7fffffff) > 0x7f800000;
+  };
+  const std::vector<std::pair<const char*, std::function<bool(const Element&)>>> paths{
+      {"than a shorter one", [](const Element& in) { return in.call.size >= 1 << 18; }},
+      {"unaligned arrays", is_unaligned},
+      {"also holds nan", is_beside_nan}};
+  for (const auto& [words, is_on_path] : paths) {
+    const Result result =
+        audit_noise([&](const Element& in) { return draw(in.seed, in.index) & (is_on_path(in) ? 0xe000 : 0xffff); });
+    EXPECT_THAT(ids(result), testing::Contains("batch")) << words;
+    EXPECT_THAT(finding(result, "batch").message, HasSubstr(words));
+  }
+}
+
+TEST(Batch, ARareMoveOfALeftoverIsFoundAndReplayedWhole) {
+  const Result result = audit_elements("seed",
+                                       [](const Element& in) {
+                                         const std::uint64_t noise = draw(in.seed, in.index);
+                                         const bool moves = in.index >= in.call.size / 8 * 8 && noise < 4 &&
+                                                            (in.x & 0xffff) == 0 && (in.x >> 23 & 0xff) < 254;
+                                         return add_noise(in.x, noise) + (moves ? 1 : 0);
+                                       },
+                                       {.command = "sraudit"});
+  ASSERT_THAT(ids(result), ElementsAre("exact-values"));
+  EXPECT_EQ(finding(result, "exact-values").replay, "sraudit");
+}
+
+TEST(Lanes, SharingOnAnotherPathIsFound) {
+  const std::vector<std::function<std::size_t(const Element&)>> indices{
+      [](const Element& in) { return is_unaligned(in) ? in.index / 2 : in.index; },
+      [](const Element& in) { return in.index - (in.x >> 31); },
+      [](const Element& in) { return in.call.size > 4096 ? std::min(in.index, in.call.size / 8 * 8) : in.index; }};
+  for (const auto& index : indices)
+    EXPECT_THAT(ids(audit_noise([&](const Element& in) { return draw(in.seed, index(in)); })), ElementsAre("lanes"));
 }
 
 TEST(Sampling, DependenceInOneRegionIsFoundAndNotBlamedOnProbability) {
