@@ -55,9 +55,9 @@ bool Spelling::equals(double nearest) const {
   return last >= 0 || nearest == 0 ? nearest <= 0x1p53 : parts.exponent + std::countr_zero(parts.significand) == last;
 }
 
-void PrintedPrecision::add(std::size_t row, const Spelling& spelling, double magnitude, Rank rank, bool is_exact) {
-  cells_.push_back({row, magnitude, rank, spelling.first, spelling.is_scientific});
-  if (magnitude == 0 && !spelling.is_padded) return;
+void PrintedPrecision::add(const Cell& cell, const Spelling& spelling, bool is_exact) {
+  has_cells_ = true;
+  if (cell.magnitude == 0 && !spelling.is_padded) return;
   const int place = spelling.is_padded ? spelling.printed : spelling.last;
   const int digits = spelling.first - place + 1;
   int& most = digits_[spelling.is_scientific ? 1 : 0];
@@ -69,7 +69,7 @@ void PrintedPrecision::add(std::size_t row, const Spelling& spelling, double mag
     is_place_fixed_ = is_place_fixed_ || spelling.is_padded || spelling.first != first_with_place_;
   }
   if (is_rounded_) return;
-  if (!is_exact) inexact_.insert(rank);
+  if (!is_exact) inexact_.insert(cell.rank);
   const bool is_long = digits >= telling_digits_ || (!spelling.is_scientific && place <= -usual_digits);
   // A large number such as 1.23457e+07 is often a value by chance.
   is_rounded_ = spelling.is_padded || inexact_.size() > most_typed ||
@@ -84,16 +84,18 @@ std::optional<int> PrintedPrecision::finest_place(const Cell& cell) const {
   return is_place_fixed_ && !cell.is_scientific ? std::max(place, place_) : place;
 }
 
-bool PrintedPrecision::take(const Format& format, std::size_t rows, std::vector<Blur>& blurs,
-                            Blur::Reach Blur::* member) {
-  if (!is_rounded_) cells_.clear();
+bool PrintedPrecision::is_short(const Format& format) const {
+  // %.9g is enough for binary32.
+  const auto are_few = [&](int own) { return power_of_ten(1 - digits_of(own)) >= std::ldexp(1, -format.precision()); };
+  return has_cells_ && (is_place_fixed_ || std::ranges::any_of(digits_, are_few));
+}
+
+bool PrintedPrecision::blur(const Format& format, std::span<const Cell> cells, std::span<Blur> blurs,
+                            Blur::Reach Blur::* member) const {
+  if (!is_rounded_ || !is_short(format)) return false;
   const double least_gap = std::ldexp(1, -format.precision());
-  // As with %.9g for binary32.
-  if (!is_place_fixed_ &&
-      std::ranges::all_of(digits_, [&](int own) { return power_of_ten(1 - digits_of(own)) < least_gap; }))
-    cells_.clear();
   bool has_blurs = false;
-  for (const Cell& cell : cells_) {
+  for (const Cell& cell : cells) {
     const std::optional<int> place = finest_place(cell);
     if (!place || power_of_ten(*place) < cell.magnitude * least_gap) continue;
     const double half = std::min(power_of_ten(*place), 1e308) / 2;
@@ -101,12 +103,10 @@ bool PrintedPrecision::take(const Format& format, std::size_t rows, std::vector<
     const Wide low = std::max<Wide>(floor + (at.remainder != 0 ? 1 : 0), format.has_zero ? 0 : 1);
     const Wide high = std::min<Wide>(format.locate(parts_of(cell.magnitude + half)).floor, format.largest_rank());
     if (low >= high) continue;
-    blurs.resize(rows);
     blurs[cell.row].*member = {static_cast<Rank>(cell.rank - std::min<Wide>(low, cell.rank)),
                                static_cast<Rank>(std::max<Wide>(high, cell.rank) - cell.rank)};
     has_blurs = true;
   }
-  cells_.clear();
   return has_blurs;
 }
 

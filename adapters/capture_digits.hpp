@@ -33,13 +33,25 @@ struct Spelling {
 
 /// The precision that a column of decimals evidently has: so many digits, as with %g, or so many places, as with %f.
 /// A column that shows no sign of rounding, such as 0.1, 1.5 and 5.25, stands for its nearest values alone.
+/// It is known only after the last cell, and does not depend on their order.
 class PrintedPrecision {
  public:
+  /// What is kept of a decimal until then.
+  struct Cell {
+    double magnitude;
+    /// That of the nearest value.
+    Rank rank;
+    /// Within its batch.
+    std::uint32_t row;
+    std::int16_t first;
+    bool is_scientific;
+  };
+
   /// Nobody types results, so one that is no value exactly shows rounding with fewer digits than an input does.
   explicit PrintedPrecision(bool of_results = false) : telling_digits_(of_results ? 3 : usual_digits) {}
 
-  /// `rank` is that of the nearest value, and `is_exact` says that the decimal is that value.
-  void add(std::size_t row, const Spelling& spelling, double magnitude, Rank rank, bool is_exact);
+  /// `is_exact` says that the decimal is its nearest value.
+  void add(const Cell& cell, const Spelling& spelling, bool is_exact);
 
   /// A few decimals may show no sign of rounding but that the column beside them is rounded to the same place.
   void compare_with(const PrintedPrecision& other) {
@@ -48,22 +60,17 @@ class PrintedPrecision {
     is_place_fixed_ = is_place_fixed_ || other.is_place_fixed_;
   }
 
-  /// For each decimal that was added since the last call and that other values print as too, sets its row's member
-  /// of `blurs`, which then has `rows` entries. Returns whether there was one.
-  bool take(const Format& format, std::size_t rows, std::vector<Blur>& blurs, Blur::Reach Blur::* member);
+  bool is_rounded() const { return is_rounded_; }
+  /// Whether there are decimals which, if rounded, have too few digits for some values of the format.
+  bool is_short(const Format& format) const;
+
+  /// For each cell that other values print as too, sets its row's member of `blurs`. Returns whether there was one.
+  bool blur(const Format& format, std::span<const Cell> cells, std::span<Blur> blurs, Blur::Reach Blur::* member) const;
 
  private:
   /// Those of %g, and the places of %f. Fewer were typed, unless there are more different decimals than anyone types.
   static constexpr int usual_digits = 6;
   static constexpr std::size_t most_typed = 32;
-
-  struct Cell {
-    std::size_t row;
-    double magnitude;
-    Rank rank;
-    int first;
-    bool is_scientific;
-  };
 
   /// Where plain cells, or those with an exponent, are all short, the others show the precision.
   int digits_of(int seen) const;
@@ -71,7 +78,7 @@ class PrintedPrecision {
   std::optional<int> finest_place(const Cell& cell) const;
 
   int telling_digits_;
-  std::vector<Cell> cells_;
+  bool has_cells_ = false;
   /// The most significant digits of a plain cell and of one with an exponent. A spreadsheet gives the latter fewer.
   std::array<int, 2> digits_{};
   /// The finest place of a plain cell, the first place of a cell that has it, and whether larger or smaller ones do.

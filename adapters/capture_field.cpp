@@ -112,10 +112,8 @@ std::uint64_t CaptureField::read(std::string_view cell) {
   return read_unusual(cell);
 }
 
-void CaptureField::take_blurs(std::vector<Blur>& blurs, const CaptureField& beside) {
-  precision_.compare_with(beside.precision_);
-  const std::uint64_t rows = cells_ - std::exchange(taken_, cells_);
-  if (precision_.take(*format_, rows, blurs, is_result_ ? &Blur::y : &Blur::x)) lacks_digits_ = true;
+void CaptureField::enter_blurs(std::span<Blur> blurs) {
+  if (precision_.blur(*format_, decimals, blurs, is_result_ ? &Blur::y : &Blur::x)) lacks_digits_ = true;
 }
 
 std::uint64_t CaptureField::read_unusual(std::string_view cell) {
@@ -159,7 +157,23 @@ std::uint64_t CaptureField::in_base(std::string_view cell, std::string_view digi
                            is_result_ ? ": if results are held in the source format, add --output value" : ""));
 }
 
+std::optional<std::uint64_t> CaptureField::read_scientific(std::string_view cell) const {
+  // Without the exponent's sign it may be hexadecimal.
+  if (!is_digit(cell.front()) || cell.find('+') == npos) return std::nullopt;
+  std::string decimal(cell);
+  std::ranges::replace(decimal, ',', '.');
+  double value = 0;
+  const auto [end, error] = std::from_chars(decimal.data(), decimal.data() + decimal.size(), value);
+  if (error != std::errc() || end != decimal.data() + decimal.size()) return std::nullopt;
+  const Spelling spelling = Spelling::of(decimal);
+  if (value != 0 && (spelling.printed > 0 || spelling.last < 0)) return std::nullopt;
+  if (value >= 0x1p53)
+    refuse(cell, "is 2^53 or more, which a floating-point number rounds: save it as an integer, or write it with 0x");
+  return in_base(cell, std::to_string(static_cast<std::uint64_t>(value)), 10);
+}
+
 std::uint64_t CaptureField::read_number(std::string_view cell) {
+  if (const std::optional<std::uint64_t> number = read_scientific(cell)) return *number;
   // A table of floating-point numbers writes 12 as 12.0. With three zeros it may be twelve thousand.
   std::string_view digits = cell;
   if (const std::size_t point = cell.find_first_of(".,"); point != npos) {
@@ -261,9 +275,11 @@ Code CaptureField::nearest(std::string_view cell, std::string_view digits, bool 
   const Code code = format.encode(negative, rank);
   const bool is_value = exact ? *exact == format.magnitude(rank) : at.remainder == 0;
   const Spelling spelling = is_hex ? Spelling{} : Spelling::of(digits);
-  if (!is_hex && digits_ != Digits::exact && error == std::errc())
-    precision_.add(cells_ - 1 - taken_, spelling, value, rank,
-                   is_value && (format.precision() != 53 || spelling.equals(value)));
+  if (!is_hex && digits_ != Digits::exact && error == std::errc()) {
+    decimals.push_back({value, rank, static_cast<std::uint32_t>(cells_ - 1 - batch_start_),
+                        static_cast<std::int16_t>(spelling.first), spelling.is_scientific});
+    precision_.add(decimals.back(), spelling, is_value && (format.precision() != 53 || spelling.equals(value)));
+  }
   if (is_value || !is_result_) return code;
 
   // Rounding a result here could make a wrong one right, so it may differ from the value only as printing does.

@@ -39,11 +39,17 @@ class CaptureField {
   /// Whether it is shorter than some cell before it.
   bool ended_shorter() const { return last_width_ < greatest_width_; }
 
-  /// Enters in `blurs` the cells since the last call, one to a row, that have too few digits to tell their value.
-  /// `beside` is the other column of values.
-  void take_blurs(std::vector<Blur>& blurs, const CaptureField& beside);
+  /// The cells of this batch of rows that printing may have rounded.
+  std::vector<PrintedPrecision::Cell> decimals;
+  void start_batch() { decimals.clear(), batch_start_ = cells_; }
+  /// After the last row. `beside` is the other column of values.
+  void settle_precision(const CaptureField& beside) { precision_.compare_with(beside.precision_); }
+  /// After that: enters in `blurs`, which has one for each row, the decimals with too few digits to tell their value.
+  void enter_blurs(std::span<Blur> blurs);
   /// Whether there was such a cell.
   bool lacks_digits() const { return lacks_digits_; }
+  /// Whether there could be, though the column shows no sign of rounding.
+  bool may_lack_digits() const { return !precision_.is_rounded() && precision_.is_short(*format_); }
 
   const std::string& name() const { return name_; }
   /// The end of a message that tells how to declare the base.
@@ -62,6 +68,8 @@ class CaptureField {
   std::uint64_t read_unusual(std::string_view cell);
   std::uint64_t in_base(std::string_view cell, std::string_view digits, int base) const;
   std::uint64_t read_number(std::string_view cell);
+  /// Empty unless the cell has an exponent, and every digit of a whole number.
+  std::optional<std::uint64_t> read_scientific(std::string_view cell) const;
   Code read_value(std::string_view cell);
   Code nearest(std::string_view cell, std::string_view digits, bool negative, bool is_hex);
   [[noreturn]] void refuse(std::string_view cell, const std::string& why) const;
@@ -85,8 +93,7 @@ class CaptureField {
   std::uint64_t long_ = 0;
   std::uint64_t like_rounded_ = 0;
   PrintedPrecision precision_;
-  /// The cells before the last call of `take_blurs`.
-  std::uint64_t taken_ = 0;
+  std::uint64_t batch_start_ = 0;
   bool lacks_digits_ = false;
   /// The length of every cell but the last, or 0 if they differ.
   std::size_t width_ = 0;

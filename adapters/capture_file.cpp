@@ -6,6 +6,7 @@
 #include <future>
 #include <sraudit/adapters/capture_cells.hpp>
 #include <sraudit/adapters/capture_field.hpp>
+#include <sraudit/adapters/capture_spool.hpp>
 #include <sraudit/adapters/text_lines.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
@@ -63,15 +64,17 @@ class CaptureFile final : public RowSource {
 
   /// The rows after these are read on another thread while these are judged.
   std::span<const Row> next() override {
-    if (request_.is_interrupted && request_.is_interrupted()) throw InputError("interrupted");
-    ahead_.valid() ? ahead_.get() : read_rows();
+    stop_if_interrupted();
+    ahead_.valid() ? ahead_.get() : make_batch();
     std::swap(given_, rows_);
     std::swap(given_blurs_, blurs_);
-    if (!has_ended_) ahead_ = std::async(std::launch::async, [this] { read_rows(); });
+    if (!has_ended_ || replayed_ < spooled_) ahead_ = std::async(std::launch::async, [this] { make_batch(); });
     return given_;
   }
 
   std::span<const Blur> blurs() const override { return given_blurs_; }
+
+  bool trusts_short_inputs() const override { return used_[0].field.may_lack_digits(); }
 
   std::vector<std::string> notes() const override {
     std::vector<std::string> notes;
@@ -119,15 +122,76 @@ class CaptureFile final : public RowSource {
     }
   }
 
-  void read_rows() {
-    rows_.clear();
+  void stop_if_interrupted() const {
+    if (request_.is_interrupted && request_.is_interrupted()) throw InputError("interrupted");
+  }
+
+  /// The columns x and y.
+  std::span<Used> values() { return std::span(used_).first(2); }
+
+  void make_batch() {
     naming_the_place([&] {
-      while (!has_ended_ && rows_.size() < 8 * batch) read_line();
-      if (has_ended_) check_whole_file();
+      if (replayed_ == spooled_) {
+        read_rows();
+        if (!used_[0].field.decimals.empty() || !used_[1].field.decimals.empty()) read_to_the_end();
+      }
+      if (replayed_ < spooled_) replay_rows();
     });
     blurs_.clear();
-    used_[0].field.take_blurs(blurs_, used_[1].field);
-    used_[1].field.take_blurs(blurs_, used_[0].field);
+    if (lacks_digits()) enter_blurs();
+  }
+
+  void read_rows() {
+    rows_.clear();
+    for (Used& used : values()) used.field.start_batch();
+    while (!has_ended_ && rows_.size() < 8 * batch) read_line();
+    if (has_ended_) check_whole_file();
+  }
+
+  /// Only its whole column tells what a decimal stands for, so no row from the first one on is given out before that.
+  void read_to_the_end() {
+    if (!has_ended_) spool_.emplace();
+    while (spool_ && !rows_.empty()) {
+      spool_rows();
+      stop_if_interrupted();
+      read_rows();
+    }
+    used_[0].field.settle_precision(used_[1].field);
+    used_[1].field.settle_precision(used_[0].field);
+    if (!spool_) return enter_blurs();
+    // The first batch is to show whether any has blurs.
+    for (spool_->rewind(); replayed_ < spooled_ && !lacks_digits(); enter_blurs()) replay_rows();
+    spool_->rewind();
+    replayed_ = 0;
+  }
+
+  void spool_rows() {
+    numbers_.clear();
+    for (const Row& row : rows_) {
+      numbers_.push_back(row.line);
+      for (const Used& used : used_) numbers_.push_back(row.*used.member);
+    }
+    spool_->put(numbers_);
+    for (const Used& used : values()) spool_->put(used.field.decimals);
+    ++spooled_;
+  }
+
+  void replay_rows() {
+    spool_->get(numbers_);
+    rows_.clear();
+    for (auto number = numbers_.begin(); number != numbers_.end();) {
+      Row& row = rows_.emplace_back(Row{.line = *number++});
+      for (const Used& used : used_) row.*used.member = *number++;
+    }
+    for (Used& used : values()) spool_->get(used.field.decimals);
+    ++replayed_;
+  }
+
+  bool lacks_digits() const { return used_[0].field.lacks_digits() || used_[1].field.lacks_digits(); }
+
+  void enter_blurs() {
+    blurs_.assign(rows_.size(), {});
+    for (Used& used : values()) used.field.enter_blurs(blurs_);
   }
 
   std::size_t place_of(std::string_view name) const {
@@ -340,6 +404,12 @@ class CaptureFile final : public RowSource {
   std::vector<Blur> blurs_;
   std::vector<Blur> given_blurs_;
   bool has_ended_ = false;
+
+  std::optional<Spool> spool_;
+  /// A batch as the spool has it: the line and the used columns of each row.
+  std::vector<std::uint64_t> numbers_;
+  std::uint64_t spooled_ = 0;
+  std::uint64_t replayed_ = 0;
 
   std::uint64_t count_ = 0;
   std::uint64_t near_ = 0;

@@ -51,10 +51,13 @@ class RowSource {
   virtual RowColumns columns() const = 0;
   /// The next rows, and none at the end. Throws InputError.
   virtual std::span<const Row> next() = 0;
-  /// One for each of the rows that `next` gave last, or none if those are known exactly.
+  /// One for each of the rows that `next` gave last, or none if those are known exactly. Once there is one decimal,
+  /// there are blurs with every batch or with none.
   virtual std::span<const Blur> blurs() const { return {}; }
   /// After the end: what a reader of the verdict should know of how the rows were read.
   virtual std::vector<std::string> notes() const { return {}; }
+  /// After the end: whether short decimals were taken for exact inputs, only because nothing showed them to be rounded.
+  virtual bool trusts_short_inputs() const { return false; }
 };
 
 }  // namespace sraudit

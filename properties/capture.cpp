@@ -238,6 +238,18 @@ class Verifier {
   int sharing_ = 1;
 };
 
+void warn_of_lost_digits(Result& result) {
+  for (Check& check : result.checks) {
+    if (check.id == "specials") continue;
+    for (Finding& finding : check.findings) {
+      finding.fix += fmt::format(
+          "{}a right kernel fails in this way too if x was printed with too few digits: if it was, write codes or "
+          "more digits",
+          finding.fix.empty() ? "" : "; but ");
+    }
+  }
+}
+
 }  // namespace
 
 void validate_capture(const Options& options, const Signature& signature) {
@@ -268,6 +280,7 @@ Result verify(const Signature& signature, RowSource& rows, const Options& option
   if (as_printed && result.verdict != Verdict::fail) {
     if (Result plain = as_printed->finish(); plain.verdict == Verdict::pass) result = std::move(plain);
   }
+  if (rows.trusts_short_inputs()) warn_of_lost_digits(result);
   std::ranges::move(rows.notes(), std::back_inserter(result.notes));
   return result;
 }

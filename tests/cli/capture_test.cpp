@@ -206,6 +206,33 @@ TEST_F(Captures, DigitsThatPrintingLostConvictNoKernel) {
   EXPECT_THAT(result.check("exact-values").summary, HasSubstr("lost digits in printing"));
 }
 
+TEST_F(Captures, AColumnIsRoundedWhereverItShowsThat) {
+  for (const std::uint64_t telling : {0, 20'000, 39'999}) {
+    const auto input = [&](std::uint64_t i) { return i == telling ? 0x3f812345 : 0x3f800028; };
+    const Result result = verify(printed_rows("%g", false, 40'000, input), hidden);
+    EXPECT_EQ(result.verdict, Verdict::inconclusive) << telling;
+    EXPECT_EQ(result.evaluations, 40'000U);
+  }
+  const std::string moved = "x,y\n1,1\n1,1.00781\n";
+  const auto fix = [&](const std::string& flags) {
+    return verify(moved, flags).check("exact-values").findings.at(0).fix;
+  };
+  EXPECT_THAT(fix(hidden), HasSubstr("x was printed with too few digits"));
+  EXPECT_THAT(fix(hidden + " --digits x=exact"), testing::Not(HasSubstr("digits")));
+}
+
+TEST_F(Captures, AWholeNumberMayHaveAnExponentIfNoDigitIsLost) {
+  const auto row = [](const std::string& word) { return "x,bits,y\n0x3f808000," + word + ",0x3f81\n"; };
+  EXPECT_EQ(verify(row("3.276800000000000000e+04")).verdict, Verdict::pass);
+  EXPECT_EQ(verify(row("3.2767E+04")).verdict, Verdict::fail);
+  EXPECT_EQ(verify(row("0.000000000000000000e+00")).verdict, Verdict::fail);
+  for (const char* word : {"3.277e+04", "3.276850e+04", "3.2768000000000000001e+04", "1.0e+99999"})
+    EXPECT_THAT(refusal(row(word)), HasSubstr("rounded or grouped")) << word;
+  EXPECT_THAT(refusal(row("6.5536e+04")), HasSubstr("does not fit 16 bits"));
+  EXPECT_THAT(refusal("x,y,call\n0x0,0x0,9.007199254740992000e+15\n", hidden), HasSubstr("2^53 or more"));
+  EXPECT_EQ(verify("x,y,call\n0x0,0x0,9.007199254740991000e+15\n", hidden).evaluations, 1U);
+}
+
 TEST_F(Captures, RoundedDecimalsStillPassAndFailWhereTheyCan) {
   for (const char* format : {"%g", "%f"}) {
     const Result right = verify(printed_rows(format, true, 20'000, near_one), declared + " --output value");
