@@ -51,6 +51,33 @@ void search_pairs(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, 
       }));
 }
 
+/// A draw that is taken at another index can be that of another position in the next block.
+void search_next_block(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
+  const std::vector<std::size_t> positions = matrix.positions();
+  std::tuple<double, std::size_t, std::size_t> best{0, 0, 0};
+  for (const std::size_t one : positions) {
+    for (const std::size_t other : positions) {
+      const std::size_t distance = rows.size() + other - one;
+      if (other == one || (distance > 64 && !std::has_single_bit(distance))) continue;
+      const double score = stats::surprise(pair_up(rows[one], rows[other], 1));
+      if (score > 1.1 * std::get<0>(best)) best = {score, one, other};
+    }
+  }
+  const auto [score, one, other] = best;
+  if (score < suspicious_score) return;
+  const auto table = [one = one, other = other](const std::vector<Outcomes>& fresh) {
+    return pair_up(fresh[one], fresh[other], 1);
+  };
+  // What is shared more widely shows here too, and has a plainer name.
+  suspects.push_back(suspect_of(matrix, std::min(score / 2, suspicious_score), one, table,
+                                [one = one, other = other](const auto&, const auto& counts) {
+                                  return std::pair(
+                                      fmt::format("position {} of a block and position {} of the next {}", one, other,
+                                                  is_copy(counts) ? "share a draw" : "share randomness"),
+                                      "at those positions " + describe_table(counts));
+                                }));
+}
+
 void search_lags(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
   std::tuple<double, std::size_t, std::size_t, int> best{0, 0, 0, 0};
   for (std::size_t lag = 1; lag < matrix.blocks_in_call(); lag += lag < 4 ? 1 : lag) {
@@ -147,26 +174,41 @@ void search_fairness(const BlockMatrix& matrix, const std::vector<Outcomes>& row
 
 std::vector<Suspect> search_within(const BlockMatrix& matrix, const std::vector<Outcomes>& rows) {
   std::vector<Suspect> suspects;
-  for (const auto search : {search_pairs, search_lags, search_fairness}) search(matrix, rows, suspects);
+  for (const auto search : {search_pairs, search_lags, search_next_block, search_fairness})
+    search(matrix, rows, suspects);
   return suspects;
 }
 
 /// The rows hold call after call, so one call's length is the lag to the next.
 std::vector<Suspect> search_calls(const BlockMatrix& matrix, const std::vector<Outcomes>& rows) {
-  const auto table = [lag = matrix.blocks_in_call()](const std::vector<Outcomes>& fresh) {
-    return pair_up_within(fresh.front(), lag, 0);
-  };
-  const double score = stats::surprise(table(rows));
+  const std::size_t lag = matrix.blocks_in_call();
+  std::pair<double, std::size_t> best{0, 0};
+  for (const std::size_t position : matrix.positions()) {
+    const stats::PairCounts counts = pair_up_within(rows[position], lag, 0);
+    const double score = stats::surprise(counts);
+    // Blocks that copy each other make the few calls agree or differ throughout, and are a matter for `lanes`.
+    if (score > 1.1 * best.first && !is_copy(pair_up_within(rows[position], 1, 0))) best = {score, position};
+  }
+  const auto [score, position] = best;
   if (score < suspicious_score) return {};
-  return {suspect_of(matrix, score, 0, table, [](const auto&, const stats::PairCounts& counts) {
-    return std::pair(is_copy(counts) ? "calls use the same draws" : "calls share randomness",
-                     "at position 0 in two calls " + describe_table(counts));
-  })};
+  const auto table = [lag, position = position](const std::vector<Outcomes>& fresh) {
+    return pair_up_within(fresh[position], lag, 0);
+  };
+  return {
+      suspect_of(matrix, score, position, table, [position = position](const auto&, const stats::PairCounts& counts) {
+        return std::pair(is_copy(counts) ? "calls use the same draws" : "calls share randomness",
+                         fmt::format("at position {} in two calls {}", position, describe_table(counts)));
+      })};
 }
 
-/// Returns whether the draws are independent, or cannot be compared, under the bench's pin.
-bool test_draws_under_pin(const Bench& bench, Dossier& dossier) {
-  const BlockMatrix matrix(bench, bench.calls.block - 1);
+/// With the pin in these three places, every pair of positions is free in one of them.
+std::array<std::size_t, 3> places_of_pin(const Bench& bench) {
+  return {bench.calls.block - 1, bench.calls.block / 2, 0};
+}
+
+/// Returns whether the draws are independent, or cannot be compared, with the bench's pin at the position `top`.
+bool test_draws_under_pin(const Bench& bench, std::size_t top, Dossier& dossier) {
+  const BlockMatrix matrix(bench, top);
   Dossier found;
   std::vector<Outcomes> rows;
   try {
@@ -179,6 +221,14 @@ bool test_draws_under_pin(const Bench& bench, Dossier& dossier) {
     settle(bench, found, CheckId::streams, [&] { return search_calls(matrix, rows); });
   const bool calls_repeat = found.failed(CheckId::streams);
   if (!calls_repeat) settle(bench, found, CheckId::lanes, [&] { return search_within(matrix, rows); });
+  if (!calls_repeat && !found.failed(CheckId::lanes) && !bench.calls.scheme.is_given() &&
+      top != bench.calls.block / 2) {
+    settle(bench, found, CheckId::lanes, [&] {
+      std::vector<Suspect> suspects;
+      search_ends(bench, matrix, suspects);
+      return suspects;
+    });
+  }
   const CheckId id = calls_repeat ? CheckId::streams : CheckId::lanes;
   if (!found.failed(id)) return true;
 
@@ -199,15 +249,16 @@ bool test_draws_under_pin(const Bench& bench, Dossier& dossier) {
 
 void test_draws_elsewhere(const Bench& bench, Dossier& dossier) {
   for (const std::optional<Pin> pin : plan_pins(bench)) {
-    if (!test_draws_under_pin({bench.session, bench.calls, bench.targets, pin}, dossier)) return;
+    for (const std::size_t top : places_of_pin(bench)) {
+      if (!test_draws_under_pin({bench.session, bench.calls, bench.targets, pin}, top, dossier)) return;
+    }
   }
 }
 
 void test_block_draws(const Bench& bench, Dossier& dossier) {
   settle(bench, dossier, CheckId::lanes, [&] {
     std::vector<Suspect> suspects;
-    // With the pin in three places, every pair of positions is free in one of them.
-    for (const std::size_t top : {bench.calls.block - 1, bench.calls.block / 2, std::size_t{0}}) {
+    for (const std::size_t top : places_of_pin(bench)) {
       const BlockMatrix matrix(bench, top);
       std::ranges::move(search_within(matrix, matrix.draw()), std::back_inserter(suspects));
       if (top != bench.calls.block / 2) search_ends(bench, matrix, suspects);

@@ -222,6 +222,22 @@ TEST(Quantisers, DrawsMustBeIndependentUnderOtherScalingsThanThePins) {
   EXPECT_THAT(finding(repeated, "streams").message, HasSubstr("calls use the same draws"));
 }
 
+TEST(Quantisers, NoPositionIsHiddenUnderOtherScalings) {
+  for (const auto& [step, cause] : {std::pair(-1, "positions 30 and 31"), std::pair(-31, "positions 0 and 31"),
+                                    std::pair(1, "position 31 of a block and position 0 of the next")}) {
+    const Result result = audit_altered("mxfp4", "bits:32", [step = step](Kernel& right, Call call) {
+      right.run(call);
+      std::vector<std::uint32_t> words(call.words.as<std::uint32_t>(), call.words.as<std::uint32_t>() + call.size);
+      for (std::size_t i = 31; i + 1 < call.size; i += 32) {
+        if (call.results[1].get(i / 32) != 127) words[i] = words[i + step];
+      }
+      call.words.data = reinterpret_cast<std::byte*>(words.data());
+      right.run(call);
+    });
+    EXPECT_THAT(finding(result, "lanes").message, HasSubstr(cause));
+  }
+}
+
 TEST(Quantisers, MisusedArraysFailBatch) {
   const auto message = [](const Altered::Change& after) {
     const Result result = audit_altered("mxfp4", "bits:32", [&](Kernel& right, const Call& call) {
