@@ -18,10 +18,67 @@ using Stored = std::variant<Result, SuiteResult>;
 /// Above that of a suite with as many cases as it may have.
 constexpr std::size_t most_mebibytes = 512;
 
+/// `place` is empty, or the path to the result with a point after it.
+void require_agreement(const Result& result, const std::string& place) {
+  for (std::size_t i = 0; i < result.checks.size(); ++i) {
+    const Check& check = result.checks[i];
+    const bool shows_failure =
+        !check.findings.empty() || std::ranges::count(check.regions, Verdict::fail, &RegionVerdict::verdict) > 0;
+    if (shows_failure && check.verdict != Verdict::fail) {
+      throw std::invalid_argument(fmt::format("damaged: {}checks[{}].verdict is {}, and that check shows a failure",
+                                              place, i, name_of(check.verdict)));
+    }
+  }
+  Result settled{.checks = result.checks};
+  if (!settled.checks.empty()) settled.settle();
+  if (settled.verdict != result.verdict) {
+    throw std::invalid_argument(fmt::format("damaged: {}verdict is {}, and the checks make it {}", place,
+                                            name_of(result.verdict), name_of(settled.verdict)));
+  }
+}
+
+/// A stored case does not tell which findings were known, so only an outcome that no suite could give is ruled out.
+bool is_possible(const SuiteCase& one) {
+  using enum SuiteCase::Outcome;
+  if (!one.result) return one.outcome == error || one.outcome == inconclusive;
+  const Verdict verdict = one.result->verdict;
+  if (one.outcome == fail) return verdict == Verdict::fail;
+  if (one.outcome == pass) return verdict == Verdict::pass;
+  const auto is_known = [&](const Check& check) {
+    return std::ranges::any_of(one.deviations,
+                               [&](const Deviation& known) { return known.occurred && known.check == check.id; });
+  };
+  const auto is_news = [&](const Check& check) {
+    if (check.verdict == Verdict::fail) return !check.findings.empty() && !is_known(check);
+    return one.outcome == deviates && check.verdict == Verdict::inconclusive && check.id != "variance" &&
+           !is_known(check);
+  };
+  if (std::ranges::any_of(one.result->checks, is_news)) return false;
+  if (one.outcome == deviates) return verdict != Verdict::pass && std::ranges::any_of(one.result->checks, is_known);
+  return one.outcome != stale || !std::ranges::all_of(one.deviations, &Deviation::occurred);
+}
+
+void require_agreement(const SuiteResult& suite, const std::string& place) {
+  for (std::size_t i = 0; i < suite.cases.size(); ++i) {
+    const SuiteCase& one = suite.cases[i];
+    if (one.result) require_agreement(*one.result, fmt::format("{}cases[{}].result.", place, i));
+    if (!is_possible(one)) {
+      throw std::invalid_argument(fmt::format("damaged: {}cases[{}].outcome is {}, which its result does not bear out",
+                                              place, i, name_of(one.outcome)));
+    }
+  }
+  if (suite.verdict != verdict_of(suite.cases)) {
+    throw std::invalid_argument(fmt::format("damaged: {}verdict is {}, and the cases make it {}", place,
+                                            name_of(suite.verdict), name_of(verdict_of(suite.cases))));
+  }
+}
+
 Stored read_stored(const std::string& path) {
   const std::string text = read_text(path, most_mebibytes, "a result from --json");
   try {
-    return any_result_from_json(text);
+    Stored stored = any_result_from_json(text);
+    std::visit([](const auto& held) { require_agreement(held, ""); }, stored);
+    return stored;
   } catch (const std::invalid_argument& error) {
     throw InputError(
         fmt::format("'{}' is {}; give a file that audit, verify or suite wrote with --json", path, error.what()));

@@ -109,7 +109,7 @@ def test_a_users_text_stays_text():
 def test_junit_tells_known_deviations_from_failures():
     failing = stored("failing.json", FAILING)
     passing = stored("passing.json", PASSING)
-    known = [{"check": "probability", "reason": "three bits", "occurred": True}]
+    known = [{"check": one["id"], "reason": "3 bits", "occurred": True} for one in failing["checks"] if one["findings"]]
     suite_of(
         {"outcome": "fail", "result": failing},
         {"outcome": "deviates", "result": failing, "deviations": known},
@@ -120,6 +120,22 @@ def test_junit_tells_known_deviations_from_failures():
     root = ElementTree.fromstring(run("report", "suite.json", "--junit", "-", status=1).stdout)
     assert [suite.get("failures") + suite.get("errors") for suite in root] == ["30", "00", "10", "01", "00"]
     assert int(root.get("tests")) == len(root.findall(".//testcase"))
+
+
+def test_a_verdict_that_contradicts_what_is_under_it_is_refused():
+    def complaint(document):
+        Path("edited.json").write_text(json.dumps(document))
+        return run("report", "edited.json", status=2).stderr
+
+    result = stored("result.json", FAILING)
+    assert "verdict is pass, and the checks make it fail" in complaint(result | {"verdict": "pass"})
+    passed = [check | {"verdict": "pass"} for check in result["checks"]]
+    assert "checks[2].verdict is pass" in complaint(result | {"verdict": "pass", "checks": passed})
+    suite = stored("matrix.json", ["report", "result.json", "--matrix"], status=1) | {"verdict": "pass"}
+    assert "verdict is pass, and the cases make it fail" in complaint(suite)
+    for outcome in ("pass", "deviates", "inconclusive"):
+        suite["cases"][0]["outcome"] = outcome
+        assert f"cases[0].outcome is {outcome}" in complaint(suite)
 
 
 def test_two_results_show_what_changed():
