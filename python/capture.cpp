@@ -29,6 +29,8 @@ Scratch aligned(const bytes& contents, int width) {
 std::optional<Format> integer_holder(const Signature& signature, const std::string& dtype) {
   if (signature.output == Output::code || (dtype != "int64" && dtype != "uint64")) return std::nullopt;
   const Format holder = parse_format(dtype);
+  // As on the command line, a cast from such integers may return its results in them.
+  if (holder.name == signature.from.name) return holder;
   const Format& to = signature.to;
   const bool holds_all =
       to.is_fixed() && to.quantum >= 0 && to.lowest() >= holder.lowest() && to.largest() <= holder.largest();

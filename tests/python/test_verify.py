@@ -96,3 +96,5 @@ def test_a_large_integer_result_is_quoted_exactly():
     x = np.array([1.5], np.float32)
     result = sraudit.verify(x, np.array([2**60 + 3], np.int64), "binary32", "int32")
     assert str(2**60 + 3) in result.checks["neighbors"].findings[0].observed
+    result = sraudit.verify(np.array([2**60], np.int64), np.array([2**60 + 3], np.int64), "int64", "bfloat16")
+    assert str(2**60 + 3) in result.checks["exact-values"].findings[0].observed
