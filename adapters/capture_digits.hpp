@@ -61,6 +61,7 @@ class PrintedPrecision {
   }
 
   bool is_rounded() const { return is_rounded_; }
+  bool has_inexact() const { return !inexact_.empty(); }
   /// Whether there are decimals which, if rounded, have too few digits for some values of the format.
   bool is_short(const Format& format) const;
 

@@ -48,8 +48,11 @@ class CaptureField {
   void enter_blurs(std::span<Blur> blurs);
   /// Whether there was such a cell.
   bool lacks_digits() const { return lacks_digits_; }
-  /// Whether there could be, though the column shows no sign of rounding.
-  bool may_lack_digits() const { return !precision_.is_rounded() && precision_.is_short(*format_); }
+  /// Whether there could be, though the column shows no sure sign of rounding. Results that are all values
+  /// exactly were hardly rounded.
+  bool may_lack_digits() const {
+    return !precision_.is_rounded() && (!is_result_ || precision_.has_inexact()) && precision_.is_short(*format_);
+  }
 
   const std::string& name() const { return name_; }
   /// The end of a message that tells how to declare the base.

@@ -74,7 +74,13 @@ class CaptureFile final : public RowSource {
 
   std::span<const Blur> blurs() const override { return given_blurs_; }
 
-  bool trusts_short_inputs() const override { return used_[0].field.may_lack_digits(); }
+  std::string trusted_columns() const override {
+    std::string names;
+    for (const Used& used : std::span(used_).first(2)) {
+      if (used.field.may_lack_digits()) names += (names.empty() ? "" : " or ") + used.field.name();
+    }
+    return names;
+  }
 
   std::vector<std::string> notes() const override {
     std::vector<std::string> notes;

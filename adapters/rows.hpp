@@ -56,8 +56,9 @@ class RowSource {
   virtual std::span<const Blur> blurs() const { return {}; }
   /// After the end: what a reader of the verdict should know of how the rows were read.
   virtual std::vector<std::string> notes() const { return {}; }
-  /// After the end: whether short decimals were taken for exact inputs, only because nothing showed them to be rounded.
-  virtual bool trusts_short_inputs() const { return false; }
+  /// After the end: the columns whose short decimals were taken as exact only because nothing showed them to be
+  /// rounded, as in "x or y". Empty if there are none.
+  virtual std::string trusted_columns() const { return {}; }
 };
 
 }  // namespace sraudit

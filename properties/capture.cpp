@@ -238,14 +238,14 @@ class Verifier {
   int sharing_ = 1;
 };
 
-void warn_of_lost_digits(Result& result) {
+void warn_of_lost_digits(Result& result, const std::string& columns) {
   for (Check& check : result.checks) {
     if (check.id == "specials") continue;
     for (Finding& finding : check.findings) {
       finding.fix += fmt::format(
-          "{}a right kernel fails in this way too if x was printed with too few digits: if it was, write codes or "
+          "{}a right kernel fails in this way too if {} was printed with too few digits: if it was, write codes or "
           "more digits",
-          finding.fix.empty() ? "" : "; but ");
+          finding.fix.empty() ? "" : "; but ", columns);
     }
   }
 }
@@ -277,10 +277,15 @@ Result verify(const Signature& signature, RowSource& rows, const Options& option
     if (as_printed && as_printed->has_faults()) as_printed.reset();
   }
   Result result = verifier.finish();
-  if (as_printed && result.verdict != Verdict::fail) {
-    if (Result plain = as_printed->finish(); plain.verdict == Verdict::pass) result = std::move(plain);
+  // Only a bound that allows for the lost digits is one on the kernel's own inputs.
+  const bool is_bounded = result.verdict == Verdict::pass && !result.ruled_out.empty();
+  if (as_printed && result.verdict != Verdict::fail && !is_bounded) {
+    if (Result plain = as_printed->finish(); plain.verdict == Verdict::pass) {
+      result = std::move(plain);
+      for (RuledOut& bound : result.ruled_out) bound.where += ", taken as printed";
+    }
   }
-  if (rows.trusts_short_inputs()) warn_of_lost_digits(result);
+  if (const std::string columns = rows.trusted_columns(); !columns.empty()) warn_of_lost_digits(result, columns);
   std::ranges::move(rows.notes(), std::back_inserter(result.notes));
   return result;
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <numbers>
-#include <sraudit/properties/capture_reuse.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/wording.hpp>
@@ -54,6 +53,14 @@ DrawCounts::Pool& DrawCounts::Pool::operator+=(const Pool& other) {
   if (all.draws == 0 || std::pair(other.line, other.x) < std::pair(line, x)) x = other.x, line = other.line;
   fresh += other.fresh, all += other.all;
   return *this;
+}
+
+DrawCounts::Trust DrawCounts::Trust::of_words(const WordSpread& spread, const std::array<WordModels, 2>& models,
+                                              const Reference& reference) {
+  Trust trust{spread.drawn_groups(), spread.drawn_groups(), spread.slack()};
+  if (models[0].has_right(reference)) trust.refuting &= 0xf0;
+  if (models[1].has_right(reference)) trust.refuting &= 0x0f;
+  return trust;
 }
 
 DrawCounts::DrawCounts(Session& session, std::size_t sharers)

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <sraudit/properties/capture_row.hpp>
+#include <sraudit/properties/capture_layouts.hpp>
+#include <sraudit/properties/capture_reuse.hpp>
 
 namespace sraudit {
 
@@ -23,6 +24,10 @@ class DrawCounts {
     unsigned refuting = ~0U;
     /// Added to the tolerance.
     double slack = 0;
+
+    /// The models are those of the normal range, and of below it.
+    static Trust of_words(const WordSpread& spread, const std::array<WordModels, 2>& models,
+                          const Reference& reference);
   };
 
   struct Verdicts {
@@ -34,6 +39,8 @@ class DrawCounts {
   };
   /// Tests the probabilities, and enters what fails in the session.
   Verdicts judge(const Trust& trust);
+  /// Only the part of that which tests pools of inputs.
+  void test_pools(const Trust& trust);
 
   /// Keeps, for each region, the behaviours under which the draws are likeliest. Returns whether it did so for the
   /// normal range.
@@ -87,7 +94,6 @@ class DrawCounts {
   Measurement measure(const Probe& probe, const Tally& sample, double log_level) const;
 
   void test_inputs(const Trust& trust, Verdicts& verdicts);
-  void test_pools(const Trust& trust);
   bool test_gaps(const Trust& trust);
   std::optional<RuledOut> bound(const Trust& trust);
 

@@ -22,6 +22,8 @@ struct Doubt {
   /// The least and the greatest input that it may be, unless they lie outside its gap.
   std::optional<Position> lowest;
   std::optional<Position> highest;
+  /// It is too great for the row to count toward a pass.
+  bool is_coarse = false;
 };
 
 /// A row whose input lies between two neighbors.

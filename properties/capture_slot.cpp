@@ -5,6 +5,7 @@
 #include <sraudit/properties/capture_naming.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings.hpp>
+#include <sraudit/properties/region_verdicts.hpp>
 #include <sraudit/properties/strays.hpp>
 #include <sraudit/properties/summary.hpp>
 #include <sraudit/properties/wording.hpp>
@@ -22,9 +23,11 @@ const Cast& adopted_cast(Session& session) {
 SlotJudge::SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, std::size_t sharers)
     : session(kernel, workspace, options, {}),
       locate_(adopted_cast(session)),
+      sharers_(sharers),
       has_words_(session.signature.randomness.has_words()),
       is_declared_(session.declared_layout(false) != nullptr),
       is_in_scope_(session.cast.stretches().size()),
+      is_judged_(is_in_scope_.size()),
       is_seen_(is_in_scope_.size()),
       counts_(session, sharers),
       draws_(session, sharers),
@@ -43,7 +46,14 @@ RowDraw SlotJudge::add(const Row& row, Freshness freshness, const Blur& blur) {
   if (!screen_) screen_.emplace(session);
   Row settled = row;
   const std::optional<Doubt> doubt = screen_->screen(settled, probe, blur);
-  return doubt ? judge(settled, probe, freshness, *doubt) : RowDraw{};
+  if (!doubt) return {};
+  if (!doubt->is_coarse) return judge(settled, probe, freshness, *doubt);
+  if (!coarse_) coarse_ = std::make_unique<CoarseRows>(session, sharers_);
+  const Stretch& in = session.cast.of(probe);
+  coarse_->add(
+      {settled, probe, in, session.cast.judge(probe, settled.y), chance_of(session.reference, in, probe.at), *doubt},
+      freshness);
+  return {};
 }
 
 RowDraw SlotJudge::judge(const Row& row, const Probe& probe, Freshness freshness, const Doubt& doubt) {
@@ -52,6 +62,7 @@ RowDraw SlotJudge::judge(const Row& row, const Probe& probe, Freshness freshness
   if (row.y != probe.down && row.y != probe.up && in.in_range() && session.cast.read(row.y).kind == Class::finite)
     session.cast.learn(probe, row.y);
   touch(check_of_stray(in, probe.at));
+  is_judged_[probe.stretch] = true;
   if (!is_rounded(in, probe)) return {};
 
   ++rounded_;
@@ -98,9 +109,7 @@ std::uint64_t SlotJudge::used_bits() const {
 void SlotJudge::close() {
   if (!has_words_) return;
   counts_.finish();
-  trust_ = {spread_.drawn_groups(), spread_.drawn_groups(), spread_.slack()};
-  if (models_[0].has_right(session.reference)) trust_.refuting &= 0xf0;
-  if (models_[1].has_right(session.reference)) trust_.refuting &= 0x0f;
+  trust_ = DrawCounts::Trust::of_words(spread_, models_, session.reference);
 }
 
 std::string SlotJudge::why_unproven(const std::optional<RuledOut>& bound) const {
@@ -209,6 +218,19 @@ void SlotJudge::name_a_misplaced_row(Result& result) const {
   }
 }
 
+/// A verdict says nothing of a region in which no row was judged.
+void SlotJudge::keep_judged_regions(Result& result) {
+  const auto whole = session.scope;
+  for (std::size_t place = 0; place < result.checks.size(); ++place) {
+    using enum CheckId;
+    const auto id = static_cast<CheckId>(place);
+    const bool needs_draws = id == probability || id == mean_bias || id == variance || id == symmetry;
+    std::erase_if(session.scope, [&](std::size_t stretch) { return !(needs_draws ? is_seen_ : is_judged_)[stretch]; });
+    result.checks[place].regions = region_verdicts(session, id, result.checks[place]);
+    session.scope = whole;
+  }
+}
+
 Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
   session.coverage = fmt::format("{} rows", count_text(rows_));
   for (const auto& [id, status] : dependence.statuses) touch(id), session.status(id) = status;
@@ -227,6 +249,9 @@ Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
     judge_probability(dependence.allows_pooling);
   }
 
+  if (coarse_ && dependence.allows_pooling && !session.status(CheckId::streams).failed() &&
+      !session.status(CheckId::batch).failed() && !session.status(CheckId::probability).failed())
+    coarse_->judge();
   if (screen_) screen_->tell(session, rounded_);
 
   const Evidence evidence = has_words_ ? Evidence::probed : Evidence::sampled;
@@ -246,6 +271,7 @@ Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
 
   Result result = summarize(session);
   result.evaluations = rows_;
+  keep_judged_regions(result);
   if (is_declared_) name_a_misplaced_row(result);
   // A region whose inputs are all representable is not known to be ideal from a few of them.
   if (result.identified && result.identified->bits == 0) result.identified.reset(), result.bias = {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sraudit/properties/capture_blur.hpp>
+#include <sraudit/properties/capture_coarse.hpp>
 #include <sraudit/properties/capture_counts.hpp>
 #include <sraudit/properties/capture_dependence.hpp>
 #include <sraudit/properties/capture_draws.hpp>
@@ -39,18 +40,22 @@ class SlotJudge {
   std::string why_unproven(const std::optional<RuledOut>& bound) const;
   void name_the_rule(bool from_draws);
   void name_a_misplaced_row(Result& result) const;
+  void keep_judged_regions(Result& result);
   void touch(CheckId id) { touched_.at(static_cast<std::size_t>(id)) = true; }
 
   Locator locate_;
+  std::size_t sharers_;
   bool has_words_;
   bool is_declared_;
   std::vector<bool> is_in_scope_;
-  /// A flag for each stretch with rows to round.
+  /// A flag for each stretch with rows that were judged, and for each with such rows to round.
+  std::vector<bool> is_judged_;
   std::vector<bool> is_seen_;
   std::array<bool, static_cast<std::size_t>(CheckId::accumulation) + 1> touched_{};
 
-  /// From the first row that needs it.
+  /// Each from the first row that needs it.
   std::optional<BlurScreen> screen_;
+  std::unique_ptr<CoarseRows> coarse_;
   WordCounts counts_;
   DrawCounts draws_;
   WordSpread spread_;

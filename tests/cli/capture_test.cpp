@@ -219,6 +219,8 @@ TEST_F(Captures, AColumnIsRoundedWhereverItShowsThat) {
   };
   EXPECT_THAT(fix(hidden), HasSubstr("x was printed with too few digits"));
   EXPECT_THAT(fix(hidden + " --digits x=exact"), testing::Not(HasSubstr("digits")));
+  EXPECT_THAT(verify("x,y\n0xbc1003ef,-0.009\n", hidden).check("neighbors").findings.at(0).fix,
+              HasSubstr("if y was printed"));
 }
 
 TEST_F(Captures, AWholeNumberMayHaveAnExponentIfNoDigitIsLost) {
@@ -247,6 +249,35 @@ TEST_F(Captures, RoundedDecimalsStillPassAndFailWhereTheyCan) {
   const auto few = [](std::uint64_t i) { return 0x3f804000 + i % 3 * 0x4000 + (mix(~i) & 15); };
   EXPECT_EQ(verify(printed_rows("%g", true, 300'000, few), words).verdict, Verdict::pass);
   EXPECT_EQ(verify("x,y\n1.23457,1.25\n", hidden).check("neighbors").verdict, Verdict::fail);
+}
+
+TEST_F(Captures, RoughInputsConvictBeyondTheirDoubt) {
+  // With %.4f these are known to a fifth of a gap.
+  const auto small = [](std::uint64_t i) { return 0x3d000000 + (mix(~i) & 0x7fffff); };
+  for (const bool has_words : {false, true}) {
+    const std::string flags = has_words ? "--from binary32 --to bfloat16 --random bits:16" : hidden;
+    EXPECT_EQ(verify(printed_rows("%.4f", has_words, 8000, small), flags).verdict, Verdict::inconclusive);
+    EXPECT_EQ(verify(printed_rows("%.4f", has_words, 8000, small, 0xffff), flags).check("probability").verdict,
+              Verdict::fail);
+  }
+}
+
+TEST_F(Captures, APassLeavesOutTheRowsThatWereSetAside) {
+  const auto input = [](std::uint64_t i) { return i % 100 == 0 ? 0x3a123456 : 0x3f808000; };
+  const Result right = verify(printed_rows("%f", false, 60'000, input), hidden);
+  EXPECT_THAT(right.ruled_out.at(0).where, HasSubstr("leaving out 600 rows with |x| from 0.000558 to 0.000558"));
+  EXPECT_THAT(right.check("probability").regions, ElementsAre(testing::Field(&RegionVerdict::region, "normal")));
+}
+
+TEST_F(Captures, ANeighborThatPrintsAsOtherValuesDoIsStillADraw) {
+  // 1.00 is also how 0.996 prints, and 1.01 stands for one value.
+  const auto rows = [](int period) {
+    std::string text = "x,y\n";
+    for (int i = 0; i < 2000; ++i) text += i % period == 0 ? "0x3f808000,1.01\n" : "0x3f808000,1.00\n";
+    return text;
+  };
+  EXPECT_EQ(verify(rows(2), hidden).verdict, Verdict::inconclusive);
+  EXPECT_EQ(verify(rows(8), hidden).check("probability").verdict, Verdict::fail);
 }
 
 TEST_F(Captures, ShortestDecimalsAreJudgedAtFullStrength) {
