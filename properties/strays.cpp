@@ -128,7 +128,7 @@ void measure_stray_rates(Session& session) {
       const auto strays = std::ranges::count(session.evaluate(std::vector<Code>(size, probe.x), words), Outcome::stray,
                                              [&](Code y) { return session.cast.judge(probe, y); });
       session.stray_rates[probe.x] =
-          strays == 0 ? fmt::format("that is rare, and did not come again in {} draws", count_text(size))
+          strays == 0 ? fmt::format("that is rare, and did not come again in {} draws of plain calls", count_text(size))
                       : fmt::format("it is wrong {} {} of {} {}", every_word ? "for" : "in", count_text(strays),
                                     count_text(size), every_word ? "words" : "further draws");
     }
