@@ -1,8 +1,8 @@
 # scripts/fuzz builds this. It has just the parsers' own sources, as sanitized code is slow to compile.
-set(parsers adapters/arrays adapters/capture_cells adapters/capture_digits adapters/capture_field adapters/capture_file
-            adapters/formula adapters/kernel adapters/pipe_forms adapters/text_lines cli/checkpoint cli/checksum cli/files
-            cli/messages properties/layout)
-list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
+set(patterns adapters/arrays adapters/capture_* adapters/formula adapters/kernel adapters/pipe_forms adapters/text_lines
+             cli/checkpoint cli/checksum cli/files cli/messages properties/layout)
+list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
+file(GLOB parsers CONFIGURE_DEPENDS ${patterns})
 add_library(fuzz_target OBJECT EXCLUDE_FROM_ALL parsers.cpp)
 target_link_libraries(fuzz_target PUBLIC sraudit::oracle)
 sraudit_warnings(fuzz_target)
