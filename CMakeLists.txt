@@ -43,6 +43,9 @@ sraudit_folder(cli PUBLIC sraudit::reports PRIVATE fmt::fmt tomlplusplus::tomlpl
 sraudit_folder(api PUBLIC sraudit::reports rapidcheck PRIVATE sraudit::cli fmt::fmt)
 set_property(SOURCE properties/summary.cpp cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS
              SRAUDIT_VERSION="${PROJECT_VERSION}")
+# These call a loaded function by the platform's calling convention, because its C type is not known.
+set_property(SOURCE adapters/library.cpp adapters/device.cpp PROPERTY COMPILE_OPTIONS
+             $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 include(cmake/Reports.cmake)
 
 # What users link and include: sraudit::sraudit, <sraudit/sraudit.hpp> and <sraudit/rapidcheck.hpp>.

@@ -28,7 +28,7 @@ Scratch aligned(const bytes& contents, int width) {
 /// 64-bit integers are judged as they are, since binary64 would round the large ones.
 std::optional<Format> integer_holder(const Signature& signature, const std::string& dtype) {
   if (signature.output == Output::code || (dtype != "int64" && dtype != "uint64")) return std::nullopt;
-  const Format holder = parse_format(dtype);
+  Format holder = parse_format(dtype);
   // As on the command line, a cast from such integers may return its results in them.
   if (holder.name == signature.from.name) return holder;
   const Format& to = signature.to;
