@@ -10,6 +10,7 @@
 #include <sraudit/properties/operation_findings.hpp>
 #include <sraudit/properties/operation_report.hpp>
 #include <sraudit/properties/operation_strays.hpp>
+#include <sraudit/properties/strays.hpp>
 #include <sraudit/properties/summary.hpp>
 #include <sraudit/properties/wording.hpp>
 
@@ -209,7 +210,7 @@ class ArithmeticAudit {
     inquiry.view.session().observe({&probe, 1}, {&*options_.word, 1});
     compare_with_layout(inquiry, options_.word);
     report_findings(inquiry, Diagnosis::of_strays(inquiry));
-    for (const auto& checks : {result_checks, probability_checks}) session_.cover(checks, Evidence::probed);
+    for (const auto& checks : {stray_checks, probability_checks}) session_.cover(checks, Evidence::probed);
     session_.coverage = "probed: one input and one word";
   }
 
@@ -217,7 +218,7 @@ class ArithmeticAudit {
     const bool has_words = signature_.randomness.has_words();
     const Evidence evidence = inquiry.evidence;
     session_.cover(probability_checks, evidence);
-    session_.cover(result_checks, has_words ? std::max(evidence, Evidence::probed) : Evidence::sampled);
+    session_.cover(stray_checks, has_words ? std::max(evidence, Evidence::probed) : Evidence::sampled);
     session_.coverage =
         fmt::format("{}: {}{} {}sets of operands{}", name_of(evidence), trials_.is_exhaustive ? "all " : "",
                     count_text(trials_.all.size()), trials_.is_exhaustive ? "" : "chosen ",

@@ -98,16 +98,6 @@ std::vector<Probe> unlike_inputs(const Session& session) {
   return probes;
 }
 
-/// Representable inputs of every binade, which a rare draw may move.
-std::vector<Probe> representable_inputs(Session& session) {
-  std::vector<Probe> probes;
-  for (const std::size_t stretch : session.scope) {
-    for (const std::uint64_t index : exact_inputs(session.cast[stretch], 4, session.random))
-      probes.push_back(session.cast.probe(stretch, index));
-  }
-  return probes;
-}
-
 std::vector<Path> plan(Session& session, const Levels& levels) {
   std::vector<Path> paths;
   const auto calls = [&](std::uint64_t standard) { return session.scaled(standard, standard / 4); };
@@ -133,7 +123,7 @@ std::vector<Path> plan(Session& session, const Levels& levels) {
   }
 
   telling.insert(telling.end(), {levels.middle, levels.three_quarters, under_step(session, levels.middle.stretch, 12)});
-  const std::vector<Probe> representable = representable_inputs(session);
+  const std::vector<Probe> representable = exact_inputs(session, 4);
   const std::size_t longest = std::min<std::uint64_t>(session.scaled(1 << 21, 1 << 18), 1 << 21);
   for (const std::vector<Probe>& probes : {telling, representable}) {
     if (probes.empty()) continue;

@@ -9,10 +9,6 @@ namespace sraudit {
 /// A trial looks wrong beyond chance from this score on.
 inline constexpr double evident_score = 16;
 
-/// The checks that one stray result fails.
-inline constexpr std::initializer_list<CheckId> result_checks{CheckId::neighbors, CheckId::exact_values,
-                                                              CheckId::overflow, CheckId::specials};
-
 /// The state of an operation's audit. A Measurement's index is that of a trial.
 struct Inquiry {
   Session& session;

@@ -5,6 +5,7 @@
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/operation_mistakes.hpp>
 #include <sraudit/properties/operation_witness.hpp>
+#include <sraudit/properties/strays.hpp>
 
 namespace sraudit {
 namespace {
@@ -131,7 +132,7 @@ bool StrayCauses::spoil(const OperandTrial& trial) const {
 StrayCauses report_strays(const Inquiry& inquiry, const Diagnosis& diagnosis) {
   Session& session = inquiry.session;
   const std::vector<OperandTrial>& all = inquiry.trials.all;
-  for (const CheckId id : result_checks)
+  for (const CheckId id : stray_checks)
     session.status(id).findings.clear(), session.status(id).fails_with_another = false;
   if (!inquiry.trials.has_strays()) return {};
 

@@ -247,10 +247,7 @@ class Planner {
 
   std::vector<Code> representable() {
     std::vector<Code> x;
-    for (const std::size_t stretch : session.scope) {
-      const Stretch& in = session.cast[stretch];
-      for (const std::uint64_t index : exact_inputs(in, 8, session.random)) x.push_back(in.code(index));
-    }
+    std::ranges::transform(exact_inputs(session, 8), std::back_inserter(x), &Probe::x);
     return x;
   }
 

@@ -110,6 +110,15 @@ std::vector<std::uint64_t> exact_inputs(const Stretch& in, std::uint64_t count, 
   return tidy(std::move(indices), in.size);
 }
 
+std::vector<Probe> exact_inputs(Session& session, std::uint64_t each) {
+  std::vector<Probe> probes;
+  for (const std::size_t stretch : session.scope) {
+    for (const std::uint64_t index : exact_inputs(session.cast[stretch], each, session.random))
+      probes.push_back(session.cast.probe(stretch, index));
+  }
+  return probes;
+}
+
 std::vector<std::uint64_t> telling_inputs(const Stretch& in) {
   const std::uint64_t width = gap_size(in);
   std::vector<std::uint64_t> indices{0, width - 1, width / 3, width - width / 6};

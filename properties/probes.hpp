@@ -20,6 +20,9 @@ std::vector<Probe> landmarks_in_every_gap(Session& session, std::uint64_t count)
 /// At most `count` representable inputs of a stretch, its first and last among them.
 std::vector<std::uint64_t> exact_inputs(const Stretch& in, std::uint64_t count, Random& random);
 
+/// At most `each` of those from every stretch in the scope.
+std::vector<Probe> exact_inputs(Session& session, std::uint64_t each);
+
 /// The inexact inputs that tell all rules and bit counts apart, and on which each errs most.
 std::vector<std::uint64_t> telling_inputs(const Stretch& in);
 
