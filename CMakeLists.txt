@@ -4,7 +4,7 @@ project(sraudit VERSION 0.1.0 DESCRIPTION "Audits stochastic-rounding kernels" L
 option(SRAUDIT_CLI "Build the sraudit command" ${PROJECT_IS_TOP_LEVEL})
 option(SRAUDIT_PYTHON "Build the Python extension, as pip does" OFF)
 option(SRAUDIT_TESTS "Build the tests" OFF)
-option(SRAUDIT_BENCH "Build the benchmarks" OFF)
+option(SRAUDIT_BENCH "Offer the target `benchmarks`, which is no part of the default build" OFF)
 option(SRAUDIT_CUDA "Build the CUDA examples, which needs nvcc" OFF)
 option(SRAUDIT_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -29,6 +29,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
+
+# Highway 1.0.3 does not compile where -march makes AVX3_DL the baseline, as on Zen 4 and later. AVX3 serves there.
+add_compile_definitions(HWY_DISABLED_TARGETS=HWY_AVX3_DL)
 
 # Header-only libraries leave no trace in what is installed.
 sraudit_folder(oracle PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt)
@@ -85,5 +88,5 @@ if(SRAUDIT_TESTS)
   add_subdirectory(tests)
 endif()
 if(SRAUDIT_BENCH)
-  add_subdirectory(bench)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()

@@ -20,6 +20,9 @@ target_compile_options(speed PRIVATE ${native})
 add_executable(verdicts verdicts.cpp)
 target_link_libraries(verdicts PRIVATE sraudit::properties fmt::fmt)
 
+add_custom_target(benchmarks)
+add_dependencies(benchmarks speed verdicts)
+
 foreach(target bench_kernels speed verdicts)
   sraudit_warnings(${target})
 endforeach()
