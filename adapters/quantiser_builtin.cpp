@@ -26,6 +26,7 @@ enum class Fault {
   huge_scale,
   nan_for_zeros,
   least_scale,
+  zero_scale,
   unrounded_scale,
   coarse_reciprocal,
   value_plus_uniform,
@@ -43,7 +44,7 @@ struct Control {
 };
 
 // clang-format off
-constexpr std::array<Control, 21> controls{{
+constexpr std::array<Control, 22> controls{{
   {"quantiser", "", {}, "a right quantiser in binary32, with --op quantise or in blocks under the scale rule ceil"},
   {"scale-ceil-exponent", "", Op::block, "blocks: right, under the scale rule ceil-exponent", Fault::none, "ceil-exponent"},
   {"scale-floor", "overflow", Op::block, "blocks: the scale rule floor, which clips", Fault::none, "floor"},
@@ -61,6 +62,7 @@ constexpr std::array<Control, 21> controls{{
   {"huge-scale", "neighbors", Op::block, "blocks: the scale is 64 times too large", Fault::huge_scale},
   {"nan-for-zeros", "exact-values", Op::block, "blocks: a block of zeros gets a NaN scale", Fault::nan_for_zeros},
   {"least-scale", "neighbors", Op::block, "blocks: under the scale 2^-127, elements are divided by 2^-126", Fault::least_scale},
+  {"zero-scale", "overflow", Op::block, "blocks: the scale rule nearest with no floor, so that a small block's scale is zero", Fault::zero_scale, "nearest"},
   {"unrounded-scale", "neighbors", Op::block, "blocks: elements are divided by the scale before it is rounded", Fault::unrounded_scale},
   {"coarse-reciprocal", "neighbors", {}, "quantisers: 1 / scale is kept in 8 bits, which shows unless it is a power of two", Fault::coarse_reciprocal},
   {"value-plus-uniform", "exact-values", Op::quantise, "--op quantise: floor(value + uniform), the sum rounded to binary32", Fault::value_plus_uniform},
@@ -163,8 +165,9 @@ class QuantiserKernel final : public Kernel {
     const Format& format = scheme_.scale;
     if (amax == 0 && fault_ == Fault::nan_for_zeros && format.has_nan()) return {format.quiet_nan(), {}};
     const Real scaled = std::min<Real>(amax, largest_of(signature().from)) * tensor;
-    const Code code = code_toward_zero(
-        format, scale_rule_.scale_for(cast_.to, format, fault_ == Fault::huge_scale ? 64 * scaled : scaled));
+    Real scale = scale_rule_.scale_for(cast_.to, format, fault_ == Fault::huge_scale ? 64 * scaled : scaled);
+    if (fault_ == Fault::zero_scale) scale = std::min(scale, scale_rule_.unclamped(cast_.to, format, scaled));
+    const Code code = code_toward_zero(format, scale);
     Real used = real_of(format, code);
     if (fault_ == Fault::least_scale) used = std::max(used, 0x1p-126L);
     if (fault_ == Fault::unrounded_scale) used = scaled / largest_;

@@ -94,8 +94,9 @@ const BlockFormat* find_block_format(std::string_view name) {
 }
 
 Real ScaleRule::scale_for(const Format& element, const Format& scale, Real amax) const {
-  const Real least = scale.has_zero ? 0 : magnitude_of(scale, 1);
-  return amax == 0 ? least : std::clamp(unclamped(element, scale, amax), least, largest_of(scale));
+  const Real least = magnitude_of(scale, 1);
+  if (amax == 0) return scale.has_zero ? 0 : least;
+  return std::clamp(unclamped(element, scale, amax), least, largest_of(scale));
 }
 
 std::span<const ScaleRule> scale_rules() {

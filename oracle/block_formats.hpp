@@ -46,7 +46,7 @@ struct ScaleRule {
   std::string_view formula;
   Real (*unclamped)(const Format& element, const Format& scale, Real amax);
 
-  /// Within the range of the scale's format.
+  /// Within the range of the scale's format, and zero only for a block of zeros.
   Real scale_for(const Format& element, const Format& scale, Real amax) const;
 };
 

@@ -11,6 +11,10 @@ bool test_arrays(const Bench& bench, Dossier& dossier);
 /// Judges scales and results in short calls and in a long one. It is for a kernel that has had none wrong so far.
 void test_lengths(const Bench& bench, Dossier& dossier);
 
+/// Every known rule's scale is within a factor of 4 above amax / largest and 2 below. One past these misfits its block.
+inline constexpr Real most_oversized = 8;
+inline constexpr Real most_undersized = 2.01L;
+
 /// What a kernel may do to keep tiny blocks from dividing by 0.
 struct ScaleFloor {
   /// Up to this scale, one that is too large for its block may be a floor.
@@ -28,6 +32,14 @@ bool judge_scales(const Bench& bench, std::span<const Tally> tallies, Dossier& d
 /// Names the scale rule, and judges a declared one and the clipping. `binade` is the draws on `plan_binade`.
 void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::span<const Tally> binade,
                       Dossier& dossier);
+
+/// How a block can be lost at an end of the scale's range. No declaration of clipping accepts these.
+enum class Loss { underflow, overflow, saturation };
+
+std::optional<Loss> loss_of(const Bench& bench, Real amax, const Scaling& scaling);
+void judge_losses(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
+/// States the largest inputs between which scales suit their blocks. It bisects from the draws on `plan_wide`.
+void describe_range(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);
 
 /// Results that are those of other elements of their block. Returns whether they are in order.
 bool judge_order(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier);

@@ -10,7 +10,7 @@ constexpr int reach = 100;
 
 }  // namespace
 
-std::pair<int, int> BlockChooser::binades() const {
+std::pair<int, int> BlockChooser::binades(bool past_the_scales) const {
   const Format& scale = scheme_.scale;
   if (scheme_.is_given()) {
     return {std::max({-reach, normal_binade(from_), normal_binade(scale)}),
@@ -18,10 +18,13 @@ std::pair<int, int> BlockChooser::binades() const {
   }
   if (scheme_.has_tensor_scale) return {std::max(-reach, from_.quantum), std::min(127, top_binade(from_))};
   const int top = top_binade(bench_.to());
-  if (scale.precision() == 1)
-    return {std::max(from_.quantum, scale.quantum - 32), std::min(top_binade(from_), top_binade(scale) + top)};
-  return {std::max(from_.quantum, std::max(-reach, normal_binade(scale)) + top + 1),
-          std::min(top_binade(from_), std::min(reach, top_binade(scale)) + top - 1)};
+  if (scale.precision() == 1) {
+    return {std::max(from_.quantum, scale.quantum - 32),
+            std::min(top_binade(from_), top_binade(scale) + top + (past_the_scales ? 32 : 0))};
+  }
+  const int lowest = past_the_scales ? -reach : std::max(-reach, normal_binade(scale));
+  const int highest = past_the_scales ? reach : std::min(reach, top_binade(scale));
+  return {std::max(from_.quantum, lowest + top + 1), std::min(top_binade(from_), highest + top - 1)};
 }
 
 Setting BlockChooser::plain_setting(Real amax) const {
@@ -112,7 +115,9 @@ void BlockChooser::add_tensor(std::vector<Trial>& trials, Code anchor, bool is_t
   const Real most = real_of(from_, anchor);
   const int top = std::ilogb(most);
   // Far enough down for the scale to underflow.
-  const int bottom = std::max(from_.quantum, top - 24);
+  const Format& scale = scheme_.scale;
+  const int depth = scale.has_zero ? std::clamp(top_binade(scale) - scale.quantum + 7, 24, 64) : 24;
+  const int bottom = std::max({from_.quantum, top - depth, -reach - 24});
   const std::size_t first = trials.size();
   for (int binade = bottom; is_thorough && binade <= top; ++binade) {
     for (int i = 0; i < 3; ++i) add_binade(trials, binade, {anchor}, most);
@@ -130,7 +135,7 @@ void BlockChooser::shuffle(std::span<Trial> trials) {
 
 std::vector<Trial> BlockChooser::every_scale() {
   std::vector<Trial> trials;
-  const auto [low, high] = binades();
+  const auto [low, high] = binades(true);
   for (int binade = low; binade <= high; ++binade) {
     if (scheme_.is_given()) {
       for (const Real scale : {std::ldexp(Real{1}, binade), somewhere_in(binade), somewhere_in(between(-8, 4))})

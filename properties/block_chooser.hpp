@@ -17,8 +17,9 @@ class BlockChooser {
   int between(int low, int high) { return low + static_cast<int>(random_.below(std::max(high - low, 0) + 1)); }
   Code input(Real value) const { return code_toward_zero(from_, value); }
 
-  /// The binades of a block's or a tensor's largest input, or of a scale that is given.
-  std::pair<int, int> binades() const;
+  /// The binades of a block's or a tensor's largest input, or of a scale that is given. With `past_the_scales` they go
+  /// on to blocks for which the scale's format has no normal value.
+  std::pair<int, int> binades(bool past_the_scales = false) const;
   /// The setting in which the tensor's largest input is the pin's, or else this one.
   Setting plain_setting(Real amax) const;
   /// A block with that largest input, at the next position, and others that are at most `share` of it.

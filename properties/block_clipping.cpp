@@ -10,63 +10,94 @@ namespace {
 /// A binary32 log2 of up to 128 is good to an ulp of 2^-17, so a rule that uses one may step this far from its place.
 constexpr Real log2_error = 0x1p-17L;
 
-bool follows(const Bench& bench, const ScaleRule& rule, Real amax, const Scaling& scaling, Real epsilon) {
-  const Format& format = bench.calls.scheme.scale;
-  const Real leeway = format.precision() == 1 ? log2_error : 0x1p-21L;
-  const Real low = rule.scale_for(bench.to(), format, amax * scaling.tensor * (1 - leeway));
-  const Real high = rule.scale_for(bench.to(), format, amax * scaling.tensor * (1 + leeway) + epsilon);
-  return std::abs(scaling.scale) >= low && std::abs(scaling.scale) <= high;
-}
+using Block = Sightings::Sighting;
 
-/// The blocks whose scales no floor of the kernel's own has raised.
-std::vector<Sightings::Sighting> telling_blocks(const Bench& bench, std::span<const Tally> tallies, Real floor) {
-  std::vector<Sightings::Sighting> blocks;
+/// The blocks that have a scale to judge: not those of zeros, nor those that are lost or flushed.
+std::vector<Block> scaled_blocks(const Bench& bench, std::span<const Tally> tallies) {
+  std::vector<Block> blocks;
   for (const Tally& tally : tallies) {
+    const Real amax = bench.amax_of(tally.trial);
     for (const ScaleTally& under : tally.scales) {
-      const Real amax = bench.amax_of(tally.trial);
-      if (under.is_valid() && amax >= smallest_normal_of(bench.from())) blocks.push_back({&tally, &under});
+      const Scaling& scaling = under.scaling;
+      if (amax > 0 && under.is_valid() && !loss_of(bench, amax, scaling) &&
+          !bench.is_flushed(amax, std::min(std::abs(scaling.scale), bench.fitting_scale(amax, scaling))))
+        blocks.push_back({&tally, &under});
     }
   }
-  std::erase_if(blocks, [&](const auto& block) {
-    const Scaling& scaling = block.under->scaling;
-    return std::abs(scaling.scale) <= floor &&
-           bench.amax_of(block.tally->trial) * scaling.tensor <= floor * largest_of(bench.to());
-  });
   return blocks;
 }
 
-const ScaleRule* identify(const Bench& bench, std::span<const Sightings::Sighting> blocks, Real epsilon) {
-  for (const ScaleRule& rule : scale_rules()) {
-    const auto fits = [&](const auto& block) {
-      return follows(bench, rule, bench.amax_of(block.tally->trial), block.under->scaling, epsilon);
-    };
-    if (!blocks.empty() && std::ranges::all_of(blocks, fits)) return &rule;
-  }
-  return nullptr;
-}
+/// Compares the scales of blocks with rules.
+struct RuleFit {
+  const Bench& bench;
+  std::span<const Block> blocks;
+  ScaleFloor floor;
 
-/// Returns whether the kernel follows it.
-bool judge_declared(const Bench& bench, std::span<const Sightings::Sighting> blocks, const ScaleRule* found,
-                    Real epsilon, Dossier& dossier) {
-  const ScaleRule& declared = parse_scale_rule(bench.session.options.contract.scale_rule);
-  Sightings departures;
-  for (const auto& block : blocks) {
-    if (!follows(bench, declared, bench.amax_of(block.tally->trial), block.under->scaling, epsilon))
-      departures.add(bench, block);
+  /// Whether a floor of the kernel's own may have raised the scale.
+  bool is_low(const Block& block) const {
+    const Real amax = bench.amax_of(block.tally->trial);
+    const Scaling& scaling = block.under->scaling;
+    return amax < smallest_normal_of(bench.from()) ||
+           std::max(std::abs(scaling.scale), bench.fitting_scale(amax, scaling)) <= floor.scale;
   }
-  if (!departures) return true;
+
+  bool follows(const ScaleRule& rule, const Block& block) const {
+    const Format& format = bench.calls.scheme.scale;
+    const Scaling& scaling = block.under->scaling;
+    const Real amax = bench.amax_of(block.tally->trial) * std::abs(scaling.tensor);
+    const Real leeway = format.precision() == 1 ? log2_error : 0x1p-21L;
+    const Real scale = std::abs(scaling.scale);
+    const Real least = amax * (1 - leeway);
+    const Real most = amax * (1 + leeway) + floor.epsilon;
+    // Neither a floor nor a tensor scale excuses more clipping than the rule's own.
+    const bool clips_more = !bench.is_saturated(scaling) &&
+                            scale < std::min(rule.unclamped(bench.to(), format, least), least / largest_of(bench.to()));
+    return !clips_more && (is_low(block) || (scale >= rule.scale_for(bench.to(), format, least) &&
+                                             scale <= rule.scale_for(bench.to(), format, most)));
+  }
+
+  Sightings departures(const ScaleRule& rule) const {
+    Sightings seen;
+    for (const Block& block : blocks) {
+      if (!follows(rule, block)) seen.add(bench, block);
+    }
+    return seen;
+  }
+
+  /// The rule of the blocks that are not low.
+  const ScaleRule* identify() const {
+    if (std::ranges::all_of(blocks, [&](const Block& block) { return is_low(block); })) return nullptr;
+    for (const ScaleRule& rule : scale_rules()) {
+      if (std::ranges::all_of(blocks, [&](const Block& block) { return is_low(block) || follows(rule, block); }))
+        return &rule;
+    }
+    return nullptr;
+  }
+
+  /// The flag that declares the kernel's clipping.
+  std::string flag_for(const ScaleRule* found) const {
+    return found == nullptr || departures(*found) ? "--allow-clipping" : fmt::format("--scale-rule {}", found->name);
+  }
+};
+
+void judge_declared(const RuleFit& fit, const ScaleRule* found, Dossier& dossier) {
+  const Bench& bench = fit.bench;
+  const ScaleRule& declared = parse_scale_rule(bench.session.options.contract.scale_rule);
+  const Sightings departures = fit.departures(declared);
+  if (!departures) return;
   const Trial& trial = (*departures).tally->trial;
   const Scaling& scaling = (*departures).under->scaling;
-  Finding finding =
-      departures.finding(bench, fmt::format("the scales do not follow the rule {}{}", declared.name,
-                                            found == nullptr ? "" : fmt::format(", but {}", found->name)));
+  Finding finding = departures.finding(
+      bench, found == &declared
+                 ? fmt::format("the scales of small blocks are below those of the rule {}", declared.name)
+                 : fmt::format("the scales do not follow the rule {}{}", declared.name,
+                               found == nullptr ? "" : fmt::format(", but {}", found->name)));
   finding.expected = fmt::format(
       "a block whose largest input is {} should have the scale {}", input_text(bench.from(), trial.largest()),
       real_text(declared.scale_for(bench.to(), bench.calls.scheme.scale, bench.amax_of(trial) * scaling.tensor)));
   finding.observed = "it has " + name_scaling(bench, scaling);
-  if (found != nullptr) finding.accept = fmt::format("--scale-rule {}", found->name);
+  if (found != nullptr && !fit.departures(*found)) finding.accept = fit.flag_for(found);
   dossier.add(CheckId::overflow, std::move(finding));
-  return false;
 }
 
 /// What a block's largest input loses, in gaps: 0 unless a larger scale would have kept it within the range.
@@ -84,7 +115,7 @@ bool breaks_tolerance(const Bench& bench, const Tally& tally, const ScaleTally& 
 }
 
 /// The exact bias of a clipped input, in the top gap and as a share of itself.
-std::pair<Rational, Rational> exact_bias(const Bench& bench, const Sightings::Sighting& block) {
+std::pair<Rational, Rational> exact_bias(const Bench& bench, const Block& block) {
   const Format& to = bench.to();
   const Scaling& scaling = block.under->scaling;
   const Rational target =
@@ -97,44 +128,22 @@ std::string size_text(const std::pair<Rational, Rational>& bias) {
   return fmt::format("{} of a gap ({:.3g}% of the input)", share_text(bias.first), 100 * bias.second.abs().to_double());
 }
 
-Finding clipping_finding(const Bench& bench, const Sightings& clipped, const ScaleRule* rule,
+Finding clipping_finding(const RuleFit& fit, const Sightings& clipped, const ScaleRule* rule,
                          const std::string& worst) {
+  const Bench& bench = fit.bench;
   const auto& [tally, under, element] = *clipped;
-  const Code x = tally->trial.largest();
-  Finding finding = clipped.finding(
-      bench,
+  const bool is_of_rule = rule != nullptr && fit.follows(*rule, *clipped);
+  Finding finding = block_finding(
+      bench, clipped,
       fmt::format("the largest elements of a block clip, because {} leaves them past the top code: a bias of up to {}",
-                  rule == nullptr ? "its scale" : fmt::format("the scale rule {}", rule->name), worst));
-  finding.expected = name_element(bench, tally->trial, x, under->scaling) + " should give that on average";
+                  is_of_rule ? fmt::format("the scale rule {}", rule->name) : "its scale", worst));
+  finding.expected =
+      name_element(bench, tally->trial, tally->trial.largest(), under->scaling) + " should give that on average";
   finding.observed = fmt::format("no element is larger than {}: a clipping bias of {}", bench.to().largest().text(),
                                  size_text(exact_bias(bench, *clipped)));
   finding.fix = "round the scale up, so that amax / scale is at most the largest element";
-  finding.accept = rule == nullptr ? "--allow-clipping" : fmt::format("--scale-rule {}", rule->name);
-  const Setting& setting = tally->trial.setting;
-  if (!finding.replay.empty() && !bench.session.options.at &&
-      (setting.anchor == 0 || (bench.pin && setting == bench.pin->setting)))
-    finding.replay += " --at " + finding.witness->code;
+  finding.accept = fit.flag_for(rule);
   return finding;
-}
-
-void judge_underflow(const Bench& bench, std::span<const Tally> tallies, Dossier& dossier) {
-  Sightings lost;
-  const bool may_flush = bench.session.options.contract.flush != Flush::none;
-  for (const Tally& tally : tallies) {
-    for (const ScaleTally& under : tally.scales) {
-      if (under.is_valid() && under.scaling.scale == 0 && bench.amax_of(tally.trial) > 0 && !may_flush)
-        lost.add(bench, {&tally, &under});
-    }
-  }
-  if (!lost) return;
-  const Trial& trial = (*lost).tally->trial;
-  Finding finding =
-      lost.finding(bench, "a small block's scale is rounded to zero, which clips all of its elements to zero");
-  finding.expected = fmt::format("x = {} should give itself on average", input_text(bench.from(), trial.largest()));
-  finding.observed = "its block has " + name_scaling(bench, (*lost).under->scaling);
-  finding.fix = "give a block that is not all zeros at least the smallest scale";
-  finding.accept = "--allow-clipping";
-  dossier.add(CheckId::overflow, std::move(finding));
 }
 
 void describe_binade(const Bench& bench, std::span<const Tally> binade, Dossier& dossier) {
@@ -173,31 +182,26 @@ void describe_binade(const Bench& bench, std::span<const Tally> binade, Dossier&
 void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::span<const Tally> binade,
                       Dossier& dossier) {
   const Contract& contract = bench.session.options.contract;
-  const ScaleFloor floor = floor_of_scales(bench, tallies);
-  const std::vector<Sightings::Sighting> blocks = telling_blocks(bench, tallies, floor.scale);
+  const std::vector<Block> blocks = scaled_blocks(bench, tallies);
+  const RuleFit fit{bench, blocks, floor_of_scales(bench, tallies)};
   // One input cannot tell the rules apart.
-  const ScaleRule* rule = binade.empty() ? nullptr : identify(bench, blocks, floor.epsilon);
+  const ScaleRule* rule = binade.empty() ? nullptr : fit.identify();
   if (!binade.empty()) {
     dossier.facts.push_back(rule == nullptr ? Fact{"scale-rule", "the scales follow no known rule"}
                                             : Fact{"scale-rule", fmt::format("{}: {}", rule->name, rule->formula),
                                                    std::string(rule->name)});
   }
   const bool has_misfit = dossier.failed(CheckId::overflow);
-  const bool departs =
-      !contract.scale_rule.empty() && !has_misfit && !judge_declared(bench, blocks, rule, floor.epsilon, dossier);
+  if (!contract.scale_rule.empty() && !has_misfit) judge_declared(fit, rule, dossier);
 
   Sightings clipped;
-  std::pair<std::pair<Real, int>, Sightings::Sighting> worst;
-  for (const Tally& tally : tallies) {
-    for (const ScaleTally& under : tally.scales) {
-      const Real gaps = clipped_gaps(bench, tally, under);
-      const bool is_flushed =
-          contract.flush != Flush::none && bench.targets.is_tiny(bench.amax_of(tally.trial), under.scaling);
-      if (gaps == 0 || is_flushed || !breaks_tolerance(bench, tally, under, gaps)) continue;
-      clipped.add(bench, {&tally, &under});
-      const std::pair size(gaps, -std::abs(std::ilogb(under.scaling.scale)));
-      if (size > worst.first) worst = {size, {&tally, &under}};
-    }
+  std::pair<std::pair<Real, int>, Block> worst;
+  for (const Block& block : blocks) {
+    const Real gaps = clipped_gaps(bench, *block.tally, *block.under);
+    if (gaps == 0 || !breaks_tolerance(bench, *block.tally, *block.under, gaps)) continue;
+    clipped.add(bench, block);
+    const std::pair size(gaps, -std::abs(std::ilogb(block.under->scaling.scale)));
+    if (size > worst.first) worst = {size, block};
   }
   const bool is_declared = contract.may_clip || !contract.scale_rule.empty();
   if (clipped) {
@@ -208,13 +212,13 @@ void judge_scale_rule(const Bench& bench, std::span<const Tally> tallies, std::s
                                          size_text(bias), input_text(bench.from(), trial.largest())),
                              bias.first.fraction()});
     if (!is_declared && !has_misfit)
-      dossier.add(CheckId::overflow, clipping_finding(bench, clipped, rule, size_text(bias)));
+      dossier.add(CheckId::overflow, clipping_finding(fit, clipped, rule, size_text(bias)));
   } else {
-    dossier.facts.push_back({"clipping-bias", "none: no block's largest input passes the top code", "0"});
-    if (!is_declared && !has_misfit) judge_underflow(bench, tallies, dossier);
+    dossier.facts.push_back({"clipping-bias", "none, within the range of the scale", "0"});
   }
   Status& status = dossier.statuses[CheckId::overflow];
-  if (!status.failed() && !departs) status.summary = clipped ? "blocks clip, as declared" : "no block clips";
+  if (!status.failed())
+    status.summary = clipped ? "blocks clip, as declared" : "no block clips within the range of the scale";
   if (!binade.empty()) describe_binade(bench, binade, dossier);
 }
 

@@ -85,6 +85,15 @@ Finding Sightings::finding(const Bench& bench, std::string message) const {
   return made;
 }
 
+Finding block_finding(const Bench& bench, const Sightings& seen, std::string message) {
+  Finding finding = seen.finding(bench, std::move(message));
+  const Setting& setting = (*seen).tally->trial.setting;
+  if (!finding.replay.empty() && !bench.session.options.at &&
+      (setting.anchor == 0 || (bench.pin && setting == bench.pin->setting)))
+    finding.replay += " --at " + finding.witness->code;
+  return finding;
+}
+
 Finding wrong_result_finding(const Bench& bench, const Sightings& seen, std::string message) {
   const auto& [tally, under, element] = *seen;
   const Target& target = element->target;

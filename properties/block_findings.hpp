@@ -37,6 +37,9 @@ class Sightings {
   std::set<int> exponents_;
 };
 
+/// A finding about a block's largest input, which `--at` replays if the block was in a plain call.
+Finding block_finding(const Bench& bench, const Sightings& seen, std::string message);
+
 /// What was due and what came, of an element with a wrong result.
 Finding wrong_result_finding(const Bench& bench, const Sightings& seen, std::string message);
 

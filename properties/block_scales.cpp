@@ -15,16 +15,14 @@ Misfit misfit_of(const Bench& bench, const Trial& trial, const Scaling& scaling,
     const bool is_zero = std::isfinite(scaling.scale) && std::abs(scaling.tensor) > 0;
     return is_zero ? Misfit::none : Misfit::invalid_for_zeros;
   }
+  if (loss_of(bench, amax, scaling)) return Misfit::none;
   if (!std::isfinite(scaling.scale) || !std::isnormal(scaling.tensor)) return Misfit::invalid;
-  const Real fitting = amax * std::abs(scaling.tensor) / largest_of(bench.to());
-  if (bench.session.options.contract.flush != Flush::none && bench.targets.is_tiny(amax, {fitting}))
-    return Misfit::none;
-  // Every known rule is within a factor of 4 above and 2 below, or at an end of the scale's range.
+  const Real fitting = bench.fitting_scale(amax, scaling);
+  if (bench.is_flushed(amax, fitting)) return Misfit::none;
   const Real scale = std::abs(scaling.scale);
   // An epsilon that is added to a smaller amax may take the scale one step past the floor.
-  if (scale > 8 * fitting && scale > (floor.epsilon > 0 ? 2 : 1) * floor.scale) return Misfit::too_large;
-  const Real below = scale == 0 ? value_at(bench.calls.scheme.scale, 1) : scale;
-  return fitting > 2.01L * below && !bench.is_saturated(scaling) ? Misfit::too_small : Misfit::none;
+  if (scale > most_oversized * fitting && scale > (floor.epsilon > 0 ? 2 : 1) * floor.scale) return Misfit::too_large;
+  return fitting > most_undersized * scale && !bench.is_saturated(scaling) ? Misfit::too_small : Misfit::none;
 }
 
 /// Tries the block alone, with its largest input elsewhere, and with the opposite sign.
@@ -71,7 +69,7 @@ void report(const Bench& bench, Misfit misfit, const Sightings& seen, Dossier& d
                             "a block's scale is more than 8 times too large, which wastes the range of its elements",
                             "a block's scale is less than half of what its largest input needs"};
   Finding finding = seen.finding(bench, messages.at(static_cast<std::size_t>(misfit)));
-  const Real fitting = bench.amax_of(trial) * std::abs(scaling.tensor) / largest_of(bench.to());
+  const Real fitting = bench.fitting_scale(bench.amax_of(trial), scaling);
   finding.expected =
       fmt::format("a block whose largest input is {} should have {}", input_text(bench.from(), trial.largest()),
                   is_invalid ? "a finite scale" : "a scale near " + real_text(fitting));
@@ -100,10 +98,10 @@ ScaleFloor floor_of_scales(const Bench& bench, std::span<const Tally> tallies) {
     const Scaling& scaling = tally.scales.front().scaling;
     if (bench.amax_of(tally.trial) == 0) continue;
     least = std::fmin(least, std::abs(scaling.scale));
-    least_fitting = std::fmin(least_fitting, bench.amax_of(tally.trial) * std::abs(scaling.tensor) / largest);
+    least_fitting = std::fmin(least_fitting, bench.fitting_scale(bench.amax_of(tally.trial), scaling));
   }
   const Real normal = std::max(smallest_normal_of(bench.calls.scheme.scale), 0x1p-126L);
-  const bool is_own = least > normal && least <= highest && least > 8 * least_fitting;
+  const bool is_own = least > normal && least <= highest && least > most_oversized * least_fitting;
   // Under every rule a scale is at least half of amax / largest.
   return {std::max(std::min(least, highest), normal), is_own ? 2 * least * largest : 0};
 }

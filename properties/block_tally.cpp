@@ -132,7 +132,7 @@ bool Tally::has_wrong_result() const {
 bool Bench::is_saturated(const Scaling& scaling) const {
   // A tensor scale is there to keep the scales within their range.
   return calls.scheme.is_given() || (std::abs(scaling.scale) == largest_of(calls.scheme.scale) &&
-                                     (scaling.tensor == 1 || calls.scheme.scale.precision() == 1));
+                                     (!calls.scheme.has_tensor_scale || calls.scheme.scale.precision() == 1));
 }
 
 void Bench::draw(std::span<Tally> tallies, std::size_t repeats) const {

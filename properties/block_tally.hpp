@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <sraudit/properties/pinned_cast.hpp>
 
@@ -80,8 +81,16 @@ struct Bench {
   const Format& from() const { return calls.signature.from; }
   const Format& to() const { return calls.signature.to; }
   Real amax_of(const Trial& trial) const { return std::abs(real_of(from(), trial.largest())); }
+  /// The scale under which that input has the largest element as its target.
+  Real fitting_scale(Real amax, const Scaling& scaling) const {
+    return amax * std::abs(scaling.tensor) / largest_of(to());
+  }
   /// Whether the scale is given or can be no larger, so that a target past the largest value is a plain overflow.
   bool is_saturated(const Scaling& scaling) const;
+  /// Whether a declared flush covers a block with that largest input and scale.
+  bool is_flushed(Real amax, Real scale) const {
+    return session.options.contract.flush != Flush::none && targets.is_tiny(amax, {scale});
+  }
 
   /// Quantises each block that many times more. Neighbors with one setting share their calls.
   void draw(std::span<Tally> tallies, std::size_t repeats) const;

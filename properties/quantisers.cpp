@@ -145,14 +145,19 @@ class OutputAudit {
     }
     const bool has_wrong_scales = dossier_.failed(neighbors);
     if (!has_wrong_scales && !judge_convention(bench_, tallies, dossier_)) return false;
-    if (is_block_) judge_scale_rule(bench_, tallies, std::span(tallies).subspan(binade), dossier_);
+    if (is_block_) {
+      judge_scale_rule(bench_, tallies, std::span(tallies).subspan(binade), dossier_);
+      judge_losses(bench_, tallies, dossier_);
+      if (!at_) describe_range(bench_, tallies, dossier_);
+    }
     test_probabilities(bench_, tallies, dossier_);
     const std::size_t integers = tallies.size();
     if (!at_) add(plan_integers(bench_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
     judge_integers(bench_, std::span(tallies).subspan(integers), dossier_);
     if (!has_wrong_scales) judge_elements(bench_, tallies, dossier_);
     cover({neighbors, exact_values, overflow}, Evidence::probed);
-    if (!at_ && !has_misfit && std::ranges::none_of(tallies, &Tally::has_wrong_result)) test_lengths(bench_, dossier_);
+    has_wrong_blocks_ = has_misfit || std::ranges::any_of(tallies, &Tally::has_wrong_result);
+    if (!at_ && !has_wrong_blocks_) test_lengths(bench_, dossier_);
     cover({batch}, Evidence::probed);
     cover({probability}, Evidence::sampled);
     return true;
@@ -166,7 +171,7 @@ class OutputAudit {
     }
     bench_.draw(tallies, std::max<std::size_t>(256 / calls_.block, 1));
     judge_special_blocks(bench_, tallies, dossier_);
-    if (!dossier_.failed(neighbors) && !dossier_.failed(exact_values) && !dossier_.failed(overflow)) {
+    if (!has_wrong_blocks_ && !dossier_.failed(neighbors) && !dossier_.failed(exact_values)) {
       // What goes wrong only now is the doing of the specials in other blocks.
       Dossier beside;
       std::erase_if(tallies, [&](const Tally& tally) { return !std::isfinite(bench_.amax_of(tally.trial)); });
@@ -225,6 +230,8 @@ class OutputAudit {
   Dossier dossier_;
   Host::Publish publish_;
   bool is_block_;
+  /// Some scale misfits its block, or some result its target. Clipping and lost blocks are neither.
+  bool has_wrong_blocks_ = false;
   std::optional<Code> at_;
 };
 

@@ -127,6 +127,82 @@ TEST(Quantisers, ClippingIsMeasuredApartFromRoundingAndCanBeDeclared) {
   EXPECT_EQ(audit_of(request, replay).verdict, Verdict::pass);
 }
 
+/// Blocks of 16 e2m1 elements under a scale of that format.
+KernelRequest request_with_scale(const std::string& name, const char* scale, bool has_tensor_scale) {
+  KernelRequest request = request_for(name, "nvfp4", "bits:32");
+  request.shape = Scheme{16, parse_format(scale), has_tensor_scale}.shape(request.to);
+  return request;
+}
+
+std::string range_of(const Result& result) { return std::ranges::find(result.facts, "amax-range", &Fact::id)->text; }
+
+const std::array<Contract, 3> clipping_declarations{
+    {{.scale_rule = "nearest"}, {.may_clip = true}, {.flush = Flush::inputs, .may_clip = true}}};
+
+TEST(Quantisers, NoDeclarationAcceptsAScaleOfZero) {
+  for (const bool has_tensor_scale : {true, false}) {
+    for (const Contract& contract : clipping_declarations) {
+      const Result result = audit_of(request_with_scale("zero-scale", "e4m3", has_tensor_scale), quick(contract));
+      EXPECT_THAT(ids(result), ElementsAre("overflow"));
+      EXPECT_THAT(finding(result, "overflow").message, HasSubstr("scale is zero"));
+      EXPECT_EQ(finding(result, "overflow").witness.value().value, "0.00390625");
+      EXPECT_EQ(finding(result, "overflow").accept, "");
+      // Half of the smallest scale, and the largest, times 6.
+      EXPECT_THAT(range_of(result), HasSubstr("from 0.005859 to 2688; below that the scale is zero"));
+    }
+    const KernelRequest floored = request_with_scale("scale-nearest", "e4m3", has_tensor_scale);
+    EXPECT_EQ(audit_of(floored, quick({.scale_rule = "nearest"})).verdict, Verdict::pass);
+  }
+  const Result undeclared = audit_of(request_with_scale("zero-scale", "binary16", false));
+  EXPECT_THAT(undeclared.check("overflow").findings,
+              ElementsAre(testing::Field(&Finding::message, HasSubstr("clip")),
+                          testing::Field(&Finding::message, HasSubstr("scale is zero"))));
+}
+
+TEST(Quantisers, AScaleMaySaturateButNotOverflow) {
+  const KernelRequest request = request_with_scale("quantiser", "binary16", false);
+  const Result saturating = audit_of(request);
+  EXPECT_EQ(saturating.verdict, Verdict::pass);
+  EXPECT_THAT(range_of(saturating), HasSubstr("to 3.93e+05;"));
+  Altered overflowing(request, [](Kernel& right, const Call& call) {
+    right.run(call);
+    for (std::size_t i = 0; i < call.size; ++i) {
+      if (std::abs(call.x().as<float>()[i]) > 6 * 65520) call.results[1].set(i / 16, 0x7c00);
+    }
+  });
+  const Result result = audit(overflowing, quick({.may_clip = true}));
+  EXPECT_THAT(ids(result), ElementsAre("overflow"));
+  EXPECT_THAT(finding(result, "overflow").message, HasSubstr("overflows to no finite number"));
+}
+
+TEST(Quantisers, ATensorScaleMustKeepScalesFromSaturating) {
+  const auto untensored = open_builtin(request_with_scale("scale-nearest", "e4m3", false));
+  Altered kernel(request_for("quantiser", "nvfp4", "bits:32"), [&](Kernel&, const Call& call) {
+    untensored->run(call);
+    *call.results[2].as<float>() = 1;
+  });
+  for (const Contract& contract : clipping_declarations)
+    EXPECT_THAT(finding(audit(kernel, quick(contract)), "overflow").message, HasSubstr("scale is saturated"));
+}
+
+TEST(Quantisers, ADeclaredRuleHoldsForSubnormalScalesToo) {
+  const auto nearest = open_builtin(request_for("scale-nearest", "nvfp4", "bits:32"));
+  Altered kernel(request_for("quantiser", "nvfp4", "bits:32"), [&](Kernel& right, const Call& call) {
+    nearest->run(call);
+    std::vector<Code> y(call.size);
+    std::vector<Code> scales(call.size / 16);
+    call.y().read(y), call.results[1].read(scales);
+    right.run(call);
+    for (std::size_t i = 0; i < call.size; ++i) {
+      if (scales[i / 16] < 7) call.y().set(i, y[i]), call.results[1].set(i / 16, scales[i / 16]);
+    }
+  });
+  EXPECT_THAT(finding(audit(kernel, quick({.scale_rule = "ceil"})), "overflow").message,
+              HasSubstr("small blocks are below those of the rule ceil"));
+  EXPECT_EQ(finding(audit(kernel, quick()), "overflow").accept, "--allow-clipping");
+  EXPECT_EQ(audit(kernel, quick({.may_clip = true})).verdict, Verdict::pass);
+}
+
 TEST(Quantisers, EachFaultIsCaughtWithItsCause) {
   const std::map<std::string_view, std::tuple<const char*, const char*, const char*>> cases{
       {"block-draw", {"mxfp4", "seed", "one draw serves every element of a block"}},
@@ -139,6 +215,7 @@ TEST(Quantisers, EachFaultIsCaughtWithItsCause) {
       {"huge-scale", {"mxfp8", "bits:32", "too large"}},
       {"nan-for-zeros", {"nvfp4", "bits:32", "a block of zeros"}},
       {"least-scale", {"mxfp4", "bits:32", "on tiny inputs or scales"}},
+      {"zero-scale", {"nvfp4", "seed", "a small block's scale is zero"}},
       {"unrounded-scale", {"nvfp4", "bits:32", "before it was rounded to its format"}},
       {"coarse-reciprocal", {"int8", "bits:32", "not neighbors of their targets"}},
       {"value-plus-uniform", {"int16", "hidden", "value plus uniform is itself rounded"}},
