@@ -105,6 +105,17 @@ bool draw_independent(Session& session, Cell& cell, std::uint64_t count) {
     for (std::uint64_t i = 0; i < count; ++i) make_call(session, {{{&cell, fair_lane, 1}}}, 2 * Runner::vector_length);
     return true;
   }
+  if (!lanes && !calls) {
+    // One element of each call, at a place of our choosing. However few draws the kernel has, these are an independent
+    // sample of those that its users get. So few are taken that only a gross error shows, and not that of one place.
+    const std::uint64_t places = session.scaled(1 << 13, 1 << 10);
+    if (cell.draws + count > 1024 || count * places > session.remaining() / 2) return false;
+    for (std::uint64_t i = 0; i < count; ++i) {
+      const std::size_t lane = session.random.below(places);
+      make_call(session, {{{&cell, lane, 1}}}, lane + 1);
+    }
+    return true;
+  }
   if (lanes && cell.draws == 0 && count <= Workspace::longest_call / 2) {
     // One call, past the positions that the search used.
     make_call(session, {{{&cell, Session::call_length, count}}}, Session::call_length + count);
@@ -117,7 +128,7 @@ Confirmation confirm(Session& session, const Cell& suspect, double rate, std::ui
   // The sample sizes are fixed before the first draw, and each look gets an equal share of the level.
   constexpr int looks = 6;
   const double level = session.alarms.spend() - std::log(looks);
-  const bool one_look = !session.independence.calls;
+  const bool one_look = session.independence.lanes && !session.independence.calls;
   // A gross error shows in a few draws, but it takes more to say how large it is.
   const bool is_cheap = session.independence.is_full();
   const auto least = static_cast<double>(is_cheap ? session.scaled(std::uint64_t{1} << 17, 256) : 256);

@@ -70,6 +70,17 @@ TEST(Lanes, SaysWhatIsSharedWithWhat) {
   }
 }
 
+TEST(Lanes, AGrossBiasFailsEvenWhenCallsShareDrawsToo) {
+  for (const char* random : {"seed", "hidden"}) {
+    const auto shared = [](const Element& in) { return draw(0, in.index / 2); };
+    const Result biased = audit_noise([&](const Element& in) { return shared(in) >> 8; }, quick(), random);
+    EXPECT_THAT(ids(biased), testing::IsSupersetOf({"probability", "lanes", "streams"})) << random;
+    const Result fair = audit_noise(shared, quick(), random);
+    EXPECT_THAT(ids(fair), ElementsAre("lanes", "streams")) << random;
+    EXPECT_EQ(fair.check("probability").verdict, Verdict::inconclusive) << random;
+  }
+}
+
 TEST(Streams, SaysWhatIsSharedWithWhat) {
   const std::vector<std::pair<const char*, std::function<std::uint64_t(const Element&)>>> faults{
       {"s xor 2^16 use the same draws", [](const Element& in) { return draw(in.seed & 0xffff, in.index); }},
