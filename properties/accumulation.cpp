@@ -34,7 +34,6 @@ double growth_power(const std::vector<Stage>& stages, double Stage::* error) {
 void report_growth(Session& session, const RunningSums& sums, const std::vector<Stage>& stages) {
   const Stage& last = stages.back();
   const double power = growth_power(stages, &Stage::root_mean_square);
-  const double standard_error = last.deviation / std::sqrt(static_cast<double>(sums.lanes()));
   session.facts.push_back(
       {"stagnation",
        fmt::format(
@@ -43,11 +42,13 @@ void report_growth(Session& session, const RunningSums& sums, const std::vector<
            count_text(last.steps), sums.growth(), count_text(sums.nearest_moves()), sums.stagnant_lanes(),
            sums.lanes()),
        static_cast<double>(sums.stagnant_lanes()) / static_cast<double>(sums.lanes())});
+  const std::string precision = session.independence.lanes
+                                    ? fmt::format("standard error {:.2g}", last.deviation / std::sqrt(sums.lanes()))
+                                    : "no standard error, because they share draws";
   session.facts.push_back(
       {"drift",
-       fmt::format(
-           "their mean error is {:+.3g} gaps (standard error {:.2g}, standard deviation {:.3g}), or {:+.2g} a step",
-           last.mean, standard_error, last.deviation, last.mean / static_cast<double>(last.steps)),
+       fmt::format("their mean error is {:+.3g} gaps ({}; standard deviation {:.3g}), or {:+.2g} a step", last.mean,
+                   precision, last.deviation, last.mean / static_cast<double>(last.steps)),
        last.mean / static_cast<double>(last.steps)});
   session.facts.push_back(
       {"error-growth",
@@ -60,7 +61,7 @@ void report_growth(Session& session, const RunningSums& sums, const std::vector<
 
   Figure figure{"accumulation",
                 "Error of a running sum",
-                fmt::format("{} sums in {} of the same terms, each under half a gap, with their own draws. The line is "
+                fmt::format("{} sums in {} of the same terms, each under half a gap, one in each lane. The line is "
                             "their root mean square error, and the band holds four in five of them.",
                             sums.lanes(), session.signature.to.name),
                 "steps",
@@ -201,6 +202,8 @@ void test_accumulation(Session& session, const Operation& operation) {
   if (!won.empty()) blame_bets(session, *sums, won);
   if (length < std::min(asked, longest_run))
     status.unresolved = "the budget does not hold sums of that length: raise --budget";
+  if (!session.independence.lanes)
+    status.unresolved = "only one sum could be tested, which shows little, because lanes share draws";
   report_growth(session, *sums, stages);
   report_square(session, operation, *sums);
 }

@@ -165,7 +165,7 @@ class ArithmeticAudit {
     trials_ = options_.at ? Trials::at(operation_, at) : choose_trials();
     set_applicability();
     OperationView& view = view_.emplace(session_, operation_, trials_);
-    Inquiry inquiry{session_, operation_, trials_, view};
+    Inquiry& inquiry = inquiry_.emplace(Inquiry{session_, operation_, trials_, view});
     if (options_.word) return run_one_word(inquiry);
 
     const bool has_words = signature_.randomness.has_words();
@@ -247,6 +247,11 @@ class ArithmeticAudit {
     for (std::size_t i = 1; i < arity(operation_.op()); ++i)
       result.provenance[fmt::format("from{}", i + 1)] = operand_format(signature_, i).name;
     // What the session's own ledger says is of a cast that was never run.
+    for (std::size_t i = 0; i < result.checks.size(); ++i) {
+      const auto id = static_cast<CheckId>(i);
+      result.checks[i].regions =
+          region_verdicts(session_, id, result.checks[i], inquiry_ ? seen_by_region(*inquiry_, id) : SeenByRegion{});
+    }
     result.regions.clear();
     if (normal_) result.regions.push_back(*normal_);
     result.identified = normal_ ? normal_->identified : std::nullopt;
@@ -263,6 +268,7 @@ class ArithmeticAudit {
   const Host::Publish& publish_;
   Trials trials_;
   std::optional<OperationView> view_;
+  std::optional<Inquiry> inquiry_;
   std::optional<RegionReport> normal_;
 };
 

@@ -1,5 +1,8 @@
 #include <sraudit/properties/operation_report.hpp>
 
+#include <sraudit/properties/operation_strays.hpp>
+#include <sraudit/properties/strays.hpp>
+
 namespace sraudit {
 namespace {
 
@@ -58,6 +61,30 @@ RegionReport report_normal_range(const Inquiry& inquiry, const Diagnosis& diagno
                  .limited_random_bits = causes.limited_random_bits.fraction(),
                  .limited_precision_inputs = causes.limited_precision_inputs.fraction()};
   return report;
+}
+
+SeenByRegion seen_by_region(const Inquiry& inquiry, CheckId id) {
+  const std::vector<OperandTrial>& all = inquiry.trials.all;
+  SeenByRegion seen;
+  const auto add = [&](std::size_t trial, Verdict verdict) { seen.emplace(all[trial].target.region, verdict); };
+  const bool is_of_odds = id == CheckId::probability || id == CheckId::variance;
+  const bool is_of_results = std::ranges::count(stray_checks, id) > 0;
+  for (std::size_t i = 0; i < all.size() && (is_of_odds || is_of_results || id == CheckId::symmetry); ++i) {
+    const OperandTrial& trial = all[i];
+    if (is_of_results && check_judging(trial.target) == id) add(i, trial.stray ? Verdict::fail : Verdict::pass);
+    if (is_of_results || !trial.target.inexact() || (id == CheckId::symmetry && !trial.mirror)) continue;
+    // A trial that only looks wrong in the search was not confirmed.
+    const bool is_wrong = is_of_odds && (trial.stray || (trial.counted && inquiry.looks_wrong(i)));
+    add(i, is_wrong ? Verdict::fail : trial.stray || inquiry.looks_wrong(i) ? Verdict::inconclusive : Verdict::pass);
+  }
+  if (is_of_odds) {
+    for (const Measurement& failed : inquiry.refuting) add(failed.index, Verdict::fail);
+  }
+  if (id == CheckId::probability && inquiry.misplaced) add(inquiry.misplaced->first, Verdict::fail);
+  if (id == CheckId::symmetry && inquiry.asymmetry) add(inquiry.asymmetry->one.index, Verdict::fail);
+  if (id == CheckId::mean_bias && inquiry.mean)
+    add(inquiry.trials.even_gap.back(), inquiry.mean_refuted ? Verdict::fail : Verdict::pass);
+  return seen;
 }
 
 }  // namespace sraudit

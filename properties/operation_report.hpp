@@ -2,6 +2,7 @@
 
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/properties/operation_diagnosis.hpp>
+#include <sraudit/properties/region_verdicts.hpp>
 
 namespace sraudit {
 
@@ -10,5 +11,8 @@ Inputs normal_inputs(const Trials& trials);
 
 /// What an operation behaves as in the normal range, and its bias there.
 RegionReport report_normal_range(const Inquiry& inquiry, const Diagnosis& diagnosis);
+
+/// What a check saw on the trials, by the regions of their results.
+SeenByRegion seen_by_region(const Inquiry& inquiry, CheckId id);
 
 }  // namespace sraudit

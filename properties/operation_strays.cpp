@@ -18,12 +18,6 @@ struct Cause {
   auto operator<=>(const Cause&) const = default;
 };
 
-CheckId check_judging(const Target& target) {
-  if (target.is_special()) return CheckId::specials;
-  if (!target.in_range()) return CheckId::overflow;
-  return target.v == 0 && !target.flushed ? CheckId::exact_values : CheckId::neighbors;
-}
-
 void follow_check(Session& session, CheckId id, CheckId cause) {
   if (id == cause) return;
   fail_with_another(session.status(id),
@@ -127,6 +121,12 @@ Finding stray_finding(const Inquiry& inquiry, const std::string& cause, std::spa
 bool StrayCauses::spoil(const OperandTrial& trial) const {
   return chance_step || (flushes_results && kind_of_result(trial) == ResultKind::below_normal) ||
          (flushes_operands && trial.has_subnormal_operand);
+}
+
+CheckId check_judging(const Target& target) {
+  if (target.is_special()) return CheckId::specials;
+  if (!target.in_range()) return CheckId::overflow;
+  return target.v == 0 && !target.flushed ? CheckId::exact_values : CheckId::neighbors;
 }
 
 StrayCauses report_strays(const Inquiry& inquiry, const Diagnosis& diagnosis) {

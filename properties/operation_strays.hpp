@@ -18,6 +18,9 @@ struct StrayCauses {
   bool spoil(const OperandTrial& trial) const;
 };
 
+/// The check that a wrong result of that target fails.
+CheckId check_judging(const Target& target);
+
 /// Enters a finding for each cause but the diagnosed one, in place of any before.
 StrayCauses report_strays(const Inquiry& inquiry, const Diagnosis& diagnosis);
 

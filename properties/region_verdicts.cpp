@@ -62,17 +62,24 @@ std::optional<Verdict> seen_in(const Session& session, CheckId id, std::size_t s
 }  // namespace
 
 std::vector<RegionVerdict> region_verdicts(const Session& session, CheckId id, const Check& check) {
+  SeenByRegion seen;
+  for (const std::size_t stretch : session.scope) {
+    if (const auto verdict = seen_in(session, id, stretch)) seen.emplace(session.cast[stretch].region, *verdict);
+  }
+  return region_verdicts(session, id, check, seen);
+}
+
+std::vector<RegionVerdict> region_verdicts(const Session& session, CheckId id, const Check& check,
+                                           const SeenByRegion& seen) {
   if (check.verdict != Verdict::pass && check.verdict != Verdict::fail) return {};
   const Status& status = session.status(id == CheckId::variance ? CheckId::probability : id);
   const bool is_settled = status.covered && status.unresolved.empty();
   std::map<Region, Verdict> columns;
-  for (const std::size_t stretch : session.scope) {
-    auto seen = seen_in(session, id, stretch);
-    if (!seen) continue;
-    if (check.verdict == Verdict::pass) seen = Verdict::pass;
-    if (seen == Verdict::pass && check.verdict == Verdict::fail && !is_settled) seen = Verdict::inconclusive;
-    Verdict& column = columns.try_emplace(column_of(session.cast[stretch].region), *seen).first->second;
-    if (column != Verdict::fail && seen != Verdict::pass) column = *seen;
+  for (auto [region, verdict] : seen) {
+    if (check.verdict == Verdict::pass) verdict = Verdict::pass;
+    if (verdict == Verdict::pass && check.verdict == Verdict::fail && !is_settled) verdict = Verdict::inconclusive;
+    Verdict& column = columns.try_emplace(column_of(region), verdict).first->second;
+    if (severity(verdict) > severity(column)) column = verdict;
   }
   for (const Area& area : session.avoided) {
     const auto column = columns.find(column_of(area.region));

@@ -223,6 +223,27 @@ TEST(Arithmetic, AFlushFailsUntilItIsDeclared) {
   }
 }
 
+TEST(Arithmetic, RegionsAreThoseOfTheResultsThatWereRun) {
+  const auto regions = [](const Result& result, const char* id, Verdict verdict) {
+    std::vector<std::string> names;
+    for (const RegionVerdict& one : result.check(id).regions) {
+      if (one.verdict == verdict) names.push_back(one.region);
+    }
+    return names;
+  };
+  // A cast between equal formats has nothing to round. A sum has in the normal range alone, and a product everywhere.
+  EXPECT_THAT(regions(audit_op("ideal", Op::add, "binary16", "binary16", "bits:32"), "probability", Verdict::pass),
+              ElementsAre("normal"));
+  const Result product = audit_op("ideal", Op::mul, "binary16", "binary16", "bits:32");
+  EXPECT_THAT(regions(product, "probability", Verdict::pass), ElementsAre("normal", "subnormal", "next to zero"));
+  // No root of a binary32 value is subnormal in bfloat16, although such inputs of a cast are.
+  EXPECT_THAT(regions(audit_op("ideal", Op::sqrt, "binary32", "bfloat16", "bits:32"), "neighbors", Verdict::pass),
+              ElementsAre("normal"));
+  const Result flushed = audit_op("flush-after", Op::mul, "binary16", "binary16", "bits:32");
+  EXPECT_THAT(regions(flushed, "neighbors", Verdict::fail), ElementsAre("subnormal"));
+  EXPECT_THAT(regions(flushed, "neighbors", Verdict::pass), Contains("normal"));
+}
+
 TEST(Arithmetic, AFailureToRunNamesEveryOperand) {
   Options options = quick();
   options.command = "audit";
@@ -263,6 +284,12 @@ TEST(Accumulation, ADrawThatIsReusedIsNamed) {
 
 TEST(Accumulation, LanesThatShareADrawAreNotBlamedOnHistory) {
   EXPECT_THAT(ids(audit_op("draw-per-call", Op::add, "binary16", "binary16", "seed")), ElementsAre("lanes"));
+}
+
+TEST(Accumulation, OneSumCannotPassForAllWhenLanesShareDraws) {
+  const Result result = audit_op("draw-per-call", Op::add, "binary16", "binary16", "seed");
+  EXPECT_EQ(result.check("accumulation").verdict, Verdict::inconclusive);
+  EXPECT_THAT(fact(result, "drift").text, HasSubstr("no standard error"));
 }
 
 TEST(Accumulation, ACastIsSummedOnlyWhenAsked) {
