@@ -7,6 +7,7 @@
 #include <map>
 #include <regex>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/oracle/suggestion.hpp>
 
 namespace sraudit {
 namespace {
@@ -117,6 +118,44 @@ Format described_fixed(const std::string& name) {
   return format;
 }
 
+/// What the spellings of one name in PyTorch, JAX, Triton, ONNX, XLA, MLIR and PTX have in common.
+std::string stem_of(std::string name) {
+  static const std::array<std::pair<std::regex, const char*>, 5> rewrites{{
+      // A module or an enumeration, and PTX's dot.
+      {std::regex(R"(^([a-z_]*\.)+)"), ""},
+      {std::regex("[-_]"), ""},
+      // A packed type is named for its elements.
+      {std::regex("x[24]$"), ""},
+      // f8e4m3 and float8_e4m3 have infinities, but fp8_e4m3 is the OCP format.
+      {std::regex(R"(^(?:fp8(?=e(?:[3-5]m[2-4]|8m0))|fp6(?=e[23]m[23])|fp4(?=e2m1)))"), ""},
+      {std::regex("^fp?([468]e)"), "float$1"},
+  }};
+  for (const auto& [pattern, replacement] : rewrites) name = std::regex_replace(name, pattern, replacement);
+  return name;
+}
+
+/// Every name and alias, with its format.
+const std::map<std::string, const Format*>& formats_by_stem() {
+  static const auto table = [] {
+    std::map<std::string, const Format*> stems;
+    for (const auto& [format, aliases] : named_formats()) {
+      stems.emplace(stem_of(format.name), &format);
+      for (const std::string_view alias : aliases) stems.emplace(stem_of(std::string(alias)), &format);
+    }
+    return stems;
+  }();
+  return table;
+}
+
+std::vector<std::string> known_names() {
+  std::vector<std::string> names;
+  for (const auto& [format, aliases] : named_formats()) {
+    names.insert(names.end(), aliases.begin(), aliases.end());
+    names.push_back(format.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 const std::vector<NamedFormat>& named_formats() {
@@ -126,17 +165,20 @@ const std::vector<NamedFormat>& named_formats() {
       {floating("binary16", 5, 10, 15, ieee), {"float16", "f16", "fp16", "half"}},
       {floating("bfloat16", 8, 7, 127, ieee), {"bf16"}},
       {{"tf32", 19, 10, -136, Sign::magnitude, Nan::ieee, true, true, 13}, {"tensorfloat32", "tfloat32"}},
-      {floating("e5m2", 5, 2, 15, ieee), {"float8_e5m2", "bf8", "ocp_e5m2"}},
-      {floating("e4m3", 4, 3, 7, finite_with_nan), {"float8_e4m3fn", "e4m3fn", "ocp_e4m3"}},
-      {floating("e5m2fnuz", 5, 2, 16, unsigned_zero), {"float8_e5m2fnuz"}},
-      {floating("e4m3fnuz", 4, 3, 8, unsigned_zero), {"float8_e4m3fnuz"}},
+      {floating("e5m2", 5, 2, 15, ieee), {"float8_e5m2", "bf8", "ocp_e5m2", "fp8e5"}},
+      {floating("e4m3", 4, 3, 7, finite_with_nan), {"float8_e4m3fn", "e4m3fn", "ocp_e4m3", "fp8e4nv"}},
+      {floating("e5m2fnuz", 5, 2, 16, unsigned_zero), {"float8_e5m2fnuz", "fp8e5b16"}},
+      {floating("e4m3fnuz", 4, 3, 8, unsigned_zero), {"float8_e4m3fnuz", "fp8e4b8"}},
       {floating("float8_e4m3b11fnuz", 4, 3, 11, unsigned_zero), {"e4m3b11fnuz"}},
       {floating("float8_e4m3", 4, 3, 7, ieee), {}},
       {floating("float8_e3m4", 3, 4, 3, ieee), {"e3m4"}},
       {floating("e3m2", 3, 2, 3, no_specials), {"float6_e3m2fn", "e3m2fn", "ocp_e3m2"}},
       {floating("e2m3", 2, 3, 1, no_specials), {"float6_e2m3fn", "e2m3fn", "ocp_e2m3"}},
-      {floating("e2m1", 2, 1, 1, no_specials), {"float4_e2m1fn", "e2m1fn", "ocp_e2m1", "fp4"}},
-      {{"e8m0", 8, 0, -127, Sign::none, Nan::all_ones, false, false}, {"float8_e8m0fnu", "e8m0fnu", "ocp_e8m0"}},
+      {floating("e2m1", 2, 1, 1, no_specials), {"float4_e2m1fn", "e2m1fn", "ocp_e2m1", "fp4", "float4_e2m1"}},
+      {{"e8m0", 8, 0, -127, Sign::none, Nan::all_ones, false, false},
+       {"float8_e8m0fnu", "e8m0fnu", "ocp_e8m0", "ue8m0", "float8_e8m0"}},
+      {floating("ue5m3", 5, 3, 15, finite_with_nan, Sign::none), {"float8_e5m3fnu", "e5m3fnu"}},
+      {floating("ue4m3", 4, 3, 7, finite_with_nan, Sign::none), {}},
       {fixed("int4", 4, 0, true), {"i4"}},
       {fixed("int8", 8, 0, true), {"i8"}},
       {fixed("uint8", 8, 0, false), {"u8"}},
@@ -151,20 +193,23 @@ Format parse_format(std::string_view name) {
   if (name.size() > longest_name)
     throw InputError(fmt::format("a format name has at most {} characters", longest_name));
   const std::string key = boost::to_lower_copy(boost::trim_copy(std::string(name)));
+  if (key.starts_with("float:")) return described_float(key);
+  if (key.starts_with("fixed:")) return described_fixed(key);
   for (const auto& [format, aliases] : named_formats()) {
     if (key == format.name || std::ranges::count(aliases, key) > 0) return format;
   }
-  if (key.starts_with("float:")) return described_float(key);
-  if (key.starts_with("fixed:")) return described_fixed(key);
+  const std::string stem = stem_of(key);
+  if (const auto named = formats_by_stem().find(stem); named != formats_by_stem().end()) return *named->second;
   static const std::regex p3109_name(R"(binary(\d{1,4})p(\d{1,4})([su])([ef]))");
-  static const std::regex integer_name(R"((u?)int(\d{1,4}))");
+  static const std::regex integer_name(R"((?:(uint|ui|u)|int|si|s|i)(\d{1,4})t?)");
   std::smatch parts;
-  if (std::regex_match(key, parts, p3109_name)) {
-    return p3109(key, std::stoi(parts[1]), std::stoi(parts[2]), parts[3] == "s", parts[4] == "e");
+  if (std::regex_match(stem, parts, p3109_name)) {
+    return p3109(stem, std::stoi(parts[1]), std::stoi(parts[2]), parts[3] == "s", parts[4] == "e");
   }
-  if (std::regex_match(key, parts, integer_name)) return fixed(key, std::stoi(parts[2]), 0, parts[1] != "u");
-  throw InputError(
-      fmt::format("unknown format '{}': 'sraudit list formats' shows the names and how to describe one", name));
+  if (std::regex_match(stem, parts, integer_name))
+    return fixed((parts[1].matched ? "uint" : "int") + parts[2].str(), std::stoi(parts[2]), 0, !parts[1].matched);
+  throw InputError(fmt::format("unknown format '{}'{}: 'sraudit list formats' shows the names and how to describe one",
+                               name, suggestion(key.substr(key.rfind('.') + 1), known_names())));
 }
 
 }  // namespace sraudit

@@ -1,6 +1,6 @@
 #include <sraudit/oracle/format_names.hpp>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 #include <cmath>
 #include <sraudit/oracle/input_error.hpp>
@@ -87,10 +87,44 @@ RC_GTEST_PROP(Format, Binary64AgreesWithTheHardware, (std::uint64_t code)) {
 
 TEST(Format, NamesIgnoreCaseAndSpace) { EXPECT_EQ(parse_format(" Float8_E4M3FN ").name, "e4m3"); }
 
+TEST(Format, TakesTheSpellingsOfOtherTools) {
+  const std::map<std::string, std::vector<std::string>> spellings{
+      {"e4m3",
+       {"fp8e4nv", "tl.float8e4nv", "FLOAT8E4M3FN", "f8e4m3fn", "f8E4M3FN", "torch.float8_e4m3fn", ".e4m3x4",
+        "fp8_e4m3"}},
+      {"float8_e4m3", {"f8e4m3", "ml_dtypes.float8_e4m3"}},
+      {"e5m2", {"fp8e5", "triton.language.float8e5", "TensorProto.FLOAT8E5M2", "f8e5m2", "e5m2x2"}},
+      {"e4m3fnuz", {"fp8e4b8", "FLOAT8E4M3FNUZ", "f8e4m3fnuz"}},
+      {"e5m2fnuz", {"fp8e5b16", "tl.float8e5b16"}},
+      {"e8m0", {"ue8m0", "FLOAT8E8M0", "f8e8m0fnu", "ue8m0x2"}},
+      {"ue5m3", {"float8_e5m3fnu", "f8E5M3FNU"}},
+      {"e2m1", {"torch.float4_e2m1fn_x2", "FLOAT4E2M1", "f4e2m1fn", "fp4_e2m1"}},
+      {"e3m2", {"f6e3m2fn", "fp6_e3m2"}},
+      {"bfloat16", {"torch.bfloat16", "jax.numpy.bfloat16", "BFLOAT16", "bf16x2"}},
+      {"binary16", {"torch.half", ".f16x2"}},
+      {"uint16", {"u16", "UINT16", "ui16", "uint16_t"}},
+      {"int12", {"s12", "i12", "si12"}}};
+  for (const auto& [name, others] : spellings) {
+    for (const std::string& other : others) EXPECT_EQ(parse_format(other).name, name) << other;
+  }
+  EXPECT_EQ(parse_format("ue5m3").describe(0xfe), "114688");
+  EXPECT_EQ(parse_format("ue5m3").describe(0xff), "nan");
+  EXPECT_EQ(parse_format("ue4m3").describe(0x7e), "448");
+  EXPECT_EQ(parse_format("ue4m3").describe(0x7f), "nan");
+}
+
+TEST(Format, NamesWhatASlipIsNearTo) {
+  for (const auto& [slip, near] :
+       {std::pair("float8_e4m3nf", "float8_e4m3fn"), std::pair("torch.bflaot16", "bfloat16")}) {
+    EXPECT_THAT([slip = slip] { parse_format(slip); },
+                testing::ThrowsMessage<InputError>(testing::HasSubstr(std::string("did you mean '") + near + "'?")));
+  }
+}
+
 TEST(Format, RefusesNamesThatDescribeNoFormat) {
-  for (const char* name : {"", "e9m9", "binary8p8se", "binary2p1se", "binary99p3se", "int1", "int65", "float:e=4",
-                           "float:e=4,m=3,colour=red", "float:e=40,m=3", "float:e=4,m=0", "float:e=4,e=5,m=1",
-                           "fixed:bits=8,frac=x", "float:e=4,m=3,specials=some"}) {
+  for (const char* name : {"", "e9m9", "fp4_e4m3", "float8", "torch.", "binary8p8se", "binary2p1se", "binary99p3se",
+                           "int1", "int65", "float:e=4", "float:e=4,m=3,colour=red", "float:e=40,m=3", "float:e=4,m=0",
+                           "float:e=4,e=5,m=1", "fixed:bits=8,frac=x", "float:e=4,m=3,specials=some"}) {
     EXPECT_THROW(parse_format(name), InputError) << name;
   }
 }
