@@ -92,15 +92,17 @@ Invoke scalar_invoker(const Signature& signature) {
   });
 }
 
-/// A scalar function of several operands. One instance for each list of types would make thousands. But x86-64 and
-/// AArch64 fill the integer and the floating-point registers each in their own order, with a narrow value at the low
-/// end, so one type that names enough of both can call them all.
+/// A scalar function of several operands, or of 16-bit floats. One instance for each list of types would make
+/// thousands. But x86-64 and AArch64 fill the integer and the floating-point registers each in their own order, with a
+/// narrow value at the low end, so one type that names enough of both can call them all.
 class ScalarOperation {
  public:
-  ScalarOperation(void* function, const Signature& signature)
-      : function_(function), returns_float_(is_c_float(signature.result_format())) {
+  ScalarOperation(void* function, const Signature& signature, const std::set<std::string>& half_floats)
+      : function_(function) {
+    const auto passes_as_float = [&](const Format& of) { return is_c_float(of) || half_floats.contains(of.name); };
+    returns_float_ = passes_as_float(signature.result_format());
     for (Array& array : inputs_of(signature)) {
-      const bool is_float = is_c_float(array.port.format);
+      const bool is_float = passes_as_float(array.port.format);
       const int extension = array.port.format.sign == Sign::twos_complement ? 64 - 8 * array.width() : 0;
       arguments_.push_back({std::move(array), is_float ? first_float + floats_++ : integers_++, extension});
     }
@@ -154,7 +156,7 @@ class ScalarOperation {
   }
 
   void* function_;
-  bool returns_float_;
+  bool returns_float_ = false;
   std::vector<Argument> arguments_;
   std::size_t integers_ = 0;
   std::size_t floats_ = 0;
@@ -166,10 +168,10 @@ class LibraryKernel final : public Kernel {
       : Kernel(request.name, declared), function_(function) {
     if (!request.scalar) return;
     require_scalar_shape(declared, "drop --scalar, and export a function of arrays");
-    if (declared.shape.operands.empty()) {
+    if (declared.shape.operands.empty() && request.half_floats.empty()) {
       scalar_cast_ = scalar_invoker(declared);
     } else {
-      scalar_operation_.emplace(function, declared);
+      scalar_operation_.emplace(function, declared, request.half_floats);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <sraudit/adapters/kernel.hpp>
 
 namespace sraudit {
@@ -22,6 +23,8 @@ struct KernelRequest {
   /// The arrays that a Python kernel takes: numpy, torch or jax, then perhaps a colon and a device.
   std::string array = "numpy";
   Shape shape;
+  /// The 16-bit formats that a scalar function takes and returns as _Float16 or __bf16, and not as integers.
+  std::set<std::string> half_floats;
 
   /// Throws InputError if the randomness was left out.
   Signature signature() const;
