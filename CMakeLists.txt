@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
+# An audit makes 10^8 evaluations, so even a Debug build is optimised as far as leaves it fit for a debugger.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  set(CMAKE_CXX_FLAGS_DEBUG_INIT -Og)
+endif()
 project(sraudit VERSION 0.1.0 DESCRIPTION "Audits stochastic-rounding kernels" LANGUAGES CXX)
 
 option(SRAUDIT_CLI "Build the sraudit command" ${PROJECT_IS_TOP_LEVEL})
@@ -30,7 +34,7 @@ find_package(pugixml REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-# Highway 1.0.3 does not compile where -march makes AVX3_DL the baseline, as on Zen 4 and later. AVX3 serves there.
+# Highway 1.0.3 does not compile where -march makes AVX3_DL the baseline, as on Zen 5. AVX3 serves there.
 add_compile_definitions(HWY_DISABLED_TARGETS=HWY_AVX3_DL)
 
 # Header-only libraries leave no trace in what is installed.

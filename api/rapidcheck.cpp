@@ -1,11 +1,12 @@
 #include <sraudit/rapidcheck.hpp>
 
 #include <fmt/format.h>
-#include <map>
+#include <deque>
 #include <mutex>
 #include <sraudit/properties/checks.hpp>
-#include <sraudit/properties/layout.hpp>
+#include <sraudit/properties/conformance.hpp>
 #include <sraudit/properties/ledger.hpp>
+#include <sraudit/properties/vendors.hpp>
 #include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
@@ -29,19 +30,35 @@ rc::Gen<std::uint64_t> patterned(std::uint64_t last) {
       up_to(last), up_to(4), up_to(std::bit_width(last)));
 }
 
+/// The contract that one result is held to. Throws InputError where one result cannot be judged.
+Contract reading_of(const Signature& signature, const Contract& contract) {
+  validate({contract}, signature);
+  require(contract.flush != Flush::detect, "a property cannot detect a flush: say which, such as Flush::before");
+  require(!contract.tolerance && !contract.mean_tolerance,
+          "a property judges one result, which has no tolerance: leave it out, or use audit");
+  const std::vector<Contract> all = readings(contract, signature);
+  require(all.size() == 1, "a property cannot choose among a vendor's readings: use audit");
+  return in_slot(all.front(), 0);
+}
+
 /// A property's body runs once for each case, and laying out a cast takes longer than the case does.
-const Cast& cast_of(const Signature& signature, const Contract& contract) {
+const Conformance& conformance_of(const Signature& signature, const Contract& contract) {
+  const Shape& shape = signature.shape;
+  require(shape.op == Op::cast && shape.lanes == 1 && shape.packing == Packing::none && !contract.intermediate,
+          "a property is for a plain cast of one element: use audit");
+  using Key = std::tuple<std::string, std::string, std::string, Output, std::string, Contract>;
   static std::mutex mutex;
-  static std::map<std::tuple<std::string, std::string, Output, Flush, std::optional<Overflow>, std::optional<ZeroSign>,
-                             std::optional<BelowRange>>,
-                  Cast>
-      casts;
+  static std::deque<std::pair<Key, Conformance>> known;
+  Key key(signature.from.name, signature.to.name, signature.result_format().name, signature.output,
+          signature.randomness.name(), contract);
   const std::scoped_lock lock(mutex);
-  return casts
-      .try_emplace({signature.from.name, signature.to.name, signature.output, contract.flush, contract.overflow,
-                    contract.zero_sign, contract.below_range},
-                   signature, contract)
-      .first->second;
+  const auto found = std::ranges::find(known, key, [](const auto& one) -> const Key& { return one.first; });
+  if (found != known.end()) return found->second;
+  return known.emplace_back(std::move(key), Conformance(signature, reading_of(signature, contract))).second;
+}
+
+const Cast& cast_of(const Signature& signature, const Contract& contract) {
+  return conformance_of(signature, contract).cast();
 }
 
 /// Inputs of the stretches that `wanted` picks. `place` turns any index of a stretch into a wanted one.
@@ -49,7 +66,7 @@ template <class Wanted, class Place>
 rc::Gen<Input> inputs(const Cast& cast, const Format& from, std::string_view what, Wanted wanted, Place place) {
   std::vector<std::size_t> stretches;
   for (std::size_t stretch = 0; stretch < cast.stretches().size(); ++stretch) {
-    if (wanted(cast[stretch])) stretches.push_back(stretch);
+    if (cast.judges(cast[stretch]) && wanted(cast[stretch])) stretches.push_back(stretch);
   }
   if (stretches.empty()) throw InputError(fmt::format("{} has no input that is {}", from.name, what));
   std::ranges::sort(stretches, [&](std::size_t one, std::size_t other) { return is_simpler(cast, one, 0, other, 0); });
@@ -85,13 +102,11 @@ struct Case {
 /// Generates an input for a check and its randomness, and runs the kernel on it.
 Case run_case(CheckId id, Kernel& kernel, const Contract& contract) {
   const Signature& signature = kernel.signature();
-  validate({contract}, signature);
-  if (contract.flush == Flush::detect)
-    throw InputError("a property cannot detect a flush: say which, such as Flush::before");
   const Input input = *inputs_for(id, signature, contract, "of the kind that this property is about").as("x");
   Case one{cast_of(signature, contract).probe_of(input.code)};
   if (signature.randomness.bits > 0)
     one.randomness = *gen::word(signature.randomness.bits).as(signature.randomness.has_words() ? "word" : "seed");
+  if (signature.randomness.has_words()) one.randomness &= ~conformance_of(signature, contract).reading().reserved_bits;
 
   std::array<std::uint64_t, 3> storage{};
   const auto column = [&](std::size_t which, int width) {
@@ -186,16 +201,13 @@ void property::keeps_specials(Kernel& kernel, const Contract& contract) {
 }
 
 void property::follows_rule(Kernel& kernel, const Contract& contract) {
-  if (contract.layout.empty()) throw InputError("follows_rule needs a contract with expect and layout");
   const Signature& signature = kernel.signature();
+  const Conformance& rule = conformance_of(signature, contract);
+  require(!rule.reading().layout.empty(), "follows_rule needs a contract with expect and layout, or a vendor's");
   const Case one = run_case(CheckId::neighbors, kernel, contract);
-  const Cast& cast = cast_of(signature, contract);
-  const bool negative = cast.of(one.probe).negative;
-  const Layout layout = Layout::declared(contract, signature.randomness.bits, negative);
-  const bool up = layout.goes_up(contract.expect->on_magnitudes(negative).count(one.probe.at), one.randomness);
-  if (cast.judge(one.probe, one.y) != (up ? Outcome::up : Outcome::down)) {
-    refute(signature, one, input_text(signature.result_format(), up ? one.probe.up : one.probe.down));
-  }
+  const auto allows = [&](Code y) { return rule.allows(one.probe.x, one.randomness, 0, y); };
+  if (allows(one.y)) return;
+  refute(signature, one, input_text(signature.result_format(), allows(one.probe.up) ? one.probe.up : one.probe.down));
 }
 
 }  // namespace sraudit

@@ -56,6 +56,27 @@ TEST(Properties, HoldForARightKernel) {
             "");
 }
 
+TEST(Properties, EachHasItsOwnContract) {
+  const Special largest{Special::Kind::largest};
+  for (const Contract& contract : {Contract{.nan_gives = largest}, Contract{.infinity_gives = largest}}) {
+    EXPECT_EQ(refutation(property::keeps_specials, "ideal"), "");
+    EXPECT_THAT(refutation(property::keeps_specials, "ideal", contract), HasSubstr("should give 57344"));
+  }
+  EXPECT_EQ(refutation(property::overflows_as_allowed, "ideal", {.overflow = Overflow::inf}), "");
+  EXPECT_THAT(
+      refutation(property::overflows_as_allowed, "ideal", {.overflow = Overflow::inf, .top_gap = TopGap::overflows}),
+      HasSubstr("gives 57344"));
+  EXPECT_THAT(refutation(property::keeps_exact_values, "equality"), HasSubstr("gives 1.25"));
+}
+
+TEST(Properties, HeedEveryPartOfAContractOrRefuseIt) {
+  EXPECT_NE(refutation(property::gives_neighbors, "flush-after"), "");
+  EXPECT_EQ(refutation(property::gives_neighbors, "flush-after", {.skips_subnormal = true}), "");
+  EXPECT_EQ(refutation(property::follows_rule, "amd-rdna4", {.vendor = "amd-rdna4"}), "");
+  EXPECT_THAT(refutation(property::follows_rule, "fastest:21", {.vendor = "amd-rdna4"}), HasSubstr("should give"));
+  EXPECT_THAT(refutation(property::gives_neighbors, "ideal", {.tolerance = Rational(1, 4)}), HasSubstr("no tolerance"));
+}
+
 TEST(Properties, FailWithAShrunkWitness) {
   EXPECT_THAT(refutation(property::keeps_exact_values, "equality"),
               HasSubstr("x = 1 (0x3f800000) gives 1.25 (0x3d), and should give 1 (0x3c)"));
