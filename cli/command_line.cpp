@@ -2,10 +2,12 @@
 
 #include <CLI/CLI.hpp>
 #include <boost/tokenizer.hpp>
+#include <csignal>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/handover.hpp>
 #include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/ranks.hpp>
+#include <sraudit/cli/streams.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/reports/phrases.hpp>
 
@@ -43,7 +45,7 @@ void declare_outputs(CLI::App& app, Command::Forms forms) {
   add("--field", "KEY=VALUE", "Add a field of your own to the provenance; may be repeated")->take_all();
 }
 
-Output output_of(const Arguments& arguments, const CLI::App& parsed) {
+Output output_of(const Arguments& arguments, const Command& command) {
   std::map<Form, std::string> paths;
   for (const Form form : all_forms) {
     if (const auto path = arguments.find(option_of(form)))
@@ -57,11 +59,16 @@ Output output_of(const Arguments& arguments, const CLI::App& parsed) {
       throw InputError("--field takes KEY=VALUE, such as ticket=HW-112, and not '" + field + "'");
     fields[field.substr(0, equals)] = field.substr(equals + 1);
   }
-  Output output(std::move(paths), std::move(fields));
-  for (const CLI::Option* option : parsed.get_options()) {
-    if (!option->get_positional() && option->get_name() != "--checkpoint") continue;
-    for (const std::string& input : option->results()) output.protect(input);
+  if (paths.empty() && !fields.empty())
+    throw InputError("the text shows no provenance: drop --field, or add --json, --html, --markdown or --junit");
+  // The commands that judge are those whose operands name files.
+  std::vector<std::string> inputs;
+  for (const Option& option : command.options) {
+    if (command.forms == Command::Forms::report && option.name[0] != '-' && arguments.find(option.name))
+      std::ranges::copy(arguments.lists.at(option.name), std::back_inserter(inputs));
   }
+  Output output(std::move(paths), std::move(fields), inputs);
+  if (const auto checkpoint = arguments.find("--checkpoint")) output.protect_checkpoint(*checkpoint);
   return output;
 }
 
@@ -111,7 +118,7 @@ Arguments arguments_of(const CLI::App& parsed, const std::vector<std::string>& w
 }
 
 int complain(const std::string& message) {
-  std::cerr << "sraudit: " << detail::one_line(message) << '\n';
+  remark("sraudit: " + detail::one_line(message) + '\n');
   return could_not_run;
 }
 
@@ -149,6 +156,7 @@ Arguments parse(const std::vector<std::string>& words) {
 }
 
 int run(const std::vector<std::string>& words, KernelOpener open_python) {
+  guard_streams();
   CLI::App app("Tells whether a stochastic-rounding kernel is right and, if not, what it does instead.", "sraudit");
   try {
     app.set_version_flag("--version", SRAUDIT_VERSION);
@@ -165,8 +173,11 @@ int run(const std::vector<std::string>& words, KernelOpener open_python) {
     if (open_python == nullptr && names_python_kernel(arguments.find("KERNEL").value_or("")))
       hand_over_to_python(words);
     if (parsed.get_name() != "audit") require_one_rank(parsed.get_name());
-    const Output output = output_of(arguments, parsed);
-    return std::ranges::find(commands(), parsed.get_name(), &Command::name)->run(arguments, output);
+    const Command& command = *std::ranges::find(commands(), parsed.get_name(), &Command::name);
+    return command.run(arguments, output_of(arguments, command));
+  } catch (const ReaderGone&) {
+    // An answer that comes in pieces was cut short. A shell shows this status for any such program.
+    return 128 + SIGPIPE;
   } catch (const CLI::Success& success) {
     return app.exit(success);
   } catch (const CLI::Error& error) {

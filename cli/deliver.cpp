@@ -10,9 +10,8 @@ namespace sraudit::cli {
 namespace {
 
 template <class AnyResult>
-int deliver_any(AnyResult result, const Output& output) {
-  // The prefix keeps a user's field from passing for something that the audit found.
-  for (const auto& [key, value] : output.fields()) result.provenance["user." + key] = value;
+int deliver_any(const AnyResult& bare, const Output& output) {
+  const AnyResult result = with_fields(bare, output);
   output.write(to_text(result), [&](Form form) {
     return form == Form::json       ? to_json(result)
            : form == Form::html     ? to_html(result)
@@ -24,8 +23,18 @@ int deliver_any(AnyResult result, const Output& output) {
 
 }  // namespace
 
-int deliver(const Result& result, const Output& output) { return deliver_any(result, output); }
-int deliver(const SuiteResult& result, const Output& output) { return deliver_any(result, output); }
+int deliver_stored(const Result& result, const Output& output) { return deliver_any(result, output); }
+int deliver_stored(const SuiteResult& result, const Output& output) { return deliver_any(result, output); }
+
+int deliver(Result result, const Output& output) {
+  output.stopwatch().record(result.provenance);
+  return deliver_any(result, output);
+}
+
+int deliver(SuiteResult result, const Output& output) {
+  output.stopwatch().record(result.provenance);
+  return deliver_any(result, output);
+}
 
 int exit_status(Verdict verdict) { return verdict == Verdict::pass ? 0 : verdict == Verdict::fail ? 1 : 3; }
 

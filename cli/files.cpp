@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include <array>
+#include <charconv>
 #include <cstdio>
 #include <fstream>
 #include <random>
 #include <sraudit/oracle/input_error.hpp>
+#include <vector>
 
 namespace sraudit::cli {
 namespace {
@@ -15,15 +17,16 @@ namespace fs = std::filesystem;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-/// The file behind any links, whether or not it is there yet.
-fs::path target_of(const fs::path& path) {
-  constexpr int most_links = 40;
+/// The path, and each that its links lead to in turn. Their folders are canonical where they exist.
+std::vector<fs::path> links_from(const fs::path& path) {
+  constexpr std::size_t most_links = 40;
   std::error_code error;
-  fs::path target = fs::absolute(path, error);
-  for (int links = 0; links < most_links && fs::is_symlink(target, error); ++links)
-    target = target.parent_path() / fs::read_symlink(target, error);
-  const fs::path folder = fs::canonical(target.parent_path(), error);
-  return error ? target : folder / target.filename();
+  std::vector<fs::path> steps;
+  for (fs::path step = fs::absolute(path, error);; step = step.parent_path() / fs::read_symlink(step, error)) {
+    const fs::path folder = fs::canonical(step.parent_path(), error);
+    steps.push_back(error ? step : folder / step.filename());
+    if (steps.size() > most_links || !fs::is_symlink(step, error)) return steps;
+  }
 }
 
 /// Not named after the process: containers that share a folder may well have the same process ids.
@@ -77,6 +80,21 @@ std::error_code obstacle_to_replacing(const fs::path& path) {
   std::error_code error;
   fs::remove(draft, error);
   return error;
+}
+
+fs::path target_of(const fs::path& path) { return links_from(path).back(); }
+
+std::optional<int> descriptor_named_by(const fs::path& path) {
+  std::error_code error;
+  const fs::path descriptors = fs::canonical("/dev/fd", error);
+  for (const fs::path& step : links_from(path)) {
+    const std::string name = step.filename();
+    int descriptor = 0;
+    if (step.parent_path() == descriptors &&
+        std::from_chars(name.data(), name.data() + name.size(), descriptor).ec == std::errc())
+      return descriptor;
+  }
+  return std::nullopt;
 }
 
 bool is_same_file(const fs::path& one, const fs::path& other) {

@@ -3,8 +3,8 @@
 #include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/files.hpp>
-#include <sraudit/cli/suite_outcome.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/reports/agreement.hpp>
 #include <sraudit/reports/comparison.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/junit.hpp>
@@ -18,67 +18,10 @@ using Stored = std::variant<Result, SuiteResult>;
 /// Above that of a suite with as many cases as it may have.
 constexpr std::size_t most_mebibytes = 512;
 
-/// `place` is empty, or the path to the result with a point after it.
-void require_agreement(const Result& result, const std::string& place) {
-  for (std::size_t i = 0; i < result.checks.size(); ++i) {
-    const Check& check = result.checks[i];
-    const bool shows_failure =
-        !check.findings.empty() || std::ranges::count(check.regions, Verdict::fail, &RegionVerdict::verdict) > 0;
-    if (shows_failure && check.verdict != Verdict::fail) {
-      throw std::invalid_argument(fmt::format("damaged: {}checks[{}].verdict is {}, and that check shows a failure",
-                                              place, i, name_of(check.verdict)));
-    }
-  }
-  Result settled{.checks = result.checks};
-  if (!settled.checks.empty()) settled.settle();
-  if (settled.verdict != result.verdict) {
-    throw std::invalid_argument(fmt::format("damaged: {}verdict is {}, and the checks make it {}", place,
-                                            name_of(result.verdict), name_of(settled.verdict)));
-  }
-}
-
-/// A stored case does not tell which findings were known, so only an outcome that no suite could give is ruled out.
-bool is_possible(const SuiteCase& one) {
-  using enum SuiteCase::Outcome;
-  if (!one.result) return one.outcome == error || one.outcome == inconclusive;
-  const Verdict verdict = one.result->verdict;
-  if (one.outcome == fail) return verdict == Verdict::fail;
-  if (one.outcome == pass) return verdict == Verdict::pass;
-  const auto is_known = [&](const Check& check) {
-    return std::ranges::any_of(one.deviations,
-                               [&](const Deviation& known) { return known.occurred && known.check == check.id; });
-  };
-  const auto is_news = [&](const Check& check) {
-    if (check.verdict == Verdict::fail) return !check.findings.empty() && !is_known(check);
-    return one.outcome == deviates && check.verdict == Verdict::inconclusive && check.id != "variance" &&
-           !is_known(check);
-  };
-  if (std::ranges::any_of(one.result->checks, is_news)) return false;
-  if (one.outcome == deviates) return verdict != Verdict::pass && std::ranges::any_of(one.result->checks, is_known);
-  return one.outcome != stale || !std::ranges::all_of(one.deviations, &Deviation::occurred);
-}
-
-void require_agreement(const SuiteResult& suite, const std::string& place) {
-  for (std::size_t i = 0; i < suite.cases.size(); ++i) {
-    const SuiteCase& one = suite.cases[i];
-    if (one.result) require_agreement(*one.result, fmt::format("{}cases[{}].result.", place, i));
-    if (!is_possible(one)) {
-      throw std::invalid_argument(fmt::format("damaged: {}cases[{}].outcome is {}, which its result does not bear out",
-                                              place, i, name_of(one.outcome)));
-    }
-  }
-  if (suite.verdict != verdict_of(suite.cases)) {
-    throw std::invalid_argument(fmt::format("damaged: {}verdict is {}, and the cases make it {}", place,
-                                            name_of(suite.verdict), name_of(verdict_of(suite.cases))));
-  }
-}
-
 Stored read_stored(const std::string& path) {
   const std::string text = read_text(path, most_mebibytes, "a result from --json");
   try {
-    Stored stored = any_result_from_json(text);
-    std::visit([](const auto& held) { require_agreement(held, ""); }, stored);
-    return stored;
+    return any_result_from_json(text);
   } catch (const std::invalid_argument& error) {
     throw InputError(
         fmt::format("'{}' is {}; give a file that audit, verify or suite wrote with --json", path, error.what()));
@@ -121,14 +64,44 @@ int deliver_changes(const AnyResult& before, const Stored& later, const Output& 
   return exit_status(changes.verdict);
 }
 
+/// `--json` may go without a file, so in `report --json before.json after.json` the user may mean to compare the two.
+/// A file in that place is replaced only if it holds what this command writes.
+void protect_leading_result(const Arguments& arguments, const std::function<bool(const std::string&)>& is_own) {
+  const std::vector<std::string>& words = arguments.words;
+  const auto flag = std::ranges::find(words, "--json");
+  const std::string path = arguments.find("--json").value_or("-");
+  std::error_code error;
+  if (std::find(flag, words.end(), arguments["RESULT"]) == words.end() || path == "-" || descriptor_named_by(path) ||
+      !std::filesystem::is_regular_file(path, error))
+    return;
+  const std::string text = read_text(path, most_mebibytes, "a report");
+  if (text.empty() || is_own(text)) return;
+  throw InputError(
+      fmt::format("--json would overwrite '{0}', which may be meant as an input: put --json last, or write --json={0} "
+                  "to replace it",
+                  path));
+}
+
+bool has_line(const std::string& json, std::string_view key, std::string_view value) {
+  return json.find(fmt::format("\n  \"{}\": \"{}\",\n", key, value)) != std::string::npos;
+}
+
 int run_report(const Arguments& arguments, const Output& output) {
   if (!arguments.find("RESULT")) throw InputError("name a result that --json wrote (see 'sraudit report --help')");
   std::vector<Stored> results;
   std::ranges::transform(arguments.lists.at("RESULT"), std::back_inserter(results), read_stored);
-  if (results.size() > 2 || arguments.find("--matrix")) return deliver(combined(results), output);
+  if (results.size() > 2 || arguments.find("--matrix")) {
+    const SuiteResult matrix = combined(results);
+    protect_leading_result(arguments, [&](const std::string& json) { return has_line(json, "name", matrix.name); });
+    return deliver_stored(matrix, output);
+  }
   return std::visit(
       [&](const auto& first) {
-        return results.size() == 1 ? deliver(first, output) : deliver_changes(first, results.back(), output);
+        protect_leading_result(arguments, [&](const std::string& json) {
+          return results.size() == 1 ? json == to_json(with_fields(first, output))
+                                     : has_line(json, "schema", Comparison::schema);
+        });
+        return results.size() == 1 ? deliver_stored(first, output) : deliver_changes(first, results.back(), output);
       },
       results.front());
 }

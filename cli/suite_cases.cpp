@@ -93,8 +93,9 @@ class Expansion {
     return all;
   }
 
- private:
   bool applies(const std::string& key) const { return key == subject_key_ || keys_.contains(key); }
+
+ private:
   bool varies(const std::string& key) const { return settings_.at(key).values.size() > 1; }
 
   /// The subject changes slowest, then the formats and the contract.
@@ -140,6 +141,10 @@ class Expansion {
   /// A pass under a contract's name must mean that contract, so a case may add to it but not change it.
   Choice under(const NamedContract& contract, Choice choice) const {
     choice.erase("expect");
+    if (table_.settings.contains("contract-name")) {
+      refuse(table_.settings.at("contract-name").place,
+             fmt::format("the contract '{}' has its name: leave out contract-name", contract.name));
+    }
     choice["contract-name"] = contract.name;
     for (const auto& [key, setting] : contract.settings) {
       if (!applies(key)) refuse(setting.place, fmt::format("'{}' does not apply to a {}", key, subject_key_));
@@ -245,12 +250,19 @@ std::vector<PlannedCase> cases_of(const SuiteFile& file) {
   std::vector<PlannedCase> all;
   std::set<std::string> names;
   std::size_t room = most_cases;
+  Settings unused = file.defaults;
   for (const CaseTable& table : file.tables) {
-    for (PlannedCase& one : Expansion(file, table, audit_keys, verify_keys).cases(room)) {
+    const Expansion expansion(file, table, audit_keys, verify_keys);
+    std::erase_if(unused, [&](const auto& entry) { return expansion.applies(entry.first); });
+    for (PlannedCase& one : expansion.cases(room)) {
       if (!names.insert(one.name).second)
         refuse(table.place, fmt::format("two cases are called '{}': give this one a name of its own", one.name));
       all.push_back(std::move(one));
     }
+  }
+  if (!unused.empty()) {
+    const auto& [key, setting] = *unused.begin();
+    refuse(setting.place, fmt::format("'{}' applies to none of the cases: leave it out", key));
   }
   return all;
 }

@@ -5,10 +5,13 @@
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/handover.hpp>
 #include <sraudit/cli/interruption.hpp>
+#include <sraudit/cli/streams.hpp>
 #include <sraudit/cli/suite_cases.hpp>
 #include <sraudit/cli/suite_outcome.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/properties/options.hpp>
+#include <sraudit/reports/agreement.hpp>
+#include <sraudit/reports/phrases.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -49,7 +52,9 @@ SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpen
     if (is_python(planned) && open_python == nullptr) throw InputError(python_advice);
     Arguments arguments = arguments_of(planned, alpha);
     arguments.open_python = open_python;
+    const Stopwatch stopwatch;
     Result& result = one.result.emplace(planned.is_capture ? verify_result(arguments) : audit_result(arguments));
+    stopwatch.record(result.provenance);
     if (planned.contract != nullptr) cite(result, *planned.contract);
     settle(one, planned.deviations);
   } catch (const std::exception& error) {
@@ -75,16 +80,16 @@ std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const 
       if (planned[i].is_capture != captures) continue;
       cases[i] = run_case(planned[i], alpha, open_python);
       if (interruption() != 0 && !cases[i].result) continue;
-      fmt::print(stderr, "{}/{}  {:<12}  {}\n", ++done, cases.size(), name_of(cases[i].outcome), cases[i].name);
+      remark(fmt::format("{}/{}  {:<12}  {}\n", ++done, cases.size(), name_of(cases[i].outcome),
+                         detail::one_line(cases[i].name)));
     }
   }
   return cases;
 }
 
-int list_cases(const std::vector<PlannedCase>& cases, const Output& output) {
-  for (const Form form : all_forms) {
-    if (form != Form::json && output.wants(form))
-      throw InputError(fmt::format("--list runs nothing: leave out {}", option_of(form)));
+int list_cases(const std::vector<PlannedCase>& cases, const Arguments& arguments, const Output& output) {
+  for (const char* option : {"--alpha", "--field", "--html", "--markdown", "--junit"}) {
+    if (arguments.find(option)) throw InputError(fmt::format("--list runs nothing: leave out {}", option));
   }
   std::string text;
   Json json = Json::array();
@@ -94,6 +99,16 @@ int list_cases(const std::vector<PlannedCase>& cases, const Output& output) {
         {{"name", one.name}, {one.is_capture ? "capture" : "kernel", one.subject}, {"options", one.options}});
   }
   return answer(output, text, {{"cases", json}});
+}
+
+void protect_files_of(const std::vector<PlannedCase>& cases, const Output& output) {
+  constexpr std::string_view checkpoint = "--checkpoint=";
+  for (const PlannedCase& one : cases) {
+    output.protect(one.subject);
+    for (const std::string& option : one.options) {
+      if (option.starts_with(checkpoint)) output.protect_checkpoint(option.substr(checkpoint.size()));
+    }
+  }
 }
 
 int run_suite(const Arguments& arguments, const Output& output) {
@@ -106,9 +121,9 @@ int run_suite(const Arguments& arguments, const Output& output) {
   const std::size_t total = cases.size();
   const Rational share = alpha / total;
   const auto filters = arguments.find("--filter") ? arguments.lists.at("--filter") : std::vector<std::string>{};
-  for (const PlannedCase& one : cases) output.protect(one.subject);
+  protect_files_of(cases, output);
   cases = filtered(std::move(cases), filters);
-  if (arguments.find("--list")) return list_cases(cases, output);
+  if (arguments.find("--list")) return list_cases(cases, arguments, output);
   if (arguments.open_python == nullptr && std::ranges::any_of(cases, is_python) && has_python_package())
     hand_over_to_python(arguments.words);
 

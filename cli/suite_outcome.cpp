@@ -75,13 +75,4 @@ void settle(SuiteCase& one, const Known& known) {
   one.outcome = fails ? fail : is_stale ? stale : is_open ? inconclusive : has_deviated ? deviates : pass;
 }
 
-Verdict verdict_of(const std::vector<SuiteCase>& cases) {
-  using enum SuiteCase::Outcome;
-  const auto has = [&](SuiteCase::Outcome outcome) {
-    return std::ranges::count(cases, outcome, &SuiteCase::outcome) > 0;
-  };
-  if (has(fail) || has(stale)) return Verdict::fail;
-  return has(inconclusive) || has(error) ? Verdict::inconclusive : Verdict::pass;
-}
-
 }  // namespace sraudit::cli

@@ -14,7 +14,9 @@ const Check& Result::check(std::string_view id) const {
 
 void Result::settle() {
   const auto any = [&](Verdict wanted) { return std::ranges::count(checks, wanted, &Check::verdict) > 0; };
-  verdict = any(Verdict::fail) ? Verdict::fail : any(Verdict::inconclusive) ? Verdict::inconclusive : Verdict::pass;
+  // Where no check applies, nothing has passed.
+  const bool is_open = any(Verdict::inconclusive) || !any(Verdict::pass);
+  verdict = any(Verdict::fail) ? Verdict::fail : is_open ? Verdict::inconclusive : Verdict::pass;
   // An operation names its rule after the provenance is made, and slots that differ or an interruption withdraw it.
   if (const auto entry = provenance.find("algorithm_identified"); entry != provenance.end())
     entry->second = identified_text(*this);

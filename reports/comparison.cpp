@@ -7,6 +7,7 @@
 #include <sraudit/reports/markdown.hpp>
 #include <sraudit/reports/page_parts.hpp>
 #include <sraudit/reports/shareable.hpp>
+#include <sraudit/reports/timing.hpp>
 
 namespace sraudit {
 namespace {
@@ -70,9 +71,14 @@ Entries findings_of(const Result& result) {
   return entries;
 }
 
+Entries setup_of(Entries provenance) {
+  for (const char* derived : {"alpha_spent", "algorithm_identified", "algorithm_declared", seconds_key})
+    provenance.erase(derived);
+  return provenance;
+}
+
 Entries setup_of(const Result& result) {
-  Entries entries = result.provenance;
-  for (const char* derived : {"alpha_spent", "algorithm_identified", "algorithm_declared"}) entries.erase(derived);
+  Entries entries = setup_of(result.provenance);
   entries.insert({{"kernel", result.kernel}, {"rounds", signature_text(result)}, {"contract", result.contract}});
   return entries;
 }
@@ -119,7 +125,7 @@ Comparison compare(const SuiteResult& before, const SuiteResult& after) {
     for (const SuiteCase& one : suites.at(side).cases) outcomes.at(side)[one.name] = name_of(one.outcome);
   }
   add_verdicts(comparison.changes, "", outcomes[0], outcomes[1]);
-  add_differences(comparison.setup, "", suites[0].provenance, suites[1].provenance);
+  add_differences(comparison.setup, "", setup_of(suites[0].provenance), setup_of(suites[1].provenance));
   for (const SuiteCase& one : suites[0].cases) {
     if (one.result) earlier[one.name] = &*one.result;
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <sraudit/reports/agreement.hpp>
 #include <sraudit/reports/fields.hpp>
 #include <sraudit/reports/shareable.hpp>
 
@@ -172,6 +173,8 @@ std::variant<Result, SuiteResult> any_result_from_json(std::string_view text) {
       throw refuse(fmt::format("its schema is neither {} nor {}", Result::schema, SuiteResult::schema));
     }
     std::visit([&](auto& held) { read(json, held); }, result);
+    if (const auto contradiction = std::visit([](const auto& held) { return contradiction_in(held); }, result))
+      throw std::invalid_argument("damaged: " + *contradiction);
     return result;
   } catch (const Damage& damage) {
     throw refuse(damage.path.substr(1) + " " + damage.what);

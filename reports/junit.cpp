@@ -5,6 +5,7 @@
 #include <sraudit/reports/phrases.hpp>
 #include <sraudit/reports/shareable.hpp>
 #include <sraudit/reports/text.hpp>
+#include <sraudit/reports/timing.hpp>
 #include <sstream>
 
 namespace sraudit {
@@ -32,12 +33,14 @@ pugi::xml_node add(pugi::xml_node parent, const char* name, std::initializer_lis
 }
 
 void add_totals(pugi::xml_node node) {
-  for (const auto& [total, query] : {std::pair("tests", ".//testcase"),
-                                     {"failures", ".//failure"},
-                                     {"errors", ".//error"},
-                                     {"skipped", ".//skipped"}})
+  for (const auto& [total, query] :
+       {std::pair("tests", ".//testcase"), {"failures", ".//failure"}, {"errors", ".//error"}})
     node.append_attribute(total) = node.select_nodes(query).size();
-  node.append_attribute("time") = 0;
+}
+
+/// Jenkins allows a test suite's time three decimals at most.
+void add_time(pugi::xml_node node, std::optional<double> seconds, int decimals = 3) {
+  if (seconds) node.append_attribute("time") = fmt::format("{:.{}f}", *seconds, decimals).c_str();
 }
 
 std::string findings_text(const Check& check) {
@@ -51,7 +54,7 @@ std::string findings_text(const Check& check) {
 }
 
 void add_check(pugi::xml_node suite, const SuiteCase& one, const Check& check) {
-  const pugi::xml_node test = add(suite, "testcase", {{"name", check.id}, {"classname", one.name}, {"time", "0"}});
+  const pugi::xml_node test = add(suite, "testcase", {{"name", check.id}, {"classname", one.name}});
   const std::string why = check.findings.empty() ? check.summary : check.findings.front().message;
   const Deviation* known = deviation_of(one, check.id);
   const bool follows_known = one.outcome == SuiteCase::Outcome::deviates || one.outcome == SuiteCase::Outcome::stale;
@@ -70,7 +73,7 @@ void add_check(pugi::xml_node suite, const SuiteCase& one, const Check& check) {
 
 void add_case(pugi::xml_node root, const SuiteCase& one, const std::map<std::string, std::string>& shared) {
   using enum SuiteCase::Outcome;
-  const pugi::xml_node suite = add(root, "testsuite", {{"name", one.name}});
+  pugi::xml_node suite = add(root, "testsuite", {{"name", one.name}});
   std::map<std::string, std::string> provenance = one.result ? one.result->provenance : shared;
   provenance.insert(shared.begin(), shared.end());
   const pugi::xml_node properties = add(suite, "properties", {});
@@ -80,12 +83,30 @@ void add_case(pugi::xml_node root, const SuiteCase& one, const std::map<std::str
   }
   // Whatever else made a case fail the suite must show too.
   if (one.outcome != pass && one.outcome != deviates && suite.select_nodes(".//failure | .//error").empty()) {
-    add(add(suite, "testcase", {{"name", "audit"}, {"classname", one.name}, {"time", "0"}}),
+    add(add(suite, "testcase", {{"name", "audit"}, {"classname", one.name}}),
         one.outcome == fail || one.outcome == stale ? "failure" : "error",
         {{"message", reason_of(one)}, {"type", std::string(name_of(one.outcome))}}, reason_of(one));
   }
   if (one.result) add(suite, "system-out", {}, to_text(*one.result));
   add_totals(suite);
+  suite.append_attribute("skipped") = suite.select_nodes(".//skipped").size();
+  const auto seconds = one.result ? seconds_in(one.result->provenance) : std::nullopt;
+  add_time(suite, seconds);
+  // The checks share their probes, and some servers add up the test cases' times.
+  const pugi::xpath_node_set tests = suite.select_nodes("testcase");
+  for (const pugi::xpath_node& test : tests)
+    add_time(test.node(), seconds ? std::optional(*seconds / static_cast<double>(tests.size())) : std::nullopt, 6);
+}
+
+/// A matrix of stored results has no time of its own, but that of its cases.
+std::optional<double> seconds_of(const SuiteResult& suite) {
+  std::optional<double> total = seconds_in(suite.provenance);
+  if (total) return total;
+  for (const SuiteCase& one : suite.cases) {
+    if (const auto seconds = one.result ? seconds_in(one.result->provenance) : std::nullopt)
+      total = total.value_or(0) + *seconds;
+  }
+  return total;
 }
 
 }  // namespace
@@ -101,8 +122,11 @@ std::string to_junit(const SuiteResult& suite) {
   declaration.append_attribute("version") = "1.0";
   declaration.append_attribute("encoding") = "UTF-8";
   const pugi::xml_node root = add(document, "testsuites", {{"name", shown.name}});
-  for (const SuiteCase& one : shown.cases) add_case(root, one, shown.provenance);
+  std::map<std::string, std::string> shared = shown.provenance;
+  shared.erase(seconds_key);
+  for (const SuiteCase& one : shown.cases) add_case(root, one, shared);
   add_totals(root);
+  add_time(root, seconds_of(shown));
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();

@@ -24,7 +24,7 @@ add_library(test_kernels MODULE cli/kernels.c)
 target_link_libraries(test_kernels PRIVATE m)
 sraudit_tests(cli nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE KERNELS="$<TARGET_FILE:test_kernels>"
-                           COMMAND_FOLDER="$<TARGET_FILE_DIR:sraudit>")
+                           COMMAND_FOLDER="$<TARGET_FILE_DIR:sraudit>" RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released")
 add_dependencies(cli_tests sraudit test_kernels)
 
 add_subdirectory(cuda)

@@ -1,31 +1,11 @@
 // The built command, run as a user runs it.
-#include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <filesystem>
-#include <fstream>
-#include <nlohmann/json.hpp>
+#include "built_command.hpp"
 
 namespace {
 
-using Json = nlohmann::json;
+using namespace built_command;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-struct Ran {
-  int status = -1;
-  std::string output;
-
-  Json json() const { return Json::parse(output); }
-};
-
-Ran shell(const std::string& command) {
-  FILE* pipe = popen(("PATH='" COMMAND_FOLDER "':$PATH; " + command).c_str(), "r");
-  Ran ran;
-  for (int letter = 0; (letter = std::fgetc(pipe)) != EOF;) ran.output += static_cast<char>(letter);
-  const int status = pclose(pipe);
-  ran.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  return ran;
-}
 
 Ran sraudit(const std::string& arguments) { return shell("sraudit " + arguments); }
 
