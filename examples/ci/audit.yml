@@ -9,7 +9,7 @@ jobs:
     env:
       SRAUDIT_REPOSITORY: ${{ vars.SRAUDIT_REPOSITORY }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Build sraudit
         run: git clone "$SRAUDIT_REPOSITORY" .sraudit
       - run: .sraudit/scripts/quickstart
@@ -17,7 +17,7 @@ jobs:
         run: cc -O2 -shared -fPIC cast.c -o libcast.so
       - name: Audit it
         run: .sraudit/build/bin/sraudit audit ./libcast.so:to_bf16 --from binary32 --to bfloat16 --random bits:16 --json audit.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: audit

@@ -1,4 +1,5 @@
 // NOT RUN: this compiles for sm_100a, but has never been run on a GPU that has the instruction.
+// Give nvcc -gencode arch=compute_100a,code=sm_100a, as -arch=sm_100a also makes PTX for a target without it.
 //
 // PTX cvt.rs rounds a pair, each half of its word serving one slot. Each slot is audited by itself:
 //   sraudit audit libcvt_rs.so:low_slot --from binary32 --to bfloat16 --random bits:16 --effort complete
