@@ -112,8 +112,10 @@ nb::object caller_of(nb::handle function, const std::string& array, const Signat
   std::vector<std::string> results;
   for (const Array& output : outputs_of(signature)) results.push_back(output.port.name);
   const int word_bits = signature.randomness.has_words() ? signature.randomness.bits : 0;
+  const int seed_bits = signature.randomness.has_seed() ? signature.randomness.bits : 0;
   return nb::module_::import_("sraudit._caller")
-      .attr("Caller")(function, array, argument_names(signature), operands, word_bits, results);
+      .attr("Caller")(function, array, argument_names(signature), operands, word_bits, seed_bits,
+                      signature.randomness.has_offset, results);
 }
 
 class PythonKernel final : public Kernel, public cli::ImportsModules {

@@ -11,6 +11,7 @@
 #include <sraudit/reports/markdown.hpp>
 #include <sraudit/reports/text.hpp>
 #include "capture.hpp"
+#include "dlpack.hpp"
 #include "kernel.hpp"
 #include "oracle.hpp"
 
@@ -47,11 +48,17 @@ NB_MODULE(_core, module) {
   module.def("main", [](const python::Words& words) { return cli::run(words, python::open_function); });
   module.def("audit", python::audit_function);
   module.def("option_names", python::option_names);
-  module.def("to_text", [](const std::string& json) { return to_text(result_from_json(json)); });
-  module.def("to_json", [](const std::string& json) { return to_json(result_from_json(json)); });
-  module.def("to_html", [](const std::string& json) { return to_html(result_from_json(json)); });
-  module.def("to_markdown", [](const std::string& json) { return to_markdown(result_from_json(json)); });
-  module.def("to_junit", [](const std::string& json) { return to_junit(result_from_json(json)); });
+  module.def("is_suite",
+             [](const std::string& json) { return std::holds_alternative<SuiteResult>(any_result_from_json(json)); });
+  const auto bind_form = [&](const char* name, auto render) {
+    module.def(name, [render](const std::string& json) { return std::visit(render, any_result_from_json(json)); });
+  };
+  bind_form("to_text", [](const auto& result) { return to_text(result); });
+  bind_form("to_json", [](const auto& result) { return to_json(result); });
+  bind_form("to_html", [](const auto& result) { return to_html(result); });
+  bind_form("to_markdown", [](const auto& result) { return to_markdown(result); });
+  bind_form("to_junit", [](const auto& result) { return to_junit(result); });
   python::bind_capture(module);
+  python::bind_dlpack(module);
   python::bind_oracle(module);
 }

@@ -135,6 +135,8 @@ bool holds_every_value(const Format& wide, const Format& to) {
 }
 
 std::optional<Format> format_of(const std::string& dtype) {
+  // An element that holds two codes is no value of their format.
+  if (dtype.ends_with("_x2")) return std::nullopt;
   try {
     return parse_format(dtype);
   } catch (const InputError&) {

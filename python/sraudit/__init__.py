@@ -5,18 +5,22 @@ from sraudit import oracle
 from sraudit._audit import ConformanceError, assert_conforms, audit
 from sraudit._options import Options
 from sraudit._result import Bias, Check, Fact, Finding, Identified, Region, Result, Witness
+from sraudit._suite_result import Deviation, SuiteCase, SuiteResult
 from sraudit._verify import verify
 
 __all__ = [
     "Bias",
     "Check",
     "ConformanceError",
+    "Deviation",
     "Fact",
     "Finding",
     "Identified",
     "Options",
     "Region",
     "Result",
+    "SuiteCase",
+    "SuiteResult",
     "Witness",
     "assert_conforms",
     "audit",

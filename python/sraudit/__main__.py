@@ -7,10 +7,9 @@ from sraudit import _core
 
 
 def main() -> int:
-    # Python's handlers would only set a flag, which the engine never looks at.
+    # Python's handler would only set a flag, which the engine never looks at.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     return _core.main(sys.argv[1:])
 
 

@@ -1,11 +1,14 @@
 """Moves bits between NumPy's unsigned integers and each library's arrays. Nothing here converts a value."""
 
 import importlib
+import re
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sraudit import _core
 
 Bits: TypeAlias = NDArray[Any]
 
@@ -53,7 +56,9 @@ class NumpyArrays:
         return "cpu"
 
     def dtype(self, name: str) -> Any:
-        kind = getattr(np, name, None) or getattr(_require("ml_dtypes", f"an array of {name}"), name, None)
+        # What a kernel is given must not depend on what is installed.
+        is_narrow = re.fullmatch(r"bfloat16|float[468]_\w+|u?int[24]", name)
+        kind = getattr(_require("ml_dtypes", f"an array of {name}") if is_narrow else np, name, None)
         return kind and np.dtype(kind)
 
     def inputs(self, codes: Bits, dtype: Any) -> Any:
@@ -141,6 +146,14 @@ def open_arrays(name: str) -> Arrays:
     if library not in _LIBRARIES:
         raise ValueError(f"--array takes numpy, torch or jax, then perhaps a device as in torch:cuda, not '{name}'")
     return _LIBRARIES[library](device)
+
+
+def exported_bits(exporter: Any) -> tuple[str, Bits]:
+    """The name of a DLPack array's dtype, and its elements as integers of their own size, on the host."""
+    host = (1, 0)
+    if exporter.__dlpack_device__()[0] == host[0]:
+        return _core.from_dlpack(exporter)
+    return _core.from_dlpack(exporter.__dlpack__(max_version=(1, 1), dl_device=host))
 
 
 def tensor_bits(tensor: Any) -> Bits:

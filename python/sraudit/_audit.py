@@ -1,5 +1,6 @@
 """Audits as function calls."""
 
+import contextlib
 import inspect
 import subprocess
 import sys
@@ -52,9 +53,9 @@ def audit(kernel: Kernel, source: Format, to: Format, **options: Unpack[Options]
     words = words_of(source, to, options)
     if isinstance(kernel, str):
         return _audit_by_command(kernel, words)
-    if "checkpoint" in options:
+    if options.get("checkpoint") is not None:
         raise ValueError("only the command keeps a checkpoint: name the function as 'file.py:function'")
-    if "timeout" in options:
+    if options.get("timeout") is not None:
         raise ValueError("a function runs in this process, where no timeout can stop it: name it as 'file.py:function'")
     return _audit_here(kernel, words)
 
@@ -85,5 +86,8 @@ def _audit_by_command(name: str, words: list[str]) -> Result:
     if not done.stdout:
         complaint = done.stderr.rpartition("sraudit: ")[2].strip()
         raise ValueError(complaint or f"the audit ended with status {done.returncode}")
-    sys.stderr.write(done.stderr)
+    # What the kernel printed is not worth the result.
+    if sys.stderr is not None:
+        with contextlib.suppress(OSError, ValueError):
+            sys.stderr.write(done.stderr)
     return Result.from_json(done.stdout)

@@ -3,14 +3,16 @@
 import functools
 import inspect
 import platform
+import re
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from sraudit._arrays import Bits, open_arrays, tensor_bits
+from sraudit._arrays import Bits, exported_bits, open_arrays, tensor_bits
+from sraudit._seeds import seed_type
 from sraudit._words import format_name, library_of
 
 Place: TypeAlias = tuple[bytearray, int, int]
@@ -25,7 +27,7 @@ class Caller:
     """The engine makes one for an audit.
 
     `operands` has the names of each operand's format, and last that of the integers in which a format with no dtype
-    is given. `word_bits` is 0 for a kernel that takes no random words.
+    is given. `word_bits` and `seed_bits` are 0 for a kernel that takes no random words, or no seed.
     """
 
     def __init__(
@@ -35,6 +37,8 @@ class Caller:
         arguments: Sequence[str],
         operands: Sequence[Sequence[str]],
         word_bits: int,
+        seed_bits: int,
+        has_offset: bool,
         results: Sequence[str],
     ) -> None:
         _check_arguments(function, arguments)
@@ -44,6 +48,7 @@ class Caller:
         self._library = array.partition(":")[0]
         try:
             self._arrays = open_arrays(array)
+            self._seed = seed_type(function, self._library, seed_bits, has_offset)
             self._dtypes = [
                 self._arrays.dtype(_dtype_name(names)) or self._arrays.dtype(names[-1]) for names in operands
             ]
@@ -71,7 +76,7 @@ class Caller:
         arrays = self._inputs(codes)
         try:
             # On a device, the kernel's errors show only when its results are read.
-            results = self._contents(self._function(*arrays, *integers), lengths, places[0][2])
+            results = self._contents(self._run(arrays, integers), lengths, places[0][2])
             if self._arrays.may_copy:
                 for array, origin in zip(arrays, codes, strict=True):
                     self._arrays.write_back(array, origin)
@@ -86,10 +91,13 @@ class Caller:
         """Makes a call that wrote to its inputs again, on read-only ones. Returns the traceback, if that raises."""
         arrays = map(self._arrays.locked, self._inputs(self._codes(places)))
         try:
-            self._function(*arrays, *integers)
+            self._run(arrays, integers)
         except Exception as error:
             return _printable("Made again on read-only inputs:\n" + _traceback(error))
         return ""
+
+    def _run(self, arrays: Iterable[Any], integers: Sequence[int]) -> object:
+        return self._function(*arrays, *map(self._seed, integers[:1]), *integers[1:])
 
     def _codes(self, places: Sequence[Place]) -> list[Bits]:
         return [
@@ -117,7 +125,7 @@ class Caller:
 def _dtype_name(format_names: Sequence[str]) -> str:
     if format_names[0] == "tf32":
         return "float32"
-    return next(name for name in format_names if name.startswith(("float", "bfloat", "int", "uint")))
+    return next(name for name in format_names if re.fullmatch(r"(b?float|u?int)\d+(_e\d+m\d+[a-z0-9]*)?", name))
 
 
 def _check_arguments(function: Callable[..., object], names: Sequence[str]) -> None:
@@ -141,43 +149,53 @@ _name_of = functools.cache(format_name)
 
 def contents_of(returned: Any, size: int) -> tuple[str, Bits]:
     """The name of an array's dtype, and its elements in one piece of host memory."""
-    library = "numpy" if isinstance(returned, np.ndarray) else _library_of_array(returned)
-    if returned.shape != (size,):
-        shape = tuple(returned.shape)
-        raise CallError(f"returns an array whose shape is not its input's\nIt is {shape}, for an input of {(size,)}.")
-    if library == "torch":
-        return _name_of(returned.dtype), tensor_bits(returned)
-    array = np.ascontiguousarray(returned)
+    dtype, elements = _on_host(returned)
+    if elements.shape != (size,):
+        raise CallError(
+            f"returns an array whose shape is not its input's\nIt is {elements.shape}, for an input of {(size,)}."
+        )
+    return dtype, np.ascontiguousarray(elements)
+
+
+def _flat_contents(name: str, returned: Any, length: int, size: int) -> tuple[str, Bits]:
+    """Block quantisers keep an axis for their blocks, and give one scale as a number, so any shape will do."""
+    dtype, elements = _on_host(np.asarray(returned) if isinstance(returned, float | int | np.generic) else returned)
+    if elements.size != length:
+        raise CallError(
+            f"returns a {name} of the wrong length\nIt has {elements.size} entries, and {size} inputs need {length}."
+        )
+    return dtype, elements.ravel()
+
+
+def _on_host(returned: Any) -> tuple[str, Bits]:
+    """The name of an array's dtype, and a NumPy array with its shape and its bits."""
+    if not isinstance(returned, np.ndarray):
+        library = library_of(returned) if hasattr(returned, "shape") else None
+        if library == "torch":
+            return _name_of(returned.dtype), tensor_bits(returned)
+        if library != "jax":
+            return _exported(returned)
+    array = np.asarray(returned)
     if not array.dtype.isnative:
         array = array.byteswap().view(array.dtype.newbyteorder())
     return _name_of(array.dtype), array
 
 
-def _flat_contents(name: str, returned: Any, length: int, size: int) -> tuple[str, Bits]:
-    """Block quantisers keep an axis for their blocks, and give one scale as a number, so any shape will do."""
-    if isinstance(returned, float | int | np.generic):
-        returned = np.asarray(returned)
-    elif not isinstance(returned, np.ndarray):
-        _library_of_array(returned)
-    flat = returned.reshape(-1)
-    if flat.shape != (length,):
-        raise CallError(
-            f"returns a {name} of the wrong length\nIt has {flat.shape[0]} entries, and {size} inputs need {length}."
-        )
-    return contents_of(flat, length)
-
-
-def _library_of_array(returned: object) -> str:
-    library = library_of(returned)
-    if library == "numpy" or not hasattr(returned, "shape"):
+def _exported(returned: Any) -> tuple[str, Bits]:
+    if not hasattr(returned, "__dlpack__"):
         raise CallError(f"returns {'None' if returned is None else 'a ' + type(returned).__name__}, not an array")
-    return library
+    try:
+        return exported_bits(returned)
+    except (BufferError, TypeError, ValueError) as error:
+        raise CallError(_printable(f"returns a {type(returned).__name__} that DLPack cannot read\n{error}")) from None
 
 
 def _traceback(error: BaseException) -> str:
     """From the kernel's own frame on."""
-    assert error.__traceback__ is not None
-    return "".join(traceback.format_exception(type(error), error, error.__traceback__.tb_next))
+    frames = error.__traceback__
+    while frames is not None and frames.tb_frame.f_globals is globals():
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
 
 
 def _printable(text: str) -> str:

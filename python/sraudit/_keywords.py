@@ -2,8 +2,10 @@
 
 import functools
 import json
+import math
 import re
 import shlex
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, get_args
 
@@ -27,15 +29,18 @@ _VERBATIM = {"kernel", "contract", "provenance", "replay", "traceback"}
 
 
 def speaks_keywords(function: Callable[_Parameters, Result]) -> Callable[_Parameters, Result]:
-    """Makes a function's results and its ValueErrors name keywords."""
+    """Makes a function's results and its ValueErrors name keywords, and its results say how long it took."""
 
     @functools.wraps(function)
     def translated(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> Result:
+        start = time.perf_counter()
         try:
             result = function(*arguments, **keywords)
         except ValueError as error:
             raise ValueError(in_keywords(str(error))) from error.__cause__
-        return _result_of(_translated(json.loads(result.to_json())))
+        fields = _translated(json.loads(result.to_json()))
+        fields["provenance"]["seconds"] = f"{math.ceil(1000 * (time.perf_counter() - start)) / 1000:.3f}"
+        return _result_of(fields)
 
     return translated
 

@@ -70,14 +70,11 @@ def words_of(source: Format, to: Format, options: Options) -> list[str]:
             raise ValueError(f"there is no option {name}: use one of {', '.join(TAKES)}")
         if isinstance(value, bool) and TAKES[name] == "yes|no":
             values[name] = "yes" if value else "no"
-        elif value is True and TAKES[name]:
+        elif isinstance(value, bool) and TAKES[name]:
             raise ValueError(f"{name} takes a value, not {value}")
+        elif value is not None and TAKES[name] == "FORMAT":
+            values[name] = format_name(value)
     return _option_words(values)
-
-
-def _value_text(value: object) -> str:
-    is_dtype = isinstance(value, type) or any(kind.__name__ == "dtype" for kind in type(value).__mro__)
-    return format_name(value) if is_dtype else number_text(value)
 
 
 def _option_words(options: Mapping[str, object]) -> list[str]:
@@ -86,7 +83,7 @@ def _option_words(options: Mapping[str, object]) -> list[str]:
     for keyword, value in options.items():
         flag = "--" + keyword.replace("_", "-")
         if isinstance(value, list | tuple):
-            words.append(f"{flag}={','.join(map(_value_text, value))}")
+            words.append(f"{flag}={','.join(map(number_text, value))}")
         elif value is not None and value is not False:
-            words.append(flag if value is True else f"{flag}={_value_text(value)}")
+            words.append(flag if value is True else f"{flag}={number_text(value)}")
     return words

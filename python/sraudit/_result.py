@@ -3,6 +3,7 @@
 import dataclasses
 import html
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -14,7 +15,7 @@ Verdict: TypeAlias = Literal["pass", "fail", "inconclusive", "not-applicable"]
 Fields: TypeAlias = Mapping[str, Any]
 
 
-def _declared(cls: Any, fields: Fields, **converted: object) -> Fields:
+def declared(cls: Any, fields: Fields, **converted: object) -> Fields:
     """The fields that a class declares. The JSON may have more."""
     merged = {**fields, **converted}
     return {field.name: merged[field.name] for field in dataclasses.fields(cls) if field.name in merged}
@@ -37,7 +38,7 @@ class Witness:
     @classmethod
     def _read(cls, fields: Fields) -> Self:
         codes = {key: int(fields[key], 16) for key in ("x", "bits", "seed", "offset") if fields[key]}
-        return cls(**_declared(cls, fields, operands=[int(code, 16) for code in fields["operands"]], **codes))
+        return cls(**declared(cls, fields, operands=[int(code, 16) for code in fields["operands"]], **codes))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Finding:
 
     @classmethod
     def _read(cls, fields: Fields) -> Self:
-        return cls(**_declared(cls, fields, witness=fields["witness"] and Witness._read(fields["witness"])))
+        return cls(**declared(cls, fields, witness=fields["witness"] and Witness._read(fields["witness"])))
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Check:
 
     @classmethod
     def _read(cls, fields: Fields) -> Self:
-        return cls(**_declared(cls, fields, findings=[Finding._read(finding) for finding in fields["findings"]]))
+        return cls(**declared(cls, fields, findings=[Finding._read(finding) for finding in fields["findings"]]))
 
 
 class Identified(NamedTuple):
@@ -100,8 +101,8 @@ class Bias:
 
     @classmethod
     def _read(cls, fields: Fields) -> Self:
-        declared = _declared(cls, fields)
-        return cls(**_declared(cls, fields, **{k: Fraction(v) for k, v in declared.items() if isinstance(v, str)}))
+        own = declared(cls, fields)
+        return cls(**declared(cls, fields, **{k: Fraction(v) for k, v in own.items() if isinstance(v, str)}))
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Region:
     @classmethod
     def _read(cls, fields: Fields) -> Self:
         return cls(
-            **_declared(cls, fields, identified=_identified(fields["identified"]), bias=Bias._read(fields["bias"]))
+            **declared(cls, fields, identified=_identified(fields["identified"]), bias=Bias._read(fields["bias"]))
         )
 
 
@@ -130,41 +131,15 @@ class Fact(NamedTuple):
     value: str | float | None
 
 
-@dataclass(frozen=True, repr=False)
-class Result:
-    """`str()` gives the report, and `bool()` whether it passed. `identified` and `bias` describe the normal range."""
+class Report(ABC):
+    """What the results of an audit and of a suite have in common."""
 
     verdict: Verdict
-    kernel: str
-    evaluations: int
-    checks: dict[str, Check]
-    identified: Identified | None
-    bias: Bias
-    regions: list[Region]
-    operation: str
-    matches: list[str]
-    facts: list[Fact]
-    notes: list[str]
-    provenance: dict[str, str]
-    _json: str = field(compare=False)
+    _json: str
 
     @classmethod
-    def from_json(cls, text: str) -> Self:
-        """Reads what `to_json` or `sraudit audit --json` wrote. Raises ValueError on any other text."""
-        _core.to_text(text)
-        fields = json.loads(text)
-        return cls(
-            **_declared(
-                cls,
-                fields,
-                checks={check["id"]: Check._read(check) for check in fields["checks"]},
-                identified=_identified(fields["identified"]),
-                bias=Bias._read(fields["bias"]),
-                regions=[Region._read(region) for region in fields["regions"]],
-                facts=[Fact(**fact) for fact in fields["facts"]],
-                _json=text,
-            )
-        )
+    @abstractmethod
+    def from_json(cls, text: str) -> Self: ...
 
     def to_json(self) -> str:
         return self._json
@@ -194,16 +169,54 @@ class Result:
     def passed(self) -> bool:
         return self.verdict == "pass"
 
-    @property
-    def failed(self) -> list[str]:
-        """The ids of the checks that failed."""
-        return [check.id for check in self.checks.values() if check.verdict == "fail"]
-
     def __bool__(self) -> bool:
         return self.passed
 
     def __str__(self) -> str:
         return _core.to_text(self._json)
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Report):
+    """`str()` gives the report, and `bool()` whether it passed. `identified` and `bias` describe the normal range."""
+
+    verdict: Verdict
+    kernel: str
+    evaluations: int
+    checks: dict[str, Check]
+    identified: Identified | None
+    bias: Bias
+    regions: list[Region]
+    operation: str
+    matches: list[str]
+    facts: list[Fact]
+    notes: list[str]
+    provenance: dict[str, str] = field(compare=False)
+    _json: str = field(compare=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Reads what `to_json` or `sraudit audit --json` wrote. Raises ValueError on any other text."""
+        if _core.is_suite(text):
+            raise ValueError("not the result of an audit: it is that of a suite, which SuiteResult reads")
+        fields = json.loads(text)
+        return cls(
+            **declared(
+                cls,
+                fields,
+                checks={check["id"]: Check._read(check) for check in fields["checks"]},
+                identified=_identified(fields["identified"]),
+                bias=Bias._read(fields["bias"]),
+                regions=[Region._read(region) for region in fields["regions"]],
+                facts=[Fact(**fact) for fact in fields["facts"]],
+                _json=text,
+            )
+        )
+
+    @property
+    def failed(self) -> list[str]:
+        """The ids of the checks that failed."""
+        return [check.id for check in self.checks.values() if check.verdict == "fail"]
 
     def __repr__(self) -> str:
         return f"<Result of {self.kernel}: {' '.join([self.verdict, *self.failed])}>"

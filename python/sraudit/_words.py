@@ -9,7 +9,7 @@ Number: TypeAlias = int | float | Fraction | Decimal | str
 """A number, taken exactly. Text is as on the command line: "1/3", "0x1.5p2", "2^-16"."""
 
 Format: TypeAlias = object
-"""A format's name, or a NumPy, ml_dtypes, PyTorch or JAX dtype."""
+"""A format's name, or a dtype of NumPy, ml_dtypes, PyTorch, JAX, Triton or any library that names its own."""
 
 
 def library_of(thing: object) -> str:
@@ -25,9 +25,10 @@ def format_name(format: Format) -> str:
         return str(format).removeprefix("torch.")
     import numpy as np
 
-    if not isinstance(format, type | np.dtype):
+    name = np.dtype(format).name if isinstance(format, type) else getattr(format, "name", None)
+    if not isinstance(name, str):
         raise TypeError(f"{format!r} is neither a format's name nor a dtype")
-    return np.dtype(format).name
+    return name
 
 
 def number_text(number: object) -> str:

@@ -38,6 +38,7 @@ def test_the_command_and_the_function_give_one_result():
     done = run("sraudit", "audit", "kernels.py:loses_nan", *CAST, "--json")
     assert done.returncode == 1
     command, function = json.loads(done.stdout), json.loads(audit(kernels.loses_nan).to_json())
+    del command["provenance"]["seconds"]
     # This process has loaded more array libraries, and names their versions too.
     assert command.pop("provenance").items() <= function.pop("provenance").items()
     # Where the command names a flag, the function names a keyword.
@@ -165,3 +166,11 @@ def test_a_suite_is_handed_over_for_its_python_kernels_and_goes_on_without_the_p
 
     assert outcomes() == (0, ["pass", "pass"])
     assert outcomes(env={"PATH": str(tmp_path)}) == (2, ["error", "pass"])
+
+
+@pytest.mark.parametrize("streams", ["2>&-", "<&- >&- 2>&-", "2>/dev/full"])
+def test_broken_streams_lose_neither_the_report_nor_the_verdict(tmp_path, streams):
+    report = tmp_path / "result.json"
+    command = shlex.join(["sraudit", "audit", "kernels.py:right", *CAST, "--json", str(report)])
+    assert run("sh", "-c", f"{command} {streams}").returncode == 0
+    assert json.loads(report.read_text())["verdict"] == "pass"

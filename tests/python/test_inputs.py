@@ -1,5 +1,7 @@
 """What a kernel is given."""
 
+import sys
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -65,3 +67,34 @@ def test_a_write_to_the_words_fails_batch():
         return y
 
     assert "bits += 1" in only_finding(audit(kernel), "batch").traceback
+
+
+@pytest.mark.parametrize(("source", "dtype"), [("int12", np.uint16), ("uint3", np.uint8), ("float:e=4,m=6", np.uint16)])
+def test_a_format_with_no_dtype_comes_as_codes_without_ml_dtypes(source, dtype, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ml_dtypes", None)
+    seen = set()
+
+    def kernel(x, bits):
+        seen.add(x.dtype.type)
+        return np.zeros(x.size)
+
+    audit(kernel, source, "e5m2", at=1)
+    assert seen == {dtype}
+
+
+def test_a_format_whose_dtype_is_missing_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ml_dtypes", None)
+    with pytest.raises(ValueError, match="needs the package ml_dtypes"):
+        audit(kernels.right, "int4", "e2m1")
+
+
+def test_a_dtype_of_triton_is_read_by_its_name():
+    language = pytest.importorskip("triton.language")
+    result = audit(kernels.right, language.float32, language.bfloat16, intermediate=language.float64, at=1)
+    assert "binary32 -> bfloat16" in str(result)
+
+
+@pytest.mark.parametrize("keyword", ["tolerance", "expect", "seed", "overflow"])
+def test_false_is_no_value_for_a_keyword_that_takes_one(keyword):
+    with pytest.raises(ValueError, match=f"{keyword} takes a value, not False"):
+        audit(kernels.right, **{keyword: False})

@@ -1,4 +1,5 @@
 import runpy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -54,3 +55,80 @@ def test_xlas_own_stochastic_convert_follows_its_contract():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/python/xla_convert.py"))
     result = audit(example["to_int8"], "binary32", "int8", random="bits:32", expect="xla", array="jax")
     assert result, str(result)
+
+
+def mixed(word):
+    word = (word ^ word >> 16) * jnp.uint32(0x7FEB352D)
+    word = (word ^ word >> 15) * jnp.uint32(0x846CA68B)
+    return word ^ word >> 16
+
+
+@jax.jit
+def seeded(x, seed):
+    places = jnp.arange(x.size, dtype=jnp.uint32)
+    noise = mixed(mixed(mixed(seed) + places) ^ seed) >> 16
+    return jnp.where(jnp.isnan(x), x, ((x.view(jnp.uint32) + noise) & jnp.uint32(0xFFFF0000)).view(jnp.float32))
+
+
+def test_a_compiled_kernel_with_a_seed_passes():
+    result = audit(seeded, jnp.float32, random="seed")
+    assert result, str(result)
+
+
+def seeds_given_to(wrap, **options):
+    """The seeds and offsets of a few calls, as a kernel's body sees them."""
+    seen = []
+
+    def kernel(x, *integers):
+        jax.debug.callback(lambda *values: seen.append([int(value) for value in values]), *integers, ordered=True)
+        return x
+
+    def plain(x, *integers):
+        seen.append(list(integers))
+        return x
+
+    assert (
+        audit(wrap(kernel) if wrap else plain, at=1 + 2**-9, budget=100_000, **options).checks["execution"].verdict
+        == "pass"
+    )
+    jax.effects_barrier()
+    return seen
+
+
+def in_a_wrapper(kernel):
+    compiled = jax.jit(kernel)
+    return lambda *arguments: compiled(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "array"),
+    [(jax.jit, "jax"), (jax.jit, "numpy"), (in_a_wrapper, "jax"), (lambda f: partial(jax.jit(f)), "numpy")],
+)
+@pytest.mark.parametrize(("random", "bits"), [("seed", 32), ("seed:64+offset", 64)])
+def test_every_bit_of_a_seed_reaches_a_compiled_kernel(wrap, array, random, bits):
+    due = seeds_given_to(None, random=random)
+    assert any(seed >> bits - 1 for seed, *_ in due)
+    jax.config.update("jax_enable_x64", bits == 64)
+    try:
+        assert seeds_given_to(wrap, random=random, array=array) == due
+    finally:
+        jax.config.update("jax_enable_x64", False)
+
+
+@pytest.mark.parametrize("random", ["seed:64", "seed+offset"])
+def test_seeds_and_offsets_are_never_narrowed(random):
+    with pytest.raises(ValueError, match="JAX_ENABLE_X64"):
+        audit(jax.jit(lambda x, *integers: x), random=random, array="jax")
+
+
+def test_a_seed_is_an_int_outside_compiled_code():
+    def kernel(x, seed):
+        assert isinstance(seed, int)
+        assert seed << 40 >> 40 == seed
+        assert (np.zeros(1, np.uint64) + seed).dtype == np.uint64
+        assert jax.random.key_data(jax.random.key(seed))[-1] == jnp.uint32(seed) == jnp.array([seed], jnp.uint32)[0]
+        jax.random.fold_in(jax.random.key(0), seed)
+        return kernels.seeded(np.asarray(x), seed)
+
+    result = audit(kernel, random="seed", array="jax", at=1 + 2**-9, budget=100_000)
+    assert result.checks["execution"].verdict == "pass", str(result)

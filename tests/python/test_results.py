@@ -83,3 +83,35 @@ def test_an_exception_comes_with_its_input_and_traceback():
     assert 'raise OverflowError("too large")' in str(result)
     assert "_caller.py" not in finding.traceback
     assert result.checks["neighbors"].verdict == "pass"
+
+
+class Exported:
+    """An array of a library that is known only through DLPack."""
+
+    def __init__(self, array):
+        self._array = array
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
+
+
+@pytest.mark.parametrize("view", [lambda y: y, lambda y: y.repeat(2)[::2], lambda y: y[::-1].copy()[::-1]])
+def test_results_may_come_through_dlpack(view):
+    assert audit(lambda x, bits: Exported(view(kernels.right(x, bits)))).identified == ("ideal", 16)
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e5m2", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2fnuz"])
+def test_dlpack_carries_the_dtypes_that_numpy_lacks(name):
+    torch = pytest.importorskip("torch")
+    result = audit(lambda x, bits: Exported(torch.from_numpy(x).to(getattr(torch, name))), to=name, at=1.5)
+    assert result.checks["exact-values"].verdict == "pass", str(result)
+
+
+def test_a_result_says_how_long_it_took():
+    result = audit(kernels.right, at=1.5)
+    assert float(result.provenance["seconds"]) > 0
+    assert f'time="{result.provenance["seconds"]}"' in result.to_junit()
+    assert result == audit(kernels.right, at=1.5)
