@@ -100,13 +100,14 @@ TEST_F(Outputs, ADescriptorIsWrittenToAndNotReplaced) {
 
 TEST_F(Outputs, BrokenStreamsLoseNeitherTheReportNorTheVerdict) {
   for (const std::string streams : {"2>/dev/full", "2>&-", ">&-", "<&-", "<&- >&- 2>&-", ">&3", ">&3 2>&3"}) {
+    const std::string report = "--junit r.xml " + streams;
     for (const auto& [command, status] : {std::pair(audit, 1),
                                           {"sraudit suite ", 0},
                                           {"sraudit report suite.json ", 0},
                                           {verify + "capture.csv --expect fastest:16 --layout low ", 0}}) {
       std::filesystem::remove(folder / "saved");
       std::filesystem::remove(folder / "r.xml");
-      EXPECT_EQ(status_beside_a_closed_pipe(command + "--junit r.xml " + streams), status) << command << streams;
+      EXPECT_EQ(status_beside_a_closed_pipe(command + report), status) << command << streams;
       EXPECT_THAT(text_of("r.xml"), testing::EndsWith("</testsuites>\n")) << command << streams;
     }
   }
@@ -129,7 +130,8 @@ TEST_F(Outputs, ALimitOnFileSizeIsNamedAndLeavesTheOldReport) {
 
 TEST_F(Outputs, OnlyTheProvenanceHoldsTheTimeAndJUnitShowsIt) {
   for (const std::string& command : {audit, verify + "capture.csv ", std::string("sraudit suite ")}) {
-    run(command + "--json one.json --junit r.xml; rm -f saved; " + command + "--json two.json");
+    run(command + "--json one.json --junit r.xml; rm -f saved");
+    run(command + "--json two.json");
     const Json one = Json::parse(text_of("one.json"));
     for (const Json& change : Json::diff(one, Json::parse(text_of("two.json"))))
       EXPECT_THAT(change["path"].get<std::string>(), testing::EndsWith("/provenance/seconds"));
