@@ -27,12 +27,12 @@ int deliver_stored(const Result& result, const Output& output) { return deliver_
 int deliver_stored(const SuiteResult& result, const Output& output) { return deliver_any(result, output); }
 
 int deliver(Result result, const Output& output) {
-  output.stopwatch().record(result.provenance);
+  output.record_time(output.stopwatch(), result.provenance);
   return deliver_any(result, output);
 }
 
 int deliver(SuiteResult result, const Output& output) {
-  output.stopwatch().record(result.provenance);
+  output.record_time(output.stopwatch(), result.provenance);
   return deliver_any(result, output);
 }
 

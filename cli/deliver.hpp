@@ -20,7 +20,7 @@ AnyResult with_fields(AnyResult result, const Output& output) {
 int deliver_stored(const Result& result, const Output& output);
 int deliver_stored(const SuiteResult& result, const Output& output);
 
-/// The same for a result that this command has worked out, which also says how long that took.
+/// The same for a result that this command has worked out, with its time if that is wanted.
 int deliver(Result result, const Output& output);
 int deliver(SuiteResult result, const Output& output);
 

@@ -37,6 +37,10 @@ class Output {
   const std::map<std::string, std::string>& fields() const { return fields_; }
   /// It has run since the command began.
   const Stopwatch& stopwatch() const { return stopwatch_; }
+  /// Only JUnit needs a time. Without one, a result is the same from run to run.
+  void record_time(const Stopwatch& stopwatch, std::map<std::string, std::string>& provenance) const {
+    if (wants(Form::junit)) stopwatch.record(provenance);
+  }
 
   /// Renders only the forms that are wanted. One that cannot be written does not keep the others back. It is no
   /// error that nobody reads standard output.

@@ -7,8 +7,8 @@
 #include <sraudit/adapters/builtin.hpp>
 #include <sraudit/adapters/process.hpp>
 #include <sraudit/cli/option_names.hpp>
-#include <sraudit/cli/suggestion.hpp>
 #include <sraudit/cli/values.hpp>
+#include <sraudit/oracle/suggestion.hpp>
 #include <sraudit/properties/vendors.hpp>
 
 namespace sraudit::cli {
@@ -93,9 +93,8 @@ class Expansion {
     return all;
   }
 
-  bool applies(const std::string& key) const { return key == subject_key_ || keys_.contains(key); }
-
  private:
+  bool applies(const std::string& key) const { return key == subject_key_ || keys_.contains(key); }
   bool varies(const std::string& key) const { return settings_.at(key).values.size() > 1; }
 
   /// The subject changes slowest, then the formats and the contract.
@@ -250,19 +249,12 @@ std::vector<PlannedCase> cases_of(const SuiteFile& file) {
   std::vector<PlannedCase> all;
   std::set<std::string> names;
   std::size_t room = most_cases;
-  Settings unused = file.defaults;
   for (const CaseTable& table : file.tables) {
-    const Expansion expansion(file, table, audit_keys, verify_keys);
-    std::erase_if(unused, [&](const auto& entry) { return expansion.applies(entry.first); });
-    for (PlannedCase& one : expansion.cases(room)) {
+    for (PlannedCase& one : Expansion(file, table, audit_keys, verify_keys).cases(room)) {
       if (!names.insert(one.name).second)
         refuse(table.place, fmt::format("two cases are called '{}': give this one a name of its own", one.name));
       all.push_back(std::move(one));
     }
-  }
-  if (!unused.empty()) {
-    const auto& [key, setting] = *unused.begin();
-    refuse(setting.place, fmt::format("'{}' applies to none of the cases: leave it out", key));
   }
   return all;
 }

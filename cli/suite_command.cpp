@@ -45,7 +45,7 @@ void cite(Result& result, const NamedContract& contract) {
                                      contract.grade.empty() ? "" : " (" + contract.grade + ")", contract.source));
 }
 
-SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpener open_python) {
+SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpener open_python, const Output& output) {
   SuiteCase one{.name = planned.name, .kernel = planned.kernel, .column = planned.column};
   try {
     if (interruption() != 0) throw InputError("not run");
@@ -54,7 +54,7 @@ SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpen
     arguments.open_python = open_python;
     const Stopwatch stopwatch;
     Result& result = one.result.emplace(planned.is_capture ? verify_result(arguments) : audit_result(arguments));
-    stopwatch.record(result.provenance);
+    output.record_time(stopwatch, result.provenance);
     if (planned.contract != nullptr) cite(result, *planned.contract);
     settle(one, planned.deviations);
   } catch (const std::exception& error) {
@@ -71,14 +71,14 @@ SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpen
 }
 
 std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const Rational& alpha,
-                                 KernelOpener open_python) {
+                                 KernelOpener open_python, const Output& output) {
   std::vector<SuiteCase> cases(planned.size());
   std::size_t done = 0;
   // Captures come last: they are judged in this process, which must not fork once it may have threads.
   for (const bool captures : {false, true}) {
     for (std::size_t i = 0; i < planned.size(); ++i) {
       if (planned[i].is_capture != captures) continue;
-      cases[i] = run_case(planned[i], alpha, open_python);
+      cases[i] = run_case(planned[i], alpha, open_python, output);
       if (interruption() != 0 && !cases[i].result) continue;
       remark(fmt::format("{}/{}  {:<12}  {}\n", ++done, cases.size(), name_of(cases[i].outcome),
                          detail::one_line(cases[i].name)));
@@ -129,7 +129,7 @@ int run_suite(const Arguments& arguments, const Output& output) {
 
   catch_interruptions();
   SuiteResult suite{.name = file.name,
-                    .cases = run_cases(cases, share, arguments.open_python),
+                    .cases = run_cases(cases, share, arguments.open_python, output),
                     .provenance = {{"command", arguments.command},
                                    {"alpha", alpha.text()},
                                    {"alpha_each", share.text()},

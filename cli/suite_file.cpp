@@ -9,8 +9,8 @@
 #include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/quantiser_options.hpp>
 #include <sraudit/cli/request.hpp>
-#include <sraudit/cli/suggestion.hpp>
 #include <sraudit/cli/values.hpp>
+#include <sraudit/oracle/suggestion.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/vendors.hpp>
 

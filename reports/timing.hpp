@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-/// How long a result took by the clock. It is in the provenance, as all else is the same from run to run.
+/// How long a result took by the clock. It is kept in the provenance, for JUnit.
 namespace sraudit {
 
 inline constexpr const char* seconds_key = "seconds";

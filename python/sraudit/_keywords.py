@@ -1,5 +1,6 @@
 """The engine speaks of flags and commands. This turns them into the keywords and calls that a Python user types."""
 
+import dataclasses
 import functools
 import json
 import math
@@ -38,9 +39,8 @@ def speaks_keywords(function: Callable[_Parameters, Result]) -> Callable[_Parame
             result = function(*arguments, **keywords)
         except ValueError as error:
             raise ValueError(in_keywords(str(error))) from error.__cause__
-        fields = _translated(json.loads(result.to_json()))
-        fields["provenance"]["seconds"] = f"{math.ceil(1000 * (time.perf_counter() - start)) / 1000:.3f}"
-        return _result_of(fields)
+        seconds = math.ceil(1000 * (time.perf_counter() - start)) / 1000
+        return dataclasses.replace(_result_of(_translated(json.loads(result.to_json()))), seconds=seconds)
 
     return translated
 

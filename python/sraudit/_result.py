@@ -5,7 +5,7 @@ import html
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -193,6 +193,17 @@ class Result(Report):
     notes: list[str]
     provenance: dict[str, str] = field(compare=False)
     _json: str = field(compare=False)
+    seconds: float | None = field(default=None, compare=False)
+    """How long it took by the clock, unless it was read from JSON. Only `to_junit` shows it."""
+
+    def to_junit(self) -> str:
+        fields = json.loads(self._json)
+        if self.seconds is not None:
+            fields["provenance"]["seconds"] = f"{self.seconds:.3f}"
+        return _core.to_junit(json.dumps(fields))
+
+    def with_fields(self, **own: object) -> Self:
+        return replace(super().with_fields(**own), seconds=self.seconds)
 
     @classmethod
     def from_json(cls, text: str) -> Self:

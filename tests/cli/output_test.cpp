@@ -128,10 +128,11 @@ TEST_F(Outputs, ALimitOnFileSizeIsNamedAndLeavesTheOldReport) {
   expect_refusal("ulimit -f 8; " + audit + "--html new.html >/dev/null", "ulimit -f");
 }
 
-TEST_F(Outputs, OnlyTheProvenanceHoldsTheTimeAndJUnitShowsIt) {
+TEST_F(Outputs, OnlyARunWithJUnitHoldsItsTime) {
   for (const std::string& command : {audit, verify + "capture.csv ", std::string("sraudit suite ")}) {
     run(command + "--json one.json --junit r.xml; rm -f saved");
     run(command + "--json two.json");
+    EXPECT_THAT(text_of("two.json"), testing::Not(testing::HasSubstr("\"seconds\"")));
     const Json one = Json::parse(text_of("one.json"));
     for (const Json& change : Json::diff(one, Json::parse(text_of("two.json"))))
       EXPECT_THAT(change["path"].get<std::string>(), testing::EndsWith("/provenance/seconds"));

@@ -84,8 +84,6 @@ TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
       {"[contracts.xla]", "built-in contract"},
       {"[contracts.c]\noverflow = 'inf'\n[[case]]\nkernel = 'k'\nexpect = 'c'\noverflow = 'nan'", ":6: the contract"},
       {"[contracts.c]\n[[case]]\nkernel = 'k'\nexpect = 'c'\ncontract-name = 'd'", ":5: the contract 'c' has its name"},
-      {"[defaults]\nrows = 5\n" + matrix(), ":2: 'rows' applies to none of the cases"},
-      {"[defaults]\nkernel = 'k'\ncapture = 'c'\n[[case]]", ":2: 'kernel' applies to none of the cases"},
       {"name = 'empty'", "has no cases"},
       {"\nto = e4m3", ":2: this is not TOML"},
       {deep + " = 1", "more than 16 parts"},

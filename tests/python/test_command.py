@@ -38,7 +38,6 @@ def test_the_command_and_the_function_give_one_result():
     done = run("sraudit", "audit", "kernels.py:loses_nan", *CAST, "--json")
     assert done.returncode == 1
     command, function = json.loads(done.stdout), json.loads(audit(kernels.loses_nan).to_json())
-    del command["provenance"]["seconds"]
     # This process has loaded more array libraries, and names their versions too.
     assert command.pop("provenance").items() <= function.pop("provenance").items()
     # Where the command names a flag, the function names a keyword.

@@ -112,6 +112,6 @@ def test_dlpack_carries_the_dtypes_that_numpy_lacks(name):
 
 def test_a_result_says_how_long_it_took():
     result = audit(kernels.right, at=1.5)
-    assert float(result.provenance["seconds"]) > 0
-    assert f'time="{result.provenance["seconds"]}"' in result.to_junit()
-    assert result == audit(kernels.right, at=1.5)
+    assert result.seconds > 0
+    assert f'time="{result.seconds:.3f}"' in result.with_fields(ticket=1).to_junit()
+    assert result.to_json() == audit(kernels.right, at=1.5).to_json()
