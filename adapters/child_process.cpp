@@ -11,6 +11,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <sraudit/adapters/limits.hpp>
 #include <system_error>
 #include <utility>
 
@@ -54,6 +55,12 @@ pid_t start_shell(const std::string& command, std::vector<std::string> environme
   posix_spawnattr_destroy(&attributes);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start /bin/sh");
   return shell;
+}
+
+/// The signal that ended a shell, or its command, which a shell gives as a status above 128. Otherwise 0.
+int fatal_signal(int status) {
+  if (WIFSIGNALED(status)) return WTERMSIG(status);
+  return WEXITSTATUS(status) > 128 && WEXITSTATUS(status) < 160 ? WEXITSTATUS(status) - 128 : 0;
 }
 
 }  // namespace
@@ -143,7 +150,10 @@ bool ChildProcess::exchange(std::vector<std::string_view>& unsent, std::string& 
     break;
   }
   if (ends[1].revents != 0) receive(error_, errors_);
-  if (ends[0].revents != 0 && receive(output_, received)) return sent;
+  if (ends[0].revents != 0 && receive(output_, received)) {
+    terminal_.end();
+    return sent;
+  }
   // The pipe alone cannot say that it is gone: a process that it started may hold that open.
   has_ended_ = output_[Pipe::reading] < 0 || (has_exited() && !receive(output_, received));
   return sent;
@@ -152,9 +162,9 @@ bool ChildProcess::exchange(std::vector<std::string_view>& unsent, std::string& 
 bool ChildProcess::has_exited(double seconds) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   while (!status_) {
-    int status = 0;
-    if (waitpid(command_, &status, WNOHANG) != 0) {
-      status_ = status;
+    if (awaits_terminal_ && terminal_.begin(guard_)) awaits_terminal_ = false, kill(-guard_, SIGCONT);
+    if (int status = 0; waitpid(command_, &status, WNOHANG | WUNTRACED) != 0) {
+      heed(status);
     } else if (std::chrono::steady_clock::now() >= deadline) {
       return false;
     } else if (!receive(error_, errors_)) {
@@ -164,15 +174,23 @@ bool ChildProcess::has_exited(double seconds) {
   return true;
 }
 
+void ChildProcess::heed(int status) {
+  const int signal = WIFSTOPPED(status) ? WSTOPSIG(status) : fatal_signal(status);
+  if (!WIFSTOPPED(status)) status_ = status;
+  // Ctrl-C and Ctrl-Z were meant for the whole job.
+  const bool is_typed = (signal == SIGINT || signal == SIGTSTP) && terminal_.end();
+  if (is_typed) kill(0, signal);
+  awaits_terminal_ = is_typed || signal == SIGTTIN || signal == SIGTTOU;
+}
+
 std::string ChildProcess::ending() {
   has_exited(1);
   receive(error_, errors_);
   if (!status_) return "closes its output";
-  const int status = WIFEXITED(*status_) ? WEXITSTATUS(*status_) : 0;
-  // A shell gives the signal that ended its command as a status above 128.
-  const int signal = WIFSIGNALED(*status_) ? WTERMSIG(*status_) : status > 128 && status < 160 ? status - 128 : 0;
+  const int signal = fatal_signal(*status_);
+  if (const auto limit = limit_behind(signal)) throw LimitReached(*limit);
   if (signal != 0) return fmt::format("crashes (signal {}, {})", signal, strsignal(signal));
-  return fmt::format("exits with status {}", status);
+  return fmt::format("exits with status {}", WEXITSTATUS(*status_));
 }
 
 }  // namespace sraudit

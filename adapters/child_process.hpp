@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <sraudit/adapters/terminal_loan.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,8 @@
 namespace sraudit {
 
 /// A shell command whose three standard streams are pipes to this process. Nothing here blocks for long. The command
-/// and all that it starts are killed with this object, or with this process, however that ends.
+/// has a process group of its own, which is killed with this object, or with this process, however that ends. If it
+/// asks for the terminal, it has that until it next writes to its output.
 class ChildProcess {
  public:
   /// Adds `variables` to its environment. Throws std::system_error.
@@ -26,7 +28,7 @@ class ChildProcess {
 
   /// Whether all that it will ever write has been received.
   bool has_ended() const { return has_ended_; }
-  /// How it ended, as in "exits with status 3".
+  /// How it ended, as in "exits with status 3". Throws LimitReached if a limit ended it.
   std::string ending();
   /// After `ending`: whether that was an exit with the status 0.
   bool has_succeeded() const { return status_ == 0; }
@@ -58,6 +60,8 @@ class ChildProcess {
   bool receive(Pipe& pipe, std::string& text);
   /// Waits up to that long for it to exit.
   bool has_exited(double seconds = 0);
+  /// Follows a change in its state, as waitpid gives it.
+  void heed(int status);
   void kill_group() const;
 
   Pipe input_;
@@ -67,6 +71,8 @@ class ChildProcess {
   Pipe lifeline_;
   pid_t guard_ = 0;
   pid_t command_ = 0;
+  TerminalLoan terminal_;
+  bool awaits_terminal_ = false;
   std::optional<int> status_;
   bool has_ended_ = false;
   std::string errors_;

@@ -1,3 +1,4 @@
+#include <sraudit/adapters/limits.hpp>
 #include <sraudit/cli/arithmetic_options.hpp>
 #include <sraudit/cli/child_host.hpp>
 #include <sraudit/cli/deliver.hpp>
@@ -12,7 +13,7 @@
 namespace sraudit::cli {
 namespace {
 
-/// Every option that a result depends on, in one spelling where it has several.
+/// Every option that a result depends on.
 Identity plan_of(const Arguments& arguments, const AuditRequest& request) {
   Identity plan;
   for (const Option& option : audit_command().options) {
@@ -39,7 +40,7 @@ std::string checkpoint_of(const Arguments& arguments) {
   return *name;
 }
 
-Result audit_on(Ranks* ranks, const Arguments& arguments) {
+Result audit_on(Ranks* ranks, const Arguments& arguments) try {
   AuditRequest request = audit_request(arguments, names_python_kernel(arguments["KERNEL"]));
   const Launch launch = launch_of(arguments, request);
 
@@ -53,6 +54,9 @@ Result audit_on(Ranks* ranks, const Arguments& arguments) {
                                : "The same command resumes from the checkpoint '" + checkpoint + "'.");
   }
   return result;
+} catch (const std::exception& error) {
+  if (const auto limit = limit_behind(error)) throw LimitReached(*limit);
+  throw;
 }
 
 int run_audit(const Arguments& arguments, const Output& output) try {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fstream>
+#include <sraudit/adapters/limits.hpp>
 #include <sraudit/cli/checksum.hpp>
 #include <sraudit/cli/files.hpp>
 #include <sraudit/oracle/input_error.hpp>
@@ -13,8 +14,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view title = "sraudit checkpoint ";
 
-std::string heading(std::string_view books) {
-  return fmt::format("{}{}\n{}\n", title, Checkpoint::version, checksum(books));
+std::string heading(std::string_view books, int format) {
+  return fmt::format("{}{}\n{}\n", title, format, checksum(books));
 }
 
 }  // namespace
@@ -24,19 +25,22 @@ void Checkpoint::refuse(std::string_view cause) const {
       "the checkpoint '{}' {}: it is left as it is; name another file, or delete it, to start afresh", name_, cause));
 }
 
-std::string Checkpoint::with_heading(std::string_view books) { return heading(books).append(books); }
+std::string Checkpoint::with_heading(std::string_view books, int format) {
+  return heading(books, format).append(books);
+}
 
 std::optional<Books> Checkpoint::parse(std::string_view bytes) const {
   if (bytes.empty()) return std::nullopt;
   if (!bytes.starts_with(title))
     throw InputError(fmt::format("'{}' is no checkpoint: it is left as it is; give --checkpoint a new file", name_));
-  const std::size_t heading_size = heading("").size();
+  const std::size_t heading_size = heading("", version).size();
   if (bytes.size() < heading_size) refuse("is damaged");
-  if (!bytes.starts_with(fmt::format("{}{}\n", title, version))) refuse("is from another version of sraudit");
+  const int format = bytes[title.size()] == '2' ? 2 : version;
+  if (!bytes.starts_with(fmt::format("{}{}\n", title, format))) refuse("is from another version of sraudit");
   const std::string_view books = bytes.substr(heading_size);
-  if (!bytes.starts_with(heading(books))) refuse("is damaged");
+  if (!bytes.starts_with(heading(books, format))) refuse("is damaged");
   try {
-    return decode_books(books);
+    return format == 2 ? decode_books_of_format_2(books) : decode_books(books);
   } catch (const std::runtime_error&) {
     refuse("is from another version of sraudit");
   }
@@ -60,7 +64,10 @@ void Checkpoint::write(const Books& books) {
   const std::error_code error = replace_file(name_, with_heading(encode(books)));
   const auto end = std::chrono::steady_clock::now();
   due_ = end + std::max<std::chrono::nanoseconds>(std::chrono::seconds(1), 9 * (end - start));
-  if (error) throw InputError(fmt::format("cannot write the checkpoint '{}' ({})", name_, error.message()));
+  if (!error) return;
+  const std::string failure = fmt::format("cannot write the checkpoint '{}'", name_);
+  throw InputError(
+      limit_behind(std::system_error(error, failure)).value_or(fmt::format("{} ({})", failure, error.message())));
 }
 
 }  // namespace sraudit::cli

@@ -1,19 +1,20 @@
 #pragma once
 
 #include <chrono>
-#include <sraudit/cli/messages.hpp>
+#include <sraudit/cli/books.hpp>
 
 namespace sraudit::cli {
 
 /// The file that holds an audit's books: a line with the format's version, a line with a checksum, and the books.
 class Checkpoint {
  public:
-  static constexpr int version = 2;
+  /// The format that is written. Format 2 is read too.
+  static constexpr int version = 3;
 
   explicit Checkpoint(std::string name) : name_(std::move(name)) {}
 
   /// The whole file, for books that `encode` has turned into bytes.
-  static std::string with_heading(std::string_view books);
+  static std::string with_heading(std::string_view books, int format = version);
 
   /// Empty for no bytes. Throws InputError for any others that are no sound checkpoint.
   std::optional<Books> parse(std::string_view bytes) const;

@@ -1,13 +1,11 @@
 #include <sraudit/cli/child.hpp>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <csignal>
 #include <cstring>
+#include <sraudit/adapters/limits.hpp>
+#include <sraudit/cli/isolation.hpp>
 #include <sraudit/properties/pass.hpp>
 #include <sraudit/reports/json.hpp>
 #include <utility>
@@ -52,23 +50,7 @@ class Parent final : public Coordinator {
   const Kernel* followed_ = nullptr;
 };
 
-void isolate() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
-  // A terminal or a scheduler signals every process. Here, or in a program that the kernel starts, that would look
-  // like a crash.
-  std::signal(SIGINT, SIG_IGN);
-  std::signal(SIGTERM, SIG_IGN);
-  // Such a program is no rank of the launcher's.
-  setenv("SRAUDIT_MPI", "off", 1);
-  // Whatever the kernel prints must not end up in a report on standard output.
-  dup2(STDERR_FILENO, STDOUT_FILENO);
-  dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-}
-
 [[noreturn]] void run_task(const Child::Task& task, int socket) {
-  isolate();
   Parent parent(socket, task.options.has_value());
   Coordinator::of_process = &parent;
   try {
@@ -85,7 +67,9 @@ void isolate() {
   } catch (const KernelError& error) {
     parent.tell(Ended{.failure = error.what()});
   } catch (const std::exception& error) {
-    parent.tell(Ended{.error = error.what()});
+    std::optional<std::string> limit = limit_behind(error);
+    if (limit && task.workspace.progress().threads > 1) *limit += ", or lower --threads";
+    parent.tell(Ended{.error = limit.value_or(error.what())});
   }
   std::fflush(nullptr);
   _exit(0);
@@ -102,26 +86,21 @@ Child::Child(const Task& task, std::array<int, 2> ends)
     : task_(task),
       channel_(ends[0]),
       watch_(task.workspace, task.seconds_per_evaluation ? std::min(task.timeout, 1.0) : task.timeout,
-             task.seconds_per_evaluation) {
-  std::fflush(nullptr);
-  std::signal(SIGCHLD, SIG_DFL);
-  process_ = fork();
-  close(ends[process_ == 0 ? 0 : 1]);
-  if (process_ == 0) run_task(task, ends[1]);
-  if (process_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process for the kernel");
-}
-
-void Child::stop() {
-  if (process_ == 0) return;
-  kill(process_, SIGKILL);
-  waitpid(std::exchange(process_, 0), &status_, 0);
+             task.seconds_per_evaluation),
+      keeper_([&, audit = getpid()] {
+        close(ends[0]);
+        isolate(task.request.name, output_.writing_end(), audit);
+        run_task(task, ends[1]);
+      }) {
+  close(ends[1]);
 }
 
 std::optional<Message::Body> Child::next() {
   if (concluded_) return std::nullopt;
-  // The socket alone cannot say when the child is gone: a process that the kernel started may hold it open.
-  if (process_ != 0 && waitpid(process_, &status_, WNOHANG) != 0) process_ = 0;
-  if (process_ != 0 && watch_.has_hung(awaits_answer_)) hung_ = true, stop();
+  if (!keeper_.has_ended() && watch_.has_hung(awaits_answer_)) hung_ = true, keeper_.stop();
+  // Only what was sent before this look is sure to be read below.
+  const bool has_ended = keeper_.has_ended();
+  output_.pass_on();
   while (const auto frame = channel_.receive()) {
     Message::Body body = decode_message(frame->bytes).body;
     if (auto* published = std::get_if<Published>(&body)) {
@@ -133,15 +112,18 @@ std::optional<Message::Body> Child::next() {
       return body;
     }
   }
-  if (process_ != 0) return std::nullopt;
+  if (!has_ended) return std::nullopt;
   concluded_ = true;
   return conclude();
 }
 
 Ended Child::conclude() {
+  const auto [status, processor_seconds] = keeper_.death();
+  if (const auto limit = limit_behind(WIFSIGNALED(status) ? WTERMSIG(status) : 0, processor_seconds); limit && !hung_)
+    return {.error = *limit};
   const std::string death =
       hung_ ? fmt::format("hangs: a call does not return within {:g} seconds (--timeout)", task_.timeout)
-            : describe_death(status_);
+            : describe_death(status);
   Ended ended = last_words_.value_or(Ended{.failure = death, .hung = hung_});
   ended.json = json_;
   if (ended.failure.empty()) return ended;
@@ -159,7 +141,7 @@ void Child::answer(const Message::Body& body) {
 }
 
 void Child::await(pollfd other) const {
-  std::array waiting{concluded_ ? pollfd{-1} : channel_.events(), other};
+  std::array waiting{concluded_ ? pollfd{-1} : channel_.events(), output_.events(), other};
   poll(waiting.data(), waiting.size(), concluded_ || (channel_.is_open() && !last_words_) ? 50 : 1);
 }
 

@@ -2,6 +2,8 @@
 
 #include <sraudit/adapters/open.hpp>
 #include <sraudit/cli/channel.hpp>
+#include <sraudit/cli/keeper.hpp>
+#include <sraudit/cli/kernel_output.hpp>
 #include <sraudit/cli/launch.hpp>
 #include <sraudit/cli/messages.hpp>
 #include <sraudit/cli/watch.hpp>
@@ -9,7 +11,8 @@
 
 namespace sraudit::cli {
 
-/// A process that loads the kernel and runs one job, as its parent sees it. It does not outlive this object.
+/// A process that loads the kernel and runs one job, as its parent sees it. Neither it nor anything that
+/// it starts outlives this object.
 class Child {
  public:
   struct Task {
@@ -28,7 +31,6 @@ class Child {
   explicit Child(const Task& task) : Child(task, Channel::socket_pair()) {}
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
-  ~Child() { stop(); }
 
   /// To be called several times a second. Gives what the child has for the hub, and last of all its Ended.
   std::optional<Message::Body> next();
@@ -42,21 +44,20 @@ class Child {
 
  private:
   Child(const Task& task, std::array<int, 2> ends);
-  void stop();
   Ended conclude();
 
   Task task_;
   Channel channel_;
   Watch watch_;
-  /// 0 once it is gone.
-  pid_t process_ = 0;
-  int status_ = 0;
+  KernelOutput output_;
   bool hung_ = false;
   bool loaded_ = false;
   bool awaits_answer_ = false;
   bool concluded_ = false;
   std::string json_;
   std::optional<Ended> last_words_;
+  /// It comes last, as the child is forked from a whole object, and is gone before its output is closed.
+  Keeper keeper_;
 };
 
 }  // namespace sraudit::cli

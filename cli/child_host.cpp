@@ -17,7 +17,7 @@ class ChildHost::State {
       : request_(std::move(request)), open_(std::move(open)), timeout_(timeout), ranks_(sharing.ranks) {
     if (ranks_ != nullptr || !sharing.checkpoint.empty()) options_ = std::move(sharing.options);
     if (own_rank() != 0) return;
-    hub_.emplace(ranks_ == nullptr ? 1 : ranks_->count(), sharing.checkpoint,
+    hub_.emplace(ranks_ == nullptr ? 1 : ranks_->count(), sharing.checkpoint, names_python_kernel(request_.name),
                  [this](int rank, const Message::Body& body) { rank == 0 ? from_hub(body) : send(rank, body); });
   }
 

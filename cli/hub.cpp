@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 #include <ranges>
 #include <sraudit/cli/checksum.hpp>
+#include <sraudit/cli/option_meaning.hpp>
+#include <sraudit/cli/streams.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
@@ -17,10 +19,19 @@ std::string progress_text(const PassBook& book) {
                      book.plan.name, thousandths / 10, thousandths % 10);
 }
 
+template <class... Values>
+void say(fmt::format_string<Values...> format, Values&&... values) {
+  remark("sraudit: " + fmt::format(format, std::forward<Values>(values)...) + '\n');
+}
+
 }  // namespace
 
-Hub::Hub(int ranks, const std::string& checkpoint, Send send) : ranks_(ranks), send_(std::move(send)) {
-  if (!checkpoint.empty()) books_ = checkpoint_.emplace(checkpoint).read().value_or(Books{});
+Hub::Hub(int ranks, const std::string& checkpoint, bool is_python, Send send)
+    : ranks_(ranks), is_python_(is_python), send_(std::move(send)) {
+  if (checkpoint.empty()) return;
+  lock_.emplace(checkpoint);
+  books_ = checkpoint_.emplace(checkpoint).read().value_or(Books{});
+  std::erase_if(books_.later_files, [](const auto& entry) { return is_part_of_sraudit(entry.first); });
 }
 
 void Hub::begin_job(bool is_replay) {
@@ -68,7 +79,7 @@ void Hub::start() {
   job_.started = true;
   const Identity& first = job_.loaded.at(0);
   for (const auto& [other, identity] : job_.loaded) {
-    if (const auto differs = difference(identity, first)) {
+    if (const auto differs = difference(respelled(identity, first, is_python_), first)) {
       throw InputError(fmt::format("rank {} differs from rank 0, with {}: give every rank the same command and files",
                                    other, *differs));
     }
@@ -76,31 +87,48 @@ void Hub::start() {
   if (checkpoint_ && books_.identity.empty()) {
     books_.identity = first;
     checkpoint_->write(books_);
-  } else if (const auto differs = difference(books_.identity, first); checkpoint_ && differs) {
-    checkpoint_->refuse("was made with " + *differs);
+  } else if (checkpoint_) {
+    books_.identity = respelled(upgraded(books_.identity, first), first, is_python_);
+    if (const auto differs = difference(books_.identity, first)) checkpoint_->refuse("was made with " + *differs);
   }
   require_same_later_files();
   for (const int rank : job_.loaded | std::views::keys) send_(rank, Loaded{});
 }
 
-PassBook& Hub::book_of(int rank, const Claim& claim, const std::string& key) {
-  PassBook& book = books_.passes.try_emplace(key, PassBook{claim.plan}).first->second;
-  const bool is_first = job_.open.insert(key).second;
-  if (book.plan != claim.plan) {
-    if (is_first) checkpoint_.value().refuse("was made with a kernel that gave other results");
-    throw InputError(fmt::format(
-        "the kernel gives other results on rank {} than on another rank: give every rank the same files and libraries",
-        rank));
+PassBook& Hub::open_book(const Claim& claim, const std::string& key) {
+  const Books::Entry entry{key, claim.plan.meaning};
+  if (const auto& earlier = claim.plan_in_format_2) {
+    const auto found = books_.passes.find({key, earlier->meaning});
+    if (found != books_.passes.end() && found->second.plan == *earlier) {
+      books_.passes[entry] = std::move(books_.passes.extract(found).mapped());
+      books_.passes[entry].plan = claim.plan;
+    }
   }
-  if (is_first && book.done.cases > 0)
-    fmt::print(stderr, "sraudit: '{}' holds {}\n", checkpoint_.value().name(), progress_text(book));
+  PassBook& book = books_.passes.try_emplace(entry, PassBook{claim.plan}).first->second;
+  if (book.plan != claim.plan) checkpoint_.value().refuse("was made with a kernel that gave other results");
+  const auto has_work = [&](const auto& other) { return other.first.first == key && other.second.done.cases > 0; };
+  if (book.done.cases > 0) {
+    say("'{}' holds {}", checkpoint_.value().name(), progress_text(book));
+  } else if (std::ranges::any_of(books_.passes, has_work)) {
+    say("the {} is run again: its plan or the kernel's results have changed since '{}' was made", claim.plan.name,
+        checkpoint_.value().name());
+  }
   return book;
 }
 
+PassBook& Hub::book_of(int rank, const Claim& claim, const std::string& key) {
+  if (!job_.open.contains(key)) job_.open[key] = &open_book(claim, key);
+  PassBook& book = *job_.open.at(key);
+  if (book.plan == claim.plan) return book;
+  throw InputError(fmt::format(
+      "the kernel gives other results on rank {} than on another rank: give every rank the same files and libraries",
+      rank));
+}
+
 void Hub::take(int rank, const Claim& claim) {
-  const std::string key = fmt::format("job {}, {}", jobs_completed_, claim.key);
+  const std::string key = Books::key_of(jobs_completed_, claim.key);
   // What follows an interruption is planned on partial findings, so it has no place in the books.
-  if (interrupted_ && (!job_.open.contains(key) || books_.passes.at(key).plan != claim.plan)) {
+  if (interrupted_ && (!job_.open.contains(key) || job_.open.at(key)->plan != claim.plan)) {
     if (!shortfall_) shortfall_ = progress_text({claim.plan});
     return send_(rank, Grant{.stop = true});
   }
@@ -122,7 +150,7 @@ void Hub::take(int rank, const Claim& claim) {
 void Hub::send_totals() {
   std::erase_if(job_.waiting, [&](const auto& entry) {
     const auto& [rank, key] = entry;
-    const PassBook& book = books_.passes.at(key);
+    const PassBook& book = *job_.open.at(key);
     if (!book.is_complete() && !interrupted_) return false;
     // A launcher that sends SIGTERM may kill a second later.
     if (rank == 0 && interrupted_) save();
@@ -138,7 +166,7 @@ void Hub::take(int rank, Ended& ended) {
     if (interrupted_ || (!failed && job_.holding[rank] == 0)) return;
     if (!failed) ended.error = "its share of the work passes the budget: raise --budget";
     if (!ended.error.empty()) throw InputError(fmt::format("on rank {}: {}", rank, ended.error));
-    fmt::print(stderr, "sraudit: on rank {} the kernel {}\n", rank, ended.failure.substr(0, ended.failure.find('\n')));
+    say("on rank {} the kernel {}", rank, ended.failure.substr(0, ended.failure.find('\n')));
   }
   save();
   if (!job_.is_replay && !failed) {
@@ -146,7 +174,7 @@ void Hub::take(int rank, Ended& ended) {
     if (ranks_ > 1 && !job_.open.empty()) {
       std::vector<std::uint64_t> units(ranks_);
       for (const auto& [each, count] : job_.handed_in) units.at(each) = count;
-      fmt::print(stderr, "sraudit: work units run by each of {} ranks: {}\n", ranks_, fmt::join(units, ", "));
+      say("work units run by each of {} ranks: {}", ranks_, fmt::join(units, ", "));
     }
   }
   ended.rank = rank;
@@ -172,7 +200,7 @@ void Hub::save() {
     cannot_save_ = false;
   } catch (const InputError& error) {
     // A full disk is no reason to throw hours of work away.
-    if (!std::exchange(cannot_save_, true)) fmt::print(stderr, "sraudit: {}; the audit goes on\n", error.what());
+    if (!std::exchange(cannot_save_, true)) say("{}; the audit goes on", error.what());
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <sraudit/cli/checkpoint.hpp>
+#include <sraudit/cli/checkpoint_lock.hpp>
+#include <sraudit/cli/messages.hpp>
 
 namespace sraudit::cli {
 
@@ -11,8 +13,8 @@ class Hub {
  public:
   using Send = std::function<void(int rank, const Message::Body&)>;
 
-  /// Reads the checkpoint, if one is named. Throws InputError.
-  Hub(int ranks, const std::string& checkpoint, Send send);
+  /// Locks and reads the checkpoint, if one is named. The kind of kernel decides what options mean. Throws InputError.
+  Hub(int ranks, const std::string& checkpoint, bool is_python, Send send);
 
   void begin_job(bool is_replay);
   /// Throws InputError when a rank's work does not fit the books.
@@ -34,12 +36,16 @@ class Hub {
   /// A resumed run need not load all that the earlier ones did, so those files are looked up where they were.
   void require_same_later_files() const;
   void interrupt();
+  /// The book of a pass's first claim, with whatever work of the checkpoint counts for it.
+  PassBook& open_book(const Claim& claim, const std::string& key);
   PassBook& book_of(int rank, const Claim& claim, const std::string& key);
   void send_totals();
   void save();
 
   int ranks_;
+  bool is_python_;
   Send send_;
+  std::optional<CheckpointLock> lock_;
   std::optional<Checkpoint> checkpoint_;
   Books books_;
   /// Among the books' later files.
@@ -56,7 +62,7 @@ class Hub {
     bool started = false;
     std::map<int, Identity> loaded;
     /// The passes that have been claimed from.
-    std::set<std::string> open;
+    std::map<std::string, PassBook*> open;
     /// For each rank: the pass whose total it waits for, the units that it holds, and those that it has handed in.
     std::map<int, std::string> waiting;
     std::map<int, std::uint64_t> holding;

@@ -23,6 +23,15 @@ std::string contents_of(std::string_view what, const std::string& name = {}) {
   return std::string(contents).append(what).append(name);
 }
 
+const std::string own_program = contents_of("sraudit itself (another version or build)");
+const std::string any_module = contents_of("the module ");
+const std::string kernel_name = "the kernel";
+
+/// The name of a module's outermost package, or the name itself.
+std::string_view package_of(std::string_view name) {
+  return name.starts_with(any_module) ? name.substr(0, name.find_first_of("./")) : name;
+}
+
 /// The file that holds this code, and the built-in kernels: the command, or the Python extension.
 fs::path own_file() {
   Dl_info info{};
@@ -45,7 +54,7 @@ void add_modules(const fs::path& source, const fs::path& folder, Identity& ident
       text, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_' && letter < 0x80; }, ' ');
   std::istringstream words(text);
   const auto add = [&](const fs::path& module) {
-    const std::string key = contents_of("the module ", module.lexically_relative(folder));
+    const std::string key = any_module + module.lexically_relative(folder).string();
     if (module.extension() != ".py" || !is_file(module) || identity.contains(key)) return;
     if (is_same_file(module, source)) return;
     identity[key] = checksum_of_file(module);
@@ -101,14 +110,14 @@ KernelCode::KernelCode() {
 
 Identity KernelCode::identify(const std::string& name, const Kernel& kernel) {
   Identity identity = kernel.provenance();
-  identity[contents_of("sraudit itself (another version or build)")] = checksum_of_file(own_file());
-  identity["the kernel"] = name;
+  identity[own_program] = checksum_of_file(own_file());
+  identity[kernel_name] = name;
   if (name.starts_with(process_prefix)) {
     add_command(name, identity);
   } else if (!name.starts_with(builtin_prefix)) {
     // A file may move, or lie elsewhere on another machine.
     const fs::path path = name.substr(0, name.rfind(':'));
-    identity["the kernel"] = name.substr(name.rfind(':') + 1);
+    identity[kernel_name] = name.substr(name.rfind(':') + 1);
     identity[contents_of("the kernel's file")] = checksum_of_file(path);
     for (const auto& [what, file] : newly_loaded(kernel)) {
       if (!is_same_file(file.path, path)) identity[what] = file.checksum;
@@ -125,7 +134,7 @@ LoadedFiles KernelCode::newly_loaded(const Kernel& kernel) {
   LoadedFiles files;
   if (const auto* importer = dynamic_cast<const ImportsModules*>(&kernel)) {
     for (const auto& [name, path] : importer->modules()) {
-      if (is_new(path)) files[contents_of("the module ", name)] = loaded(path);
+      if (is_new(path)) files[any_module + name] = loaded(path);
     }
   }
   for (const std::string& path : loaded_libraries()) {
@@ -139,17 +148,48 @@ LoadedFiles KernelCode::newly_loaded(const Kernel& kernel) {
   return files;
 }
 
-std::optional<std::string> difference(const Identity& other, const Identity& own) {
-  for (const Identity* side : {&other, &own}) {
+bool is_option(std::string_view name) { return name.starts_with("--"); }
+
+bool is_part_of_sraudit(std::string_view name) {
+  return name == own_program || package_of(name) == any_module + "sraudit";
+}
+
+std::set<std::string> differing(const Identity& one, const Identity& other) {
+  std::set<std::string> names;
+  for (const Identity* side : {&one, &other}) {
     for (const auto& [name, value] : *side) {
-      if (other.contains(name) && own.contains(name) && other.at(name) == own.at(name)) continue;
-      if (name.starts_with(contents)) return "other " + name;
-      if (!other.contains(name)) return "no " + name;
-      return fmt::format("{} {}, {}", name, other.at(name),
-                         own.contains(name) ? "not " + own.at(name) : "which is left out here");
+      if (!one.contains(name) || !other.contains(name) || one.at(name) != other.at(name)) names.insert(name);
     }
   }
-  return std::nullopt;
+  return names;
+}
+
+void copy_entry(const std::string& name, const Identity& from, Identity& to) {
+  to.erase(name);
+  if (from.contains(name)) to.insert(*from.find(name));
+}
+
+Identity upgraded(Identity earlier, const Identity& own) {
+  for (const std::string& name : differing(earlier, own)) {
+    // A version may record other facts of a kernel, and import other parts of a package, such as NumPy.
+    const bool is_fact = !is_option(name) && !name.starts_with(contents) && name != kernel_name;
+    const std::string package(package_of(name));
+    const bool is_in_shared_package = earlier.contains(package) && own.contains(package);
+    const bool is_in_one = !earlier.contains(name) || !own.contains(name);
+    if (is_part_of_sraudit(name) || (is_in_one && (is_fact || is_in_shared_package))) copy_entry(name, own, earlier);
+  }
+  return earlier;
+}
+
+std::optional<std::string> difference(const Identity& other, const Identity& own) {
+  const std::set<std::string> names = differing(other, own);
+  if (names.empty()) return std::nullopt;
+  const auto in_other = std::ranges::find_if(names, [&](const std::string& name) { return other.contains(name); });
+  const std::string& name = in_other == names.end() ? *names.begin() : *in_other;
+  if (name.starts_with(contents)) return "other " + name;
+  if (!other.contains(name)) return "no " + name;
+  return fmt::format("{} {}, {}", name, other.at(name),
+                     own.contains(name) ? "not " + own.at(name) : "which is left out here");
 }
 
 }  // namespace sraudit::cli

@@ -44,6 +44,18 @@ class KernelCode {
   std::set<std::string> library_names_;
 };
 
+bool is_option(std::string_view name);
+/// Whether it names a part of sraudit itself. Ranks must have those in common, but a checkpoint outlasts them.
+bool is_part_of_sraudit(std::string_view name);
+
+/// The names that only one of the two has, or that they give different values.
+std::set<std::string> differing(const Identity& one, const Identity& other);
+/// Makes `to` have the value that `from` has under a name, or none.
+void copy_entry(const std::string& name, const Identity& from, Identity& to);
+
+/// `earlier`, made like `own` in all that a new version of sraudit can change without the kernel's changing.
+Identity upgraded(Identity earlier, const Identity& own);
+
 /// "--seed 1, not 2" or "other contents of the kernel's file": what `other` has. Empty when the two are the same.
 std::optional<std::string> difference(const Identity& other, const Identity& own);
 

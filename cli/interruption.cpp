@@ -11,12 +11,13 @@ namespace {
 std::atomic<int> noted = 0;
 std::atomic<std::chrono::steady_clock::time_point> noted_at;
 
-void note(int signal) {
+void note(int signal, siginfo_t* sent, void* /*context*/) {
   const auto now = std::chrono::steady_clock::now();
-  // timeout(1) and some launchers send a signal twice: to the process, and to its group.
+  // timeout(1) and some launchers send a signal twice: to the process, and to its group. The kernel's process queues
+  // its own copy, however late.
   if (noted.exchange(signal) == 0) {
     noted_at = now;
-  } else if (now - noted_at.load() >= std::chrono::seconds(1)) {
+  } else if (sent->si_code != SI_QUEUE && now - noted_at.load() >= std::chrono::seconds(1)) {
     std::signal(signal, SIG_DFL);
     std::raise(signal);
   }
@@ -26,8 +27,8 @@ void note(int signal) {
 
 void catch_interruptions() {
   struct sigaction action{};
-  action.sa_handler = note;
-  action.sa_flags = SA_RESTART;
+  action.sa_sigaction = note;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigfillset(&action.sa_mask);
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }

@@ -4,20 +4,13 @@
 #include <boost/mp11/algorithm.hpp>
 #include <boost/pfr/core.hpp>
 #include <ranges>
+#include <sraudit/cli/class_kinds.hpp>
+#include <sraudit/cli/request.hpp>
 
 namespace sraudit::cli {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
-
-template <class T>
-concept Optional = requires(T value) { value.has_value(); };
-template <class T>
-concept Variant = requires(T value) { value.valueless_by_exception(); };
-template <class T>
-concept Pair = requires { typename T::second_type; };
-template <class T>
-concept Map = requires { typename T::mapped_type; };
 
 template <class T, class Visit>
 void each_member(T& value, Visit visit) {
@@ -36,6 +29,8 @@ void put(std::string& bytes, const T& value) {
   const auto each = [&](const auto& part) { put(bytes, part); };
   if constexpr (!std::is_class_v<T>) {
     bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+  } else if constexpr (std::is_same_v<T, Rational>) {
+    each(value.fraction());
   } else if constexpr (Optional<T>) {
     each(value.has_value());
     if (value) each(*value);
@@ -93,19 +88,16 @@ std::string to_bytes(const T& value) {
   return bytes;
 }
 
-template <class T>
-T from_bytes(std::string_view bytes) {
-  T value;
-  get(bytes, value);
-  require(bytes.empty());
-  return value;
-}
-
 }  // namespace
 
 std::string encode(const Message& message) { return to_bytes(message); }
-std::string encode(const Books& books) { return to_bytes(books); }
-Message decode_message(std::string_view bytes) { return from_bytes<Message>(bytes); }
-Books decode_books(std::string_view bytes) { return from_bytes<Books>(bytes); }
+std::string encode(const AuditRequest& request) { return to_bytes(request); }
+
+Message decode_message(std::string_view bytes) {
+  Message message;
+  get(bytes, message);
+  require(bytes.empty());
+  return message;
+}
 
 }  // namespace sraudit::cli

@@ -5,8 +5,8 @@
 #include <sraudit/properties/workspace.hpp>
 #include <variant>
 
-/// What the processes of one audit tell each other and leave in a checkpoint, and its form in bytes. That form follows
-/// the members of these types, so a change to any of them calls for a new Checkpoint::version.
+/// What the processes of one audit tell each other, and its form in bytes. That form follows the members of these
+/// types, so only the same build can read it.
 namespace sraudit::cli {
 
 /// A child has opened its kernel. It gets this back when all ranks have, and they agree.
@@ -48,18 +48,13 @@ struct Message {
   Body body;
 };
 
-/// The work on record for one audit.
-struct Books {
-  Identity identity;
-  /// What the kernel loaded as it ran, in any run and on any rank.
-  LoadedFiles later_files;
-  std::map<std::string, PassBook> passes;
-};
+struct AuditRequest;
 
 std::string encode(const Message& message);
-std::string encode(const Books& books);
-/// They throw std::runtime_error for bytes that `encode` cannot have made.
+/// Throws std::runtime_error for bytes that `encode` cannot have made.
 Message decode_message(std::string_view bytes);
-Books decode_books(std::string_view bytes);
+
+/// Two requests have the same bytes when all their members are equal.
+std::string encode(const AuditRequest& request);
 
 }  // namespace sraudit::cli

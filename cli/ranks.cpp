@@ -1,5 +1,6 @@
 #include <sraudit/cli/ranks.hpp>
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -21,16 +22,40 @@ std::string relay_program() {
   return std::filesystem::exists(beside, error) ? beside : beside.filename();
 }
 
+bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+
+/// 0 if it holds none.
+int number_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  int number = 0;
+  if (value != nullptr) std::from_chars(value, value + std::strlen(value), number);
+  return number;
+}
+
+bool has_terminal() {
+  const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+  return terminal >= 0 && close(terminal) == 0;
+}
+
+/// Whether this command was typed in the shell of `srun --pty` or salloc, whose other tasks are idle. A step that is
+/// started from there inherits the variable, but its tasks have no terminal, and are given a way to join.
+bool is_in_slurm_shell() {
+  if (!is_set("SLURM_PTY_PORT") || number_in("SLURM_TASK_PID") == getpid()) return false;
+  return has_terminal() || !(is_set("PMIX_RANK") || is_set("PMI_SIZE"));
+}
+
 }  // namespace
 
 int launched_ranks() {
   if (const char* choice = std::getenv("SRAUDIT_MPI"); choice != nullptr && std::string_view(choice) == "off") return 1;
-  // Open MPI; MPICH, Intel MPI and Slurm's PMI; MVAPICH; srun. SLURM_NTASKS will not do: a batch script has it too.
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const char* value = std::getenv(name);
-    int count = 0;
-    if (value != nullptr) std::from_chars(value, value + std::strlen(value), count);
-    if (count > 0) return count;
+  const bool in_shell = is_in_slurm_shell();
+  // Open MPI; MPICH and Intel MPI, which alone set MPI_LOCALNRANKS, and Slurm's PMI; MVAPICH; a task of srun.
+  // SLURM_NTASKS will not do: a batch script has it too.
+  for (const auto& [variable, applies] : {std::pair("OMPI_COMM_WORLD_SIZE", true),
+                                          {"PMI_SIZE", !in_shell || is_set("MPI_LOCALNRANKS")},
+                                          {"MV2_COMM_WORLD_SIZE", true},
+                                          {"SLURM_STEP_NUM_TASKS", !in_shell && is_set("SLURM_PROCID")}}) {
+    if (applies && number_in(variable) > 0) return number_in(variable);
   }
   return 1;
 }

@@ -5,7 +5,8 @@
 
 namespace sraudit::cli {
 
-/// How many ranks mpirun or srun has started, this process among them. It is 1 without one, or with SRAUDIT_MPI=off.
+/// How many ranks mpirun or srun has started, this process among them. It is 1 without one, in the shell of
+/// `srun --pty`, and with SRAUDIT_MPI=off.
 int launched_ranks();
 
 /// Throws InputError under a launcher with several ranks, each of which would do all of the command's work.

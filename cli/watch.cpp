@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include <algorithm>
+#include <sraudit/cli/streams.hpp>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
 
@@ -15,7 +16,7 @@ Watch::Watch(const Workspace& workspace, double timeout, std::optional<double> s
       seconds_per_evaluation_(seconds_per_evaluation.value_or(0)) {}
 
 Watch::~Watch() {
-  if (last_shown_ > 0) std::fputs("\r\x1b[K", stderr);
+  if (width_shown_ > 0) remark(fmt::format("\r{:{}}\r", "", width_shown_));
 }
 
 bool Watch::has_hung(bool waits) {
@@ -56,8 +57,11 @@ void Watch::show_progress() {
   last_shown_ = elapsed_;
   const double share = std::min(static_cast<double>(done) / static_cast<double>(planned + 1), 0.99);
   const double each = (elapsed_ - planned_at_) / static_cast<double>(done - done_before_ + 1);
-  fmt::print(stderr, "\r\x1b[K{:3.0f}%  {} evaluations, about {} left", 100 * share, count_text(done),
-             duration_text(each * static_cast<double>(planned - std::min(done, planned))));
+  const std::string line = fmt::format("{:3.0f}%  {} evaluations, about {} left", 100 * share, count_text(done),
+                                       duration_text(each * static_cast<double>(planned - std::min(done, planned))));
+  // Spaces wipe the last line on any terminal, where an escape code would not.
+  width_shown_ = std::max(width_shown_, line.size());
+  remark(fmt::format("\r{:{}}", line, width_shown_));
 }
 
 }  // namespace sraudit::cli

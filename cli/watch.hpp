@@ -35,6 +35,7 @@ class Watch {
   double elapsed_ = 0;
   double last_change_ = 0;
   double last_shown_ = 0;
+  std::size_t width_shown_ = 0;
   /// The plan under way, and when and at how many evaluations it was first seen.
   std::uint64_t planned_ = 0;
   double planned_at_ = 0;

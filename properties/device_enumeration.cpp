@@ -6,6 +6,7 @@
 #include <sraudit/properties/device_counting.hpp>
 #include <sraudit/properties/input_units.hpp>
 #include <sraudit/properties/pass.hpp>
+#include <sraudit/properties/pass_meaning.hpp>
 #include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
@@ -156,6 +157,7 @@ void enumerate_on_device(Session& session, Wide cost) {
                   .cases = input_count(session) << bits,
                   .cost = cost,
                   .hire = [&] { return std::make_unique<DeviceWorker>(session, units); },
+                  .describe = [&](Digest& digest) { add_units(digest, units), add_behaviours(digest, session); },
                   .most_threads = 1};
   enter_enumerated(session, run_pass(session, pass), length);
 }

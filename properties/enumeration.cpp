@@ -4,6 +4,7 @@
 #include <sraudit/properties/device_enumeration.hpp>
 #include <sraudit/properties/input_units.hpp>
 #include <sraudit/properties/pass.hpp>
+#include <sraudit/properties/pass_meaning.hpp>
 #include <sraudit/properties/probes.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
@@ -15,6 +16,8 @@ namespace sraudit {
 namespace {
 
 constexpr std::size_t block = 2048;
+/// This many lanes in a row, a cache line of words, get the same one.
+constexpr std::size_t line = 16;
 
 /// Consecutive inputs of one stretch, and where they lie in the block.
 struct Piece {
@@ -37,6 +40,11 @@ struct Plan {
   std::uint64_t units() const { return inputs.size() << (word_bits - slice_bits); }
   std::vector<Strand> strands(std::uint64_t unit) const { return inputs[unit >> (word_bits - slice_bits)]; }
   std::uint64_t first_word(std::uint64_t unit) const { return unit << slice_bits & low_mask(word_bits); }
+
+  void describe(Digest& digest) const {
+    digest.add(block, line, slice_bits, first_word(1), first_word(units() - 1));
+    add_units(digest, inputs);
+  }
 
   int word_bits;
   int slice_bits;
@@ -250,7 +258,6 @@ class Enumerator final : public Worker {
   /// In turn t, lane i gets the word t + i / 16, modulo 2^N. So the next turn's words are already there, one cache
   /// line further on. A declared layout is compared a run at a time, which needs one word for all lanes.
   Column words_for(Column words, std::uint64_t turn) {
-    constexpr std::size_t line = 16;
     constexpr std::uint64_t window = 256;
     if (has_layout_) {
       simd::fill(words, block, turn);
@@ -368,8 +375,12 @@ Wide enumeration_cost(const Session& session) {
 void enumerate(Session& session) {
   if (DeviceKernel::of(session.kernel) != nullptr) return enumerate_on_device(session, enumeration_cost(session));
   const Plan plan(session);
-  const Pass pass{"enumeration", plan.units(), input_count(session) << plan.word_bits, enumeration_cost(session),
-                  [&] { return std::make_unique<Enumerator>(session, plan); }};
+  const Pass pass{.name = "enumeration",
+                  .units = plan.units(),
+                  .cases = input_count(session) << plan.word_bits,
+                  .cost = enumeration_cost(session),
+                  .hire = [&] { return std::make_unique<Enumerator>(session, plan); },
+                  .describe = [&](Digest& digest) { plan.describe(digest), add_behaviours(digest, session); }};
   enter_enumerated(session, run_pass(session, pass), plan.inputs.length());
 }
 

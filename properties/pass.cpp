@@ -4,6 +4,7 @@
 #include <chrono>
 #include <future>
 #include <mutex>
+#include <sraudit/properties/pass_plan.hpp>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
 
@@ -31,32 +32,15 @@ class OwnBook final : public Coordinator {
   PassBook book_;
 };
 
-/// Tells kernels apart whose files are alike, as when one imports a module that changed. It leaves no trace in the
-/// session, so a report is the same with it and without.
-std::uint64_t fingerprint(Session& session, const Pass& pass) {
-  if (!session.signature.randomness.has_words()) return 0;
-  const Random random = session.random;
-  std::vector<Probe> probes(static_cast<std::size_t>(std::min<Wide>(pass.cost, 1 << 16)) / 64 * 64);
-  std::vector<Code> x;
-  for (Probe& probe : probes) {
-    const std::size_t stretch = session.scope[x.size() % session.scope.size()];
-    probe = session.cast.probe(stretch, session.random.below(session.cast[stretch].size));
-    x.push_back(probe.x);
+Claim first_claim(Session& session, const Pass& pass, Coordinator& coordinator) {
+  Claim claim{fmt::format("{} {}", pass.name, coordinator.begin_pass(pass.name)),
+              {std::string(pass.name), pass.units, static_cast<std::uint64_t>(pass.cases)}};
+  for (const Area& area : session.avoided) claim.key += ", without " + area.name();
+  if (coordinator.compares()) {
+    claim.plan_in_format_2 = plan_in_format_2(session, pass, claim.plan);
+    claim.plan = with_digests(session, pass, claim.plan);
   }
-  const std::uint64_t before = session.evaluations();
-  const std::vector<Code> y = session.evaluate(x);
-  session.workspace.desk(0).evaluations -= session.evaluations() - before;
-  std::uint64_t hash = session.random.next();
-  for (std::size_t i = 0; i < y.size(); ++i)
-    hash = mix(hash + static_cast<std::uint64_t>(session.cast.judge(probes[i], y[i])));
-  session.random = random;
-  return hash;
-}
-
-std::string key_of(const Session& session, int number) {
-  std::string key = fmt::format("pass {}", number);
-  for (const Area& area : session.avoided) key += ", without " + area.name();
-  return key;
+  return claim;
 }
 
 /// Claims units for the threads of one process, and hands in what they did.
@@ -67,9 +51,7 @@ class Dispatch {
         pass_(pass),
         coordinator_(coordinator),
         threads_(std::min(session.threads, pass.most_threads)),
-        claim_{key_of(session, coordinator.begin_pass()),
-               {std::string(pass.name), pass.units, static_cast<std::uint64_t>(pass.cases),
-                coordinator.compares() ? fingerprint(session, pass) : 0}},
+        claim_(first_claim(session, pass, coordinator)),
         wanted_(threads_),
         not_own_(session.workspace.progress().elsewhere) {}
 
@@ -77,9 +59,7 @@ class Dispatch {
     const std::uint64_t planned = session_.evaluations() + static_cast<std::uint64_t>(pass_.cost);
     refill();
     session_.workspace.progress().planned = planned;
-    std::vector<std::future<void>> others;
-    for (int thread = 1; thread < threads_; ++thread)
-      others.push_back(std::async(std::launch::async, [this, thread] { work(this_thread = thread); }));
+    std::vector<std::future<void>> others = start_others();
     work(0);
     for (std::future<void>& other : others) other.get();
     claim_.is_last = true;
@@ -90,6 +70,22 @@ class Dispatch {
   }
 
  private:
+  /// None begins before all have started, so a lack of memory shows here and not inside the kernel.
+  std::vector<std::future<void>> start_others() {
+    std::vector<std::future<void>> others;
+    const std::scoped_lock lock(mutex_);
+    const bool was_stopped = std::exchange(stopped_, true);
+    for (int thread = 1; thread < threads_; ++thread) {
+      try {
+        others.push_back(std::async(std::launch::async, [this, thread] { work(this_thread = thread); }));
+      } catch (const std::system_error& error) {
+        throw std::system_error(error.code(), fmt::format("cannot start thread {} of {}", thread + 1, threads_));
+      }
+    }
+    stopped_ = was_stopped;
+    return others;
+  }
+
   void work(int thread) try {
     Runner runner(session_.kernel, session_.workspace, thread, Workspace::Halt::passes);
     if (session_.runner.protects_inputs()) runner.protect_inputs();

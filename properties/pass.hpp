@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sraudit/properties/digest.hpp>
 #include <sraudit/properties/pass_book.hpp>
 #include <sraudit/properties/session.hpp>
 
@@ -27,6 +28,8 @@ struct Pass {
   Wide cases = 0;
   Wide cost = 0;
   std::function<std::unique_ptr<Worker>()> hire;
+  /// Adds all that decides which cases a unit holds and what is kept of them, beyond the session's judgement.
+  std::function<void(Digest&)> describe;
   int most_threads = Workspace::most_threads;
 };
 
@@ -40,7 +43,7 @@ int thread_of_pass();
 /// Keeps the books of this process's passes somewhere else. Without one, each pass keeps its own.
 class Coordinator {
  public:
-  /// With `compares`, work from another run or rank will be mixed with this one's, so plans need fingerprints.
+  /// With `compares`, work from another run or rank will be mixed with this one's, so plans need digests.
   explicit Coordinator(bool compares) : compares_(compares) {}
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
@@ -50,15 +53,15 @@ class Coordinator {
   virtual Grant answer(const Claim& claim) = 0;
 
   bool compares() const { return compares_; }
-  /// The number of a pass that begins: every run of one job makes the same passes in the same order.
-  int begin_pass() { return passes_++; }
+  /// The number of a pass that begins, among those of its name: every run of one job makes them in the same order.
+  int begin_pass(std::string_view name) { return passes_[std::string(name)]++; }
 
   /// It serves a whole process, because an audit may run others inside it, on workspaces of their own.
   static inline Coordinator* of_process = nullptr;
 
  private:
   bool compares_;
-  int passes_ = 0;
+  std::map<std::string, int> passes_;
 };
 
 }  // namespace sraudit

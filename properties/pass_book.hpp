@@ -44,8 +44,10 @@ struct PassPlan {
   std::string name;
   std::uint64_t units = 0;
   std::uint64_t cases = 0;
-  /// A hash of the probes that were chosen, and of some of the kernel's results.
-  std::uint64_t fingerprint = 0;
+  /// A digest of which cases each unit holds, and of how they are judged.
+  std::uint64_t meaning = 0;
+  /// A digest of some of the kernel's results.
+  std::uint64_t results = 0;
 
   bool operator==(const PassPlan&) const = default;
 };
@@ -55,6 +57,8 @@ struct Claim {
   /// Tells the pass from the others of its job.
   std::string key;
   PassPlan plan;
+  /// Work that a checkpoint of format 2 holds under this plan counts too.
+  std::optional<PassPlan> plan_in_format_2;
   Share done;
   std::uint64_t wanted = 0;
   /// It will do no more, and waits for the total.

@@ -2,6 +2,7 @@
 
 #include <sraudit/properties/count_entry.hpp>
 #include <sraudit/properties/pass.hpp>
+#include <sraudit/properties/pass_meaning.hpp>
 #include <sraudit/properties/scratch.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <utility>
@@ -117,6 +118,19 @@ void each_tile(const Session& session, const Unit& unit, Visit visit) {
       const int turns = ++visited % extra_every == 0 ? Prediction::turns : Prediction::plain_turns;
       visit(stretch, index, std::min<std::uint64_t>(family.length, in.size - index), turns);
     }
+  }
+}
+
+void describe(Digest& digest, const Session& session, std::span<const Family> families, std::span<const Unit> units) {
+  digest.add(tile, extra_every, most_per_call, Mismatches::most);
+  for (const Family& family : families) {
+    digest.add(family.period, family.length, family.result_step);
+    for (const std::size_t stretch : family.stretches) add_prediction(digest, session, stretch, family.prediction);
+  }
+  for (const Unit& unit : units) {
+    digest.add(unit.family - families.data(), unit.place, unit.first, unit.count, unit.scattered);
+    // After a kernel with its own draws has been sampled, no two runs need have the same seeds. Any serve as well.
+    if (unit.scattered || session.signature.randomness.has_words()) digest.add(unit.seed);
   }
 }
 
@@ -301,6 +315,7 @@ SweepResult sweep(Session& session, const Predictions& predictions, std::optiona
   const std::vector<Family> families = families_of(session, predictions, inputs);
   const std::vector<Unit> units = units_of(session, families);
   Pass pass{.name = "sweep", .units = units.size(), .hire = [&] { return std::make_unique<Sweeper>(session, units); }};
+  pass.describe = [&](Digest& digest) { describe(digest, session, families, units); };
   for (const Unit& unit : units) {
     each_tile(session, unit, [&](std::size_t, std::uint64_t, std::size_t size, int turns) {
       pass.cases += Wide{size} * turns;

@@ -1,5 +1,6 @@
 #include <sraudit/properties/workspace.hpp>
 
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <cerrno>
 #include <system_error>
@@ -29,7 +30,10 @@ Workspace::Workspace() {
   static_assert(sizeof(Header) <= header_bytes / 2);
   // Pages cost nothing until they are touched.
   void* memory = mmap(nullptr, total_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot map memory for calls");
+  if (memory == MAP_FAILED) {
+    throw std::system_error(errno, std::generic_category(),
+                            fmt::format("cannot reserve {} MiB of addresses for calls", total_bytes >> 20));
+  }
   header_ = new (memory) Header;
 }
 

@@ -10,7 +10,6 @@
 #include <sraudit/adapters/formula.hpp>
 #include <sraudit/adapters/pipe_forms.hpp>
 #include <sraudit/cli/checkpoint.hpp>
-#include <sraudit/cli/messages.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/layout.hpp>
@@ -110,10 +109,12 @@ void read_answer(std::string_view text) {
 
 void read_checkpoint(std::string_view bytes) {
   const cli::Checkpoint checkpoint("checkpoint");
-  // Chance never finds a right checksum, so an input that starts with + is given one.
-  const auto books = checkpoint.parse(
-      bytes.starts_with('+') ? cli::Checkpoint::with_heading(std::string(bytes.substr(1))) : std::string(bytes));
-  if (!books) return;
+  // Chance never finds a right checksum, so an input is given one: of format 2 after a +, and of today's before a {.
+  const auto books = checkpoint.parse(bytes.starts_with('+')   ? cli::Checkpoint::with_heading(bytes.substr(1), 2)
+                                      : bytes.starts_with('{') ? cli::Checkpoint::with_heading(bytes)
+                                                               : std::string(bytes));
+  // JSON has no NaN, which the bytes of format 2 can spell.
+  if (!books || bytes.starts_with('+')) return;
   const std::string again = cli::encode(*books);
   require(cli::encode(cli::decode_books(again)) == again);
 }

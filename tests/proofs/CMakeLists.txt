@@ -1,10 +1,11 @@
-add_library(proof_kernels MODULE kernels.cpp)
+add_library(proof_kernels MODULE kernels.cpp habits.cpp)
 target_include_directories(proof_kernels PRIVATE ${PROJECT_BINARY_DIR}/include)
 sraudit_warnings(proof_kernels)
 
-add_executable(proofs_tests proofs_test.cpp)
-target_link_libraries(proofs_tests PRIVATE sraudit::reports fmt::fmt GTest::gmock GTest::gtest_main)
+add_executable(proofs_tests checkpoint_test.cpp isolation_test.cpp proofs_test.cpp)
+target_link_libraries(proofs_tests PRIVATE sraudit::cli fmt::fmt GTest::gmock GTest::gtest_main)
 target_compile_definitions(proofs_tests PRIVATE KERNELS="$<TARGET_FILE:proof_kernels>" COMMAND="$<TARGET_FILE:sraudit>"
+                           RELEASED="${PROJECT_SOURCE_DIR}/tests/released"
                            MPIRUN="$<$<TARGET_EXISTS:sraudit-mpi>:${MPIEXEC_EXECUTABLE}>")
 target_compile_options(proofs_tests PRIVATE -O1)
 add_dependencies(proofs_tests sraudit proof_kernels)

@@ -26,7 +26,7 @@ const bool is_wrong = has_fault("wrong");
 const bool is_biased = has_fault("biased");
 const bool crashes = has_fault("crash");
 const bool hangs = has_fault("hang");
-const bool kills_parent = has_fault("kill");
+const bool kills_rank = has_fault("kill");
 const bool is_racy = has_fault("race");
 /// Cases a second on each thread, at most. Sleeping costs no processor time.
 const double pace = std::strtod(std::string(setting("PACE")).c_str(), nullptr);
@@ -43,7 +43,7 @@ void misbehave(std::uint64_t cases) {
   so_far += cases;
   if (so_far < std::uint64_t{1} << 24) return;
   if (crashes) std::raise(SIGSEGV);
-  if (kills_parent) kill(getppid(), SIGKILL);
+  if (kills_rank) kill(getpgrp(), SIGKILL);
   if (hangs) pause();
 }
 

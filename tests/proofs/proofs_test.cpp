@@ -1,98 +1,14 @@
 // Checkpoints, interruptions and ranks, through the built command.
-#include <fmt/format.h>
-#include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <csignal>
-#include <filesystem>
-#include <fstream>
 #include <sraudit/properties/pass_book.hpp>
-#include <sraudit/reports/json.hpp>
-#include <thread>
+
+#include "proofs.hpp"
 
 namespace sraudit {
 namespace {
 
-namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
-
-/// 2^28 cases in 64 units or more, with the words of each input in two of them.
-const std::string proof = "./k.so:halves --from binary16 --to e5m2 --random bits:12 --effort complete";
-const std::string device_proof = "./k.so:on_device --from binary16 --to e5m2 --random bits:11 --effort complete";
-const std::string swept = "./k.so:wide --from float:e=5,m=20 --to e5m2 --random bits:32 --effort sweep";
-
-std::string contents(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
-struct Ran {
-  int status = -1;
-  std::string json;
-  std::string errors;
-
-  Result result() const { return result_from_json(json); }
-  std::string report() const {
-    Result whole = result();
-    whole.provenance.erase("threads");
-    return to_json(whole);
-  }
-};
-
-/// Each test has a folder of its own, with a copy of the kernels.
-class Proofs : public testing::Test {
- protected:
-  Proofs() {
-    std::string pattern = fs::temp_directory_path() / "sraudit-XXXXXX";
-    folder = mkdtemp(pattern.data());
-    fs::copy_file(KERNELS, folder / "k.so");
-  }
-  ~Proofs() override { fs::remove_all(folder); }
-
-  /// The process leads a group, as under a shell with job control.
-  pid_t start(const std::string& prefix, const std::string& arguments) const {
-    const std::string line = fmt::format("cd '{}' && exec env {} '{}' audit {} --json - >out 2>err </dev/null",
-                                         folder.string(), prefix, COMMAND, arguments);
-    const pid_t process = fork();
-    if (process != 0) return process;
-    setpgid(0, 0);
-    execl("/bin/sh", "sh", "-c", line.c_str(), nullptr);
-    _exit(127);
-  }
-
-  Ran finish(pid_t process) const {
-    int status = 0;
-    waitpid(process, &status, 0);
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents(folder / "out"), contents(folder / "err")};
-  }
-
-  Ran run(const std::string& prefix, const std::string& arguments) const { return finish(start(prefix, arguments)); }
-
-  /// Signals an audit once it has added work to the checkpoint `saved`, and a little later.
-  Ran signal_after_saving(const std::string& prefix, const std::string& arguments, int signal, int delay = 0) const {
-    constexpr std::size_t without_work = 600;
-    const std::string before = contents(folder / "saved");
-    const pid_t process = start(prefix, arguments + " --checkpoint saved");
-    for (int i = 0; i < 6000; ++i) {
-      if (const std::string now = contents(folder / "saved"); now != before && now.size() > without_work) break;
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(delay));
-    kill(-process, signal);
-    return finish(process);
-  }
-
-  void expect_refusal(const std::string& prefix, const std::string& arguments, const std::string& cause) const {
-    const std::string before = contents(folder / "saved");
-    const Ran ran = run(prefix, arguments + " --checkpoint saved");
-    EXPECT_EQ(ran.status, 2) << cause;
-    EXPECT_THAT(ran.errors, HasSubstr(cause));
-    EXPECT_EQ(contents(folder / "saved"), before) << cause;
-  }
-
-  fs::path folder;
-};
 
 TEST(UnitSet, KnowsWhatIsMissingAndRefusesAUnitTwice) {
   UnitSet units;
@@ -187,8 +103,7 @@ TEST_F(Proofs, AKernelThatIsRebuiltMeanwhileKeepsTheHashThatItWasLoadedWith) {
   const std::string hash = run("", proof + " --at 1").result().provenance.at("kernel_sha256");
   const pid_t process =
       start("", "./k.so:halves --from binary16 --to e5m2 --random bits:22 --effort complete --checkpoint saved");
-  for (int i = 0; i < 6000 && contents(folder / "saved").size() <= 600; ++i)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_TRUE(eventually([&] { return has_saved_work(); }));
   std::ofstream(folder / "new.so") << "rebuilt";
   fs::rename(folder / "new.so", folder / "k.so");
   kill(process, SIGINT);
@@ -221,13 +136,26 @@ TEST_F(Proofs, AFailureThatWasFoundOutlastsAnInterruption) {
 TEST_F(Proofs, RanksThatCannotBeJoinedAreRefused) {
   fs::copy_file(COMMAND, folder / "sraudit");
   const std::string without_mpi = "/bin/sh -c 'PATH=/ ./sraudit \"$@\"'";
-  for (const std::string launcher : {"OMPI_COMM_WORLD_SIZE=4 ", "PMI_SIZE=4 ", "SLURM_STEP_NUM_TASKS=4 "}) {
+  for (const std::string launcher : {"OMPI_COMM_WORLD_SIZE=4 ", "PMI_SIZE=4 ", "SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0 ",
+                                     "SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=1 SLURM_PTY_PORT=1 PMIX_RANK=1 setsid -w "}) {
     const Ran ran = run(launcher + without_mpi, proof);
     EXPECT_EQ(ran.status, 2);
     EXPECT_THAT(ran.errors, HasSubstr("4 ranks were started, but this sraudit has no MPI"));
   }
   EXPECT_EQ(run("SLURM_NTASKS=4", proof + " --random bits:8").status, 0);
   EXPECT_EQ(run("PMI_SIZE=4 SRAUDIT_MPI=off", proof + " --random bits:8").status, 0);
+}
+
+TEST_F(Proofs, TheShellOfASlurmStepRunsCommandsAlone) {
+  for (const std::string step : {"", "SLURM_PROCID=0 SLURM_TASK_PID=1 SLURM_PTY_PORT=40405"}) {
+    const std::string shell = "SLURM_STEP_NUM_TASKS=4 " + step;
+    EXPECT_EQ(finish(start_shell(fmt::format("{} '{}' list formats >out", shell, command))).status, 0) << step;
+    EXPECT_EQ(run(shell, proof + " --at 1").status, 0) << step;
+  }
+  const Ran task = finish(start_shell(fmt::format(
+      "exec env SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0 SLURM_TASK_PID=$$ SLURM_PTY_PORT=1 '{}' list formats 2>err",
+      command)));
+  EXPECT_THAT(task.errors, HasSubstr("was started on 4 ranks"));
 }
 
 class OnRanks : public Proofs {
