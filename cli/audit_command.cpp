@@ -2,7 +2,6 @@
 #include <sraudit/cli/arithmetic_options.hpp>
 #include <sraudit/cli/child_host.hpp>
 #include <sraudit/cli/deliver.hpp>
-#include <sraudit/cli/files.hpp>
 #include <sraudit/cli/interruption.hpp>
 #include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/quantiser_options.hpp>
@@ -32,11 +31,6 @@ std::string checkpoint_of(const Arguments& arguments) {
   const auto name = arguments.find("--checkpoint");
   if (!name) return "";
   if (name->empty() || name == "-") throw InputError("--checkpoint takes the name of a file");
-  for (const Form form : all_forms) {
-    const char* report = option_of(form);
-    if (arguments.find(report) && is_same_file(arguments[report], *name))
-      throw InputError(std::string("--checkpoint and ") + report + " name the same file: give each its own");
-  }
   return *name;
 }
 

@@ -32,6 +32,7 @@ struct Ran {
   std::string report() const {
     Result whole = result();
     whole.provenance.erase("threads");
+    whole.provenance.erase("seconds");
     return to_json(whole);
   }
 };
