@@ -68,6 +68,14 @@ bool had_other_readings(Identity options) {
   return vendor == "amd-cdna4" || (vendor == "nvidia-cvt-rs" && parse_format(options["--to"]).bits <= 8);
 }
 
+/// Whether a result that is no value of the destination was let through, as it was for a NaN.
+bool allowed_invalid_result(const PassBook& book) {
+  return std::ranges::any_of(book.done.observed.records, [](const auto& entry) {
+    const Record& record = entry.second;
+    return (record.classes & 1U << static_cast<unsigned>(Class::invalid)) != 0 && !record.stray;
+  });
+}
+
 }  // namespace
 
 Books decode_books_of_format_2(std::string_view bytes) {
@@ -84,14 +92,13 @@ Books decode_books_of_format_2(std::string_view bytes) {
     const int pass = take_number(rest, ", pass ");
     series[{job, book.plan.name, rest}][pass] = &book;
   }
-  // Today's passes look for their work under the meaning 0.
-  const std::uint64_t meaning = had_other_readings(books.identity) ? 1 : 0;
   for (const auto& [alike, in_order] : series) {
     const auto& [job, name, left_out] = alike;
     for (int number = 0; const auto& [pass, book] : in_order) {
       const std::string key = Books::key_of(job, fmt::format("{} {}{}", name, number++, left_out));
-      book->plan.meaning = meaning;
-      books.passes[{key, meaning}] = std::move(*book);
+      // Today's passes look for their work under the meaning 0.
+      book->plan.meaning = had_other_readings(books.identity) || allowed_invalid_result(*book) ? 1 : 0;
+      books.passes.emplace(Books::Entry{key, book->plan.meaning}, std::move(*book));
     }
   }
   return books;

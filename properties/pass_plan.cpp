@@ -30,11 +30,16 @@ std::vector<Outcome> run_uncounted(Session& session, std::span<const Probe> prob
   return outcomes;
 }
 
-/// Format 2 let an input below the range have any result. The test Format2.AllElseIsJudgedAsItWas fails when more than
-/// this has changed.
-bool is_judged_as_in_format_2(const Session& session) {
-  return std::ranges::none_of(session.scope,
-                              [&](std::size_t stretch) { return session.cast[stretch].region == Region::below_range; });
+/// Format 2 let an input below the range have any result, and a NaN too where the destination has none. Of the NaNs,
+/// an enumeration has kept enough to be judged again. The test Format2.AllElseIsJudgedAsItWas fails when more than this
+/// has changed.
+bool is_judged_as_in_format_2(const Session& session, const Pass& pass) {
+  const bool sweeps_any_nan =
+      pass.name == "sweep" && !session.signature.to.has_nan() && !session.options.contract.nan_gives;
+  return std::ranges::none_of(session.scope, [&](std::size_t stretch) {
+    const Region region = session.cast[stretch].region;
+    return region == Region::below_range || (region == Region::nan && sweeps_any_nan);
+  });
 }
 
 }  // namespace
@@ -59,7 +64,7 @@ PassPlan with_digests(Session& session, const Pass& pass, PassPlan plan) {
 }
 
 std::optional<PassPlan> plan_in_format_2(Session& session, const Pass& pass, PassPlan plan) {
-  if (!is_judged_as_in_format_2(session)) return std::nullopt;
+  if (!is_judged_as_in_format_2(session, pass)) return std::nullopt;
   if (!session.signature.randomness.has_words()) return plan;
   const Random before = session.random;
   const std::vector<Outcome> outcomes = run_uncounted(session, spot_checks(session, pass, session.random));

@@ -132,6 +132,20 @@ TEST_F(Format2, UnitsThatLetAnyResultPassBelowTheRangeAreRunAgain) {
               AllOf(HasSubstr("the enumeration is run again"), Not(HasSubstr("holds"))));
 }
 
+TEST_F(Format2, UnitsThatMayHaveLetANanGiveNoValueAreRunAgain) {
+  copy_released("no-nan.ckpt");
+  EXPECT_THAT(resume("builtin:ideal --from e5m2 --to e2m1 --random seed --effort sweep --budget 2^25"),
+              HasSubstr("the sweep is run again"));
+
+  // The second slot's first record is made to have seen an invalid result. Its classes lie this far past the name.
+  constexpr std::size_t to_classes = 95;
+  std::string books = contents(fs::path(RELEASED) / "lanes.ckpt").substr(cli::Checkpoint::with_heading("").size());
+  books.at(books.rfind("enumeration") + to_classes) = 1 << static_cast<int>(Class::invalid);
+  std::ofstream(folder / "saved", std::ios::binary) << cli::Checkpoint::with_heading(books, 2);
+  EXPECT_THAT(resume("builtin:fastest:3 --from e5m2 --to e2m1 --random bits:12 --lanes 2 --effort complete"),
+              AllOf(HasSubstr("(100.0%)"), HasSubstr("the enumeration is run again")));
+}
+
 /// Of every reading of a contract.
 std::uint64_t meaning(const char* from, const char* to, const Contract& contract, Output output = Output::code) {
   static Workspace workspace;
@@ -168,12 +182,13 @@ TEST(Meaning, ChangesWithEachPartOfTheContract) {
             meaning("binary16", "e8m0", {.below_range = BelowRange::nan}));
 }
 
-// These are the digests of the judge that wrote format 2. If one changes, say in `is_judged_as_in_format_2` or in
-// `had_other_readings` whose units no longer count, and take its row out.
+// These are the digests of the judge that wrote format 2. If one changes, make `plan_in_format_2` or
+// `decode_books_of_format_2` turn down the units that it bears on, and take its row out.
 TEST_F(Format2, AllElseIsJudgedAsItWas) {
   EXPECT_EQ(meaning("binary32", "bfloat16", {}), 0x22d88c6707a3a25aU);
   EXPECT_EQ(meaning("binary32", "e4m3", {.overflow = Overflow::nan}, Output::value), 0x9f71447a3b1d6c90U);
-  EXPECT_EQ(meaning("bfloat16", "e2m1", {.flush = Flush::after, .zero_sign = ZeroSign::keep}), 0xf00d2b4b4083aa5bU);
+  EXPECT_EQ(meaning("bfloat16", "e2m1", {.flush = Flush::after, .nan_gives = {{Special::Kind::zero}}}),
+            0xf5ec18e54f987b67U);
   EXPECT_EQ(meaning("binary16", "int8", {.expect = FiniteRule{Rule::even, 4}, .layout = "high"}), 0x4bcd0f3f6c9e4d24U);
   EXPECT_EQ(meaning("binary32", "bfloat16", {.vendor = "nvidia-cvt-rs"}), 0x74fe6408067deba5U);
   EXPECT_EQ(meaning("binary32", "e4m3", {.vendor = "amd-rdna4"}), 0xdbb18ab8b28e3648U);
