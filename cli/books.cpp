@@ -39,6 +39,7 @@ std::string bytes_of(std::string_view text) {
   std::string bytes;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto first = static_cast<unsigned char>(text[i]);
+    if (first > 0xc3) throw std::runtime_error("a character is no byte");
     bytes += static_cast<char>(first < 0x80 ? first : first << 6 | (text.at(++i) & 0x3f));
   }
   return bytes;
