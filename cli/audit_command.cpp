@@ -1,7 +1,7 @@
+#include <sraudit/adapters/limits.hpp>
 #include <sraudit/cli/arithmetic_options.hpp>
 #include <sraudit/cli/child_host.hpp>
 #include <sraudit/cli/deliver.hpp>
-#include <sraudit/cli/files.hpp>
 #include <sraudit/cli/interruption.hpp>
 #include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/quantiser_options.hpp>
@@ -12,7 +12,7 @@
 namespace sraudit::cli {
 namespace {
 
-/// Every option that a result depends on, in one spelling where it has several.
+/// Every option that a result depends on.
 Identity plan_of(const Arguments& arguments, const AuditRequest& request) {
   Identity plan;
   for (const Option& option : audit_command().options) {
@@ -31,15 +31,10 @@ std::string checkpoint_of(const Arguments& arguments) {
   const auto name = arguments.find("--checkpoint");
   if (!name) return "";
   if (name->empty() || name == "-") throw InputError("--checkpoint takes the name of a file");
-  for (const Form form : all_forms) {
-    const char* report = option_of(form);
-    if (arguments.find(report) && is_same_file(arguments[report], *name))
-      throw InputError(std::string("--checkpoint and ") + report + " name the same file: give each its own");
-  }
   return *name;
 }
 
-Result audit_on(Ranks* ranks, const Arguments& arguments) {
+Result audit_on(Ranks* ranks, const Arguments& arguments) try {
   AuditRequest request = audit_request(arguments, names_python_kernel(arguments["KERNEL"]));
   const Launch launch = launch_of(arguments, request);
 
@@ -53,6 +48,9 @@ Result audit_on(Ranks* ranks, const Arguments& arguments) {
                                : "The same command resumes from the checkpoint '" + checkpoint + "'.");
   }
   return result;
+} catch (const std::exception& error) {
+  if (const auto limit = limit_behind(error)) throw LimitReached(*limit);
+  throw;
 }
 
 int run_audit(const Arguments& arguments, const Output& output) try {
