@@ -1,6 +1,7 @@
 #include <sraudit/properties/runner.hpp>
 
 #include <algorithm>
+#include <sraudit/adapters/limits.hpp>
 #include <sraudit/properties/session.hpp>
 
 namespace sraudit {
@@ -47,6 +48,7 @@ void Runner::run(const Call& call) {
   } catch (const KernelError&) {
     throw;
   } catch (const std::exception& error) {
+    if (limit_behind(error)) throw;
     throw KernelError(std::string("throws an exception: ") + error.what());
   }
   desk_->ticks.store(ticks + 2, std::memory_order_release);

@@ -1,6 +1,7 @@
 #include <sraudit/properties/sweep.hpp>
 
 #include <sraudit/properties/pass.hpp>
+#include <sraudit/properties/pass_meaning.hpp>
 #include <sraudit/properties/simd.hpp>
 #include <utility>
 
@@ -126,7 +127,15 @@ SweepResult sweep_words(Session& session, const Predictions& predictions, std::u
     }
   }
   const auto hire = [&] { return std::make_unique<WordSweeper>(session, units); };
-  return run_pass(session, {"sweep of words", units.size(), cost, cost, hire}).mismatches;
+  const auto describe = [&](Digest& digest) {
+    for (const auto& [stretch, prediction] : predictions) add_prediction(digest, session, stretch, prediction);
+    for (const Side& side : sides) {
+      digest.add(side.up, side.integers);
+      for (const Probe& probe : side.probes) digest.add(probe.x);
+    }
+    for (const Unit& unit : units) digest.add(unit.side - sides.data(), unit.first.value_or(1), unit.seed);
+  };
+  return run_pass(session, {"sweep of words", units.size(), cost, cost, hire, describe}).mismatches;
 }
 
 }  // namespace sraudit
