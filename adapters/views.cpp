@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <sraudit/adapters/mix.hpp>
-#include <vector>
 
 namespace sraudit {
 namespace {
@@ -14,9 +13,12 @@ class Fenced {
   /// It lies as far past a cache line as `like` does, and is followed by room for elements of the widest type.
   Column reserve(Column like, std::size_t size) {
     bytes_ = size * like.width;
-    store_.resize(std::max(store_.size(), 8 * size + 4 * fence));
+    if (const std::size_t needed = 8 * size + 4 * fence; needed > capacity_) {
+      store_ = std::make_unique_for_overwrite<Bytes>(needed);
+      capacity_ = needed;
+    }
     const auto address = [](const std::byte* data) { return reinterpret_cast<std::uintptr_t>(data); };
-    data_ = store_.data() + fence + (address(like.data) - address(store_.data())) % 64;
+    data_ = store_.get() + fence + (address(like.data) - address(store_.get())) % 64;
     std::fill_n(data_ - fence, fence, canary);
     std::fill_n(data_ + bytes_, fence, canary);
     return {data_, like.width};
@@ -29,10 +31,14 @@ class Fenced {
   }
 
  private:
+  /// Unlike a vector, it leaves the spare room untouched, so that it takes no memory.
+  using Bytes = std::byte[];  // NOLINT(modernize-avoid-c-arrays)
+
   static constexpr std::ptrdiff_t fence = 256;
   static constexpr std::byte canary{0xc7};
 
-  std::vector<std::byte> store_;
+  std::unique_ptr<Bytes> store_;
+  std::size_t capacity_ = 0;
   std::byte* data_ = nullptr;
   std::size_t bytes_ = 0;
 };
@@ -79,6 +85,17 @@ class Slot final : public View {
       : View(kernel, std::move(seen)), lanes_(lanes), slot_(slot), cleared_(cleared) {}
 
   void run(const Call& call) override {
+    // A kernel that makes its own draws would repeat them in each part.
+    if (call.size * lanes_ <= most_elements || !signature().randomness.has_words()) return run_groups(call);
+    for (std::size_t first = 0, part = most_elements / lanes_; first < call.size; first += part)
+      run_groups(call.slice(first, std::min(part, call.size - first)));
+  }
+
+ private:
+  /// It holds the audit's longest call at 4 lanes.
+  static constexpr std::size_t most_elements = (std::size_t{1} << 23) + 4096;
+
+  void run_groups(const Call& call) {
     thread_local Fenced inputs;
     thread_local Fenced spare;
     thread_local Fenced words;
@@ -108,16 +125,12 @@ class Slot final : public View {
     results.pass_damage(call.y(), call.size);
   }
 
- private:
-  template <class T>
-  void spread(const T* own, T* groups, std::size_t size) const {
-    if (lanes_ == 4) return spread<4>(own, groups, size);
-    lanes_ == 2 ? spread<2>(own, groups, size) : spread<1>(own, groups, size);
-  }
-
   /// Group i holds the elements from i - slot on, as far as there are any.
-  template <std::size_t lanes, class T>
+  template <class T, std::size_t lanes = 1>
   void spread(const T* own, T* groups, std::size_t size) const {
+    if constexpr (lanes < most_lanes) {
+      if (lanes < lanes_) return spread<T, 2 * lanes>(own, groups, size);
+    }
     for (std::size_t i = 0, slot = slot_; i < size; ++i) {
       if (i >= lanes && i + lanes <= size) {
         std::memcpy(groups + i * lanes, own + i - slot, lanes * sizeof(T));

@@ -7,6 +7,9 @@
 /// arrays, the view does to its own, so that `batch` sees it. The kernel must outlive the view.
 namespace sraudit {
 
+/// The lanes of a word are a power of two, up to this.
+inline constexpr int most_lanes = 32;
+
 /// Spreads two results to a byte out to one each.
 std::unique_ptr<Kernel> unpacked(Kernel& kernel);
 

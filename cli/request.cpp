@@ -5,6 +5,7 @@
 #include <sraudit/cli/quantiser_options.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/format_names.hpp>
+#include <sraudit/properties/below_range.hpp>
 #include <sraudit/properties/vendors.hpp>
 #include <sraudit/properties/workspace.hpp>
 
@@ -42,10 +43,11 @@ Contract contract_of(const Arguments& arguments) {
       .mean_tolerance = number(arguments, "--mean-tolerance"),
       .overflow = choice<Overflow>(arguments, "--overflow", {"saturate", "inf", "nan"}),
       .flush = choice<Flush>(arguments, "--flush-to-zero",
-                             {"none", "detect", "before", "after", "unbounded", "inputs", "gap"})
+                             {"none", "detect", "before", "after", "unbounded", "inputs", "gap", "half"})
                    .value_or(Flush::none),
       .zero_sign = choice<ZeroSign>(arguments, "--zero-sign", {"keep", "positive"}),
-      .below_range = choice<BelowRange>(arguments, "--below-range", {"saturate", "nan"}),
+      .below_range =
+          choice<BelowRange>(arguments, "--below-range", {below_range_names.begin(), below_range_names.end()}),
       .nan_gives = special_of(arguments, "--nan-gives"),
       .infinity_gives = special_of(arguments, "--inf-gives"),
       .top_gap =
@@ -84,11 +86,17 @@ Code input_code(const Arguments& arguments, const std::string& option, const For
   if (text == "nan" && from.has_nan()) return from.quiet_nan();
   if ((text == "inf" || text == "-inf") && from.has_infinity) return from.infinity(text == "-inf");
   const Rational value = *number(arguments, option);
-  if (const auto code = from.code_of(value)) return value == 0 ? from.encode(text.starts_with('-'), 0) : *code;
-  if (value.abs() > from.largest())
+  const bool negative = text.starts_with('-') && (value != 0 || from.is_signed());
+  Wide rank = from.floor_rank(value.abs());
+  if (rank <= from.largest_rank(negative)) {
+    const auto below = static_cast<Rank>(rank);
+    const Rational excess = value.abs() - from.magnitude(below);
+    const Rational half_gap = Rational::power_of_two(from.dyadic(below).exponent - 1);
+    if (excess > half_gap || (excess == half_gap && below % 2 == 1)) ++rank;
+  }
+  if (rank > from.largest_rank(negative) || (negative && !from.is_signed()) || (rank == 0 && !from.has_zero))
     throw InputError(fmt::format("{} {} is outside the range of {}", option, text, from.name));
-  throw InputError(fmt::format("{2} {0} is no value of {1}: 'sraudit oracle {0} --to {1}' shows the nearest", text,
-                               from.name, option));
+  return from.encode(negative, static_cast<Rank>(rank));
 }
 
 AuditRequest audit_request(const Arguments& arguments, bool is_python) {
@@ -102,7 +110,7 @@ AuditRequest audit_request(const Arguments& arguments, bool is_python) {
   if (const auto random = arguments.find("--random")) request.randomness = Randomness::parse(*random);
   request.shape = {
       .op = choice<Op>(arguments, "--op", {op_names.begin(), op_names.end()}).value_or(Op::cast),
-      .lanes = 1 << word_among(arguments, "--lanes", {"1", "2", "4"}).value_or(0),
+      .lanes = 1 << word_among(arguments, "--lanes", {"1", "2", "4", "8", "16", "32"}).value_or(0),
       .packing = choice<Packing>(arguments, "--pack", {"none", "low-first", "high-first"}).value_or(Packing::none)};
   Options options = options_of(arguments, request.from);
   request.seed = options.seed;
@@ -126,7 +134,7 @@ std::vector<Option> signature_options() {
     {"--to", "FORMAT", "The format that they are rounded to", Option::Use::required},
     {"--random", "KIND", "bits:N, seed, seed:64, seed+offset or hidden; only a built-in kernel can do without"},
     {"--output", "FORM", "code (default), or value for results held in the source format (default in Python)"},
-    {"--lanes", "N", "One word serves 2 or 4 elements"},
+    {"--lanes", "N", "One word serves 2, 4, 8, 16 or 32 elements"},
     {"--pack", "ORDER", "Two 4-bit results share a byte: low-first or high-first"},
   };
   // clang-format on
@@ -140,9 +148,9 @@ std::vector<Option> contract_options() {
     {"--tolerance", "GAPS", "The error in probability that fails (2^-16; equality with --expect RULE:N)"},
     {"--mean-tolerance", "GAPS", "The same for a gap's mean error"},
     {"--overflow", "POLICY", "saturate, inf or nan; judged only if given"},
-    {"--flush-to-zero{detect}", nullptr, "Declare a flush; =before, =after, =unbounded, =inputs or =gap says which"},
+    {"--flush-to-zero{detect}", nullptr, "Declare a flush; =before, =after, =unbounded, =inputs, =gap or =half says which"},
     {"--zero-sign", "POLICY", "keep or positive; judged only if given"},
-    {"--below-range", "POLICY", "saturate or nan, for an unsigned format; judged only if given"},
+    {"--below-range", "POLICY", "For an unsigned format: saturate or nan (by default either), magnitude or wrap"},
     {"--nan-gives", "RESULT", "nan, signed-nan, inf, largest, positive-largest, zero, or a 0x code"},
     {"--inf-gives", "RESULT", "The same for an infinite input"},
     {"--top-gap", "POLICY", "Less than a gap past the largest value: reported (default), rounded or overflows"},

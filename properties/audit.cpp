@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <sraudit/oracle/format_names.hpp>
+#include <sraudit/properties/below_range.hpp>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/execution.hpp>
 #include <sraudit/properties/jobs.hpp>
@@ -87,7 +89,7 @@ void judge_between_slots(Host& host, const Options& options, Result& result) {
     return;
   }
   const Host::Ending ending = host.run(between_slots_job(options), false);
-  result.evaluations += ending.result->evaluations;
+  add_spending(result, *ending.result);
   std::ranges::copy(ending.result->facts, std::back_inserter(result.facts));
   if (!ending.result->checks.empty()) lanes = ending.result->checks.front();
   if (ending.failure.empty()) return;
@@ -99,14 +101,7 @@ void judge_between_slots(Host& host, const Options& options, Result& result) {
                                           {{.message = "the kernel " + ending.failure, .replay = options.command}}};
 }
 
-}  // namespace
-
-Result audit(Kernel& kernel, const Options& options) {
-  LocalHost host(kernel);
-  return audit(host, options);
-}
-
-Result audit(Host& host, const Options& options) {
+Result audit_slots(Host& host, const Options& options) {
   std::vector<Result> slots{audit_slot(host, options, 0)};
   const int count = slot_count(slots.front());
   if (count == 1) return std::move(slots.front());
@@ -119,6 +114,41 @@ Result audit(Host& host, const Options& options) {
   judge_between_slots(host, own, result);
   result.provenance["alpha"] = fmt::format("{}", options.alpha);
   result.settle();
+  return result;
+}
+
+/// Offers the kernel's convention below the range as "to accept", if a second audit passes under it. That can fail
+/// nothing, so it takes no share of alpha, and of a budget that was given it has only the rest.
+void offer_convention(Host& host, Options options, Result& result) {
+  const auto seen = std::ranges::find(result.facts, convention_fact, &Fact::id);
+  if (seen == result.facts.end()) return;
+  const std::string name = std::get<std::string>(*seen->value);
+  std::erase_if(result.facts, [](const Fact& fact) { return fact.id == convention_fact; });
+  Check& overflow = check_of(result, CheckId::overflow);
+  if (std::ranges::count(result.checks, Verdict::fail, &Check::verdict) > 1 || overflow.findings.size() != 1 ||
+      (options.budget && result.evaluations >= *options.budget))
+    return;
+  options.contract.below_range =
+      static_cast<BelowRange>(std::ranges::find(below_range_names, name) - below_range_names.begin());
+  options.effort = std::min(options.effort, Effort::standard);
+  if (options.budget) options.budget = std::min(*options.budget - result.evaluations, standard_budget);
+  Result declared = audit_slots(host, options);
+  declared.provenance.erase("alpha_spent");
+  if (options.budget) declared.provenance.erase("budget");
+  add_spending(result, declared);
+  if (declared.verdict == Verdict::pass) overflow.findings.front().accept = "--below-range " + name;
+}
+
+}  // namespace
+
+Result audit(Kernel& kernel, const Options& options) {
+  LocalHost host(kernel);
+  return audit(host, options);
+}
+
+Result audit(Host& host, const Options& options) {
+  Result result = audit_slots(host, options);
+  offer_convention(host, options, result);
   return result;
 }
 

@@ -11,11 +11,12 @@ inline constexpr std::uint64_t standard_budget = std::uint64_t{1} << 28;
 std::uint64_t default_budget(Effort effort, const Kernel& kernel);
 
 /// Text crosses a pipe at about 10^6 elements a second, so by default a standard audit asks less of such a program.
+/// Many slots that make their own draws need more, as each is tested for dependence too.
 Options paced(Options options, const Kernel& kernel, int lanes);
 
-/// The options of one of an audit's parts: each slot, and then the dependence between them. A quick budget is
-/// too small to divide, so each part has the whole of it.
-Options share_of(Options options, int lanes);
+/// The options of the parts of a packed kernel's audit: each slot, and then the dependence between them.
+Options slot_share(Options options, int lanes);
+Options comparison_share(Options options, int lanes);
 
 /// Why the checks that are not covered have no verdict, once a call has thrown OutOfBudget.
 std::string out_of_budget_text(const Session& session);

@@ -44,15 +44,15 @@ Cast::Cast(Signature signature, Contract contract)
       signs_zero_(contract_.zero_sign != ZeroSign::positive) {
   const Format& from = signature_.from;
   for (const bool negative : {false, true}) {
-    Wide rank = signature_.to.largest_rank(negative);
+    Wide rank = signature_.to.largest_rank(keeps_minus(negative));
     if (signature_.output == Output::value) {
       const Format& written = signature_.result_format();
-      rank = std::min(rank, signature_.to.locate(written.dyadic(written.largest_rank(negative))).floor);
+      rank = std::min(rank, signature_.to.locate(written.dyadic(written.largest_rank(keeps_minus(negative)))).floor);
     }
     largest_.at(negative ? 1 : 0) = static_cast<Rank>(rank);
     if (negative && !from.is_signed()) continue;
 
-    const bool below = negative && !signature_.to.is_signed();
+    const bool below = keeps_minus(negative) && !signature_.to.is_signed();
     if (from.has_zero && (!negative || from.has_negative_zero())) {
       add_special(negative, below || !signature_.to.has_zero ? Region::below_range : Region::zero,
                   from.encode(negative, 0), 1);
@@ -85,7 +85,8 @@ Cast::Zone Cast::zone_of(bool negative, Rank rank) const {
   const Format& to = signature_.to;
   const Dyadic x = signature_.from.dyadic(rank);
   const Location at = to.locate(x);
-  if ((negative && !to.is_signed()) || (at.floor == 0 && !to.has_zero)) return {Region::below_range};
+  if (negative && contract_.below_range == BelowRange::wrap) return {Region::below_range, at};
+  if ((keeps_minus(negative) && !to.is_signed()) || (at.floor == 0 && !to.has_zero)) return {Region::below_range};
   if (at.floor > largest(negative)) return {Region::overflow};
   if (at.floor == largest(negative) && at.position.remainder != 0)
     return contract_.top_gap == TopGap::overflows ? Zone{Region::overflow} : Zone{Region::just_past, at};
@@ -94,6 +95,10 @@ Cast::Zone Cast::zone_of(bool negative, Rank rank) const {
   const Region region = at.floor == 0 ? Region::near_zero : at.floor < normal ? Region::subnormal : Region::normal;
   const Zone to_zero{region, {}, true};
   if (contract_.flush == Flush::inputs) return rank < signature_.from.first_normal_rank() ? to_zero : Zone{region, at};
+  if (contract_.flush == Flush::half) {
+    const bool is_below_half = at.floor == 0 && shift_down(at.position.remainder, at.position.dropped - 1) == 0;
+    return is_below_half ? to_zero : Zone{region, at};
+  }
   if (contract_.flush == Flush::none || region == Region::normal || to.is_fixed()) return {region, at};
 
   // The grid on which the kernel rounds, and the rank on it of the last point below the smallest normal value.
@@ -133,7 +138,8 @@ void Cast::add_finite(bool negative) {
                     .offset = zone.at.position.remainder,
                     .dropped = zone.at.position.dropped,
                     .floor = static_cast<Rank>(zone.at.floor),
-                    .flushed = zone.flushed};
+                    .flushed = zone.flushed,
+                    .wraps = negative && contract_.below_range == BelowRange::wrap};
     if (zone.straddles) {
       stretch.rank_step = signature_.to.first_normal_rank();
     } else if (stretch.dropped == 0 && stretch.size > 1) {
@@ -154,28 +160,16 @@ void Cast::add_special(bool negative, Region region, Code first, std::uint64_t s
 Probe Cast::probe(std::size_t stretch, std::uint64_t index) const {
   const Stretch& in = stretches_[stretch];
   Probe probe{stretch, index, in.code(index), 0, 0, in.position(index)};
-  if (in.in_range()) {
+  if (in.has_gaps()) {
     const Rank floor = in.floor + in.gap_of(index) * in.rank_step;
-    probe.down = result(in.negative, floor);
-    probe.up = probe.at.remainder == 0 ? probe.down : result(in.negative, floor + in.rank_step);
+    const auto at_rank = [&](Rank rank) {
+      return in.wraps ? result(false, (0 - rank) & low_mask(signature_.to.bits)) : result(in.negative, rank);
+    };
+    probe.down = at_rank(floor);
+    probe.up = probe.at.remainder == 0 ? probe.down : at_rank(floor + in.rank_step);
     return probe;
   }
-  // Until the kernel has shown an allowed result, offer one that the contract allows.
-  const Format& written = signature_.result_format();
-  const bool overflows = in.region == Region::overflow || in.region == Region::just_past;
-  Code allowed = result(in.negative, largest(in.negative));
-  if (in.region == Region::below_range) allowed = result(false, signature_.to.has_zero ? 0 : 1);
-  if (overflows && contract_.overflow == Overflow::inf) allowed = written.infinity(in.negative);
-  if ((overflows && contract_.overflow == Overflow::nan) || (in.region == Region::nan && written.has_nan()) ||
-      (in.region == Region::below_range && contract_.below_range == BelowRange::nan)) {
-    allowed = written.quiet_nan(in.negative);
-  }
-  const bool as_infinity =
-      in.region == Region::infinite || (overflows && contract_.overflow == Overflow::nan && contract_.infinity_gives &&
-                                        contract_.infinity_gives->kind == Special::Kind::code);
-  if (in.region == Region::nan && contract_.nan_gives) allowed = special_result(*contract_.nan_gives, in.negative);
-  if (as_infinity && contract_.infinity_gives) allowed = special_result(*contract_.infinity_gives, in.negative);
-  probe.up = in.usual.value_or(allowed);
+  probe.up = in.usual ? *in.usual : allowed_result(in);
   probe.down = in.region == Region::just_past ? result(in.negative, largest(in.negative)) : probe.up;
   return probe;
 }
@@ -208,8 +202,7 @@ bool Cast::judges(const Stretch& in) const {
 }
 
 bool Cast::allows_any_result(const Stretch& in) const {
-  return (in.region == Region::nan && !signature_.to.has_nan() && !contract_.nan_gives) ||
-         (in.region == Region::below_range && !contract_.below_range);
+  return in.region == Region::nan && !signature_.to.has_nan() && !contract_.nan_gives;
 }
 
 Code Cast::gap_step(std::size_t stretch) const {
@@ -252,136 +245,6 @@ std::vector<std::size_t> Cast::isolate(const Probe& probe) {
   if (added.size() == 2)
     std::tie(stretches_[added[0]].mirror, stretches_[added[1]].mirror) = std::pair(added[1], added[0]);
   return added;
-}
-
-Decoded Cast::read(Code y) const {
-  Decoded decoded = signature_.result_format().decode(y);
-  if (signature_.output == Output::code || decoded.kind != Class::finite) return decoded;
-  const Location at = signature_.to.locate(signature_.result_format().dyadic(decoded.rank));
-  const bool on_grid =
-      at.position.remainder == 0 && at.floor <= largest(decoded.negative) && (at.floor > 0 || signature_.to.has_zero);
-  return {on_grid ? Class::finite : Class::invalid, decoded.negative, static_cast<Rank>(at.floor)};
-}
-
-Code Cast::result(bool negative, Rank rank) const {
-  const Format& written = signature_.result_format();
-  if (signature_.output == Output::value) rank = static_cast<Rank>(written.locate(signature_.to.dyadic(rank)).floor);
-  const Code code = written.encode(negative && (rank != 0 || signs_zero_), rank);
-  return sign_extends_ && negative && rank != 0 ? code | (low_mask(8 * written.bytes()) & ~low_mask(written.bits))
-                                                : code;
-}
-
-Code Cast::special_result(const Special& special, bool negative) const {
-  const Format& written = signature_.result_format();
-  switch (special.kind) {
-    case Special::Kind::nan:
-    case Special::Kind::signed_nan:
-      return written.quiet_nan(negative);
-    case Special::Kind::infinity:
-      return written.infinity(negative);
-    case Special::Kind::largest:
-      return result(negative, largest(negative));
-    case Special::Kind::positive_largest:
-      return result(false, largest(false));
-    case Special::Kind::zero:
-      return result(false, 0);
-    case Special::Kind::code:
-      break;
-  }
-  if (signature_.output == Output::code) return special.code;
-  const Decoded named = signature_.to.decode(special.code);
-  return named.kind == Class::finite     ? result(named.negative, named.rank)
-         : named.kind == Class::infinite ? written.infinity(named.negative)
-                                         : written.quiet_nan(named.negative);
-}
-
-bool Cast::is_special_result(const Special& special, Code y, bool negative) const {
-  const Code code = special_result(special, negative);
-  const Decoded wanted = read(code);
-  const Decoded got = read(y);
-  if (got.kind != wanted.kind) return false;
-  if (got.kind != Class::nan)
-    return got.kind == Class::finite && got.rank == 0
-               ? wanted.rank == 0
-               : got.negative == wanted.negative && (got.kind != Class::finite || got.rank == wanted.rank);
-  // A NaN that is held as a value has been through a conversion, which need keep neither its sign nor its payload.
-  if (special.kind == Special::Kind::nan || signature_.output == Output::value) return true;
-  return special.kind == Special::Kind::code ? y == code : got.negative == wanted.negative;
-}
-
-bool Cast::is_overflow_result(const Decoded& result, bool negative, std::optional<Overflow> declared) const {
-  const auto allows = [&](Overflow policy) { return !declared || declared == policy; };
-  if (result.kind == Class::nan) return declared ? declared == Overflow::nan : !signature_.to.has_infinity;
-  if (result.negative != negative) return false;
-  if (result.kind == Class::infinite) return allows(Overflow::inf);
-  return result.kind == Class::finite && result.rank == largest(negative) && allows(Overflow::saturate);
-}
-
-Outcome Cast::judge_decoded(const Probe& probe, Code y) const {
-  const Stretch& in = of(probe);
-  const Decoded got = read(y);
-  const auto allowed_if = [](bool allowed, Outcome outcome = Outcome::down) {
-    return allowed ? outcome : Outcome::stray;
-  };
-  const auto equals = [&](Code code) {
-    const Decoded wanted = read(code);
-    return got.kind == Class::finite && got.rank == wanted.rank &&
-           (got.negative == wanted.negative || (got.rank == 0 && !contract_.zero_sign));
-  };
-  const auto& special = in.region == Region::nan ? contract_.nan_gives : contract_.infinity_gives;
-  if (special && (in.region == Region::nan || in.region == Region::infinite))
-    return allowed_if(is_special_result(*special, y, in.negative));
-  const bool overflows_to_nan =
-      got.kind == Class::nan && (in.region == Region::overflow || in.region == Region::just_past);
-  if (special && overflows_to_nan && read(special_result(*special, in.negative)).kind == Class::nan &&
-      !is_special_result(*special, y, in.negative))
-    return Outcome::stray;
-
-  switch (in.region) {
-    case Region::just_past:
-      // A source that cannot hold the value above can only return its own largest.
-      if (signature_.output == Output::value && largest(in.negative) < signature_.to.largest_rank(in.negative) &&
-          y == signature_.from.encode(in.negative, signature_.from.largest_rank(in.negative))) {
-        return Outcome::up;
-      }
-      return equals(probe.down) ? Outcome::down
-                                : allowed_if(is_overflow_result(got, in.negative, contract_.overflow), Outcome::up);
-    case Region::overflow:
-      return allowed_if(is_overflow_result(got, in.negative, contract_.overflow));
-    case Region::infinite:
-      return allowed_if(is_overflow_result(got, in.negative, std::nullopt) ||
-                        (got.kind == Class::nan && contract_.overflow == Overflow::nan));
-    case Region::nan:
-      return allowed_if(got.kind == Class::nan || !signature_.to.has_nan());
-    case Region::below_range:
-      if (contract_.below_range == BelowRange::nan)
-        return allowed_if(got.kind == Class::nan || (in.first_rank == 0 && got.kind == Class::finite && got.rank == 0));
-      return allowed_if(!contract_.below_range || equals(probe.down));
-    default:
-      // An inclusive rule moves a representable input to the next value, which past the largest is an overflow.
-      if (probe.at.remainder == 0 && !equals(probe.down) && declared_count(probe).value_or(0) > 0) {
-        const Rank rank = read(probe.down).rank;
-        return allowed_if(rank == largest(in.negative) ? is_overflow_result(got, in.negative, contract_.overflow)
-                                                       : equals(result(in.negative, rank + 1)),
-                          Outcome::up);
-      }
-      return equals(probe.down) ? Outcome::down : allowed_if(equals(probe.up), Outcome::up);
-  }
-}
-
-void Cast::learn(const Probe& probe, Code y) {
-  const Outcome outcome = judge(probe, y);
-  Stretch& in = stretches_[probe.stretch];
-  if (outcome == Outcome::stray) return;
-  if (!in.in_range()) {
-    if (in.region != Region::just_past || outcome == Outcome::up) in.usual = y;
-  } else if (in.negative) {
-    const Format& written = signature_.result_format();
-    const Decoded got = read(y);
-    if (got.kind != Class::finite) return;
-    if (got.rank == 0 && in.region != Region::zero) signs_zero_ = got.negative;
-    if (got.rank != 0 && written.sign == Sign::twos_complement) sign_extends_ = shift_down(y, written.bits) != 0;
-  }
 }
 
 std::string Area::name() const {

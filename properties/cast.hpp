@@ -31,12 +31,16 @@ struct Stretch {
   Rank rank_step = 1;
   /// A declared flush to zero decides the result.
   bool flushed = false;
+  /// Its inputs are negative and wrap around, so each has neighbors of its own although it is out of range.
+  bool wraps = false;
   /// The stretch whose input i is the negative of this one's.
   std::optional<std::size_t> mirror;
   /// Outside the range: an allowed result that the kernel was seen to give, so that most results need no decoding.
   std::optional<Code> usual;
 
   bool in_range() const { return region <= Region::zero; }
+  /// Whether the allowed results change from one gap to the next.
+  bool has_gaps() const { return in_range() || wraps; }
   /// Whether it has inputs to round.
   bool inexact() const { return in_range() && dropped > 0 && (offset > 0 || size > 1); }
   /// The number of gaps that it fills with evenly spaced inputs.
@@ -95,7 +99,7 @@ class Cast {
   }
   /// Whether the contract says anything of a stretch's inputs.
   bool judges(const Stretch& in) const;
-  /// Whether it lets them have any result at all, although they are run.
+  /// Whether it lets them have any value of the destination, which need not be the same each time.
   bool allows_any_result(const Stretch& in) const;
 
   /// How far the code of a result moves from one gap of a stretch to the next.
@@ -119,7 +123,13 @@ class Cast {
   Zone zone_of(bool negative, Rank rank) const;
   void add_finite(bool negative);
   void add_special(bool negative, Region region, Code first, std::uint64_t size);
+  /// Whether an input of that sign has a negative result.
+  bool keeps_minus(bool negative) const { return negative && contract_.below_range != BelowRange::magnitude; }
+  /// What to expect of a stretch that has no neighbors.
+  Code allowed_result(const Stretch& in) const;
   Outcome judge_decoded(const Probe& probe, Code y) const;
+  bool is_value(const Decoded& result, Code wanted) const;
+  bool is_below_range_result(const Decoded& result, const Stretch& in) const;
   bool is_overflow_result(const Decoded& result, bool negative, std::optional<Overflow> declared) const;
 
   bool is_special_result(const Special& special, Code y, bool negative) const;

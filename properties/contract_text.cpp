@@ -34,8 +34,11 @@ std::string describe_contract(const Session& session) {
                      ", flushing after rounding",
                      ", flushing after rounding with unbounded exponents",
                      ", flushing subnormal inputs",
-                     ", without subnormals"}
+                     ", without subnormals",
+                     ", flushing below half the smallest value"}
               .at(static_cast<std::size_t>(session.judged_flush));
+  if (contract.below_range == BelowRange::magnitude) text += "; the sign is dropped";
+  if (contract.below_range == BelowRange::wrap) text += "; negative inputs wrap around";
   if (contract.nan_gives) text += "; NaN gives " + describe_special(*contract.nan_gives, session.signature.to);
   if (contract.infinity_gives)
     text += "; infinity gives " + describe_special(*contract.infinity_gives, session.signature.to);

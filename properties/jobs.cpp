@@ -1,7 +1,9 @@
 #include <sraudit/properties/jobs.hpp>
 
+#include <fmt/format.h>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/arithmetic.hpp>
+#include <sraudit/properties/below_range.hpp>
 #include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/matching.hpp>
 #include <sraudit/properties/packing.hpp>
@@ -11,16 +13,33 @@
 #include <sraudit/properties/stages.hpp>
 #include <sraudit/properties/summary.hpp>
 #include <sraudit/properties/vendors.hpp>
+#include <sraudit/properties/wording.hpp>
 
 namespace sraudit {
 namespace {
+
+/// The slots of a vendor's first reading, whichever one the kernel turned out to follow.
+int grouping(const Signature& signature, Contract contract) {
+  contract.reading.clear();
+  return slots_of(readings(contract, signature).front());
+}
+
+/// The operands of `--at`, which may be only the nearest to those that were typed.
+Fact input_fact(const Options& options, const Signature& signature) {
+  std::string text = "x = " + input_text(signature.from, *options.at);
+  for (std::size_t i = 0; i < std::min(options.at_operands.size(), signature.shape.operands.size()); ++i) {
+    const Port& port = signature.shape.operands[i];
+    text += fmt::format(", {} = {}", port.name, input_text(port.format, options.at_operands[i]));
+  }
+  return {"input", text, signature.from.hex(*options.at)};
+}
 
 /// A kernel's results unpacked, and then one of its slots.
 class Views {
  public:
   Views(Kernel& kernel, const Contract& contract, int slot)
       : contracts(readings(contract, kernel.signature())),
-        lanes(std::max(kernel.signature().shape.lanes, slots_of(contracts.front()))),
+        lanes(std::max(kernel.signature().shape.lanes, grouping(kernel.signature(), contract))),
         packing(kernel.signature().shape.packing),
         whole(&kernel) {
     if (packing != Packing::none) whole = (unpacked_ = unpacked(kernel)).get();
@@ -41,7 +60,7 @@ class Views {
 
 void audit_cast(const Views& views, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
                 int slot, const Host::Publish& publish) {
-  Options own = share_of(options, views.lanes);
+  Options own = slot_share(options, views.lanes);
   const auto start = [&](const Contract& reading) {
     own.contract = in_slot(reading, slot);
     auto session = std::make_unique<Session>(*views.one, workspace, own, avoided);
@@ -67,7 +86,12 @@ void audit_cast(const Views& views, Workspace& workspace, const Options& options
       continue;
     }
     find_matches(*session, known_contracts(views.whole->signature()), slot);
-    if (!session->matches.empty()) publish(summarize(*session));
+    const auto convention = undeclared_convention(*session);
+    if (convention) {
+      const std::string name(below_range_names.at(static_cast<std::size_t>(*convention)));
+      session->facts.push_back({std::string(convention_fact), name, name});
+    }
+    if (convention || !session->matches.empty()) publish(summarize(*session));
     return;
   }
 }
@@ -81,13 +105,15 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
     const Views views(kernel, options.contract, slot);
     const Options own = paced(options, kernel, views.lanes);
     const Op op = kernel.signature().shape.op;
-    if (op >= Op::quantise) return audit_quantiser(*views.whole, workspace, own, publish);
-    if (op != Op::cast || options.contract.intermediate)
-      return audit_operation(*views.whole, workspace, own, avoided, publish);
-    audit_cast(views, workspace, own, avoided, slot, [&](Result result) {
+    const auto labelled = [&](Result result) {
       if (views.lanes > 1) result.provenance["lanes"] = std::to_string(views.lanes);
+      if (options.at) result.facts.insert(result.facts.begin(), input_fact(options, kernel.signature()));
       publish(result);
-    });
+    };
+    if (op >= Op::quantise) return audit_quantiser(*views.whole, workspace, own, labelled);
+    if (op != Op::cast || options.contract.intermediate)
+      return audit_operation(*views.whole, workspace, own, avoided, labelled);
+    audit_cast(views, workspace, own, avoided, slot, labelled);
   };
 }
 
@@ -112,15 +138,9 @@ Host::Job between_slots_job(const Options& options) {
     // A kernel that makes its own draws has slots only because its vendor declares that they share them.
     if (!kernel.signature().randomness.has_words()) return;
     const Views views(kernel, options.contract, 0);
-    Options own = share_of(paced(options, kernel, views.lanes), views.lanes);
+    Options own = comparison_share(paced(options, kernel, views.lanes), views.lanes);
     own.contract = views.contracts.front();
-    try {
-      publish(judge_shared_bits(*views.whole, workspace, own));
-    } catch (const OutOfBudget&) {
-      publish({.evaluations = workspace.evaluations(),
-               .checks = {{"lanes", Verdict::inconclusive, Evidence::probed,
-                           "the budget ran out before its probes had run: raise --budget"}}});
-    }
+    publish(judge_shared_bits(*views.whole, workspace, own));
   };
 }
 

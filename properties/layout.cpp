@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <bit>
-
 #include <set>
 #include <span>
 #include <sraudit/oracle/input_error.hpp>
@@ -30,6 +29,40 @@ bool take_suffix(std::string_view& text, std::string_view suffix) {
 }
 
 }  // namespace
+
+int Layout::Lfsr::degree() const { return static_cast<int>(std::bit_width(polynomial >> 1)); }
+
+std::uint64_t Layout::Lfsr::advanced(std::uint64_t word) const {
+  const int bits = degree();
+  std::uint64_t state = word & low_mask(bits);
+  for (int step = 0; step < steps; ++step) state = state << 1 ^ (state >> (bits - 1)) * polynomial;
+  return (word & ~low_mask(bits)) | state;
+}
+
+std::uint64_t Layout::Lfsr::rewound(std::uint64_t word) const {
+  const std::uint64_t mask = low_mask(degree());
+  std::uint64_t state = word & mask;
+  for (int step = 0; step < steps; ++step) state = (state ^ (state & 1) * polynomial) >> 1;
+  return (word & ~mask) | state;
+}
+
+Layout::Lfsr Layout::Lfsr::take(std::string_view& text, int word_bits) {
+  constexpr std::string_view marker = "-lfsr:";
+  constexpr int most_steps = 1024;
+  const std::size_t start = text.find(marker);
+  if (start == std::string_view::npos) return {};
+  std::istringstream numbers{std::string(text.substr(start + marker.size()))};
+  Lfsr lfsr;
+  char colon = 0;
+  require((numbers >> std::hex >> lfsr.polynomial >> colon >> std::dec >> lfsr.steps) && colon == ':' &&
+              numbers.eof() && lfsr.polynomial % 2 == 1 && lfsr.degree() >= 1 && lfsr.degree() <= word_bits &&
+              lfsr.steps >= 0 && lfsr.steps <= most_steps,
+          fmt::format("--layout {} must end in an odd polynomial of degree 1 to {} and at most {} steps, as in "
+                      "-lfsr:0x1000000c5:7",
+                      text, word_bits, most_steps));
+  text = text.substr(0, start);
+  return lfsr;
+}
 
 Layout::Layout(int word_bits, std::vector<int> order, std::uint64_t flip)
     : word_bits_(word_bits),
@@ -60,6 +93,7 @@ Layout Layout::field(int word_bits, int high, int low, std::uint64_t flip) {
 
 Layout Layout::parse(std::string_view text, int word_bits, int bits) {
   std::string_view place = text;
+  const Lfsr lfsr = Lfsr::take(place, word_bits);
   const bool inverted = take_suffix(place, "-inverted");
   const bool reversed = take_suffix(place, "-reversed");
   std::istringstream fields{place == "low"    ? fmt::format("{}:0", bits - 1)
@@ -85,7 +119,9 @@ Layout Layout::parse(std::string_view text, int word_bits, int bits) {
         fmt::format("--layout {} must name the {} bits of --expect within a word of {} bits", text, bits, word_bits));
   }
   if (reversed) std::ranges::reverse(order);
-  return {word_bits, std::move(order), inverted ? low_mask(word_bits) : 0};
+  Layout layout(word_bits, std::move(order), inverted ? low_mask(word_bits) : 0);
+  if (lfsr.steps > 0) layout.lfsr_ = lfsr;
+  return layout;
 }
 
 Layout Layout::declared(const Contract& contract, int word_bits, bool negative) {
@@ -93,7 +129,12 @@ Layout Layout::declared(const Contract& contract, int word_bits, bool negative) 
   return negative && contract.expect->on_signed_values ? layout.inverted() : layout;
 }
 
+int Layout::width() const {
+  return std::max(static_cast<int>(std::bit_width(low_mask(word_bits_) & ~unused_)), lfsr_.degree());
+}
+
 std::uint64_t Layout::integer(std::uint64_t word) const {
+  if (lfsr_.steps > 0) word = lfsr_.advanced(word);
   if (shift_ >= 0) return (word ^ flip_) >> shift_ & largest();
   std::uint64_t r = 0;
   for (const int bit : order_) r = r << 1 | ((word ^ flip_) >> bit & 1);
@@ -101,8 +142,10 @@ std::uint64_t Layout::integer(std::uint64_t word) const {
 }
 
 Layout Layout::inverted() const {
-  if (table_.empty()) return {word_bits_, order_, ~flip_};
-  return {word_bits_, {table_.rbegin(), table_.rend()}};
+  if (is_table()) return {word_bits_, {table_.rbegin(), table_.rend()}};
+  Layout other(word_bits_, order_, ~flip_);
+  other.lfsr_ = lfsr_;
+  return other;
 }
 
 std::string Layout::describe(int used) const {
@@ -114,9 +157,10 @@ std::string Layout::describe(int used) const {
   const std::string forward = fields_text(order);
   std::ranges::reverse(order);
   const std::string backward = fields_text(order);
-  const std::string text = backward.size() < forward.size() || (used == 2 && order[0] == order[1] + 1)
-                               ? fmt::format("bits[{}], reversed", backward)
-                               : fmt::format("bits[{}]", forward);
+  std::string text = backward.size() < forward.size() || (used == 2 && order[0] == order[1] + 1)
+                         ? fmt::format("bits[{}], reversed", backward)
+                         : fmt::format("bits[{}]", forward);
+  if (lfsr_.steps > 0) text += fmt::format(" after {} step(s) of the LFSR {:#x}", lfsr_.steps, lfsr_.polynomial);
   if ((flip_ & mask) == mask) return text + ", going up on small draws";
   return (flip_ & mask) == 0 ? text : fmt::format("{}, xored with {:#x}", text, flip_ & mask);
 }

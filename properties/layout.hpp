@@ -20,8 +20,8 @@ class Layout {
 
   /// Bits `high` down to `low`, or up when high < low.
   static Layout field(int word_bits, int high, int low, std::uint64_t flip = 0);
-  /// low, high, H:L or several such fields joined by +, then any of -reversed and -inverted, for r of `bits` bits.
-  /// Throws InputError.
+  /// low, high, H:L or several such fields joined by +, then any of -reversed, -inverted and -lfsr:POLYNOMIAL:STEPS,
+  /// for r of `bits` bits. Throws InputError.
   static Layout parse(std::string_view text, int word_bits, int bits);
 
   /// The layout that a contract declares for inputs of one sign. The contract must declare one.
@@ -29,18 +29,22 @@ class Layout {
 
   int bits() const { return bits_; }
   bool is_table() const { return !table_.empty(); }
+  /// Whether each bit of r is one bit of the word.
+  bool is_plain() const { return !is_table() && lfsr_.steps == 0; }
   std::uint64_t largest() const { return low_mask(bits_); }
 
-  /// The bits of the word that are no part of r.
-  std::uint64_t unused() const { return unused_; }
+  /// The bits of the word that can change without changing r. A layout that is not plain names none.
+  std::uint64_t unused() const { return lfsr_.steps == 0 ? unused_ : 0; }
+  /// The fewest bits of a word that hold it.
+  int width() const;
 
   /// The word that holds r, its other bits taken from `noise`.
   std::uint64_t word(std::uint64_t r, std::uint64_t noise = 0) const {
     if (!table_.empty()) return table_[r];
     std::uint64_t result = flip_ | (noise & unused_);
-    if (shift_ >= 0) return result ^ r << shift_;
+    if (shift_ >= 0) result ^= r << shift_;
     for (const auto& byte : spread_) result ^= byte[r & 0xff], r >>= 8;
-    return result;
+    return lfsr_.steps == 0 ? result : lfsr_.rewound(result);
   }
 
   /// The r that a word holds. The layout must not be a table.
@@ -56,6 +60,19 @@ class Layout {
   bool operator==(const Layout&) const = default;
 
  private:
+  /// A Galois register in the low end of the word, which shifts left that many times before r is read.
+  struct Lfsr {
+    std::uint64_t polynomial = 0;
+    int steps = 0;
+
+    int degree() const;
+    std::uint64_t advanced(std::uint64_t word) const;
+    std::uint64_t rewound(std::uint64_t word) const;
+    /// Removes its suffix from a layout's text, if that has one.
+    static Lfsr take(std::string_view& text, int word_bits);
+    bool operator==(const Lfsr&) const = default;
+  };
+
   int word_bits_;
   int bits_;
   std::vector<int> order_;
@@ -65,6 +82,7 @@ class Layout {
   int shift_ = -1;
   std::vector<std::array<std::uint64_t, 256>> spread_;
   std::vector<std::uint64_t> table_;
+  Lfsr lfsr_;
 };
 
 }  // namespace sraudit

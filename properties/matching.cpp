@@ -1,5 +1,7 @@
 #include <sraudit/properties/matching.hpp>
 
+#include <cmath>
+#include <ranges>
 #include <sraudit/properties/conformance.hpp>
 #include <sraudit/properties/prediction.hpp>
 #include <sraudit/properties/probes.hpp>
@@ -58,13 +60,30 @@ bool allows_ledger(const Session& session, const Conformance& conformance, int s
   });
 }
 
+/// For a kernel that makes its own draws: how far each reading is from how often an input goes up that the coarsest of
+/// them never sends up. With 8 bits against 16, that is 0 against about 256 of these draws.
+std::vector<double> distances(Session& session, std::span<const Contract> readings) {
+  constexpr std::size_t draws = 1 << 16;
+  const auto [coarsest, finest] = std::ranges::minmax(
+      readings | std::views::transform([](const Contract& reading) { return reading.expect->bits; }));
+  std::vector<double> all(readings.size());
+  if (session.signature.randomness.has_words() || !session.home || coarsest == finest) return all;
+  const Probe probe =
+      session.cast.probe(*session.home, input_near(session.cast[*session.home], std::ldexp(0.99, -coarsest)));
+  const auto ups = std::ranges::count(session.evaluate(std::vector(draws, probe.x)), probe.up);
+  std::ranges::transform(readings, all.begin(), [&](const Contract& reading) {
+    return std::abs(static_cast<double>(ups) / draws - to_double(Reference(reading).probability(false, probe.at)));
+  });
+  return all;
+}
+
 }  // namespace
 
 std::size_t closest_reading(Session& session, std::span<const Contract> readings, int slot) {
-  std::vector<std::size_t> counts;
-  for (const Contract& reading : readings)
-    counts.push_back(contradictions(session, {session.signature, reading}, slot, 2048));
-  return std::ranges::min_element(counts) - counts.begin();
+  std::vector<std::pair<std::size_t, double>> misfits;
+  for (const double distance : distances(session, readings))
+    misfits.emplace_back(contradictions(session, {session.signature, readings[misfits.size()]}, slot, 2048), distance);
+  return std::ranges::min_element(misfits) - misfits.begin();
 }
 
 void find_matches(Session& session, std::span<const Contract> contracts, int slot) {

@@ -1,8 +1,10 @@
 #include <sraudit/properties/options.hpp>
 
 #include <fmt/format.h>
-#include <sraudit/adapters/kernel.hpp>
+#include <algorithm>
+#include <sraudit/adapters/views.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/cast.hpp>
 #include <sraudit/properties/layout.hpp>
 #include <sraudit/properties/vendors.hpp>
 #include <sraudit/properties/workspace.hpp>
@@ -21,6 +23,8 @@ void validate_special(const std::optional<Special>& special, const Format& to, s
 
 void validate_shape(const Signature& signature) {
   const Shape& shape = signature.shape;
+  require(std::has_single_bit(static_cast<unsigned>(shape.lanes)) && shape.lanes <= most_lanes,
+          fmt::format("--lanes takes a power of two, up to {}", most_lanes));
   require(shape.lanes == 1 || signature.randomness.has_words(),
           "--lanes says how many elements share a word: it needs --random bits:N");
   require(shape.lanes == 1 || shape.op == Op::cast, "--lanes is for casts: give this kernel a word for each element");
@@ -41,8 +45,11 @@ void validate_contract(const Contract& contract, const Signature& signature) {
     require(signature.randomness.has_words(), "--layout needs a kernel that takes its bits: --random bits:N");
     require(slots_of(contract) == 1 || slots_of(contract) == signature.shape.lanes,
             fmt::format("--layout names {0} slots: add --lanes {0}", slots_of(contract)));
-    for (int slot = 0; slot < slots_of(contract); ++slot)
-      Layout::parse(in_slot(contract, slot).layout, signature.randomness.bits, contract.expect->bits);
+    for (int slot = 0; slot < slots_of(contract); ++slot) {
+      const Layout layout = Layout::declared(in_slot(contract, slot), signature.randomness.bits, false);
+      require((contract.reserved_bits & low_mask(signature.randomness.bits) & ~layout.unused()) == 0,
+              "--reserved-bits holds at zero some bits that --layout uses: correct one of them");
+    }
   }
   validate_special(contract.nan_gives, to, "--nan-gives");
   validate_special(contract.infinity_gives, to, "--inf-gives");
@@ -69,12 +76,62 @@ void validate_contract(const Contract& contract, const Signature& signature) {
           fmt::format("{} has no zero: leave out --flush-to-zero", to.name));
 }
 
+bool flush_can_show(const Signature& signature, Flush flush) {
+  if (flush != Flush::detect)
+    return std::ranges::any_of(Cast(signature, {.flush = flush}).stretches(), &Stretch::flushed);
+  if (!signature.to.is_fixed())
+    return flush_can_show(signature, Flush::before) || flush_can_show(signature, Flush::inputs);
+  // Only the source has subnormals then, and those of binary32 give an integer 0 with or without a flush.
+  const Format& from = signature.from;
+  return !from.is_fixed() &&
+         from.magnitude(from.first_normal_rank()) >= signature.to.magnitude(1).scaled(-most_random_bits);
+}
+
+/// A statement that is true of any kernel, such as `--overflow` where no input overflows, is let through: one contract
+/// may serve a family of formats. A waiver that waives nothing is not, nor is a demand that cannot be tested.
+void require_effects_on_cast(const Contract& contract, const Signature& signature) {
+  const auto& [from, to] = std::tie(signature.from.name, signature.to.name);
+  require(!contract.nan_gives || signature.from.has_nan(), fmt::format("{} has no NaN: leave out --nan-gives", from));
+  // It also names the NaN that an overflow gives.
+  require(!contract.infinity_gives || signature.from.has_infinity || contract.overflow == Overflow::nan,
+          fmt::format("{} has no infinity: leave out --inf-gives", from));
+  const auto is_left_out = [&](const Contract& skipping) {
+    const Cast cast(signature, skipping);
+    return !std::ranges::all_of(cast.stretches(), [&](const Stretch& in) { return cast.judges(in); });
+  };
+  require(!contract.skips_subnormal || is_left_out({.skips_subnormal = true}),
+          fmt::format("no value of {} is below the normal range of {}: leave subnormal out of --unjudged", from, to));
+  require(!contract.skips_overflow || is_left_out({.skips_overflow = true}),
+          fmt::format("no value of {} is past the range of {}: leave overflow out of --unjudged", from, to));
+  require(contract.flush == Flush::none || flush_can_show(signature, contract.flush),
+          fmt::format("that flush changes no result from {} to {}: leave out --flush-to-zero{}", from, to,
+                      signature.to.is_fixed() ? ", or declare =half if what is under half a gap becomes zero" : ""));
+  require(contract.scale_rule.empty() && !contract.may_clip,
+          "a cast has no scale: leave out --scale-rule and --allow-clipping");
+}
+
+void require_effects(const Contract& contract, const Signature& signature) {
+  require(!contract.shares_bits || signature.shape.lanes > 1,
+          "--shared-bits is about the slots of one word: add --lanes, or leave it out");
+  require(contract.reserved_bits == 0 || (contract.reserved_bits & low_mask(signature.randomness.bits)) != 0,
+          fmt::format("--reserved-bits names no bit of a word of {} bits: check --random", signature.randomness.bits));
+  require(contract.below_range != BelowRange::wrap || signature.to.is_fixed(),
+          fmt::format("--below-range wrap is for integers and fixed point, and {} is neither", signature.to.name));
+  if (signature.shape.op == Op::cast && !contract.intermediate) return require_effects_on_cast(contract, signature);
+  require(contract.flush != Flush::half && contract.below_range != BelowRange::magnitude &&
+              contract.below_range != BelowRange::wrap,
+          "--flush-to-zero=half, and --below-range magnitude and wrap, are for a plain cast: leave them out");
+}
+
 }  // namespace
 
 void validate(const Options& options, const Signature& signature) {
   const Randomness& randomness = signature.randomness;
   validate_shape(signature);
+  // Beside a vendor, the advice on any other declaration is to drop it.
+  require_vendor_alone(options.contract);
   validate_contract(options.contract, signature);
+  require_effects(options.contract, signature);
   require(options.alpha >= 1e-30 && options.alpha < 1, "--alpha is a probability, from 1e-30 to below 1, such as 1e-6");
   require(options.budget != 0U, "--budget must be at least 1");
   require(options.threads >= 0 && options.threads <= Workspace::most_threads,

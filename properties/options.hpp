@@ -23,12 +23,18 @@ enum class Flush {
   unbounded,  ///< a result below the smallest normal value, rounded as if exponents had no end
   inputs,     ///< an input that is subnormal in the source
   gap,        ///< nothing: there are no subnormals, and one gap runs from zero to the smallest normal value
+  half,       ///< an input of a cast that is below half the smallest positive value
 };
 
 enum class ZeroSign { keep, positive };
 
-/// The result for an input below the range of an unsigned format.
-enum class BelowRange { saturate, nan };
+/// The result for an input below the range of an unsigned format. Undeclared, it is either of the first two.
+enum class BelowRange {
+  saturate,
+  nan,
+  magnitude,  ///< a cast drops the sign, and rounds what is left
+  wrap,       ///< a cast to fixed point gives a neighbor of the input, modulo 2^bits codes
+};
 
 /// The result of an input that has no neighbors: a NaN or an infinity.
 struct Special {
@@ -38,6 +44,8 @@ struct Special {
   Kind kind = Kind::nan;
   /// For `code`: a code of the destination.
   Code code = 0;
+
+  bool operator==(const Special&) const = default;
 };
 
 /// What happens less than one gap past the largest value.
@@ -47,7 +55,7 @@ enum class TopGap {
   overflows,  ///< it always overflows
 };
 
-/// What the kernel claims. Whatever is left empty is reported and not judged.
+/// What the kernel claims. Where a policy is left empty, any of its usual results will do.
 struct Contract {
   /// The reference of every check. Empty means ideal SR.
   std::optional<FiniteRule> expect;
@@ -85,6 +93,8 @@ struct Contract {
   /// How a block quantiser chooses its scale, and whether it may then clip.
   std::string scale_rule;
   bool may_clip = false;
+
+  bool operator==(const Contract&) const = default;
 };
 
 struct Options {
@@ -111,7 +121,7 @@ struct Options {
   std::vector<Code> at_operands;
 };
 
-/// Throws InputError when the options contradict themselves or the kernel's signature.
+/// Throws InputError when the options contradict themselves or the kernel's signature, or have no effect on it.
 void validate(const Options& options, const Signature& signature);
 
 }  // namespace sraudit

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sraudit/properties/below_range.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract_text.hpp>
 #include <sraudit/properties/findings.hpp>
@@ -10,7 +11,6 @@ namespace {
 std::string allowed_results(const Session& session, const Probe& probe) {
   const Stretch& in = session.cast.of(probe);
   const Contract& contract = session.options.contract;
-  if (in.region == Region::below_range) return contract.below_range == BelowRange::nan ? "NaN" : "the lowest value";
   std::string largest = name_result(session, session.cast.result(in.negative, session.cast.largest(in.negative)));
   const Format& to = session.signature.to;
   const Overflow other = contract.overflow.value_or(to.has_infinity ? Overflow::inf
@@ -36,6 +36,7 @@ Check judge_overflow(const Session& session) {
   if (const std::string below = results_seen(session, {Region::below_range}); !below.empty())
     add("below the range to " + below);
   const auto finding_of = [&](const StrayGroup& group) {
+    if (session.cast.of(group.simplest.probe).region == Region::below_range) return below_range_finding(session, group);
     return stray_finding(session, group, allowed_results(session, group.simplest.probe));
   };
   Check check = judge_strays(session, CheckId::overflow, finding_of, summary);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <ranges>
 #include <sraudit/adapters/views.hpp>
+#include <sraudit/properties/budgets.hpp>
 #include <sraudit/properties/calibration.hpp>
 #include <sraudit/properties/counting.hpp>
 #include <sraudit/properties/dependence.hpp>
@@ -50,6 +51,8 @@ struct Level {
   std::shared_ptr<const Layout> layout;
   Wide ups;
   std::vector<Cube> cubes = cubes_of(*layout, ups);
+  /// The bits of the word that decide it. The last cube is the finest.
+  std::uint64_t deciding = cubes.empty() ? 0 : cubes.back().mask;
 
   Fixed up() const { return fixed_share(ups, layout->bits()); }
 };
@@ -75,7 +78,7 @@ std::vector<Level> levels_of(Session& session) {
   std::vector<Level> levels;
   const auto add_levels = [&](std::size_t stretch) {
     const auto& layout = session.layouts[stretch];
-    if (!layout || layout->is_table()) return false;
+    if (!layout || !layout->is_plain()) return false;
     std::set<std::uint64_t> indices;
     for (int depth = 1; depth <= 40 && session.reference.tolerance.exceeded_by(fixed_share(1, depth)); ++depth) {
       for (const double v : {std::ldexp(1, -depth), 1 - std::ldexp(1, -depth)})
@@ -110,22 +113,33 @@ struct Pairing {
   }
 };
 
+/// Replaces `strongest` with any stronger dependence between two slots. Returns whether they have one at all.
+bool compare_slots(const std::vector<std::vector<Level>>& slots, int first, int second,
+                   std::optional<Pairing>& strongest) {
+  bool is_dependent = false;
+  for (const Level& one : slots[first]) {
+    for (const Level& other : slots[second]) {
+      if ((one.deciding & other.deciding) == 0) continue;
+      const Fixed both = share_in_both(one.cubes, other.cubes);
+      const int bits = one.layout->bits() + other.layout->bits();
+      if (bits <= fixed_bits && both == fixed_share(one.ups * other.ups, bits)) continue;
+      const Pairing pair{
+          {first, second}, {&one, &other}, to_rational(both), to_rational(one.up()) * to_rational(other.up())};
+      if (pair.both == pair.independent) continue;
+      is_dependent = true;
+      if (!strongest || pair.strength() > strongest->strength()) strongest = pair;
+    }
+  }
+  return is_dependent;
+}
+
+/// Among the first few pairs of slots that have any: one witness fails the check, and rationals are slow.
 std::optional<Pairing> strongest_dependence(const std::vector<std::vector<Level>>& slots) {
   std::optional<Pairing> strongest;
+  int wanted = 6;
   for (int first = 0; first < std::ssize(slots); ++first) {
-    for (int second = first + 1; second < std::ssize(slots); ++second) {
-      for (const Level& one : slots[first]) {
-        for (const Level& other : slots[second]) {
-          const Fixed both = share_in_both(one.cubes, other.cubes);
-          const int bits = one.layout->bits() + other.layout->bits();
-          if (bits <= fixed_bits && both == fixed_share(one.ups * other.ups, bits)) continue;
-          const Pairing pair{
-              {first, second}, {&one, &other}, to_rational(both), to_rational(one.up()) * to_rational(other.up())};
-          if (pair.both != pair.independent && (!strongest || pair.strength() > strongest->strength()))
-            strongest = pair;
-        }
-      }
-    }
+    for (int second = first + 1; second < std::ssize(slots) && wanted > 0; ++second)
+      wanted -= compare_slots(slots, first, second, strongest) ? 1 : 0;
   }
   return strongest;
 }
@@ -151,41 +165,59 @@ struct Trial {
   stats::PairCounts counts{};
 };
 
-/// One trial for each pair of slots. A table has its own margins, so slots that differ in bias are not dependent.
-std::vector<Trial> draw_groups(Session& session, const std::vector<Probe>& inputs, std::size_t groups) {
-  const std::size_t lanes = inputs.size();
-  std::vector<Code> x(groups * lanes);
-  for (std::size_t i = 0; i < x.size(); i += lanes) std::ranges::transform(inputs, &x[i], &Probe::x);
-  const std::vector<Code> y = session.evaluate(x);
-  std::vector<std::uint64_t> patterns(std::size_t{1} << lanes);
-  for (std::size_t i = 0; i < y.size(); i += lanes) {
-    std::size_t ups = 0;
-    for (std::size_t slot = 0; slot < lanes; ++slot)
-      ups |= static_cast<std::size_t>(y[i + slot] == inputs[slot].up) << slot;
-    ++patterns[ups];
-  }
-  const auto all_up = [&](std::size_t slots) {
-    std::uint64_t count = 0;
-    for (std::size_t ups = 0; ups < patterns.size(); ++ups) count += (ups & slots) == slots ? patterns[ups] : 0;
-    return count;
-  };
-  std::vector<Trial> trials;
-  for (std::size_t first = 0; first < lanes; ++first) {
-    for (std::size_t second = first + 1; second < lanes; ++second) {
-      const std::size_t one = std::size_t{1} << first;
-      const std::size_t other = std::size_t{1} << second;
-      trials.push_back({inputs, {first, second}, {groups, all_up(one), all_up(other), all_up(one | other)}});
+/// The outcomes of some groups with drawn words, each with the same inputs.
+class Groups {
+ public:
+  Groups(Session& session, const std::vector<Probe>& inputs, std::size_t groups)
+      : groups_(groups), ups_(inputs.size(), std::vector<std::uint64_t>((groups + 63) / 64)) {
+    const std::size_t lanes = inputs.size();
+    std::vector<Code> x;
+    for (std::size_t first = 0, size = 0; first < groups; first += size) {
+      size = std::min(groups - first, Session::call_length / lanes);
+      x.resize(size * lanes);
+      for (std::size_t i = 0; i < x.size(); i += lanes) std::ranges::transform(inputs, &x[i], &Probe::x);
+      const std::vector<Code> y = session.evaluate(x);
+      for (std::size_t group = first, i = 0; i < y.size(); ++group) {
+        for (std::size_t slot = 0; slot < lanes; ++slot, ++i)
+          ups_[slot][group / 64] |= static_cast<std::uint64_t>(y[i] == inputs[slot].up) << group % 64;
+      }
     }
   }
-  return trials;
-}
+
+  /// A table has its own margins, so slots that differ in bias are not dependent.
+  stats::PairCounts table(std::array<std::size_t, 2> slots) const {
+    stats::PairCounts counts{groups_};
+    const std::vector<std::uint64_t>& one = ups_[slots[0]];
+    const std::vector<std::uint64_t>& other = ups_[slots[1]];
+    for (std::size_t i = 0; i < one.size(); ++i) {
+      counts.first += std::popcount(one[i]);
+      counts.second += std::popcount(other[i]);
+      counts.both += std::popcount(one[i] & other[i]);
+    }
+    return counts;
+  }
+
+ private:
+  std::size_t groups_;
+  /// For each slot, a bit for each group.
+  std::vector<std::vector<std::uint64_t>> ups_;
+};
 
 /// Equal and unequal positions in the home stretch with many groups each, and every other stretch with a few.
 std::vector<Trial> suspects_among_groups(Session& session, std::size_t lanes) {
   std::vector<Trial> suspects;
   const auto search = [&](const std::vector<Probe>& inputs, std::size_t groups) {
-    std::ranges::copy_if(draw_groups(session, inputs, groups), std::back_inserter(suspects),
-                         [](const Trial& trial) { return stats::surprise(trial.counts) > suspicious_score; });
+    const Groups drawn(session, inputs, groups);
+    Trial best{inputs};
+    double most = suspicious_score;
+    for (std::size_t first = 0; first < lanes; ++first) {
+      for (std::size_t second = first + 1; second < lanes; ++second) {
+        const stats::PairCounts counts = drawn.table({first, second});
+        if (const double score = stats::surprise(counts); score > most)
+          most = score, best.slots = {first, second}, best.counts = counts;
+      }
+    }
+    if (most > suspicious_score) suspects.push_back(std::move(best));
   };
   const auto at = [&](std::size_t stretch, double v) {
     return session.cast.probe(stretch, input_near(session.cast[stretch], v));
@@ -196,14 +228,18 @@ std::vector<Trial> suspects_among_groups(Session& session, std::size_t lanes) {
   }
   constexpr std::size_t mixtures = 16;
   constexpr std::size_t coarse = 5;
-  const std::size_t trials = ladder.size() * (lanes + 1) + mixtures;
+  const auto splits = 2 * static_cast<std::size_t>(std::countr_zero(lanes));
+  const std::size_t trials = ladder.size() * (splits + 1) + mixtures;
   const std::size_t groups = std::clamp<std::uint64_t>(session.remaining() / (3 * trials * lanes), 256, 1 << 18);
   for (const Probe& probe : ladder) {
     search(std::vector(lanes, probe), groups);
-    // The low bits of one slot's draw may be the high bits of another's.
-    for (std::size_t slot = 0; slot < lanes; ++slot) {
+    // The low bits of one slot's draw may be the high bits of another's. Any two slots differ in a bit of their
+    // numbers, so these splits give the probe to each of them and one half to the other.
+    for (std::size_t split = 0; split < splits; ++split) {
       std::vector inputs(lanes, ladder.front());
-      inputs[slot] = probe;
+      for (std::size_t slot = 0; slot < lanes; ++slot) {
+        if ((slot >> split / 2 & 1) == split % 2) inputs[slot] = probe;
+      }
       search(inputs, groups);
     }
   }
@@ -227,8 +263,7 @@ std::optional<Finding> test_drawn_groups(Session& session, int lanes) {
     const std::size_t groups = std::min<std::uint64_t>(
         confirming_length(trial.counts.pairs, stats::surprise(trial.counts)), session.remaining() / 8 / lanes + 1024);
     const auto log_p = [&] {
-      const std::vector<Trial> fresh = draw_groups(session, trial.inputs, groups);
-      trial = *std::ranges::find(fresh, trial.slots, &Trial::slots);
+      trial.counts = Groups(session, trial.inputs, groups).table(trial.slots);
       return stats::log_p_dependent(trial.counts);
     };
     if (!is_confirmed(session, log_p)) continue;
@@ -245,6 +280,44 @@ std::optional<Finding> test_drawn_groups(Session& session, int lanes) {
   return std::nullopt;
 }
 
+/// The levels of the first slots: all of them, unless the budget is better spent on draws.
+std::vector<std::vector<Level>> search_slots(Kernel& kernel, Workspace& workspace, const Options& options) {
+  const int lanes = kernel.signature().shape.lanes;
+  Options own = options;
+  std::vector<std::vector<Level>> slots;
+  for (int slot = 0; slot < lanes; ++slot) {
+    const auto view = slot_of(kernel, lanes, slot, options.contract.reserved_bits);
+    own.contract = in_slot(options.contract, slot);
+    Session session(*view, workspace, own, {});
+    try {
+      slots.push_back(levels_of(session));
+    } catch (const OutOfBudget&) {
+      break;
+    }
+    // A search that finds no layout is costly, and draws must then judge.
+    if (std::ranges::any_of(slots, &std::vector<Level>::empty) && session.evaluations() > session.budget / 8) break;
+  }
+  return slots;
+}
+
+/// Fills in the status of `lanes`. The session has the kernel with drawn words.
+void compare(Session& session, const std::vector<std::vector<Level>>& slots, int lanes) {
+  const bool is_counted = std::ssize(slots) == lanes && std::ranges::none_of(slots, &std::vector<Level>::empty);
+  calibrate(session);
+  Status& status = session.status(CheckId::lanes);
+  const auto pair = strongest_dependence(slots);
+  if (pair) {
+    status.findings.push_back(dependence_finding(session, *pair));
+  } else {
+    // Counts rest on the layouts, so where the budget allows draws have the last say.
+    const bool draws = session.home && (!is_counted || session.remaining() >= 1 << 20);
+    if (auto finding = draws ? test_drawn_groups(session, lanes) : std::nullopt)
+      status.findings.push_back(std::move(*finding));
+    if (is_counted && !status.failed()) status.summary = "no two slots share a bit that counts";
+  }
+  if (session.home) status.covered = is_counted || pair ? Evidence::probed : Evidence::sampled;
+}
+
 }  // namespace
 
 Fixed both_up(const Layout& one, Wide one_ups, const Layout& other, Wide other_ups) {
@@ -254,34 +327,27 @@ Fixed both_up(const Layout& one, Wide one_ups, const Layout& other, Wide other_u
 Result judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& options) {
   const Contract& contract = options.contract;
   const int lanes = kernel.signature().shape.lanes;
-  Options own = options;
-  std::vector<std::vector<Level>> slots;
-  for (int slot = 0; slot < lanes; ++slot) {
-    const auto view = slot_of(kernel, lanes, slot, contract.reserved_bits);
-    own.contract = in_slot(contract, slot);
-    Session session(*view, workspace, own, {});
-    slots.push_back(levels_of(session));
-  }
+  const std::vector<std::vector<Level>> slots = search_slots(kernel, workspace, options);
 
+  // The view with drawn words counts every element, where the audit counts a group as one evaluation.
+  const std::uint64_t budget = options.budget.value_or(default_budget(options.effort, kernel));
+  const std::uint64_t searched = workspace.evaluations();
+  Options own = options;
+  own.budget = searched + std::min(budget - std::min(searched, budget), standard_budget << 16) * lanes;
   own.contract.layout.clear();
   own.contract.top_gap = TopGap::reported;
   const auto drawn = with_drawn_words(kernel, contract.reserved_bits);
   Session session(*drawn, workspace, own, {});
-  calibrate(session);
-  Status& status = session.status(CheckId::lanes);
-  const bool is_counted = std::ranges::none_of(slots, &std::vector<Level>::empty);
-  if (const auto pair = is_counted ? strongest_dependence(slots) : std::nullopt) {
-    status.findings.push_back(dependence_finding(session, *pair));
-  } else {
-    // Counts rest on the layouts, so where the budget allows draws have the last say.
-    const bool draws = session.home && (!is_counted || session.remaining() >= 1 << 20);
-    if (auto finding = draws ? test_drawn_groups(session, lanes) : std::nullopt)
-      status.findings.push_back(std::move(*finding));
-    if (is_counted && !status.failed()) status.summary = "no two slots share a bit that counts";
+  try {
+    compare(session, slots, lanes);
+  } catch (const OutOfBudget&) {
+    session.stopped = "the budget ran out before its probes had run: raise --budget";
   }
-  if (session.home) status.covered = is_counted ? Evidence::probed : Evidence::sampled;
 
-  Result result{.evaluations = session.evaluations()};
+  Status& status = session.status(CheckId::lanes);
+  Result result{.evaluations = searched + (session.evaluations() - searched) / lanes,
+                .provenance = {{"budget", std::to_string(budget)},
+                               {"alpha_spent", fmt::format("{:.6g}", session.alarms.spent())}}};
   if (contract.shares_bits && status.failed()) {
     const Finding& finding = status.findings.front();
     result.facts.push_back(

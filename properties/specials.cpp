@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract_text.hpp>
 #include <sraudit/properties/findings.hpp>
@@ -19,6 +20,12 @@ Check judge_specials(const Session& session) {
                                            : "the largest value";
     if (const auto& declared = is_nan ? session.options.contract.nan_gives : session.options.contract.infinity_gives)
       return stray_finding(session, group, describe_special(*declared, to));
+    if (is_nan && !to.has_nan()) {
+      StrayGroup named = group;
+      named.cause = {fmt::format("gives NaN a result that is no value of {}", to.name),
+                     "test for NaN before converting, and give it zero or the largest value"};
+      return stray_finding(session, named, "some value of " + to.name);
+    }
     Finding finding = stray_finding(session, group, is_nan ? "NaN" : overflow);
     if (is_nan || session.cast.read(group.simplest.y).kind == Class::nan)
       finding.fix = "let NaN and infinity bypass the noise and any clamp";

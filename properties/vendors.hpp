@@ -19,6 +19,9 @@ struct VendorInfo {
 
 std::span<const VendorInfo> all_vendors();
 
+/// Throws InputError if a contract names a vendor, and declares what that stands for too.
+void require_vendor_alone(const Contract& contract);
+
 /// The contracts of which a kernel must meet one: `contract` itself, or one for each way to read the vendor that it
 /// names, where sources conflict or a mode is left open. Throws InputError if the vendor does not cover the signature.
 std::vector<Contract> readings(const Contract& contract, const Signature& signature);

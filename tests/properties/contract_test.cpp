@@ -1,4 +1,5 @@
 // What can be declared, and that it is then judged.
+#include <cmath>
 #include <sraudit/oracle/input_error.hpp>
 
 #include "harness.hpp"
@@ -114,13 +115,116 @@ TEST(Contract, TheSignOfZeroIsJudgedOnlyWhenDeclared) {
   EXPECT_EQ(with(ZeroSign::keep), Verdict::fail);
 }
 
-TEST(Contract, InputsBelowAnUnsignedRangeAreJudgedOnlyWhenDeclared) {
+TEST(Contract, ADeclaredResultBelowAnUnsignedRangeExcludesTheOther) {
   const auto with = [](std::optional<BelowRange> policy) {
     return audit_builtin("ideal", "binary16", "binary8p4ue", nullptr, quick({.below_range = policy})).verdict;
   };
   EXPECT_EQ(with(std::nullopt), Verdict::pass);
   EXPECT_EQ(with(BelowRange::saturate), Verdict::pass);
   EXPECT_EQ(with(BelowRange::nan), Verdict::fail);
+}
+
+/// A cast to uint8 that is right but for negative inputs. `negative` gets the input and what it rounds to.
+Result audit_uint8(double (*negative)(double x, double rounded), std::optional<BelowRange> declared = {}) {
+  const auto round = [=](const Element& in) -> Code {
+    const double x = std::bit_cast<float>(in.x);
+    if (std::isnan(x)) return 0;
+    const double down = std::trunc(std::clamp(x, -0x1p40, 255.0));
+    const double fraction = std::abs(x) < 0x1p40 && x < 255 ? std::abs(x - down) : 0;
+    const double rounded = down + (std::ldexp(in.word, -32) < fraction ? std::copysign(1, x) : 0);
+    return static_cast<std::int64_t>(x < 0 ? negative(x, rounded) : rounded) & 0xff;
+  };
+  return audit_elements("bits:32", round, quick({.below_range = declared}), "uint8");
+}
+
+TEST(Contract, AConventionBelowTheRangePassesOnlyUnderItsOwnDeclaration) {
+  using Negative = double (*)(double, double);
+  const Negative clamps = [](double, double) { return 0.0; };
+  const Negative drops_sign = [](double, double rounded) { return std::min(-rounded, 255.0); };
+  const Negative wraps = [](double, double rounded) { return rounded; };
+  EXPECT_EQ(audit_uint8(clamps).verdict, Verdict::pass);
+  for (const auto& [negative, own, other, flag] :
+       {std::tuple(drops_sign, BelowRange::magnitude, BelowRange::wrap, "--below-range magnitude"),
+        std::tuple(wraps, BelowRange::wrap, BelowRange::magnitude, "--below-range wrap")}) {
+    const Result undeclared = audit_uint8(negative);
+    ASSERT_THAT(ids(undeclared), ElementsAre("overflow"));
+    EXPECT_EQ(finding(undeclared, "overflow").accept, flag);
+    EXPECT_EQ(audit_uint8(negative, own).verdict, Verdict::pass) << flag;
+    EXPECT_EQ(audit_uint8(negative, other).verdict, Verdict::fail) << flag;
+    EXPECT_EQ(audit_uint8(clamps, own).verdict, Verdict::fail) << flag;
+  }
+}
+
+TEST(Contract, AConventionThatWouldFailIsNotOffered) {
+  const Result result = audit_uint8([](double x, double) { return std::min(-std::trunc(x), 255.0); });
+  EXPECT_THAT(finding(result, "overflow").message, HasSubstr("drops the sign"));
+  EXPECT_EQ(finding(result, "overflow").accept, "");
+}
+
+TEST(Contract, EveryInputBelowTheRangeIsJudged) {
+  EXPECT_THAT(ids(audit_uint8([](double x, double rounded) { return x > -1 ? rounded : 0; })), ElementsAre("overflow"));
+  EXPECT_THAT(ids(audit_uint8([](double x, double) { return std::isinf(x) ? 255.0 : 0; })), ElementsAre("overflow"));
+}
+
+/// Audits the ideal kernel, with one input's result replaced.
+Result audit_with_result(const char* to, std::uint32_t x, Code y) {
+  const auto ideal = builtin("ideal", "binary32", to);
+  const auto round = [&](const Element& in) {
+    ideal->run(in.call.slice(in.index, 1));
+    return in.x == x ? y : in.call.y().get(in.index);
+  };
+  ElementKernel kernel("bits:32", round, to);
+  return audit(kernel, {.effort = Effort::quick, .budget = 1 << 20, .at = x});
+}
+
+TEST(Contract, AnInputWithoutNeighborsStillHasWrongResults) {
+  struct Case {
+    const char* to;
+    std::uint32_t x;
+    Code right;
+    Code wrong;
+  };
+  for (const auto& [to, x, right, wrong] :
+       {Case{"e8m0", 0, 0xff, 0x7f}, Case{"e8m0", 1, 0, 0xfe}, Case{"binary8p4ue", 0xff800000, 0xff, 0xfe},
+        Case{"binary8p4ue", 0x80000000, 0, 0xff}, Case{"e2m1", 0x7fc00000, 7, 0x7f}}) {
+    EXPECT_THAT(ids(audit_with_result(to, x, right)), ElementsAre()) << to << " " << x;
+    EXPECT_EQ(audit_with_result(to, x, wrong).verdict, Verdict::fail) << to << " " << x;
+  }
+}
+
+TEST(Contract, AFlushBelowHalfTheSmallestValueCanBeDeclared) {
+  for (const char* to : {"e4m3", "int8"}) {
+    EXPECT_EQ(audit_builtin("early-exit", "binary32", to, nullptr, quick({.flush = Flush::half})).verdict,
+              Verdict::pass);
+    EXPECT_EQ(audit_builtin("ideal", "binary32", to, nullptr, quick({.flush = Flush::half})).verdict, Verdict::fail);
+  }
+}
+
+void validate_cast(const char* from, const char* to, const Contract& contract) {
+  validate({contract}, {parse_format(from), parse_format(to), Randomness::parse("bits:16")});
+}
+
+TEST(Contract, ADeclarationWithNoEffectIsRefused) {
+  const auto refusal = [](const char* from, const char* to, const Contract& contract, const char* flag) {
+    EXPECT_THAT([&] { validate_cast(from, to, contract); }, testing::ThrowsMessage<InputError>(HasSubstr(flag)));
+  };
+  refusal("binary32", "e4m3", {.shares_bits = true}, "--shared-bits");
+  refusal("int16", "e4m3", {.nan_gives = Special{}}, "--nan-gives");
+  refusal("e4m3", "e2m1", {.infinity_gives = Special{Special::Kind::largest}}, "--inf-gives");
+  refusal("binary16", "bfloat16", {.skips_subnormal = true}, "--unjudged");
+  refusal("binary16", "bfloat16", {.skips_overflow = true}, "--unjudged");
+  refusal("binary32", "int8", {.flush = Flush::detect}, "--flush-to-zero");
+  refusal("binary32", "int8", {.flush = Flush::after}, "--flush-to-zero");
+  refusal("int16", "e4m3", {.flush = Flush::inputs}, "--flush-to-zero");
+  refusal("binary32", "e4m3", {.reserved_bits = 0x10000}, "--reserved-bits");
+  refusal("binary32", "e4m3", {.expect = {{Rule::fastest, 8}}, .layout = "low", .reserved_bits = 1}, "--reserved-bits");
+  refusal("binary32", "e8m0", {.below_range = BelowRange::wrap}, "--below-range");
+}
+
+TEST(Contract, WhatIsMerelyTrueOfAFamilyOfFormatsIsAccepted) {
+  EXPECT_NO_THROW(validate_cast("binary16", "bfloat16", {.overflow = Overflow::inf, .flush = Flush::detect}));
+  EXPECT_NO_THROW(validate_cast("binary32", "int8", {.zero_sign = ZeroSign::positive, .reserved_bits = ~0xffULL}));
+  EXPECT_NO_THROW(validate_cast("binary16", "fixed:bits=16,frac=14", {.flush = Flush::detect}));
 }
 
 TEST(Contract, ContradictionsAreRefused) {

@@ -1,9 +1,9 @@
 #include <sraudit/adapters/mix.hpp>
-#include <sraudit/adapters/packed_builtin.hpp>
+#include <sraudit/adapters/views.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/shared_bits.hpp>
+#include <sraudit/properties/conformance.hpp>
 #include <sraudit/properties/vendors.hpp>
-#include "harness.hpp"
+#include "packed_harness.hpp"
 
 namespace sraudit {
 namespace {
@@ -13,19 +13,11 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::Not;
 using testing::StartsWith;
 using testing::ThrowsMessage;
 
-Options small(Contract contract = {}) { return {.contract = std::move(contract), .budget = 1 << 23}; }
-
 Options expecting(const std::string& vendor, std::optional<Overflow> overflow = {}) {
   return small({.overflow = overflow, .vendor = vendor});
-}
-
-std::string fact(const Result& result, std::string_view id) {
-  const auto found = std::ranges::find(result.facts, id, &Fact::id);
-  return found == result.facts.end() ? "" : found->text;
 }
 
 struct Model {
@@ -53,13 +45,31 @@ TEST_P(VendorModels, PassTheirOwnContractAndFailTheOthers) {
 
 // clang-format off
 INSTANTIATE_TEST_SUITE_P(All, VendorModels, testing::Values(
-    Model{"nvidia-cvt-rs", "nvidia-cvt-rs", "binary32", "binary16", {"intel-srnd"}},
-    Model{"nvidia-cvt-rs-satfinite", "nvidia-cvt-rs", "binary32", "bfloat16", {"tenstorrent"}, Overflow::saturate},
+    Model{"nvidia-cvt-rs", "nvidia-cvt-rs", "binary32", "binary16"},
+    Model{"nvidia-cvt-rs-satfinite", "nvidia-cvt-rs", "binary32", "bfloat16", {}, Overflow::saturate},
     Model{"nvidia-cvt-rs", "nvidia-cvt-rs", "binary32", "e2m1"},
+    Model{"nvidia-cvt-rs-sm103", "nvidia-cvt-rs", "binary32", "e2m1"},
+    Model{"nvidia-cvt-rs-sm103", "nvidia-cvt-rs", "binary32", "e4m3"},
     Model{"amd-rdna4", "amd-rdna4", "binary32", "e4m3", {"amd-hip", "nvidia-cvt-rs"}},
     Model{"amd-rdna4-saturating", "amd-rdna4", "binary32", "e5m2", {"amd-rdna4", "amd-hip"}, Overflow::saturate},
     Model{"amd-cdna3", "amd-cdna3", "binary32", "e5m2fnuz", {"amd-hip"}},
-    Model{"amd-cdna4", "amd-cdna4", "binary32", "e5m2"},
+    Model{"amd-cdna4", "amd-cdna4", "binary32", "e5m2", {"amd-hip-ocp"}},
+    Model{"amd-cdna4", "amd-cdna4", "binary16", "e4m3", {"amd-hip-ocp", "amd-hip", "intel-avx10"}},
+    Model{"amd-cdna4-saturating", "amd-cdna4", "bfloat16", "e5m2", {"amd-cdna4", "amd-hip-ocp"}, Overflow::saturate},
+    Model{"amd-cdna4", "amd-cdna4", "binary32", "e2m1", {"amd-hip-ocp"}},
+    Model{"amd-hip-ocp", "amd-hip-ocp", "binary32", "e4m3", {"amd-rdna4", "amd-cdna4", "amd-hip"}},
+    Model{"amd-hip-ocp", "amd-hip-ocp", "bfloat16", "e5m2", {"amd-cdna4"}},
+    Model{"amd-hip-ocp", "amd-hip-ocp", "binary16", "e2m1", {"amd-cdna4"}},
+    Model{"intel-avx10", "intel-avx10", "binary16", "e4m3", {"amd-hip", "amd-cdna4"}},
+    Model{"intel-avx10-saturating", "intel-avx10", "binary16", "e5m2", {"intel-avx10", "intel-srnd"}, Overflow::saturate},
+    Model{"intel-gaudi3", "intel-gaudi3", "binary32", "bfloat16", {"tenstorrent"}},
+    Model{"intel-gaudi3", "intel-gaudi3", "binary32", "e4m3", {"amd-rdna4"}},
+    Model{"intel-gaudi3", "intel-gaudi3", "binary16", "e5m2", {"intel-avx10"}},
+    Model{"intel-gaudi3-clip", "intel-gaudi3", "binary32", "binary16", {"intel-gaudi3"}, Overflow::saturate},
+    Model{"intel-srnd", "intel-srnd", "bfloat16", "e4m3", {"amd-cdna4"}},
+    Model{"intel-srnd", "intel-srnd", "binary16", "e4m3"},
+    Model{"tenstorrent", "tenstorrent", "binary32", "fixed:bits=8,frac=0,signed=symmetric"},
+    Model{"tenstorrent", "tenstorrent", "binary32", "uint16"},
     Model{"amd-hip", "amd-hip", "binary32", "e5m2", {"amd-rdna4", "nvidia-cvt-rs"}},
     Model{"amd-hip-clip", "amd-hip", "binary16", "e4m3fnuz"},
     Model{"intel-srnd", "intel-srnd", "binary16", "e5m2", {"amd-hip"}},
@@ -70,6 +80,65 @@ INSTANTIATE_TEST_SUITE_P(All, VendorModels, testing::Values(
     Model{"tenstorrent", "tenstorrent", "binary32", "tf32"}));
 // clang-format on
 
+TEST(Vendors, AContractFailsTheSameRuleWithoutItsQuirks) {
+  for (const auto& [kernel, vendor, from, to] : {std::tuple("small-draws", "intel-gaudi3", "binary32", "bfloat16"),
+                                                 std::tuple("small-draws", "tenstorrent", "binary32", "uint8"),
+                                                 std::tuple("fastest:4", "intel-srnd", "bfloat16", "e5m2")}) {
+    EXPECT_EQ(audit_builtin(kernel, from, to, "bits:32", expecting(vendor)).verdict, Verdict::fail) << vendor;
+  }
+}
+
+/// The slots in which a model with 32 lanes breaks a contract, on inputs from 2^-9 to 2^5 with random words.
+std::set<int> slots_that_differ(const char* model, const char* vendor, const char* to) {
+  const auto kernel = builtin(model, "binary32", to);
+  const Conformance conformance(kernel->signature(), readings({.vendor = vendor}, kernel->signature()).front());
+  std::array<std::uint32_t, 32> x{};
+  std::array<std::uint8_t, 32> y{};
+  std::set<int> slots;
+  for (std::uint64_t group = 0; group < 4096; ++group) {
+    auto word = static_cast<std::uint32_t>(mix(group));
+    for (std::size_t slot = 0; slot < x.size(); ++slot)
+      x[slot] = 0x3b000000 + static_cast<std::uint32_t>(mix(~(32 * group + slot))) % 0x7000000;
+    Call call{.size = x.size(), .words = {reinterpret_cast<std::byte*>(&word), 4}};
+    call.operands[0] = {reinterpret_cast<std::byte*>(x.data()), 4};
+    call.results[0] = {reinterpret_cast<std::byte*>(y.data()), 1};
+    kernel->run(call);
+    for (int slot = 0; slot < 32; ++slot) {
+      if (!conformance.allows(x[slot], word, slot, y[slot])) slots.insert(slot);
+    }
+  }
+  return slots;
+}
+
+TEST(Vendors, Cdna4StepsItsWordForEachOf32LanesAndHipDoesNot) {
+  for (const char* to : {"e2m3", "e3m2"}) {
+    EXPECT_THAT(slots_that_differ("amd-cdna4", "amd-cdna4", to), IsEmpty());
+    EXPECT_THAT(slots_that_differ("amd-hip-ocp", "amd-hip-ocp", to), IsEmpty());
+    EXPECT_EQ(slots_that_differ("amd-hip-ocp", "amd-cdna4", to).size(), 31U);
+  }
+}
+
+TEST(Vendors, AnLfsrLayoutReadsTheWordAfterItsSteps) {
+  for (const std::uint32_t first : {0x80000000U, 0xdeadbeefU, 1U}) {
+    std::uint32_t word = first;
+    for (int steps = 0; steps < 32; ++steps, word = word << 1 ^ (word >> 31) * 197) {
+      const Layout layout = Layout::parse("31:12-lfsr:0x1000000c5:" + std::to_string(steps), 32, 20);
+      ASSERT_EQ(layout.integer(first), word >> 12);
+      ASSERT_EQ(layout.word(word >> 12, word), first);
+    }
+  }
+  for (const char* wrong : {"3:0-lfsr:0x1000000c5:1", "3:0-lfsr:0x1c:1", "3:0-lfsr:0x1d", "3:0-lfsr:0x1d:-1"})
+    EXPECT_THROW(Layout::parse(wrong, 16, 4), InputError) << wrong;
+}
+
+TEST(Vendors, AKernelThatDrawsForItselfIsHeldToTheReadingWithItsNumberOfBits) {
+  const auto model = builtin("nvidia-cvt-rs-sm103", "binary32", "e2m1");
+  const auto seeded = with_drawn_words(*model, 0);
+  const Result result = audit(*seeded, {.contract = {.vendor = "nvidia-cvt-rs"}, .budget = 1 << 24});
+  EXPECT_THAT(ids(result), IsEmpty());
+  EXPECT_THAT(fact(result, "reading"), HasSubstr("one byte a lane"));
+}
+
 TEST(Vendors, TenstorrentMovesExactValuesAndIsNamed) {
   const Result result = audit_builtin("tenstorrent", "binary32", "bfloat16");
   EXPECT_THAT(ids(result), Contains("exact-values"));
@@ -78,7 +147,7 @@ TEST(Vendors, TenstorrentMovesExactValuesAndIsNamed) {
 
 TEST(Vendors, AMatchCoversWhatTheDeclaredContractLeavesOpen) {
   EXPECT_THAT(audit_builtin("intel-srnd", "binary16", "e5m2", nullptr, expecting("intel-srnd")).matches,
-              ElementsAre("intel-srnd"));
+              ElementsAre("intel-srnd", "intel-avx10"));
   EXPECT_THAT(audit_builtin("ideal", "binary32", "e4m3").matches, IsEmpty());
 }
 
@@ -160,192 +229,10 @@ TEST(Vendors, AContractRefusesWhatItDoesNotCover) {
   refusal("e4m3", "bits:20", {.vendor = "amd-rdna4"}, "a word of 32 bits");
   refusal("int8", "bits:32", {.overflow = Overflow::inf, .vendor = "xla"}, "has no infinity");
   refusal("e4m3", "bits:32", {.flush = Flush::before, .vendor = "amd-hip"}, "declare only --overflow");
-}
-
-TEST(SharedBits, CountsAgreeWithRunningEveryWord) {
-  const Layout one = Layout::parse("7:6+3:0", 9, 6);
-  const Layout other = Layout::parse("8:2-reversed-inverted", 9, 7);
-  for (Wide first = 0; first <= 64; first += 4 - first % 3) {
-    for (Wide second = 0; second <= 128; second += 1 + second % 5) {
-      Wide both = 0;
-      for (std::uint64_t word = 0; word < 512; ++word)
-        both += one.goes_up(first, word) && other.goes_up(second, word) ? 1 : 0;
-      ASSERT_TRUE(both_up(one, first, other, second) == fixed_share(both, 9));
-    }
-  }
-}
-
-TEST(SharedBits, ReversedHalvesGoUpTogether16TimesTooOftenAtOneIn1024) {
-  EXPECT_TRUE(both_up(Layout::parse("15:0", 32, 16), 64, Layout::parse("15:0-reversed", 32, 16), 64) ==
-              16 * fixed_share(1, 20));
-}
-
-Result audit_shaped(const std::string& name, const char* to, Shape shape, const Options& options = quick(),
-                    const char* random = nullptr) {
-  return audit(*open_builtin({.name = "builtin:" + name,
-                              .from = parse_format("binary32"),
-                              .to = parse_format(to),
-                              .randomness = random == nullptr ? std::nullopt : std::optional(Randomness::parse(random)),
-                              .shape = std::move(shape)}),
-               options);
-}
-
-TEST(Packed, EachSlotsLayoutIsFound) {
-  const Result result = audit_shaped("reversed-bits", "bfloat16", {.lanes = 2});
-  EXPECT_EQ(result.verdict, Verdict::pass);
-  EXPECT_EQ(result.check("lanes").evidence, Evidence::probed);
-  ASSERT_GE(result.facts.size(), 2U);
-  EXPECT_THAT(result.facts[1].text, HasSubstr("1 is ideal, on bits[31:16], reversed"));
-}
-
-TEST(Packed, AWrongLayoutIsBlamedOnItsSlot) {
-  const Result result =
-      audit_shaped("ideal", "bfloat16", {.lanes = 2}, small({.expect = {{Rule::fastest, 16}}, .layout = "low,low"}));
-  EXPECT_THAT(finding(result, "probability").message, StartsWith("in slot 1, "));
-}
-
-TEST(Packed, DeclaredSharingIsReportedAndPasses) {
-  const Result result = audit_shaped("lanes-share", "bfloat16", {}, quick({.shares_bits = true}));
-  EXPECT_EQ(result.verdict, Verdict::pass);
-  EXPECT_THAT(fact(result, "sharing"), HasSubstr("probability 1/4, and they do with probability 1/2"));
-}
-
-TEST(Packed, BothOrdersOfTwoResultsInAByteAndOffsetsPass) {
-  EXPECT_EQ(audit_shaped("ideal", "e2m1", {.packing = Packing::low_first}).verdict, Verdict::pass);
-  EXPECT_EQ(audit_shaped("ideal", "int4", {.packing = Packing::high_first}, quick(), "seed+offset").verdict,
-            Verdict::pass);
-}
-
-TEST(Packed, EachFaultyControlIsCaughtByItsCheck) {
-  for (const BuiltinInfo& info : packed_builtins()) {
-    const Result result =
-        audit_shaped(std::string(info.name), info.name == "byte-overwritten" ? "e2m1" : "bfloat16", {});
-    EXPECT_THAT(result.check(info.caught_by).findings, Not(IsEmpty())) << info.name;
-    if (info.caught_by != "batch") {
-      EXPECT_THAT(ids(result), ElementsAre(info.caught_by)) << info.name;
-    }
-  }
-}
-
-/// A bfloat16 kernel with two lanes, given by what it does to a whole call.
-class PairKernel final : public Kernel {
- public:
-  explicit PairKernel(std::function<void(const Call&)> body)
-      : Kernel("pairs", {parse_format("binary32"),
-                         parse_format("bfloat16"),
-                         Randomness::parse("bits:32"),
-                         Output::code,
-                         {},
-                         {.lanes = 2}}),
-        body_(std::move(body)) {}
-
-  void run(const Call& call) override { body_(call); }
-
- private:
-  std::function<void(const Call&)> body_;
-};
-
-void round_pairs(const Call& call, std::uint64_t (*noise)(std::uint64_t word, std::size_t slot)) {
-  for (std::size_t i = 0; i < call.size; ++i)
-    call.y().set(i, add_noise(call.x().as<std::uint32_t>()[i], noise(call.words.get(i / 2), i % 2)));
-}
-
-TEST(Packed, SlotsThatShareAHashOfTheWordAreCaughtByDraws) {
-  PairKernel kernel(
-      [](const Call& call) { round_pairs(call, [](std::uint64_t word, std::size_t) { return permute(word, 32); }); });
-  const Result result = audit(kernel, quick());
-  EXPECT_THAT(ids(result), ElementsAre("lanes"));
-  EXPECT_EQ(result.check("lanes").evidence, Evidence::sampled);
-}
-
-TEST(Packed, OverlappingFieldsOfAHashAreCaughtByDraws) {
-  PairKernel kernel([](const Call& call) {
-    round_pairs(call, [](std::uint64_t word, std::size_t slot) { return mix(word) >> 8 * slot; });
-  });
-  EXPECT_THAT(ids(audit(kernel, quick())), ElementsAre("lanes"));
-}
-
-TEST(Packed, SlotsThatDifferInBiasAreNotTakenForDependent) {
-  PairKernel kernel([](const Call& call) {
-    round_pairs(call, [](std::uint64_t word, std::size_t slot) { return slot == 0 ? word : word >> 16 & 0xe000; });
-  });
-  const Result result = audit(kernel, quick());
-  EXPECT_THAT(ids(result), ElementsAre("probability", "mean-bias"));
-  EXPECT_EQ(result.check("lanes").verdict, Verdict::pass);
-}
-
-TEST(Packed, OneBitSharedInOneBinadeIsCounted) {
-  PairKernel kernel([](const Call& call) {
-    for (std::size_t i = 0; i < call.size; ++i) {
-      const std::uint32_t x = call.x().as<std::uint32_t>()[i];
-      call.y().set(i, add_noise(x, call.words.get(i / 2) >> i % 2 * ((x >> 23 & 0xff) == 200 ? 15 : 16)));
-    }
-  });
-  EXPECT_THAT(ids(audit(kernel, quick())), ElementsAre("lanes"));
-}
-
-/// Packs the results of a built-in kernel, with the earlier of two in the low half.
-class Packer final : public Kernel {
- public:
-  Packer(Packing declared, bool clears)
-      : Kernel("packer", {parse_format("binary32"),
-                          parse_format("e2m1"),
-                          Randomness::parse("bits:32"),
-                          Output::code,
-                          {},
-                          {.packing = declared}}),
-        clears_(clears) {}
-
-  void run(const Call& call) override {
-    std::vector<std::byte> codes(call.size);
-    Call plain = call;
-    plain.results[0] = {codes.data(), 1};
-    inner_->run(plain);
-    if (clears_) std::fill_n(call.y().data, (call.size + 1) / 2, std::byte{});
-    for (std::size_t i = 0; i < call.size; ++i) call.y().data[i / 2] |= codes[i] << i % 2 * 4;
-  }
-
- private:
-  std::unique_ptr<Kernel> inner_ = builtin("ideal", "binary32", "e2m1", "bits:32");
-  bool clears_;
-};
-
-TEST(Packed, TheWrongOrderAndAnUnclearedByteAreNamed) {
-  Packer reversed(Packing::high_first, true);
-  EXPECT_EQ(finding(audit(reversed, small()), "batch").accept, "--pack low-first");
-  Packer uncleared(Packing::low_first, false);
-  EXPECT_THAT(finding(audit(uncleared, small()), "batch").message, HasSubstr("held before the call"));
-}
-
-Result audit_counter(std::uint64_t (*draw)(std::uint64_t seed, std::uint64_t offset, std::size_t index)) {
-  return audit_elements("seed+offset",
-                        [=](const Element& it) { return add_noise(it.x, draw(it.seed, it.call.offset, it.index)); });
-}
-
-TEST(Offsets, AHighWordThatIsFoldedIntoTheCounterOrTheSeedFailsStreams) {
-  const Result in_counter = audit_counter([](std::uint64_t seed, std::uint64_t offset, std::size_t index) {
-    return mix(mix(seed) + static_cast<std::uint32_t>((offset + index) ^ (offset + index) >> 32));
-  });
-  EXPECT_THAT(finding(in_counter, "streams").message, StartsWith("offsets 2^32 apart share draws, shifted by 1"));
-  const Result in_seed = audit_counter([](std::uint64_t seed, std::uint64_t offset, std::size_t index) {
-    return mix(mix(seed ^ (offset + index) >> 32) + static_cast<std::uint32_t>(offset + index));
-  });
-  EXPECT_THAT(finding(in_seed, "streams").message, HasSubstr("with the seed s + 1"));
-}
-
-TEST(Offsets, AStreamThatChangesInALongCallFailsBatch) {
-  const Result result = audit_counter([](std::uint64_t seed, std::uint64_t offset, std::size_t index) {
-    return mix(mix(seed) + offset + index + (index >> 16 << 50));
-  });
-  EXPECT_THAT(ids(result), ElementsAre("batch"));
-}
-
-TEST(Packed, AWritePastTheLastGroupFailsBatch) {
-  PairKernel kernel([](const Call& call) {
-    round_pairs(call, [](std::uint64_t word, std::size_t slot) { return word >> 16 * slot; });
-    if (call.size % 4 != 0) call.y().set(call.size, 0);
-  });
-  EXPECT_THAT(finding(audit(kernel, small()), "batch").message, HasSubstr("past the end"));
+  refusal("e4m3", "bits:32", {.layout = "low", .vendor = "amd-hip"}, "declare only --overflow");
+  const auto fours = builtin("nvidia-cvt-rs", "binary32", "e4m3");
+  EXPECT_THAT([&] { audit(*fours, expecting("amd-cdna4")); },
+              ThrowsMessage<InputError>(HasSubstr("leave out --lanes")));
 }
 
 }  // namespace
