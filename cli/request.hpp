@@ -17,7 +17,8 @@ std::vector<Option> signature_options();
 std::vector<Option> contract_options();
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> groups);
 
-/// The code of an input that an option gives as a value or a 0x code. Throws InputError.
+/// The code of an input that an option gives as a 0x code, or as a value to take the nearest of. Throws
+/// InputError.
 Code input_code(const Arguments& arguments, const std::string& option, const Format& from);
 
 /// Reads whichever of the options of `sraudit audit` are there. The Python module's keywords are read here too.

@@ -110,6 +110,8 @@ struct Format {
   std::string hex(Code code) const;
   /// "5.09375", "-0", "inf", "nan".
   std::string describe(Code code) const;
+
+  bool operator==(const Format&) const = default;
 };
 
 }  // namespace sraudit

@@ -18,7 +18,7 @@ std::size_t equal_run(const Counted& counted, std::size_t done, std::size_t most
 }  // namespace
 
 std::size_t gap_run(const Stretch& in, std::uint64_t index, std::size_t most) {
-  return in.in_range() ? std::min<std::uint64_t>(most - 1, low_mask(in.dropped) - in.position(index).remainder) + 1
+  return in.has_gaps() ? std::min<std::uint64_t>(most - 1, low_mask(in.dropped) - in.position(index).remainder) + 1
                        : most;
 }
 

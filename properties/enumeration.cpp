@@ -281,7 +281,7 @@ class Enumerator final : public Worker {
       const Probe last = cast_.probe(piece.stretch, piece.first + done + size - 1);
       simd::fill(down_.column().from(lane), size, last.down);
       simd::fill(up_.column().from(lane), size, last.up);
-      if (in.in_range() && in.position(piece.first + done).remainder == 0) up_.column().set(lane, last.down);
+      if (in.has_gaps() && in.position(piece.first + done).remainder == 0) up_.column().set(lane, last.down);
     }
   }
 

@@ -51,7 +51,7 @@ std::string cause_outside_range(const Inquiry& inquiry, const OperandTrial& tria
                                                                     : "gives a number for an invalid operation";
   }
   if (trial.target.region == Region::infinite) return "gives no overflow where the exact result is infinite";
-  if (trial.target.region == Region::below_range) return "does not treat results below the range as declared";
+  if (trial.target.region == Region::below_range) return "gives a result below the range a value that the contract does not allow";
   return inquiry.session.options.contract.overflow ? "does not overflow as declared"
                                                    : "gives no overflow past the largest value";
 }
@@ -92,7 +92,7 @@ Cause cause_of(const Inquiry& inquiry, const Diagnosis& diagnosis, const StrayCa
 
 std::string allowed_results(const Session& session, const Target& target) {
   if (target.region == Region::nan) return "NaN";
-  if (target.region == Region::below_range) return "the declared result below the range";
+  if (target.region == Region::below_range) return "the lowest value, or NaN if the format has one and the contract allows it";
   std::string down = name_result(session, target.down);
   if (target.in_range()) return target.up == target.down ? down : down + " or " + name_result(session, target.up);
   if (target.region == Region::overflow && session.options.contract.overflow) return down;

@@ -24,9 +24,9 @@ class Options(TypedDict, total=False):
     tolerance: Number
     mean_tolerance: Number
     overflow: Literal["saturate", "inf", "nan"]
-    flush_to_zero: bool | Literal["before", "after", "unbounded", "inputs", "gap"]
+    flush_to_zero: bool | Literal["before", "after", "unbounded", "inputs", "gap", "half"]
     zero_sign: Literal["keep", "positive"]
-    below_range: Literal["saturate", "nan"]
+    below_range: Literal["saturate", "nan", "magnitude", "wrap"]
     nan_gives: _Special
     inf_gives: _Special
     top_gap: Literal["reported", "rounded", "overflows"]

@@ -64,7 +64,7 @@ def test_keywords_are_the_options_of_the_command():
         ({"effort": "some"}, "^effort= takes one of"),
         ({"layout": "low"}, "^layout= says where a rule's bits are: add expect='RULE:N'$"),
         ({"lanes": 2, "random": "seed"}, "lanes= says .* random='bits:N'"),
-        ({"at": "0.1"}, "^at='0.1' is no value of binary32: 'sraudit oracle 0.1 --to binary32' shows"),
+        ({"at": "1e39"}, "^at='1e39' is outside the range of binary32"),
         ({"threads": 2}, "one thread"),
         ({"scalar": True}, "drop scalar=True, and"),
         ({"timeout": 1}, "no timeout can stop it"),
