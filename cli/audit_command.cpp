@@ -6,6 +6,7 @@
 #include <sraudit/cli/option_names.hpp>
 #include <sraudit/cli/quantiser_options.hpp>
 #include <sraudit/cli/ranks.hpp>
+#include <sraudit/cli/scalar_types.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/properties/audit.hpp>
 
@@ -27,10 +28,15 @@ Identity plan_of(const Arguments& arguments, const AuditRequest& request) {
   return plan;
 }
 
-std::string checkpoint_of(const Arguments& arguments) {
+std::string checkpoint_of(const Arguments& arguments, const AuditRequest& request) {
   const auto name = arguments.find("--checkpoint");
   if (!name) return "";
   if (name->empty() || name == "-") throw InputError("--checkpoint takes the name of a file");
+  const auto& [kernel, options] = request;
+  const bool is_cast = kernel.shape.op == Op::cast && !options.contract.intermediate;
+  require_effect(is_cast || kernel.shape.op >= Op::quantise, "--checkpoint", "the audit of an operation is not saved");
+  require_effect(!kernel.randomness || kernel.randomness->has_words() || options.effort == Effort::sweep,
+                 "--checkpoint", "sampling is not saved, and only --effort sweep does more without --random bits:N");
   return *name;
 }
 
@@ -38,15 +44,23 @@ Result audit_on(Ranks* ranks, const Arguments& arguments) try {
   AuditRequest request = audit_request(arguments, names_python_kernel(arguments["KERNEL"]));
   const Launch launch = launch_of(arguments, request);
 
-  const std::string checkpoint = checkpoint_of(arguments);
-  ChildHost host(request.kernel, launch.open, launch.timeout, {checkpoint, ranks, plan_of(arguments, request)});
-  Result result = audit(host, request.options);
-  if (const auto covered = host.shortfall()) {
-    withhold_unfinished(result, *covered);
-    result.notes.push_back(checkpoint.empty()
-                               ? "With --checkpoint FILE, an interrupted sweep or enumeration can be resumed."
-                               : "The same command resumes from the checkpoint '" + checkpoint + "'.");
+  const std::string checkpoint = checkpoint_of(arguments, request);
+  Result result;
+  {
+    ChildHost host(request.kernel, launch.open, launch.timeout, {checkpoint, ranks, plan_of(arguments, request)});
+    result = audit(host, request.options);
+    if (const auto covered = host.shortfall()) {
+      withhold_unfinished(result, *covered);
+      result.notes.push_back(checkpoint.empty()
+                                 ? "With --checkpoint FILE, an interrupted sweep or enumeration can be resumed."
+                                 : "The same command resumes from the checkpoint '" + checkpoint + "'.");
+    }
   }
+  if (result.verdict != Verdict::fail || interruption() != 0 || (ranks != nullptr && ranks->own() != 0)) return result;
+  question_scalar_types(arguments, request, result, [&](const AuditRequest& other) {
+    ChildHost host(other.kernel, launch.open, launch.timeout);
+    return audit(host, other.options);
+  });
   return result;
 } catch (const std::exception& error) {
   if (const auto limit = limit_behind(error)) throw LimitReached(*limit);
@@ -71,7 +85,7 @@ Command audit_command() {
   // clang-format off
   const std::vector<Option> kernel{
     {"KERNEL", "", "path/lib.so:symbol, path/file.py:function, exec:COMMAND, builtin:RULE:N or builtin:NAME", Option::Use::required},
-    {"--scalar", nullptr, "The function takes one element and returns one"},
+    {"--scalar{true}", nullptr, "The function takes one element and returns one; =_Float16, =__bf16 or =codes gives its 16-bit types"},
     {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"},
   };
   const std::vector<Option> run{

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sraudit/cli/arithmetic_options.hpp>
 #include <sraudit/cli/quantiser_options.hpp>
+#include <sraudit/cli/scalar_types.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/below_range.hpp>
@@ -124,6 +125,7 @@ AuditRequest audit_request(const Arguments& arguments, bool is_python) {
   AuditRequest whole{request, options};
   read_arithmetic(arguments, whole);
   read_quantiser(arguments, whole);
+  read_scalar_types(arguments, whole.kernel);
   return whole;
 }
 

@@ -198,6 +198,16 @@ class Expansion {
     return words;
   }
 
+  std::set<std::string> shared_options(const NamedContract* contract) const {
+    const bool has_list = std::ranges::any_of(settings_, [&](const auto& entry) { return varies(entry.first); });
+    std::set<std::string> options;
+    for (const auto& [key, option] : keys_) {
+      const bool is_of_contract = contract != nullptr && contract->settings.contains(key);
+      if (has_list || is_of_contract || !table_.settings.contains(key)) options.insert("--" + key);
+    }
+    return options;
+  }
+
   PlannedCase planned(const Choice& choice) const {
     const std::string& pattern = choice.at(subject_key_);
     const NamedContract* contract = contract_of(choice);
@@ -223,6 +233,7 @@ class Expansion {
             .is_capture = is_capture_,
             .subject = located_subject(subject),
             .options = option_words(contract != nullptr ? under(*contract, choice) : choice, choice),
+            .shared_options = shared_options(contract),
             .contract = contract,
             .place = table_.place};
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <sraudit/cli/suite_file.hpp>
 
 namespace sraudit::cli {
@@ -16,6 +17,8 @@ struct PlannedCase {
   std::string subject;
   /// Its options as a command takes them, without --alpha.
   std::vector<std::string> options;
+  /// The flags that other cases may have from the same place: the defaults, a contract, or a table with a list.
+  std::set<std::string> shared_options;
   /// These point into the file.
   const NamedContract* contract = nullptr;
   std::vector<const KnownDeviation*> deviations;

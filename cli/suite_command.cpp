@@ -1,10 +1,12 @@
 #include <fmt/ranges.h>
 
+#include <sraudit/adapters/builtin.hpp>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/handover.hpp>
 #include <sraudit/cli/interruption.hpp>
+#include <sraudit/cli/request.hpp>
 #include <sraudit/cli/streams.hpp>
 #include <sraudit/cli/suite_cases.hpp>
 #include <sraudit/cli/suite_outcome.hpp>
@@ -37,6 +39,33 @@ Arguments arguments_of(const PlannedCase& one, const Rational& alpha) {
   return parse(words);
 }
 
+/// An audit's child would refuse an option too, but could only say so in words.
+void find_idle_options(const Arguments& arguments) try {
+  const auto [kernel, options] = audit_request(arguments, names_python_kernel(arguments["KERNEL"]));
+  validate(options, kernel.name.starts_with(builtin_prefix) ? open_builtin(kernel)->signature() : kernel.signature());
+} catch (const NoEffect&) {
+  throw;
+} catch (const InputError&) {
+  // The audit judges the rest, as only it knows the kernel's whole signature.
+  return;
+}
+
+/// An option that a case shares with others is left out where it has no effect.
+Result result_of(PlannedCase planned, const Rational& alpha, KernelOpener open_python) {
+  for (;;) {
+    Arguments arguments = arguments_of(planned, alpha);
+    arguments.open_python = open_python;
+    try {
+      if (planned.is_capture) return verify_result(arguments);
+      find_idle_options(arguments);
+      return audit_result(arguments);
+    } catch (const NoEffect& idle) {
+      const auto is_it = [&](const std::string& word) { return word.substr(0, word.find('=')) == idle.option; };
+      if (!planned.shared_options.contains(idle.option) || std::erase_if(planned.options, is_it) == 0) throw;
+    }
+  }
+}
+
 void cite(Result& result, const NamedContract& contract) {
   if (!contract.grade.empty()) result.provenance["contract_grade"] = contract.grade;
   if (contract.source.empty()) return;
@@ -50,10 +79,8 @@ SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpen
   try {
     if (interruption() != 0) throw InputError("not run");
     if (is_python(planned) && open_python == nullptr) throw InputError(python_advice);
-    Arguments arguments = arguments_of(planned, alpha);
-    arguments.open_python = open_python;
     const Stopwatch stopwatch;
-    Result& result = one.result.emplace(planned.is_capture ? verify_result(arguments) : audit_result(arguments));
+    Result& result = one.result.emplace(result_of(planned, alpha, open_python));
     output.record_time(stopwatch, result.provenance);
     if (planned.contract != nullptr) cite(result, *planned.contract);
     settle(one, planned.deviations);

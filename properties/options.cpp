@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <sraudit/adapters/formula.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/cast.hpp>
@@ -91,30 +92,31 @@ bool flush_can_show(const Signature& signature, Flush flush) {
 /// may serve a family of formats. A waiver that waives nothing is not, nor is a demand that cannot be tested.
 void require_effects_on_cast(const Contract& contract, const Signature& signature) {
   const auto& [from, to] = std::tie(signature.from.name, signature.to.name);
-  require(!contract.nan_gives || signature.from.has_nan(), fmt::format("{} has no NaN: leave out --nan-gives", from));
+  require_effect(!contract.nan_gives || signature.from.has_nan(), "--nan-gives", from + " has no NaN");
   // It also names the NaN that an overflow gives.
-  require(!contract.infinity_gives || signature.from.has_infinity || contract.overflow == Overflow::nan,
-          fmt::format("{} has no infinity: leave out --inf-gives", from));
-  const auto is_left_out = [&](const Contract& skipping) {
-    const Cast cast(signature, skipping);
-    return !std::ranges::all_of(cast.stretches(), [&](const Stretch& in) { return cast.judges(in); });
-  };
-  require(!contract.skips_subnormal || is_left_out({.skips_subnormal = true}),
-          fmt::format("no value of {} is below the normal range of {}: leave subnormal out of --unjudged", from, to));
-  require(!contract.skips_overflow || is_left_out({.skips_overflow = true}),
-          fmt::format("no value of {} is past the range of {}: leave overflow out of --unjudged", from, to));
-  require(contract.flush == Flush::none || flush_can_show(signature, contract.flush),
-          fmt::format("that flush changes no result from {} to {}: leave out --flush-to-zero{}", from, to,
-                      signature.to.is_fixed() ? ", or declare =half if what is under half a gap becomes zero" : ""));
-  require(contract.scale_rule.empty() && !contract.may_clip,
-          "a cast has no scale: leave out --scale-rule and --allow-clipping");
+  require_effect(!contract.infinity_gives || signature.from.has_infinity || contract.overflow == Overflow::nan,
+                 "--inf-gives", from + " has no infinity");
+  if (contract.skips_subnormal || contract.skips_overflow) {
+    const Cast cast(signature,
+                    {.skips_subnormal = contract.skips_subnormal, .skips_overflow = contract.skips_overflow});
+    require_effect(!std::ranges::all_of(cast.stretches(), [&](const Stretch& in) { return cast.judges(in); }),
+                   "--unjudged", fmt::format("no value of {} lies in that part of the range of {}", from, to));
+  }
+  require_effect(contract.flush == Flush::none || flush_can_show(signature, contract.flush), "--flush-to-zero",
+                 fmt::format("that flush changes no result from {} to {}{}", from, to,
+                             signature.to.is_fixed() ? " (=half is for what is under half a gap)" : ""));
 }
 
 void require_effects(const Contract& contract, const Signature& signature) {
-  require(!contract.shares_bits || signature.shape.lanes > 1,
-          "--shared-bits is about the slots of one word: add --lanes, or leave it out");
-  require(contract.reserved_bits == 0 || (contract.reserved_bits & low_mask(signature.randomness.bits)) != 0,
-          fmt::format("--reserved-bits names no bit of a word of {} bits: check --random", signature.randomness.bits));
+  require_effect(!contract.shares_bits || signature.shape.lanes > 1, "--shared-bits",
+                 "without --lanes a word has no slots that could share bits");
+  require_effect(contract.reserved_bits == 0 || (contract.reserved_bits & low_mask(signature.randomness.bits)) != 0,
+                 "--reserved-bits", fmt::format("a word of {} bits has none of those", signature.randomness.bits));
+  const bool chooses_scales = signature.shape.op == Op::block;
+  require_effect(contract.scale_rule.empty() || chooses_scales, "--scale-rule", "this kernel chooses no scale");
+  require_effect(!contract.may_clip || chooses_scales, "--allow-clipping", "this kernel chooses no scale");
+  require_effect(!contract.may_clip || contract.scale_rule.empty(), "--allow-clipping",
+                 "--scale-rule already says how far blocks may clip");
   require(contract.below_range != BelowRange::wrap || signature.to.is_fixed(),
           fmt::format("--below-range wrap is for integers and fixed point, and {} is neither", signature.to.name));
   if (signature.shape.op == Op::cast && !contract.intermediate) return require_effects_on_cast(contract, signature);
@@ -133,6 +135,9 @@ void validate(const Options& options, const Signature& signature) {
   validate_contract(options.contract, signature);
   require_effects(options.contract, signature);
   require(options.alpha >= 1e-30 && options.alpha < 1, "--alpha is a probability, from 1e-30 to below 1, such as 1e-6");
+  const Op op = signature.shape.op;
+  require_effect(!options.sum_length || op == Op::cast || is_additive(op), "--sum-length",
+                 "this kernel is no step of a sum");
   require(options.budget != 0U, "--budget must be at least 1");
   require(options.threads >= 0 && options.threads <= Workspace::most_threads,
           fmt::format("--threads must be from 1 to {}", Workspace::most_threads));

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <sraudit/oracle/format.hpp>
+#include <sraudit/oracle/input_error.hpp>
 #include <sraudit/oracle/rule.hpp>
 #include <string>
 #include <vector>
@@ -121,7 +122,19 @@ struct Options {
   std::vector<Code> at_operands;
 };
 
-/// Throws InputError when the options contradict themselves or the kernel's signature, or have no effect on it.
+/// An option would have no effect on this kernel, so a caller that gives it to many kernels can leave it out.
+class NoEffect : public InputError {
+ public:
+  NoEffect(const char* flag, const std::string& why) : InputError(why + ": leave out " + flag), option(flag) {}
+
+  const char* option;
+};
+
+inline void require_effect(bool has_effect, const char* option, const std::string& why_not) {
+  if (!has_effect) throw NoEffect(option, why_not);
+}
+
+/// Throws InputError when the options contradict themselves or the kernel's signature, and NoEffect.
 void validate(const Options& options, const Signature& signature);
 
 }  // namespace sraudit

@@ -41,7 +41,7 @@ class WholeBlocks final : public Kernel {
   std::size_t granule_;
 };
 
-void require_plain_contract(const Contract& contract, const Scheme& scheme) {
+void require_plain_contract(const Contract& contract) {
   if (!contract.vendor.empty() || (contract.expect && contract.expect->inclusive) || contract.reserved_bits != 0)
     throw InputError("a vendor's contract describes a cast: for a quantiser, declare its rule with --expect RULE:N");
   if (contract.nan_gives || contract.infinity_gives || contract.top_gap != TopGap::reported ||
@@ -50,8 +50,6 @@ void require_plain_contract(const Contract& contract, const Scheme& scheme) {
         "--nan-gives, --inf-gives, --top-gap, --unjudged and --intermediate are not for a quantiser: leave them out");
   }
   if (!contract.scale_rule.empty()) parse_scale_rule(contract.scale_rule);
-  if (scheme.is_given() && (contract.may_clip || !contract.scale_rule.empty()))
-    throw InputError("a kernel that is given its scale has no scale rule: leave out --scale-rule and --allow-clipping");
 }
 
 /// The audit of one output. Under its pin the kernel is a cast, and is audited as one; the rest is in the dossier.
@@ -191,6 +189,14 @@ class OutputAudit {
     exclude({symmetry}, "each sign is judged by probability");
     test_gap_mean(bench_, dossier_);
     cover({mean_bias}, Evidence::sampled);
+    const Options& options = session_.options;
+    if (options.certify || options.effort >= Effort::sweep || !options.contract.layout.empty() ||
+        options.contract.zero_sign) {
+      dossier_.statuses[probability].unresolved =
+          "--certify, --layout, --zero-sign and an --effort above standard need blocks whose scales are 1, and none "
+          "was "
+          "found: leave them out";
+    }
     if (calls_.signature.randomness.has_words()) return exclude({streams}, "the caller supplies the randomness");
     if (!pin_) {
       session_.status(streams).unresolved = "calls cannot be compared, because no largest input holds the scale fixed";
@@ -239,7 +245,7 @@ class OutputAudit {
 
 void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish) {
   const Scheme scheme = Scheme::of(kernel.signature());
-  require_plain_contract(options.contract, scheme);
+  require_plain_contract(options.contract);
   const int outputs = scheme.second == Second::none ? 1 : 2;
   Options own = options;
   own.alpha /= outputs;

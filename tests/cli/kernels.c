@@ -112,3 +112,30 @@ int shares_scratch(size_t n, const uint32_t* x, const uint32_t* bits, uint16_t* 
   }
   return right(n, scratch, bits, y);
 }
+
+/* From binary32 to binary16, by way of the nearest value, which stays behind in a floating-point register. */
+static uint16_t to_half(float x, uint32_t bits) {
+  const _Float16 nearest = (_Float16)x;
+  uint16_t code;
+  memcpy(&code, &nearest, sizeof code);
+  if (!(fabsf(x) <= 65504)) return code;
+  code -= fabsf((float)nearest) > fabsf(x);
+  const int exponent = code >> 10 & 31;
+  const double gaps = ldexp(fabsf(x), 25 - (exponent > 0 ? exponent : 1));
+  return code + (bits * 0x1p-32 < gaps - floor(gaps));
+}
+
+uint16_t half_code(float x, uint32_t bits) { return to_half(x, bits); }
+uint16_t half_code_few_bits(float x, uint32_t bits) { return to_half(x, bits & 0xe0000000); }
+
+/* As in an optimised function, the integer register is left with something like the result. */
+_Float16 half_float(float x, uint32_t bits) {
+  const uint16_t code = to_half(x, bits);
+  _Float16 half;
+  memcpy(&half, &code, sizeof half);
+  volatile uint16_t truncated = to_half(x, UINT32_MAX);
+  (void)truncated;
+  return half;
+}
+
+_Float16 half_sum(_Float16 x, _Float16 x2, uint32_t bits) { return half_float((float)x + (float)x2, bits); }

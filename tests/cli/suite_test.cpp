@@ -64,6 +64,19 @@ TEST_F(Suite, ListsMakeEveryCombinationAndFiltersChooseAmongThem) {
               ThrowsMessage<InputError>(HasSubstr("'e2m1' matches no case")));
 }
 
+TEST_F(Suite, AnOptionWithNoEffectIsLeftOutOnlyWhereCasesShareIt) {
+  const std::string common = "[defaults]\nkernel = 'builtin:ideal'\nfrom = 'bf16'\neffort = 'quick'\nrandom = 'seed'\n";
+  const auto outcomes = [&](const std::string& rest) {
+    std::vector<SuiteCase::Outcome> all;
+    for (const SuiteCase& one : ran(common + rest).second.cases) all.push_back(one.outcome);
+    return all;
+  };
+  EXPECT_THAT(outcomes("flush-to-zero = true\ncheckpoint = 'c'\n[[case]]\nto = 'int8'"), ElementsAre(pass));
+  // The flush still counts where it can show.
+  EXPECT_THAT(outcomes("[[case]]\nto = ['int8', 'e5m2']\nflush-to-zero = true"), ElementsAre(pass, fail));
+  EXPECT_THAT(outcomes("[[case]]\nto = 'int8'\nflush-to-zero = true"), ElementsAre(error));
+}
+
 TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
   std::string deep = "a";
   std::string many = "[1";
