@@ -13,7 +13,7 @@ constexpr std::size_t most_blocks = 1'720'000;
 
 }  // namespace
 
-WordCounts::WordCounts(Session& session, std::size_t sharers)
+CapturedWords::CapturedWords(Session& session, std::size_t sharers)
     : session_(session),
       locate_(session.cast),
       bits_(session.signature.randomness.bits),
@@ -22,7 +22,7 @@ WordCounts::WordCounts(Session& session, std::size_t sharers)
       room_(most_blocks / std::bit_ceil(sharers)),
       sparse_room_(room_ / 9) {}
 
-bool WordCounts::add(const RoundedRow& seen) {
+bool CapturedWords::add(const RoundedRow& seen) {
   if (seen.doubt.is_blurred) doubt_ = std::max(doubt_.value_or(0), seen.doubt.chance);
   // One word is enough to refute a probability of 0 or 1.
   const bool is_unlikely = (seen.is_up() ? seen.chance : 1 - seen.chance) <= share_of_word_;
@@ -58,7 +58,7 @@ bool WordCounts::add(const RoundedRow& seen) {
   return false;
 }
 
-void WordCounts::thin_out() {
+void CapturedWords::thin_out() {
   boost::unordered_flat_set<Code> once;
   boost::unordered_flat_set<Code> again;
   for (const auto& [key, block] : blocks_) {
@@ -77,7 +77,7 @@ void WordCounts::thin_out() {
   is_full_ = true;
 }
 
-void WordCounts::finish() {
+void CapturedWords::finish() {
   if (session_.status(CheckId::batch).failed()) {
     for (const std::size_t stretch : session_.scope) session_.ledger.forget_counts(stretch);
     has_incomplete_ = true;
@@ -91,7 +91,7 @@ void WordCounts::finish() {
   blocks_ = decltype(blocks_)();
 }
 
-void WordCounts::retire(bool is_last) {
+void CapturedWords::retire(bool is_last) {
   // Sorting is the slow part, so a rough count first sets aside inputs with too few words to tell anything.
   constexpr int rough_bits = 21;
   const int least = bits_ <= 8 ? 1 : 8;
@@ -134,7 +134,7 @@ void WordCounts::retire(bool is_last) {
   }
 }
 
-void WordCounts::bound(const Probe& probe, std::uint64_t ups, std::uint64_t words) {
+void CapturedWords::bound(const Probe& probe, std::uint64_t ups, std::uint64_t words) {
   const Fixed doubt = doubt_ ? to_fixed(*doubt_) : 0;
   const Fixed least = std::max<Fixed>(fixed_share(ups, bits_) - doubt, 0);
   const Fixed most = std::min(certain - fixed_share(words - ups, bits_) + doubt, certain);
@@ -147,7 +147,7 @@ void WordCounts::bound(const Probe& probe, std::uint64_t ups, std::uint64_t word
   if (magnitude(bounded.error) > magnitude(kept.error)) kept = bounded;
 }
 
-void WordCounts::count(const Probe& probe, std::uint64_t ups, bool astray) {
+void CapturedWords::count(const Probe& probe, std::uint64_t ups, bool astray) {
   Ledger& ledger = session_.ledger;
   const Stretch& in = session_.cast.of(probe);
   const Fixed up = fixed_share(ups, bits_);

@@ -7,10 +7,10 @@ namespace sraudit {
 
 /// The words that a capture has for each input. All of them give its probability; fewer only bound it, as they may have
 /// been chosen in any way.
-class WordCounts {
+class CapturedWords {
  public:
   /// `sharers` such tables divide the memory.
-  WordCounts(Session& session, std::size_t sharers);
+  CapturedWords(Session& session, std::size_t sharers);
 
   /// Returns false for an input and word that came before, and fails `batch` if their result was another.
   bool add(const RoundedRow& seen);

@@ -56,7 +56,7 @@ class SlotJudge {
   /// Each from the first row that needs it.
   std::optional<BlurScreen> screen_;
   std::unique_ptr<CoarseRows> coarse_;
-  WordCounts counts_;
+  CapturedWords counts_;
   DrawCounts draws_;
   WordSpread spread_;
   /// Within the normal range, and below it.
