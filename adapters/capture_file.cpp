@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 #include <future>
+#include <regex>
 #include <sraudit/adapters/capture_cells.hpp>
 #include <sraudit/adapters/capture_field.hpp>
 #include <sraudit/adapters/capture_spool.hpp>
@@ -25,7 +26,22 @@ std::string lowered(std::string_view text) {
   return lower;
 }
 
-std::map<std::string, Digits> parse_digits(const std::string& text) {
+/// What a column of that name shows the rows to have that a plain cast has not. Empty if it is harmless.
+std::string_view foreign_part(std::string name) {
+  std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  static const std::regex operand("x[1-9]|operand[1-9bc]?|addend|multiplier|divisor");
+  static const std::regex scale(
+      "(x|y|block|tensor|global|group|row|channel|shared|inv|quant)?(scales?(inv|factor|code)?|amax|absmax)|sharedexp("
+      "onent)?");
+  static const std::regex zero_point("(x|y)?(zeropoints?|zp)");
+  return std::regex_match(name, operand)      ? "a further operand, as an operation has"
+         : std::regex_match(name, scale)      ? "a scale, as a quantiser has"
+         : std::regex_match(name, zero_point) ? "a zero point, as a quantiser has"
+                                              : "";
+}
+
+/// The bases by column. Those that the text names one by one are also added to `named`.
+std::map<std::string, Digits> parse_digits(const std::string& text, std::vector<std::string>& named) {
   std::map<std::string, Digits> declared;
   std::vector<std::string_view> parts;
   const std::string lower = lowered(text);
@@ -42,7 +58,7 @@ std::map<std::string, Digits> parse_digits(const std::string& text) {
     }
     const auto digits = static_cast<Digits>(base - bases.begin() + 1);
     if (equals != npos) {
-      declared[std::string(part.substr(0, equals))] = digits;
+      declared[named.emplace_back(part.substr(0, equals))] = digits;
     } else {
       for (const char* name : {"x", "y", "bits", "seed"}) declared.emplace(name, digits);
     }
@@ -53,7 +69,7 @@ std::map<std::string, Digits> parse_digits(const std::string& text) {
 class CaptureFile final : public RowSource {
  public:
   CaptureFile(CaptureRequest request, Signature signature)
-      : request_(std::move(request)), signature_(std::move(signature)), digits_(parse_digits(request_.digits)) {
+      : request_(std::move(request)), signature_(std::move(signature)), digits_(parse_digits(request_.digits, named_)) {
     naming_the_place([&] {
       lines_.emplace(request_.path);
       find_header();
@@ -239,6 +255,14 @@ class CaptureFile final : public RowSource {
     for (const std::string_view name : column_names) {
       if (std::ranges::count(header_, name) > 1) throw InputError(fmt::format("two columns are named {}", name));
     }
+    for (const std::string& name : header_) {
+      if (const std::string_view part = foreign_part(name); !part.empty()) {
+        throw InputError(fmt::format(
+            "the column {} is {}, and a capture holds a plain cast: audit that kernel, if need be as exec:COMMAND, or "
+            "rename the column if y is the cast of x alone",
+            quoted_text(name), part));
+      }
+    }
     const Randomness& random = signature_.randomness;
     const auto use = [&](const char* name, std::uint64_t Row::* member, int bits, bool is_random) {
       used_.push_back({place_of(name), member, CaptureField::numbers(name, bits, is_random, digits_[name])});
@@ -260,6 +284,11 @@ class CaptureFile final : public RowSource {
     use_if(random.has_offset, "offset", &Row::offset, 64);
     if (columns().call) use("call", &Row::call, 64, false);
     if (columns().index) use("index", &Row::index, 64, false);
+    for (const std::string& name : named_) {
+      if (std::ranges::count(used_, place_of(name), &Used::place) == 0)
+        throw InputError(fmt::format("--digits names the column {}, and no such column is read: leave it out", name));
+    }
+    op_place_ = std::min(place_of("op"), place_of("operation"));
     if (place_of("from") != npos) labels_.push_back({place_of("from"), &signature_.from});
     if (place_of("to") != npos) labels_.push_back({place_of("to"), &signature_.to});
     for (const Used& used : used_) least_cells_ = std::max(least_cells_, used.place + 1);
@@ -311,6 +340,7 @@ class CaptureFile final : public RowSource {
                                                                   : "complete the row, or put # before a remark"));
     }
     for (Label& label : labels_) check_label(label, cells_[label.place]);
+    if (op_place_ < cells_.size()) check_op(cells_[op_place_]);
     Row& row = rows_.emplace_back();
     row.line = number;
     for (Used& used : used_) row.*used.member = used.field.read(cells_[used.place]);
@@ -339,6 +369,12 @@ class CaptureFile final : public RowSource {
                       header_[label.place], quoted_text(cell), label.format->name));
     }
     label.agreed = cell;
+  }
+
+  void check_op(std::string_view cell) const {
+    if (std::ranges::count(std::span(op_names).subspan(1), lowered(cell)) == 0) return;
+    throw InputError(fmt::format("the column {} says {}, and a capture holds a plain cast: keep only the rows of one",
+                                 header_[op_place_], quoted_text(cell)));
   }
 
   void check_last_cell(const Row& row) {
@@ -393,6 +429,7 @@ class CaptureFile final : public RowSource {
 
   CaptureRequest request_;
   Signature signature_;
+  std::vector<std::string> named_;
   std::map<std::string, Digits> digits_;
   std::optional<TextLines> lines_;
 
@@ -401,6 +438,7 @@ class CaptureFile final : public RowSource {
   std::uint64_t header_line_ = 0;
   std::vector<Used> used_;
   std::vector<Label> labels_;
+  std::size_t op_place_ = npos;
   std::size_t least_cells_ = 0;
 
   std::vector<std::string_view> cells_;

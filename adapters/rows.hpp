@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <sraudit/oracle/format.hpp>
 #include <string>
@@ -38,6 +39,9 @@ struct Blur {
 struct RowColumns {
   bool call = false;
   bool index = false;
+  /// Where the rows are the elements of an array in row-major order: how many rows one step along each axis but the
+  /// last one passes, the shortest first. The rest are 0.
+  std::array<std::uint64_t, 4> strides{};
 };
 
 /// The rows of a capture, which can be read once.

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <iostream>
 #include <sraudit/cli/answer.hpp>
-#include <sraudit/cli/request.hpp>
+#include <sraudit/cli/capture_options.hpp>
 #include <sraudit/properties/capture.hpp>
 #include <sraudit/properties/plan.hpp>
 #include <sraudit/properties/wording.hpp>
@@ -89,10 +89,9 @@ Command vectors_command() {
   const std::vector<Option> size{
     {"--budget", "N", "The most rows to write (2^20; half as many again without words; 2^16 with a layout or a vendor; times --lanes)", Option::Use::incidental},
     {"--seed", "S", "Chooses the rows (1)", Option::Use::incidental},
-    {"--op", "OP", "Only cast"},
   };
   return {"vectors", "Write inputs to run elsewhere, as CSV", run_vectors,
-     joined({signature_options(), contract_options(), size}),
+     joined({capture_options(), size}),
      "  sraudit vectors --from binary32 --to bfloat16 --random bits:16 > plan.csv\n"
      "  sraudit vectors --from binary32 --to e4m3 --random bits:32 --expect amd-rdna4 --budget 10000 > plan.csv\n"
      "  sraudit vectors --from binary32 --to e5m2 --random seed > plan.csv\n\n"

@@ -1,8 +1,8 @@
 #include <future>
 #include <sraudit/adapters/capture_file.hpp>
+#include <sraudit/cli/capture_options.hpp>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/interruption.hpp>
-#include <sraudit/cli/request.hpp>
 #include <sraudit/cli/values.hpp>
 #include <sraudit/properties/capture.hpp>
 #include <sraudit/properties/provenance.hpp>
@@ -40,10 +40,9 @@ Command verify_command() {
     {"CAPTURE", "", "A CSV file, or - for standard input: x, y and, as the kernel has them, bits, seed, offset, call, index", Option::Use::required},
     {"--digits", "BASE", "What cells without 0x are: hex, binary or decimal codes, value, or exact for values that lost no digits in printing; COLUMN=BASE,... for single columns"},
     {"--rows", "N", "How many rows there must be, as 'sraudit vectors' states"},
-    {"--op", "OP", "Only cast"},
   };
   return {"verify", "Judge results that were made elsewhere", run_verify,
-     joined({capture, signature_options(), contract_options()}),
+     joined({capture, capture_options()}),
      "  sraudit verify results.csv --from binary32 --to bfloat16 --random bits:16\n"
      "  sraudit verify chip.csv --from binary32 --to e4m3 --random bits:32 --expect amd-rdna4\n"
      "  ./bench | sraudit verify - --from binary32 --to e5m2 --random seed --digits hex\n\n"

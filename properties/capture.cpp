@@ -1,8 +1,11 @@
 #include <sraudit/properties/capture.hpp>
 
 #include <fmt/format.h>
+#include <cmath>
+#include <ranges>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/capture_matches.hpp>
+#include <sraudit/properties/capture_order.hpp>
 #include <sraudit/properties/capture_slot.hpp>
 #include <sraudit/properties/provenance.hpp>
 #include <sraudit/properties/slots.hpp>
@@ -75,7 +78,8 @@ class Verifier {
         Options own = options;
         own.contract = in_slot(contract, slot);
         own.alpha /= lanes;
-        reading.slots.push_back(std::make_unique<SlotJudge>(kernel_, workspace_, own, contracts.size() * lanes));
+        reading.slots.push_back(
+            std::make_unique<SlotJudge>(kernel_, workspace_, own, columns, contracts.size() * lanes));
       }
     }
     const Randomness& randomness = signature.randomness;
@@ -83,8 +87,14 @@ class Verifier {
     if (!randomness.has_words() && contract.shares_bits) sharing_ = slots_of(contract);
     if (randomness.has_words() ? lanes > 1 && contract.layout.empty() && !contract.shares_bits
                                : randomness.has_seed() || columns.call || columns.index) {
-      dependence_.emplace(signature, columns);
+      dependence_.emplace(signature, RowColumns{columns.call, columns.index});
     }
+    if (readings_.front().slots.front()->session.declared_layout(false) != nullptr) return;
+    order_.emplace(signature.to);
+    // Where each row has its call and index, copies count once, and its neighbors are known.
+    if (!randomness.has_words() && columns.index && (columns.call || randomness.has_seed())) return;
+    repeats_.emplace();
+    if (!randomness.has_words()) file_order_ = CaptureDependence::of_file_order(signature, columns);
   }
 
   void add(std::span<const Row> rows, std::span<const Blur> blurs) {
@@ -97,17 +107,25 @@ class Verifier {
       Row row = rows[place];
       const Blur& blur = blurs.empty() ? none : blurs[place];
       check(row);
-      if (!columns_.index) row.index = rows_;
-      ++rows_;
+      const std::uint64_t origin = repeats_ ? origin_of(row) : 0;
+      const std::uint64_t number = rows_++;
+      if (!columns_.index) row.index = number;
       const auto slot = static_cast<int>(row.index & (signature_.shape.lanes - 1));
       const Freshness freshness = freshness_[place];
-      for (std::size_t i = 0; i + 1 < readings_.size(); ++i) readings_[i].slots[slot]->add(row, freshness, blur);
-      RowDraw draw = readings_.back().slots[slot]->add(row, freshness, blur);
+      for (std::size_t i = 0; i + 1 < readings_.size(); ++i)
+        readings_[i].slots[slot]->add(row, number, freshness, blur);
+      RowDraw draw = readings_.back().slots[slot]->add(row, number, freshness, blur);
       // Flushes differ in what is a draw below the normal range.
       if (options_.contract.flush == Flush::detect && draw.in != nullptr && draw.in->region != Region::normal)
         draw = {};
+      if (order_ && draw.in != nullptr) order_->add(draw);
       if (sharing_ > 1 && row.index % sharing_ != 0) draw = {};
-      if (dependence_) dependence_->add(row, draw, freshness == Freshness::fresh, readings_[0].slots[0]->session);
+      const bool is_fresh = freshness == Freshness::fresh;
+      Session& session = readings_[0].slots[0]->session;
+      if (dependence_) dependence_->add(row, draw, is_fresh, session);
+      if (repeats_ && is_fresh && draw.in != nullptr) repeats_->add(row, origin, draw);
+      if (file_order_)
+        file_order_->add({.x = row.x, .index = number, .line = row.line}, is_fresh ? draw : RowDraw{}, false, session);
       matches_.add(row, slot, draw);
     }
     // A reading that has failed far more than another is not the one to report.
@@ -122,10 +140,15 @@ class Verifier {
   Result finish() {
     claims_.forget();
     drop_readings(0);
+    const bool is_sorted = order_ && order_->follows_results();
+    // It fails no kernel, so it spends none of alpha.
+    const Repeats repeats = repeats_ ? repeats_->judge(is_sorted, std::log(1e-6)) : Repeats{};
     for (const Reading& reading : readings_) {
-      for (const auto& slot : reading.slots) slot->close();
+      for (const auto& slot : reading.slots) slot->close(is_sorted, repeats);
     }
-    const CaptureDependence::Verdicts dependence = judge_dependence();
+    CaptureDependence::Verdicts dependence = judge_dependence();
+    if (file_order_) judge_file_order(dependence, is_sorted, repeats);
+    yield_to_a_wrong_group(dependence);
     std::optional<Result> best;
     for (const Reading& reading : readings_) {
       std::vector<Result> slots;
@@ -166,6 +189,12 @@ class Verifier {
       refuse(fmt::format("the word {:#x} does not fit {}", row.word, signature_.randomness.name()));
   }
 
+  /// A hash of all that a row has beside its input and its result.
+  static std::uint64_t origin_of(const Row& row) {
+    const std::uint64_t place = row.seed | row.offset | row.call | row.index;
+    return mix(row.word + (place == 0 ? 0 : mix(mix(mix(mix(~row.seed) + row.offset) + row.call) + row.index)));
+  }
+
   void drop_readings(std::size_t leeway) {
     std::size_t least = ~std::size_t{0};
     for (const Reading& reading : readings_) least = std::min(least, reading.faults());
@@ -204,6 +233,38 @@ class Verifier {
     return verdicts;
   }
 
+  void judge_file_order(CaptureDependence::Verdicts& verdicts, bool is_sorted, const Repeats& repeats) {
+    // Copies agree as rows that share a draw do. But an array's axes are the kernel's own.
+    const bool has_copies = repeats.is_of_inputs && columns_.strides[0] == 0;
+    if (has_copies && !columns_.index) verdicts = {};
+    if (has_copies || !verdicts.allows_pooling) return;
+    if (is_sorted) {
+      verdicts.notes.emplace_back(
+          "the order of the rows follows their results, so it was not tested: give each row its call and index");
+      return;
+    }
+    const CaptureDependence::Verdicts own =
+        file_order_->judge(readings_.front().slots.front()->session, [](int, Region, double) { return true; }, 0);
+    if (own.allows_pooling) return;
+    for (const auto& [id, status] : own.statuses) {
+      if (status.failed()) verdicts.touch(id) = status;
+    }
+    verdicts.allows_pooling = false;
+    verdicts.doubtful = own.doubtful;
+  }
+
+  /// The rows of a wrong group err alike, and where they lie side by side, that looks like dependence. The likelier
+  /// cause is named, with an allowance for a group that holds only some of the wrong rows.
+  void yield_to_a_wrong_group(CaptureDependence::Verdicts& verdicts) const {
+    const auto& group = readings_.front().slots.front()->wrong_group();
+    if (!verdicts.doubtful || !group || !group->has_trait || 4 * group->log_p > verdicts.doubtful->second) return;
+    verdicts.statuses.erase(CheckId::probability);
+    Status& status = verdicts.touch(verdicts.doubtful->first);
+    status.findings.erase(status.findings.begin());
+    status.unresolved = "it cannot be judged beside the rows that have the wrong probability";
+    verdicts.allows_pooling = true;
+  }
+
   /// Takes out what only an audit has, and adds what only a capture does.
   void describe(Result& result) const {
     result.evaluations = rows_;
@@ -231,6 +292,9 @@ class Verifier {
   DrawClaims claims_;
   std::vector<Freshness> freshness_;
   std::optional<CaptureDependence> dependence_;
+  std::optional<RowOrder> order_;
+  std::optional<RowRepeats> repeats_;
+  std::optional<CaptureDependence> file_order_;
   CaptureMatches matches_;
   std::uint64_t rows_ = 0;
   std::uint64_t batches_ = 0;
@@ -305,7 +369,14 @@ Result verify(const Signature& signature, const RowArrays& rows, const Options& 
           fmt::format("the rows have {}{}, and the randomness is {}", is_needed ? "no " : "", name, randomness.name()));
     }
   }
-  MadeRows made(rows.size, {rows.calls.width != 0, rows.indices.width != 0}, [&](std::size_t i) {
+  RowColumns columns{rows.calls.width != 0, rows.indices.width != 0};
+  std::size_t axes = 0;
+  std::uint64_t stride = 1;
+  for (const std::size_t extent : rows.shape | std::views::reverse) {
+    stride *= extent;
+    if (extent > 1 && stride < rows.size && axes < columns.strides.size()) columns.strides.at(axes++) = stride;
+  }
+  MadeRows made(rows.size, columns, [&](std::size_t i) {
     const auto cell = [&](Column column) { return column.width == 0 ? 0 : column.get(i); };
     return Row{cell(rows.x),       cell(rows.y),     cell(rows.words),  cell(rows.seeds),
                cell(rows.offsets), cell(rows.calls), cell(rows.indices)};

@@ -8,7 +8,8 @@
 namespace sraudit {
 
 /// Judges the results of a cast that were made elsewhere, in one pass and bounded memory. The rows may come in any
-/// order, and be chosen in any way but by their results. A check that they do not touch is not applicable.
+/// order, and be chosen in any way but by their results. Their order is tested too, unless it follows their results.
+/// A check that they do not touch is not applicable.
 /// `probability` passes on a declared layout, on every word of every input that is there, or on draws enough to bound
 /// the bias below 2^-6; otherwise it is inconclusive. Throws InputError for a row that is not an input and a word of
 /// the signature.
@@ -27,6 +28,8 @@ struct RowArrays {
   Column offsets;
   Column calls;
   Column indices;
+  /// The extents, where the arrays have several axes. Dependence is then looked for along each.
+  std::vector<std::size_t> shape;
 };
 
 Result verify(const Signature& signature, const RowArrays& rows, const Options& options = {});

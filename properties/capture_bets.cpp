@@ -50,11 +50,16 @@ class Bookmaker {
     return std::move(bets_);
   }
 
-  void on_lags() {
+  void on_lags(std::span<const std::uint64_t> strides) {
     std::vector<std::uint64_t> lags{5, 7, 9, 10, 11, 13, 14, 15, 17, 31, 33, 100, 1000, 10000};
-    for (std::uint64_t power = 1; power < calls_.elements().size(); power *= 2)
+    for (std::uint64_t power = 1; power < calls_.elements().size(); power *= 2) {
       lags.insert(lags.end(), {power, 3 * power});
+      for (const std::uint64_t stride : strides) {
+        if (stride > 1) lags.insert(lags.end(), {stride * power, stride - 1, stride + 1});
+      }
+    }
     std::ranges::sort(lags);
+    lags.erase(std::ranges::unique(lags).begin(), lags.end());
     std::vector<Bet> own;
     Nearby nearby;
     for (const std::uint64_t lag : lags) own.insert(own.end(), strata, Bet{Kind::lag, lag});
@@ -432,7 +437,7 @@ std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residua
     book.on_slots(signature.shape.lanes);
     return book.take();
   }
-  if (columns.index) book.on_lags(), book.on_places();
+  if (columns.index) book.on_lags(columns.strides), book.on_places();
   book.on_shuffled_calls();
   book.on_call_order();
   if (signature.randomness.has_seed()) book.on_seeds(signature.randomness);

@@ -27,10 +27,12 @@ void CoarseRows::add(const RoundedRow& seen, Freshness freshness) {
   draws_.add(seen, freshness);
 }
 
-void CoarseRows::judge() {
+void CoarseRows::judge(double copies) {
   const bool has_words = session_.signature.randomness.has_words();
-  draws_.test_pools(has_words ? DrawCounts::Trust::of_words(spread_, models_, session_.reference)
-                              : DrawCounts::Trust{});
+  DrawCounts::Trust trust =
+      has_words ? DrawCounts::Trust::of_words(spread_, models_, session_.reference) : DrawCounts::Trust{};
+  trust.most_copies = copies;
+  draws_.test_pools(trust);
 }
 
 }  // namespace sraudit

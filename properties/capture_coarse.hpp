@@ -16,8 +16,8 @@ class CoarseRows {
 
   /// The outcome must not be stray. With words, the freshness is worked out here.
   void add(const RoundedRow& seen, Freshness freshness);
-  /// Enters what fails in the session.
-  void judge();
+  /// Enters what fails in the session. A row may be there `copies` times.
+  void judge(double copies);
 
  private:
   const Session& session_;

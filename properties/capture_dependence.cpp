@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
+#include <numbers>
 #include <sraudit/properties/capture_findings.hpp>
+#include <sraudit/properties/capture_thinning.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
@@ -59,11 +61,24 @@ void centre(Residuals& residuals, const CapturedCalls& calls, const Cast& cast) 
 
 }  // namespace
 
-CaptureDependence::CaptureDependence(Signature signature, RowColumns columns)
+CaptureDependence::CaptureDependence(Signature signature, RowColumns columns, std::size_t room)
     : signature_(std::move(signature)),
       columns_(columns),
-      calls_(signature_.randomness, columns, signature_.randomness.has_words() ? most_elements / 2 : most_elements),
+      room_(room),
+      calls_(signature_.randomness, columns, room),
       takes_windows_(columns.index && !signature_.randomness.has_words()) {}
+
+CaptureDependence::CaptureDependence(const Signature& signature, RowColumns columns)
+    : CaptureDependence(signature, columns, signature.randomness.has_words() ? most_elements / 2 : most_elements) {}
+
+CaptureDependence CaptureDependence::of_file_order(Signature signature, RowColumns columns) {
+  signature.randomness = Randomness::parse("hidden");
+  const std::size_t room =
+      std::clamp<std::size_t>(2 * std::ranges::max(columns.strides), 2 * window_rows, most_elements);
+  CaptureDependence order(std::move(signature), {.index = true, .strides = columns.strides}, room);
+  order.is_file_order_ = true;
+  return order;
+}
 
 void CaptureDependence::add(const Row& row, const RowDraw& draw, bool is_fresh, Session& session) {
   has_blurs_ = has_blurs_ || draw.is_blurred;
@@ -79,7 +94,7 @@ void CaptureDependence::add_to_window(const Row& row, Outcome outcome, Session& 
   // In another order, which rows share a window could depend on their results.
   takes_windows_ = calls_.rows() == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
                    (row.index == 0 && last.index >= 63);
-  if (calls_.rows() <= most_elements || !takes_windows_) return;
+  if (calls_.rows() <= room_ || !takes_windows_) return;
   if (window_ && window_->rows() >= (is_same_call ? 2 : 1) * window_rows) test_window(session);
   if (!window_) window_.emplace(signature_.randomness, columns_, 2 * window_rows);
   window_->add(row, outcome);
@@ -186,13 +201,16 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
                                     const Session& session, double tolerance, double log_level,
                                     Verdicts& verdicts) const {
   const std::vector<Bet> bets = place_bets(calls, residuals, signature_, columns_, runs);
+  // Half of the level is for the probabilities, should the rows turn out to depend on each other.
+  log_level -= std::numbers::ln2;
   // The others pay for their own choice: those of a few calls together, and two runs.
   const auto plain = std::ranges::count(bets, 0, &Bet::log_choices);
   const double level = log_level - std::log(static_cast<double>(plain + 3));
   const auto log_p_of = [&](const Bet& bet) { return bet.wager.log_p(tolerance) + bet.log_choices; };
   for (const Bet& bet : bets) {
     // Without indices, too many kinds of dependence go unseen for a pass.
-    if (bet.wager.variance >= telling_variance && bet.kind != Bet::Kind::any_pair) verdicts.touch(bet.check());
+    if (bet.wager.variance >= telling_variance && bet.kind != Bet::Kind::any_pair && !is_file_order_)
+      verdicts.touch(bet.check());
   }
   if (std::ranges::none_of(bets, [&](const Bet& bet) { return log_p_of(bet) <= level; })) return;
 
@@ -200,17 +218,26 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
   // too.
   centre(residuals, calls, session.cast);
   const std::vector<Bet> centred = place_bets(calls, residuals, signature_, columns_, runs);
+  const auto check_of = [&](const Bet& bet) { return is_file_order_ ? CheckId::lanes : bet.check(); };
   std::optional<std::size_t> worst;
+  std::vector<Bet> lost;
   for (std::size_t i = 0; i < bets.size(); ++i) {
     if (std::max(log_p_of(bets[i]), log_p_of(centred[i])) > level || bets[i].wager.won * centred[i].wager.won < 0)
       continue;
-    verdicts.touch(bets[i].check()).unresolved = "it cannot be judged beside the dependence that was found";
+    lost.push_back(bets[i]);
+    verdicts.touch(check_of(bets[i])).unresolved = "it cannot be judged beside the dependence that was found";
     if (!worst || log_p_of(centred[i]) < log_p_of(centred[*worst])) worst = i;
   }
   if (!worst) return;
-  verdicts.touch(bets[*worst].check())
-      .findings.push_back(CallFindings(session, columns_).lost(centred[*worst], calls, log_p_of(bets[*worst])));
+  const Bet& shown = centred[*worst];
+  verdicts.touch(check_of(shown))
+      .findings.push_back(CallFindings(session, columns_, is_file_order_).lost(shown, calls, log_p_of(bets[*worst])));
   verdicts.allows_pooling = false;
+  if (shown.partner || is_file_order_) verdicts.doubtful = {check_of(shown), log_p_of(shown)};
+  // Places that round otherwise than the rest explain a wrong probability themselves.
+  if (!shown.partner || signature_.randomness.has_words()) return;
+  if (auto finding = refute_on_independent_rows(session, calls, residuals, lost, tolerance, log_level))
+    verdicts.touch(CheckId::probability).findings.push_back(std::move(*finding));
 }
 
 void CaptureDependence::tell_conflicts(const CapturedCalls& calls, const Session& session, Verdicts& verdicts) const {
@@ -240,11 +267,13 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session, const IsD
 
   if (takes_windows_ && window_) test_window(session);
   if (takes_windows_ && verdicts.allows_pooling) {
+    if (of_windows_.doubtful && verdicts.touch(of_windows_.doubtful->first).failed()) of_windows_.doubtful.reset();
     for (const auto& [id, late] : of_windows_.statuses) {
       Status& status = verdicts.touch(id);
       if (!status.failed() && (late.failed() || !late.unresolved.empty())) status = late;
     }
     verdicts.allows_pooling = of_windows_.allows_pooling;
+    verdicts.doubtful = of_windows_.doubtful;
   }
   if (auto finding = verdicts.allows_pooling ? judge_rarities(session, tolerance) : std::nullopt) {
     verdicts.touch(CheckId::lanes).findings.push_back(std::move(*finding));

@@ -10,7 +10,10 @@ namespace sraudit {
 /// the later ones are also tested as they pass, a window at a time.
 class CaptureDependence {
  public:
-  CaptureDependence(Signature signature, RowColumns columns);
+  CaptureDependence(const Signature& signature, RowColumns columns);
+  /// For rows whose places are not known. It takes the capture as one call of hidden draws, so give each row its number
+  /// as its index, and no call, seed or offset. It can fail `lanes`, and passes nothing.
+  static CaptureDependence of_file_order(Signature signature, RowColumns columns);
 
   void add(const Row& row, const RowDraw& draw, bool is_fresh, Session& session);
 
@@ -20,6 +23,8 @@ class CaptureDependence {
     /// Whether the rows may still be taken as independent draws with one probability for each input.
     bool allows_pooling = true;
     std::vector<std::string> notes;
+    /// What may be no more than a wrong group of rows: the check whose first finding it is, and the log of its p-value.
+    std::optional<std::pair<CheckId, double>> doubtful;
 
     Status& touch(CheckId id) { return statuses[id]; }
   };
@@ -29,6 +34,8 @@ class CaptureDependence {
   Verdicts judge(Session& session, const IsDraw& is_draw, double slack);
 
  private:
+  CaptureDependence(Signature signature, RowColumns columns, std::size_t room);
+
   /// An outcome so unlikely that two side by side tell much. These are kept from all rows.
   struct Rarity {
     /// The octave of its probability, twice, and 1 if it is going down.
@@ -61,6 +68,8 @@ class CaptureDependence {
 
   Signature signature_;
   RowColumns columns_;
+  std::size_t room_;
+  bool is_file_order_ = false;
   CapturedCalls calls_;
   std::vector<Rarity> rarities_;
   std::array<RareKind, 32> rare_kinds_;

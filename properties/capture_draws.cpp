@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <numbers>
+#include <sraudit/properties/capture_pools.hpp>
 #include <sraudit/properties/explanation.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/wording.hpp>
@@ -31,8 +32,8 @@ double chance_in(int bin) { return std::clamp(bin - 12, 0, 15) / 16.0; }
 
 double reach(stats::Interval error) { return std::max(-error.low, error.high); }
 
-double level_for(Session& session, std::uint64_t tests) {
-  return session.alarms.spend() - std::log(static_cast<double>(tests + 1));
+double level_for(Session& session, const DrawCounts::Trust& trust, std::uint64_t tests) {
+  return (session.alarms.spend() - std::log(static_cast<double>(tests + 1))) * trust.most_copies;
 }
 
 }  // namespace
@@ -105,19 +106,10 @@ void DrawCounts::add(const RoundedRow& seen, Freshness freshness) {
   ++places[seen.probe.at.remainder >> std::max(0, in.dropped - place_bits)];
 }
 
-/// A pool's tails, from one past its mean, are no heavier than those of the binomial with that mean (Hoeffding, 1956).
 /// Which of the rows that share randomness came first may depend on their results, in a file that is sorted by them.
-double DrawCounts::log_p(const Tally& sample, const Tally& all, double tolerance) const {
+double DrawCounts::log_p(const Tally& sample, const Tally& all, double tolerance) {
   const auto one = [&](const Tally& tally) {
-    const auto draws = static_cast<double>(tally.draws);
-    if (tally.draws == 0 || std::abs(static_cast<double>(tally.ups) - tally.due) < 1 + tolerance * draws + tally.doubt)
-      return 0.0;
-    // The sum of many doubles is not exact.
-    const double room = tolerance + tally.mean_doubt() + 0x1p-30 * tally.due / draws;
-    const stats::Interval allowed{tally.due / draws - room, tally.due / draws + room};
-    if (stats::surprise(tally.ups, tally.draws, {std::max(allowed.low, 0.0), std::min(allowed.high, 1.0)}) < 1)
-      return 0.0;
-    return std::max(stats::log_p_outside(tally.ups, tally.draws, allowed), -1e300);
+    return tally.draws == 0 ? 0 : Draws{tally.ups, tally.draws, tally.due}.log_p(tolerance + tally.mean_doubt());
   };
   const double own = one(sample);
   return own == 0 || sample.error() * all.error() < 0 ? 0 : std::max(own, one(all));
@@ -135,10 +127,10 @@ Measurement DrawCounts::measure(const Probe& probe, const Tally& sample, double 
       Sample{sample.ups, sample.draws, stats::clopper_pearson(sample.ups, sample.draws, log_level)});
 }
 
-DrawCounts::Verdicts DrawCounts::judge(const Trust& trust) {
+DrawCounts::Verdicts DrawCounts::judge(const Trust& trust, const std::optional<RowGroups::Wrong>& group) {
   Verdicts verdicts;
   test_inputs(trust, verdicts);
-  test_pools(trust);
+  test_pools(trust, group);
   verdicts.has_gaps = test_gaps(trust);
   verdicts.bound = bound(trust);
   return verdicts;
@@ -146,7 +138,7 @@ DrawCounts::Verdicts DrawCounts::judge(const Trust& trust) {
 
 void DrawCounts::test_inputs(const Trust& trust, Verdicts& verdicts) {
   // Inputs that found no room are paid for too, so it does not matter which did.
-  const double level = level_for(session_, is_full_ ? rows_ : inputs_.size());
+  const double level = level_for(session_, trust, is_full_ ? rows_ : inputs_.size());
   const double tolerance = tolerance_ + trust.slack;
   for (const auto& [x, input] : inputs_) {
     const Tally& sample = input.larger();
@@ -174,7 +166,7 @@ void DrawCounts::test_inputs(const Trust& trust, Verdicts& verdicts) {
   }
 }
 
-void DrawCounts::test_pools(const Trust& trust) {
+void DrawCounts::test_pools(const Trust& trust, const std::optional<RowGroups::Wrong>& group) {
   if (choose_witness(session_, session_.inexact(), &Record::worst, session_.reference.tolerance)) return;
   // Errors that cancel in one pool do not in another.
   enum Kind { all, sign_and_parity, region_and_sign, binade };
@@ -194,8 +186,9 @@ void DrawCounts::test_pools(const Trust& trust) {
     }
   }
 
-  double least = level_for(session_, joined.size());
+  double least = level_for(session_, trust, joined.size());
   std::optional<Finding> finding;
+  if (group) finding = group->finding, least = std::min(least, group->log_p);
   for (const auto& [place, pool] : joined) {
     const double own = log_p(pool.fresh, pool.all, tolerance_ + trust.slack);
     if (own > least) continue;
@@ -206,13 +199,8 @@ void DrawCounts::test_pools(const Trust& trust) {
     const std::array<std::string, 4> where{"", fmt::format(" on {} inputs of every other gap", sign),
                                            fmt::format(" on {} inputs ({})", sign, name_of(in.region)),
                                            fmt::format(" on {} inputs of source exponent {}", sign, in.exponent)};
-    finding = {.message = fmt::format("the kernel goes up with the wrong probability{}: off by about {}",
-                                      where.at(std::get<Kind>(place)), estimate_text(std::abs(pool.fresh.error()))),
-               .witness = witness_of(session_, probe),
-               .expected = fmt::format("{} and the inputs like it should go up in about {:.0f} of their {} rows",
-                                       name_input(session_, probe), pool.fresh.due, count_text(pool.fresh.draws)),
-               .observed = fmt::format("they do in {}", count_text(pool.fresh.ups))};
-    if (pool.line != 0) finding->witness->line = pool.line;
+    finding = wrong_pool(session_, probe, pool.line, where.at(std::get<Kind>(place)),
+                         {pool.fresh.ups, pool.fresh.draws, pool.fresh.due});
   }
   if (finding) session_.status(CheckId::probability).findings.push_back(std::move(*finding));
 }
@@ -232,7 +220,7 @@ bool DrawCounts::test_gaps(const Trust& trust) {
     if (is_even[stretch]) gaps[{session_.cast[stretch].dropped, session_.cast[stretch].negative}] += pool;
   }
 
-  const double level = level_for(session_, gaps.size());
+  const double level = level_for(session_, trust, gaps.size());
   const double tolerance = std::max(tolerance_, to_double(session_.reference.mean_tolerance.slack())) + trust.slack;
   bool is_judged = false;
   std::uint64_t fullest = 0;
@@ -288,7 +276,7 @@ std::optional<RuledOut> DrawCounts::bound(const Trust& trust) {
 
   RuledOut ruled_out{"the mean of inputs in each quarter of the gap", 0, rows_};
   const auto add = [&](const Tally& draws, std::size_t intervals) {
-    const double level = std::log(session_.options.alpha / static_cast<double>(2 * intervals));
+    const double level = std::log(session_.options.alpha / static_cast<double>(2 * intervals)) * trust.usual_copies;
     const double own = reach(draws.error_interval(level)) + trust.slack;
     return RuledOut{ruled_out.where, std::max(ruled_out.bias, own), std::min(ruled_out.draws, draws.draws)};
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <sraudit/properties/capture_groups.hpp>
 #include <sraudit/properties/capture_layouts.hpp>
 #include <sraudit/properties/capture_reuse.hpp>
 
@@ -24,6 +25,9 @@ class DrawCounts {
     unsigned refuting = ~0U;
     /// Added to the tolerance.
     double slack = 0;
+    /// How many times a row may be there, and how many times it is in the bound.
+    double most_copies = 1;
+    double usual_copies = 1;
 
     /// The models are those of the normal range, and of below it.
     static Trust of_words(const WordSpread& spread, const std::array<WordModels, 2>& models,
@@ -37,10 +41,11 @@ class DrawCounts {
     bool has_mirrors = false;
     bool has_gaps = false;
   };
-  /// Tests the probabilities, and enters what fails in the session.
-  Verdicts judge(const Trust& trust);
+  /// Tests the probabilities, and enters what fails in the session. `group` is one that has failed already: it is named
+  /// unless a pool here is further off.
+  Verdicts judge(const Trust& trust, const std::optional<RowGroups::Wrong>& group);
   /// Only the part of that which tests pools of inputs.
-  void test_pools(const Trust& trust);
+  void test_pools(const Trust& trust, const std::optional<RowGroups::Wrong>& group = {});
 
   /// Keeps, for each region, the behaviours under which the draws are likeliest. Returns whether it did so for the
   /// normal range.
@@ -89,7 +94,7 @@ class DrawCounts {
   };
 
   /// The log of the p-value, or 0 where all rows together do not bear it out.
-  double log_p(const Tally& sample, const Tally& all, double tolerance) const;
+  static double log_p(const Tally& sample, const Tally& all, double tolerance);
   bool is_trusted(unsigned groups, std::size_t stretch, double chance) const;
   Measurement measure(const Probe& probe, const Tally& sample, double log_level) const;
 

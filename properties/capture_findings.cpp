@@ -47,7 +47,20 @@ std::string cause_of(const Bet& bet) {
 
 }  // namespace
 
+std::string CallFindings::cause_in_file(const Bet& bet) const {
+  if (bet.kind != Kind::lag) return "with the rows taken as one call, " + cause_of(bet);
+  const std::string pairs = columns_.strides[0] == 0           ? "rows {0} apart in the capture"
+                            : bet.amount < columns_.strides[0] ? "elements {0} apart along the last axis"
+                                                               : "elements {0} apart in the flattened array";
+  const auto* axis = std::ranges::find(columns_.strides, bet.amount);
+  if (axis != columns_.strides.end())
+    return fmt::format("neighbors along axis {} depend on each other", columns_.strides.begin() - axis - 2);
+  return fmt::format(fmt::runtime(pairs), count_text(bet.amount)) + " depend on each other";
+}
+
 std::string CallFindings::place(const Element& one) const {
+  if (is_file_order_)
+    return one.line == 0 ? fmt::format("row {}", one.index) : fmt::format("line {}", std::uint64_t{one.line});
   const Randomness& randomness = session_.signature.randomness;
   std::string text = columns_.index ? fmt::format("index {}", one.index) : "an element";
   if (columns_.call) text += fmt::format(" of call {}", one.call);
@@ -59,8 +72,9 @@ std::string CallFindings::place(const Element& one) const {
 Witness CallFindings::witness(const Element& one) const {
   Witness witness = witness_of(session_, session_.cast.probe_of(one.x), {0, one.seed, one.index, 1, one.line});
   witness.word.reset();
-  witness.index = columns_.index ? std::optional(one.index) : std::nullopt;
-  if (session_.signature.randomness.has_offset) witness.offset = fmt::format("{:#x}", one.offset);
+  if (is_file_order_) witness.seed.reset();
+  witness.index = columns_.index && (!is_file_order_ || one.line == 0) ? std::optional(one.index) : std::nullopt;
+  if (session_.signature.randomness.has_offset && !is_file_order_) witness.offset = fmt::format("{:#x}", one.offset);
   return witness;
 }
 
@@ -78,7 +92,12 @@ Finding CallFindings::conflict(const CapturedCalls::Conflict& rows, std::string 
 
 Finding CallFindings::lost(const Bet& bet, const CapturedCalls& calls, double log_p) const {
   const Element& shown = calls.elements()[bet.element];
-  Finding finding{.message = cause_of(bet), .witness = witness(shown)};
+  Finding finding{.message = is_file_order_ ? cause_in_file(bet) : cause_of(bet), .witness = witness(shown)};
+  if (is_file_order_) {
+    finding.fix =
+        "give each element a draw of its own; but if the rows were copied, or ordered by their results, give each its "
+        "call and index";
+  }
   const std::string odds =
       fmt::format("a right kernel does so with a chance below 10^{:.0f}", std::ceil(log_p / std::numbers::ln10));
   if (bet.partner) {

@@ -37,6 +37,7 @@ struct RoundedRow {
   const Doubt& doubt;
 
   bool is_up() const { return outcome == Outcome::up; }
+  Rank lower() const { return in.floor + in.gap_of(probe.index) * in.rank_step; }
 };
 
 /// A row as a draw. The outcome is stray, and the rest empty, for a row that is none.
@@ -47,6 +48,8 @@ struct RowDraw {
   double doubt = 0;
   const Stretch* in = nullptr;
   Position at;
+  /// The rank of the neighbor toward zero.
+  Rank lower = 0;
 };
 
 /// Whether a row's randomness is its own, as far as the rows before it show.

@@ -9,6 +9,7 @@
 #include <sraudit/properties/strays.hpp>
 #include <sraudit/properties/summary.hpp>
 #include <sraudit/properties/wording.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {
@@ -20,7 +21,8 @@ const Cast& adopted_cast(Session& session) {
 
 }  // namespace
 
-SlotJudge::SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, std::size_t sharers)
+SlotJudge::SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, RowColumns columns,
+                     std::size_t sharers)
     : session(kernel, workspace, options, {}),
       locate_(adopted_cast(session)),
       sharers_(sharers),
@@ -32,22 +34,24 @@ SlotJudge::SlotJudge(Kernel& kernel, Workspace& workspace, const Options& option
       counts_(session, sharers),
       draws_(session, sharers),
       spread_(session.signature.randomness.bits),
+      steps_(session.signature.randomness.bits),
       models_{WordModels(session.signature.randomness.bits), WordModels(session.signature.randomness.bits)} {
   for (const std::size_t stretch : session.scope) is_in_scope_[stretch] = session.cast.judges(session.cast[stretch]);
+  if (!is_declared_) groups_.emplace(session, columns, sharers);
 }
 
-RowDraw SlotJudge::add(const Row& row, Freshness freshness, const Blur& blur) {
+RowDraw SlotJudge::add(const Row& row, std::uint64_t number, Freshness freshness, const Blur& blur) {
   ++rows_;
   const Probe& probe = locate_(row.x);
   if (!is_in_scope_[probe.stretch] || (row.word & session.options.contract.reserved_bits) != 0)
     return ++skipped_, RowDraw{};
   static constexpr Doubt none;
-  if (!blur.x && !blur.y) return judge(row, probe, freshness, none);
+  if (!blur.x && !blur.y) return judge(row, number, probe, freshness, none);
   if (!screen_) screen_.emplace(session);
   Row settled = row;
   const std::optional<Doubt> doubt = screen_->screen(settled, probe, blur);
   if (!doubt) return {};
-  if (!doubt->is_coarse) return judge(settled, probe, freshness, *doubt);
+  if (!doubt->is_coarse) return judge(settled, number, probe, freshness, *doubt);
   if (!coarse_) coarse_ = std::make_unique<CoarseRows>(session, sharers_);
   const Stretch& in = session.cast.of(probe);
   coarse_->add(
@@ -56,7 +60,8 @@ RowDraw SlotJudge::add(const Row& row, Freshness freshness, const Blur& blur) {
   return {};
 }
 
-RowDraw SlotJudge::judge(const Row& row, const Probe& probe, Freshness freshness, const Doubt& doubt) {
+RowDraw SlotJudge::judge(const Row& row, std::uint64_t number, const Probe& probe, Freshness freshness,
+                         const Doubt& doubt) {
   const Stretch& in = session.cast.of(probe);
   const Outcome outcome = session.see(probe, source_of(row), row.y);
   if (row.y != probe.down && row.y != probe.up && in.in_range() && session.cast.read(row.y).kind == Class::finite)
@@ -72,7 +77,7 @@ RowDraw SlotJudge::judge(const Row& row, const Probe& probe, Freshness freshness
   if (has_words_ && !counts_.add(seen)) freshness = Freshness::reused;
   if (outcome == Outcome::stray) return ++strays_, RowDraw{};
   if (has_words_) models_.at(in.region == Region::normal ? 0 : 1).add(seen);
-  const RowDraw draw{outcome, doubt.is_blurred, chance, doubt.chance, &in, probe.at};
+  const RowDraw draw{outcome, doubt.is_blurred, chance, doubt.chance, &in, probe.at, seen.lower()};
   if (is_declared_) return draw;
 
   if (has_words_) {
@@ -83,10 +88,16 @@ RowDraw SlotJudge::judge(const Row& row, const Probe& probe, Freshness freshness
       is_word_too_narrow_ = session.reference.tolerance.exceeded_by(std::min(rest, step - rest));
     }
     if (spread_.is_corner(row.word)) freshness = Freshness::reused;
-    if (freshness == Freshness::fresh) spread_.add(WordSpread::group_of(in.region, chance), row.word);
+    if (freshness == Freshness::fresh) {
+      const std::size_t group = WordSpread::group_of(in.region, chance);
+      spread_.add(group, row.word);
+      steps_.add(group, (row.word - std::exchange(last_word_, row.word)) & low_mask(bits));
+    }
   }
   reused_ += freshness == Freshness::fresh ? 0 : 1;
+  has_rivals_ = has_rivals_ || freshness == Freshness::fresh_for_input;
   draws_.add(seen, freshness);
+  if (freshness == Freshness::fresh) groups_->add(seen, number);
   if (has_words_ && freshness != Freshness::fresh) return {};
   return draw;
 }
@@ -106,13 +117,37 @@ std::uint64_t SlotJudge::used_bits() const {
   return fit->layout.word(top) ^ fit->layout.word(0);
 }
 
-void SlotJudge::close() {
-  if (!has_words_) return;
-  counts_.finish();
-  trust_ = DrawCounts::Trust::of_words(spread_, models_, session.reference);
+void SlotJudge::close(bool is_sorted, const Repeats& repeats) {
+  if (has_words_) {
+    counts_.finish();
+    trust_ = DrawCounts::Trust::of_words(spread_, models_, session.reference);
+  }
+  copies_ = repeats.usual;
+  trust_.most_copies = repeats.most;
+  trust_.usual_copies = static_cast<double>(std::max<std::uint64_t>(copies_, 1));
+  if (!groups_) return;
+
+  // Of the rows that share a seed the first counts, and in a sorted file its result made it the first.
+  if (!is_sorted || !has_rivals_) {
+    const unsigned trusted = trust_.refuting & (has_words_ ? steps_.drawn_groups() : ~0U);
+    wrong_group_ = groups_->worst(trusted, to_double(session.reference.tolerance.slack()) + trust_.slack, !is_sorted);
+    const double level = session.alarms.spend();
+    if (wrong_group_ && wrong_group_->log_p > (level - wrong_group_->log_groups) * repeats.most) wrong_group_.reset();
+  }
+  if (const std::uint64_t unkept = groups_->unkept(); unkept > 0) {
+    session.notes.push_back(
+        fmt::format("there was no room to test {} rows in every group of rows", count_text(unkept)));
+  }
+  groups_.reset();
 }
 
 std::string SlotJudge::why_unproven(const std::optional<RuledOut>& bound) const {
+  // A word decides its result, so there copies only make the draws fewer.
+  if (copies_ > 0 && (!has_words_ || !bound || bound->bias >= DrawCounts::passing_bound)) {
+    return fmt::format("the rows repeat, about {} times: they were written more than once{}", count_text(copies_),
+                       has_words_ ? ", and the others are too few. Add rows"
+                                  : ", or the generator is frozen. Keep one copy, or give each row its call and index");
+  }
   if (has_words_) {
     if (counts_.unkept() > 0 && counts_.is_dense()) {
       return fmt::format(
@@ -155,15 +190,16 @@ void SlotJudge::judge_probability(bool allows_pooling) {
     status.unresolved = "a result does not depend on its input and word alone, so words cannot be counted";
   } else if (has_words_ && !counts_.has_incomplete()) {
     session.coverage += fmt::format(", with every word of {} inputs to round", count_text(counts_.complete()));
-  } else if (!has_words_ && (!allows_pooling || draws_.blame_the_input_alone())) {
+  } else if (!has_words_ && (!allows_pooling || (copies_ == 0 && draws_.blame_the_input_alone()))) {
     status.unresolved = "the rows are not independent draws, so they bound no probability";
     return;
   } else {
-    const DrawCounts::Verdicts verdicts = draws_.judge(trust_);
+    const DrawCounts::Verdicts verdicts = draws_.judge(trust_, wrong_group_);
     if (verdicts.has_mirrors) touch(CheckId::symmetry);
     if (verdicts.has_gaps) touch(CheckId::mean_bias);
     status.unresolved = why_unproven(verdicts.bound);
     is_sampled_ = !has_words_ || status.unresolved.empty();
+    if (copies_ > 0 && !has_words_) return;
     if (is_sampled_ && verdicts.bound) session.ruled_out.push_back(*verdicts.bound);
     if (has_words_ && is_sampled_) session.notes.emplace_back("the words look random, and were taken as draws");
   }
@@ -251,7 +287,7 @@ Result SlotJudge::finish(const CaptureDependence::Verdicts& dependence) {
 
   if (coarse_ && dependence.allows_pooling && !session.status(CheckId::streams).failed() &&
       !session.status(CheckId::batch).failed() && !session.status(CheckId::probability).failed())
-    coarse_->judge();
+    coarse_->judge(trust_.most_copies);
   if (screen_) screen_->tell(session, rounded_);
 
   const Evidence evidence = has_words_ ? Evidence::probed : Evidence::sampled;

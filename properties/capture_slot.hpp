@@ -6,6 +6,7 @@
 #include <sraudit/properties/capture_dependence.hpp>
 #include <sraudit/properties/capture_draws.hpp>
 #include <sraudit/properties/capture_layouts.hpp>
+#include <sraudit/properties/capture_repeats.hpp>
 #include <sraudit/properties/capture_reuse.hpp>
 
 namespace sraudit {
@@ -14,18 +15,20 @@ namespace sraudit {
 class SlotJudge {
  public:
   /// The contract's flush must not be `detect`. `sharers` judges divide the memory.
-  SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, std::size_t sharers);
+  SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, RowColumns columns, std::size_t sharers);
 
-  /// With words, the freshness is worked out here.
-  RowDraw add(const Row& row, Freshness freshness, const Blur& blur);
+  /// With words, the freshness is worked out here. `number` is the row's place in the capture, from 0.
+  RowDraw add(const Row& row, std::uint64_t number, Freshness freshness, const Blur& blur);
 
   /// How many stretches have a row that the contract rules out.
   std::size_t faults() const;
   /// The bits of the word that are declared to decide its results, or that every plain kernel which gives its rows
   /// uses.
   std::uint64_t used_bits() const;
-  /// Frees the memory that the counts take. Call it after the last row.
-  void close();
+  /// Call it after the last row, with what all rows show of their order and their copies. It frees the memory that the
+  /// counts take, and looks for a wrong group.
+  void close(bool is_sorted, const Repeats& repeats);
+  const std::optional<RowGroups::Wrong>& wrong_group() const { return wrong_group_; }
   bool is_draw(Region region, double chance) const {
     return (trust_.bounding >> WordSpread::group_of(region, chance) & 1) != 0;
   }
@@ -35,7 +38,7 @@ class SlotJudge {
   Session session;
 
  private:
-  RowDraw judge(const Row& row, const Probe& probe, Freshness freshness, const Doubt& doubt);
+  RowDraw judge(const Row& row, std::uint64_t number, const Probe& probe, Freshness freshness, const Doubt& doubt);
   void judge_probability(bool allows_pooling);
   std::string why_unproven(const std::optional<RuledOut>& bound) const;
   void name_the_rule(bool from_draws);
@@ -58,10 +61,17 @@ class SlotJudge {
   std::unique_ptr<CoarseRows> coarse_;
   CapturedWords counts_;
   DrawCounts draws_;
+  std::optional<RowGroups> groups_;
+  std::optional<RowGroups::Wrong> wrong_group_;
   WordSpread spread_;
+  /// The same for the step from each word to the next. Words that count, or are sorted, are even only in large groups.
+  WordSpread steps_;
+  std::uint64_t last_word_ = 0;
   /// Within the normal range, and below it.
   std::array<WordModels, 2> models_;
   DrawCounts::Trust trust_;
+  /// How many times the rows that repeat are there, or 0.
+  std::uint64_t copies_ = 0;
 
   std::uint64_t rows_ = 0;
   std::uint64_t rounded_ = 0;
@@ -71,6 +81,8 @@ class SlotJudge {
   /// Some input's probability is no multiple of what one word adds, to the tolerance.
   bool is_word_too_narrow_ = false;
   bool is_sampled_ = false;
+  /// Rows of different inputs share a seed.
+  bool has_rivals_ = false;
 };
 
 }  // namespace sraudit

@@ -5,8 +5,10 @@
 #include <nanobind/stl/vector.h>
 #include <cstring>
 #include <deque>
+#include <numeric>
+#include <sraudit/cli/capture_options.hpp>
 #include <sraudit/cli/command_line.hpp>
-#include <sraudit/cli/request.hpp>
+#include <sraudit/cli/option_names.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/capture.hpp>
@@ -38,10 +40,17 @@ std::optional<Format> integer_holder(const Signature& signature, const std::stri
 }
 
 /// `numbers` holds 64-bit integers under the names of a capture's further columns.
-std::string verify_arrays(std::size_t size, const std::string& x_dtype, const bytes& x, const std::string& y_dtype,
-                          const bytes& y, const std::map<std::string, bytes>& numbers,
+std::string verify_arrays(const std::vector<std::size_t>& shape, const std::string& x_dtype, const bytes& x,
+                          const std::string& y_dtype, const bytes& y, const std::map<std::string, bytes>& numbers,
                           const std::vector<std::string>& arguments) {
-  const auto [request, options] = cli::audit_request(cli::parse(arguments), true);
+  const cli::Arguments parsed = cli::parse(arguments);
+  const std::vector<cli::Option> known = cli::capture_options();
+  for (const auto& [name, value] : parsed.values) {
+    if (name != "KERNEL" && std::ranges::count(known, name, cli::typed_name) == 0)
+      throw InputError(name + " has no effect on results that are already made: leave it out");
+  }
+  const auto [request, options] = cli::audit_request(parsed, true);
+  const std::size_t size = std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
   Signature signature = request.signature();
   validate_capture(options, signature);
   const std::optional<Format> integers = integer_holder(signature, y_dtype);
@@ -72,7 +81,8 @@ std::string verify_arrays(std::size_t size, const std::string& x_dtype, const by
                        column("seeds"),
                        column("offsets"),
                        column("calls"),
-                       column("indices")};
+                       column("indices"),
+                       shape};
   Options own = options;
   own.command.clear();
   return to_json(verify(signature, rows, own));

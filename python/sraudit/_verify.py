@@ -27,7 +27,8 @@ def verify(
 
     `bits` holds each element's random word, and then `random="bits:N"` gives its width. `seeds` and `offsets` hold
     those of each element's call. Without any of them the draws are taken as hidden. `calls` and `indices` say which
-    call each element was part of, and where, so that dependence can be judged. All of these are integer arrays of the
+    call each element was part of, and where, so that dependence can be judged; without them it is looked for along
+    each axis of `x`. All of these are integer arrays of the
     shape of `x`. Raises ValueError if the arrays or the options do not fit.
     """
     import numpy as np
@@ -55,5 +56,5 @@ def verify(
         # A signed integer stands for its bits, as PyTorch has no wide unsigned ones.
         numbers[name] = integers.view(f"u{integers.itemsize}").astype(np.uint64).tobytes()
     arguments = ["audit", *words_of(source, to, options), "capture"]
-    report = _core.verify(inputs.size, x_dtype, inputs.tobytes(), y_dtype, results.tobytes(), numbers, arguments)
+    report = _core.verify(tuple(x.shape), x_dtype, inputs.tobytes(), y_dtype, results.tobytes(), numbers, arguments)
     return Result.from_json(report)

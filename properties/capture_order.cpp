@@ -1,0 +1,111 @@
+#include <sraudit/properties/capture_order.hpp>
+
+#include <cmath>
+
+namespace sraudit {
+namespace {
+
+/// A sorted part of the file shows in this many rows.
+constexpr std::uint64_t part_rows = 1024;
+
+double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<std::uint64_t>(1023 + std::clamp(exponent, -1022, 1023)) << 52);
+}
+
+}  // namespace
+
+void RowOrder::Steps::add(const Keys& from, const Keys& to) {
+  for (std::size_t key = 0; key < keys; ++key) {
+    rises[key] += to[key] > from[key] ? 1.0 : 0.0;
+    falls[key] += to[key] < from[key] ? 1.0 : 0.0;
+  }
+}
+
+RowOrder::Steps& RowOrder::Steps::operator+=(const Steps& other) {
+  for (std::size_t key = 0; key < keys; ++key) rises[key] += other.rises[key], falls[key] += other.falls[key];
+  return *this;
+}
+
+bool RowOrder::Steps::is_sorted(double least, bool has_one_input) const {
+  const auto fewer = [&](std::size_t key) { return std::min(rises.at(key), falls.at(key)); };
+  for (std::size_t key = input_keys; key < keys; ++key) {
+    const double more = std::max(rises.at(key), falls.at(key));
+    if (more >= least && 4 * fewer(key) <= more && (has_one_input || fewer(key) < std::min(fewer(0), fewer(1))))
+      return true;
+  }
+  return false;
+}
+
+void RowOrder::Runs::add(double happened, double chance) {
+  const std::array<double, 2> begins{last * (1 - happened), (1 - last) * happened};
+  for (std::size_t kind = 0; kind < 2; ++kind) {
+    squares[kind] += begins[kind] * errors[kind] * errors[kind];
+    errors[kind] += happened - chance - begins[kind] * errors[kind];
+  }
+  changes += begins[0] + begins[1];
+  due_changes += chance + last_chance - 2 * chance * last_chance;
+  variance += chance * (1 - chance);
+  last = happened;
+  last_chance = chance;
+}
+
+bool RowOrder::Runs::is_sorted() const {
+  const double spread = std::min(squares[0] + errors[0] * errors[0], squares[1] + errors[1] * errors[1]);
+  return changes < 0.75 * due_changes && spread < variance * (1.25 + 80 / (changes + 1));
+}
+
+void RowOrder::add(const RowDraw& draw) {
+  const Stretch& in = *draw.in;
+  const double sign = in.negative ? -1 : 1;
+  const double up = draw.outcome == Outcome::up ? 1 : 0;
+  const double v = static_cast<double>(draw.at.remainder) * power_of_two(-draw.at.dropped);
+  const Dyadic lower = to_.dyadic(draw.lower);
+  const double gap = power_of_two(to_.gap_exponent(in.exponent));
+  const double floor = static_cast<double>(lower.significand) * power_of_two(lower.exponent);
+  const double x = floor + v * gap;
+  const double y = floor + up * gap;
+  const double error = up - v;
+  const double relative = error * gap / x;
+  const Keys own{x,
+                 sign * x,
+                 y,
+                 sign * y,
+                 error,
+                 sign * error,
+                 error * gap,
+                 sign * error * gap,
+                 std::abs(error) * gap,
+                 relative,
+                 std::abs(relative),
+                 std::abs(error)};
+
+  const double is_high = v > 0.5 ? 1 : 0;
+  const double is_positive = in.negative ? 0 : 1;
+  const auto agreement = [](double one, double other) { return one * other + (1 - one) * (1 - other); };
+  runs_[0].add(up, draw.chance);
+  runs_[1].add(agreement(up, is_positive), agreement(draw.chance, is_positive));
+  runs_[2].add(agreement(up, is_high), agreement(draw.chance, is_high));
+
+  if (rows_++ > 0) recent_.add(last_, own);
+  tie_length_ = own[1] == last_[1] ? tie_length_ + 1 : 0;
+  if (tie_length_ > 0) {
+    ++ties_;
+    longest_tie_ = std::max(longest_tie_, tie_length_);
+    tied_.add(last_, own);
+  }
+  last_ = own;
+  if (rows_ % part_rows != 0) return;
+  has_sorted_part_ = has_sorted_part_ || recent_.is_sorted(part_rows / 16.0);
+  all_ += recent_;
+  recent_ = {};
+}
+
+bool RowOrder::follows_results() const {
+  Steps all = all_;
+  // The few rows that have the input of the row before them by chance tell nothing, and do no harm.
+  const bool has_ties = ties_ > rows_ / 64 || longest_tie_ >= 16;
+  return has_sorted_part_ || (all += recent_).is_sorted(1) || tied_.is_sorted(has_ties ? 1 : 64, true) ||
+         std::ranges::any_of(runs_, &Runs::is_sorted);
+}
+
+}  // namespace sraudit

@@ -1,0 +1,77 @@
+#include <sraudit/properties/capture_thinning.hpp>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cmath>
+#include <sraudit/properties/capture_pools.hpp>
+
+namespace sraudit {
+namespace {
+
+constexpr std::uint64_t endless = ~std::uint64_t{0};
+/// Rows of blocks that touch may still share a draw. So many may, since it divides the exponent (Janson, 2004).
+constexpr double most_sharers = 4;
+
+/// Rows that lie this many indices apart in a call, or this many calls apart, were not seen to depend on each other.
+struct Reach {
+  std::uint64_t indices = 1;
+  std::uint64_t calls = 1;
+};
+
+Reach reach_of(std::span<const Bet> lost) {
+  Reach reach;
+  bool has_other_calls = false;
+  for (const Bet& bet : lost) {
+    // Only some distances are tried, each at most twice the last.
+    if (bet.kind == Bet::Kind::lag) reach.indices = std::max(reach.indices, 2 * bet.amount);
+    if (bet.kind == Bet::Kind::any_pair) reach.indices = endless;
+    if (bet.kind == Bet::Kind::next_call) reach.calls = std::max(reach.calls, 2 * bet.amount);
+    has_other_calls = has_other_calls || bet.kind > Bet::Kind::next_call;
+  }
+  if (has_other_calls && reach.calls == 1) reach.calls = endless;
+  return reach;
+}
+
+}  // namespace
+
+std::optional<Finding> refute_on_independent_rows(const Session& session, const CapturedCalls& calls,
+                                                  const Residuals& residuals, std::span<const Bet> lost,
+                                                  double tolerance, double log_level) {
+  const Reach reach = reach_of(lost);
+  // Each pool has its own choice of rows: by quarter, by sixteenth, and by sixteenth, sign and region.
+  constexpr std::size_t pools = 4 + 16 + 64;
+  boost::unordered_flat_map<std::pair<std::size_t, std::uint64_t>, std::size_t> chosen;
+  Locator locate(session.cast);
+  std::uint64_t number = 0;
+  const auto choose = [&](const CapturedCalls::Span& call) {
+    const std::uint64_t call_block = number++ / reach.calls;
+    for (std::size_t i = call.first; i < call.end(); ++i) {
+      const CapturedCalls::Element& element = calls.elements()[i];
+      const std::size_t stretch = residuals.variance[i] == 0 ? 0 : locate(element.x).stretch;
+      if (residuals.variance[i] == 0 || session.ledger[stretch].stray) continue;
+      const std::uint64_t block = mix(call_block) + element.index / reach.indices;
+      const std::size_t sixteenth = std::min<std::size_t>(static_cast<std::size_t>(16 * residuals.chance[i]), 15);
+      const std::size_t side = (residuals.is_small[i] ? 2 : 0) + (session.cast[stretch].negative ? 1 : 0);
+      for (const std::size_t pool : {sixteenth / 4, 4 + sixteenth, 20 + 16 * side + sixteenth}) {
+        std::size_t& kept = chosen.try_emplace({pool, block}, i).first->second;
+        if (mix(i) < mix(kept)) kept = i;
+      }
+    }
+  };
+  std::ranges::for_each(calls.calls(), choose);
+  std::ranges::for_each(calls.shuffled_calls(), choose);
+
+  std::array<Draws, pools> draws;
+  std::array<std::size_t, pools> first{};
+  for (const auto& [place, i] : chosen) {
+    Draws& own = draws.at(place.first);
+    first.at(place.first) = own.rows++ == 0 ? i : std::min(i, first.at(place.first));
+    own.ups += calls.elements()[i].outcome == Outcome::up ? 1 : 0;
+    own.due += residuals.chance[i];
+  }
+  const auto* worst = std::ranges::max_element(draws, {}, [&](const Draws& own) { return own.surprise(tolerance); });
+  if (-worst->surprise(tolerance) / most_sharers > log_level - std::log(2.0 * pools)) return std::nullopt;
+  const CapturedCalls::Element& shown = calls.elements()[first.at(worst - draws.begin())];
+  return wrong_pool(session, locate(shown.x), shown.line, ", even in rows that share no draws", *worst);
+}
+
+}  // namespace sraudit
