@@ -233,11 +233,20 @@ class Verifier {
     return verdicts;
   }
 
+  /// Takes back a doubtful finding, and what rests on it.
+  static void withdraw(CaptureDependence::Verdicts& verdicts, std::string why) {
+    verdicts.statuses.erase(CheckId::probability);
+    Status& status = verdicts.touch(verdicts.doubtful->first);
+    status.findings.erase(status.findings.begin());
+    status.unresolved = std::move(why);
+    verdicts.allows_pooling = true;
+  }
+
   void judge_file_order(CaptureDependence::Verdicts& verdicts, bool is_sorted, const Repeats& repeats) {
     // Copies agree as rows that share a draw do. But an array's axes are the kernel's own.
     const bool has_copies = repeats.is_of_inputs && columns_.strides[0] == 0;
     if (has_copies && !columns_.index) verdicts = {};
-    if (has_copies || !verdicts.allows_pooling) return;
+    if (has_copies || (columns_.index && !verdicts.allows_pooling)) return;
     if (is_sorted) {
       verdicts.notes.emplace_back(
           "the order of the rows follows their results, so it was not tested: give each row its call and index");
@@ -245,7 +254,11 @@ class Verifier {
     }
     const CaptureDependence::Verdicts own =
         file_order_->judge(readings_.front().slots.front()->session, [](int, Region, double) { return true; }, 0);
-    if (own.allows_pooling) return;
+    if (!own.doubtful) return;
+    if (verdicts.doubtful) {
+      if (verdicts.doubtful->second <= own.doubtful->second) return;
+      withdraw(verdicts, "it cannot be judged beside the dependence that was found");
+    }
     for (const auto& [id, status] : own.statuses) {
       if (status.failed()) verdicts.touch(id) = status;
     }
@@ -258,11 +271,7 @@ class Verifier {
   void yield_to_a_wrong_group(CaptureDependence::Verdicts& verdicts) const {
     const auto& group = readings_.front().slots.front()->wrong_group();
     if (!verdicts.doubtful || !group || !group->has_trait || 4 * group->log_p > verdicts.doubtful->second) return;
-    verdicts.statuses.erase(CheckId::probability);
-    Status& status = verdicts.touch(verdicts.doubtful->first);
-    status.findings.erase(status.findings.begin());
-    status.unresolved = "it cannot be judged beside the rows that have the wrong probability";
-    verdicts.allows_pooling = true;
+    withdraw(verdicts, "it cannot be judged beside the rows that have the wrong probability");
   }
 
   /// Takes out what only an audit has, and adds what only a capture does.

@@ -224,7 +224,7 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
   for (std::size_t i = 0; i < bets.size(); ++i) {
     if (std::max(log_p_of(bets[i]), log_p_of(centred[i])) > level || bets[i].wager.won * centred[i].wager.won < 0)
       continue;
-    lost.push_back(bets[i]);
+    lost.push_back(centred[i]);
     verdicts.touch(check_of(bets[i])).unresolved = "it cannot be judged beside the dependence that was found";
     if (!worst || log_p_of(centred[i]) < log_p_of(centred[*worst])) worst = i;
   }

@@ -90,9 +90,21 @@ RowGroups::RowGroups(const Session& session, RowColumns columns, std::size_t sha
   // Rows of a matrix are mostly a divisor of one of these long, or a small multiple.
   if (sharers <= 4) keep(place, 0, 3072), keep(place, 0, 6000);
   if (const std::uint64_t width = columns.strides[0]; width > 1 && width <= 1 << 14) keep(Trait::row, 0, width);
-  cover(Trait::line, 6, 27, 12);
   if (columns.call) cover(Trait::call, 0, 21, 12);
   if (signature.randomness.has_seed()) cover(Trait::seed, 0, 12, 12);
+  keep(Trait::line, 4, 1U << std::max(12 - spared, 7));
+}
+
+void RowGroups::fold(Table& table) {
+  ++table.shift;
+  for (Page& page : table.pages) {
+    const Page old = std::exchange(page, {page.in, std::vector<Cell>(page.cells.size())});
+    for (const Example& example : old.examples) {
+      const std::size_t place = example.cell / quarters / 2 * quarters + example.cell % quarters;
+      if (page.cells[place].draws == 0) page.examples.push_back({place, example.x, example.line});
+      page.cells[place] += old.cells[example.cell];
+    }
+  }
 }
 
 void RowGroups::add(const RoundedRow& seen, std::uint64_t number) {
@@ -111,6 +123,7 @@ void RowGroups::add(const RoundedRow& seen, std::uint64_t number) {
                                               number,
                                               row.line == 0 ? number : row.line};
   for (std::size_t trait = 0; trait < traits; ++trait) reach_[trait] |= own[trait];
+  while (own.back() >> tables_.back().shift >= tables_.back().size) fold(tables_.back());
   has_lines_ = row.line != 0;
   doubt_ = std::max(doubt_, seen.doubt.chance);
 
@@ -158,7 +171,9 @@ class RowGroups::Search {
         if (table.is_by_binade) unions[{page.in->exponent, {}, sign}].push_back(&page);
       }
     }
-    const std::vector<Field> fields = fields_of(table.size);
+    std::vector<Field> fields = fields_of(table.size);
+    if (table.trait == Trait::line)
+      std::erase_if(fields, [&](Field field) { return field.size > 1 && field.step * field.size < table.size; });
     std::set<std::vector<const Page*>> searched;
     for (const auto& [inputs, pages] : unions) {
       if (!searched.insert(pages).second) continue;
@@ -169,36 +184,46 @@ class RowGroups::Search {
 
   std::optional<Wrong> worst() const {
     if (best_pages_.empty()) return std::nullopt;
-    const Cell& sum = best_.sum;
     const Example example = example_of_best();
     const Session& session = groups_.session_;
     const Probe probe = session.cast.probe_of(example.x);
-    const Part part = best_.part;
+    // A part of the gap is named only if the rest does not plainly err in the same way.
+    const Draws own = draws_of(best_.cells, best_.part);
+    const Draws whole = draws_of(best_.cells, parts.front());
+    const Draws rest{whole.ups - own.ups, whole.rows - own.rows, std::max(whole.due - own.due, 0.0)};
+    const auto is_high = [](const Draws& draws) { return static_cast<double>(draws.ups) > draws.due; };
+    const bool is_whole = is_high(rest) == is_high(own) && rest.surprise(tolerance_) > 3;
+    const Part part = is_whole ? parts.front() : best_.part;
     const std::string within = part.end - part.first == quarters ? ""
                                                                  : fmt::format(" with probabilities from {} to {}",
                                                                                static_cast<double>(part.first) / 4,
                                                                                static_cast<double>(part.end) / 4);
-    Finding finding = wrong_pool(session, probe, example.line, trait_text() + best_.inputs.text() + within,
-                                 {sum.ups, sum.draws, sum.due});
-    return Wrong{std::move(finding), Draws{sum.ups, sum.draws, sum.due}.log_p(tolerance_),
-                 std::log(static_cast<double>(tested_)), best_.field.size > 1};
+    return Wrong{
+        wrong_pool(session, probe, example.line, trait_text() + best_.inputs.text() + within, is_whole ? whole : own),
+        own.log_p(tolerance_), std::log(static_cast<double>(tested_)), best_.field.size > 1};
   }
 
  private:
+  using Cells = std::array<Cell, quarters>;
   struct Group {
     const Table* table = nullptr;
     Inputs inputs;
     Field field;
     std::uint32_t value = 0;
     Part part;
-    Cell sum;
+    Cells cells;
   };
-  using Cells = std::array<Cell, quarters>;
   /// A digit that has rows.
   struct Entry {
     std::uint32_t digit = 0;
     Cells cells;
   };
+
+  static Draws draws_of(const Cells& cells, Part part) {
+    Cell sum;
+    for (std::size_t quarter = part.first; quarter < part.end; ++quarter) sum += cells[quarter];
+    return {sum.ups, sum.draws, sum.due};
+  }
 
   bool is_trusted(const Page& page, std::size_t quarter) const {
     return (trusted_ >> (WordSpread::group_of(page.in->region, 0) + quarter) & 1) != 0;
@@ -235,24 +260,23 @@ class RowGroups::Search {
       const Cells cells = std::exchange(sums_[value], {});
       // A field that all rows agree in singles out none.
       if (filled_.size() == 1 && field.size > 1) continue;
+#pragma GCC unroll 7
       for (const Part part : parts) {
-        Cell sum;
-        for (std::size_t quarter = part.first; quarter < part.end; ++quarter) sum += cells[quarter];
-        if (!is_best(sum)) continue;
-        group.value = value, group.part = part, group.sum = sum;
+        if (!is_best(draws_of(cells, part))) continue;
+        group.value = value, group.part = part, group.cells = cells;
         best_ = group;
         best_pages_ = pages;
       }
     }
   }
 
-  bool is_best(const Cell& sum) {
-    tested_ += sum.draws == 0 ? 0 : 1;
+  bool is_best(const Draws& draws) {
+    tested_ += draws.rows == 0 ? 0 : 1;
     // Pearson's statistic is quicker, and no less than the surprise.
-    const double excess = sum.ups - sum.due;
-    if (excess * excess * sum.draws <= surprise_ * sum.due * (sum.draws - sum.due) || std::abs(excess) < 1)
-      return false;
-    const double own = Draws{sum.ups, sum.draws, sum.due}.surprise(tolerance_);
+    const auto rows = static_cast<double>(static_cast<std::int64_t>(draws.rows));
+    const double excess = static_cast<double>(static_cast<std::int64_t>(draws.ups)) - draws.due;
+    if (excess * excess * rows <= surprise_ * draws.due * (rows - draws.due)) return false;
+    const double own = draws.surprise(tolerance_);
     // The same rows, added up in another order, keep their first and plainest name.
     if (own <= surprise_ * (1 + 0x1p-20)) return false;
     surprise_ = own;
@@ -313,7 +337,7 @@ class RowGroups::Search {
   double tolerance_;
   std::uint64_t tested_ = 0;
   /// A group with less cannot pay for the others at any alpha.
-  double surprise_ = 4;
+  double surprise_ = 8;
   Group best_;
   std::vector<const Page*> best_pages_;
 

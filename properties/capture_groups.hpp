@@ -71,6 +71,9 @@ class RowGroups {
   };
   class Search;
 
+  /// Halves the digits of the table of lines, which so holds a file of any length.
+  static void fold(Table& table);
+
   const Session& session_;
   std::vector<Table> tables_;
   /// For each trait, the bits that any row has in it.

@@ -5,6 +5,9 @@
 namespace sraudit {
 namespace {
 
+/// The keys that are the signed values.
+constexpr std::size_t input = 1;
+constexpr std::size_t result = 3;
 /// A sorted part of the file shows in this many rows.
 constexpr std::uint64_t part_rows = 1024;
 
@@ -87,12 +90,14 @@ void RowOrder::add(const RowDraw& draw) {
   runs_[2].add(agreement(up, is_high), agreement(draw.chance, is_high));
 
   if (rows_++ > 0) recent_.add(last_, own);
-  tie_length_ = own[1] == last_[1] ? tie_length_ + 1 : 0;
+  tie_length_ = own[input] == last_[input] ? tie_length_ + 1 : 0;
   if (tie_length_ > 0) {
     ++ties_;
     longest_tie_ = std::max(longest_tie_, tie_length_);
     tied_.add(last_, own);
   }
+  returns_ += own[result] == earlier_result_ ? 1 : 0;
+  earlier_result_ = own[result] == last_[result] ? earlier_result_ : last_[result];
   last_ = own;
   if (rows_ % part_rows != 0) return;
   has_sorted_part_ = has_sorted_part_ || recent_.is_sorted(part_rows / 16.0);
@@ -102,9 +107,14 @@ void RowOrder::add(const RowDraw& draw) {
 
 bool RowOrder::follows_results() const {
   Steps all = all_;
+  all += recent_;
+  // Rows of one result are together, and not because their inputs are in order.
+  const double changes = all.rises[result] + all.falls[result];
+  const bool is_grouped = 4 * changes < static_cast<double>(rows_) && 16 * returns_ < changes &&
+                          8 * std::min(all.rises[0], all.falls[0]) > changes;
   // The few rows that have the input of the row before them by chance tell nothing, and do no harm.
   const bool has_ties = ties_ > rows_ / 64 || longest_tie_ >= 16;
-  return has_sorted_part_ || (all += recent_).is_sorted(1) || tied_.is_sorted(has_ties ? 1 : 64, true) ||
+  return has_sorted_part_ || all.is_sorted(1) || is_grouped || tied_.is_sorted(has_ties ? 1 : 64, true) ||
          std::ranges::any_of(runs_, &Runs::is_sorted);
 }
 

@@ -57,6 +57,9 @@ class RowOrder {
   std::uint64_t ties_ = 0;
   std::uint64_t tie_length_ = 0;
   std::uint64_t longest_tie_ = 0;
+  /// The result before the last change of it, and how often a change went back to that.
+  double earlier_result_ = 0;
+  double returns_ = 0;
   /// Going away from zero, toward plus infinity, and to the nearer neighbor.
   std::array<Runs, 3> runs_;
 };

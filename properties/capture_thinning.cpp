@@ -17,17 +17,24 @@ struct Reach {
   std::uint64_t calls = 1;
 };
 
-Reach reach_of(std::span<const Bet> lost) {
+Reach reach_of(std::vector<Bet> lost, std::size_t calls) {
   Reach reach;
   bool has_other_calls = false;
+  // Only some distances are tried, each at most twice the last.
   for (const Bet& bet : lost) {
-    // Only some distances are tried, each at most twice the last.
-    if (bet.kind == Bet::Kind::lag) reach.indices = std::max(reach.indices, 2 * bet.amount);
-    if (bet.kind == Bet::Kind::any_pair) reach.indices = endless;
     if (bet.kind == Bet::Kind::next_call) reach.calls = std::max(reach.calls, 2 * bet.amount);
     has_other_calls = has_other_calls || bet.kind > Bet::Kind::next_call;
   }
   if (has_other_calls && reach.calls == 1) reach.calls = endless;
+  std::ranges::stable_sort(lost, {}, &Bet::amount);
+  for (const Bet& bet : lost) {
+    if (bet.kind == Bet::Kind::any_pair) return {endless, reach.calls};
+    // Rows that share draws repeat each other's luck, so a longer distance must show beyond that.
+    const std::uint64_t sharing_calls = bet.log_choices > 0 ? 1 : std::min<std::uint64_t>(reach.calls, calls);
+    const double sharers = static_cast<double>(reach.indices) * static_cast<double>(sharing_calls);
+    if (bet.kind == Bet::Kind::lag && bet.wager.log_p(0) < -8 * sharers)
+      reach.indices = std::max(reach.indices, 2 * bet.amount);
+  }
   return reach;
 }
 
@@ -36,7 +43,7 @@ Reach reach_of(std::span<const Bet> lost) {
 std::optional<Finding> refute_on_independent_rows(const Session& session, const CapturedCalls& calls,
                                                   const Residuals& residuals, std::span<const Bet> lost,
                                                   double tolerance, double log_level) {
-  const Reach reach = reach_of(lost);
+  const Reach reach = reach_of({lost.begin(), lost.end()}, calls.calls().size());
   // Each pool has its own choice of rows: by quarter, by sixteenth, and by sixteenth, sign and region.
   constexpr std::size_t pools = 4 + 16 + 64;
   boost::unordered_flat_map<std::pair<std::size_t, std::uint64_t>, std::size_t> chosen;

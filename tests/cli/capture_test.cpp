@@ -144,6 +144,29 @@ TEST_F(Captures, ADamagedLineIsRefusedWithItsCause) {
   EXPECT_THAT(refusal(start, declared + " --op add"), HasSubstr("results of a cast"));
 }
 
+TEST_F(Captures, AColumnOfAnOperationOrAQuantiserIsRefused) {
+  const auto with = [&](const std::string& name, const std::string& cell = "0x0") {
+    return refusal("x,bits,y," + name + "\n0x3f808000,0x8000,0x3f81," + cell + "\n");
+  };
+  for (const char* name : {"x2", "X3", "x_2", "addend"})
+    EXPECT_THAT(with(name), HasSubstr("a further operand")) << name;
+  for (const char* name : {"scale", "block_scale", "Scale Inv", "amax"})
+    EXPECT_THAT(with(name), HasSubstr("a scale")) << name;
+  for (const char* name : {"zero_point", "zero-point", "zp"})
+    EXPECT_THAT(with(name), HasSubstr("a zero point")) << name;
+  EXPECT_THAT(with("op", "ADD"), HasSubstr("line 2: the column op says 'ADD'"));
+  EXPECT_EQ(with("op", "cvt.rs"), "it is read: pass");
+  for (const char* name : {"time", "timescale", "x_hex", "y2", "layer"})
+    EXPECT_EQ(with(name), "it is read: pass") << name;
+}
+
+TEST_F(Captures, AnOptionWithoutEffectIsRefused) {
+  const std::string text = "x,bits,y\n0x3f808000,0x8000,0x3f81\n";
+  EXPECT_THAT(refusal(text, declared + " --digits index=hex"), HasSubstr("--digits names the column index"));
+  EXPECT_THAT(refusal(text, "--from binary32 --to e2m1 --random bits:16 --pack low-first"), HasSubstr("--pack"));
+  EXPECT_THROW(cli::parse({"vectors", "--from=binary32", "--to=e2m1", "--pack=low-first"}), std::invalid_argument);
+}
+
 TEST_F(Captures, ADecimalIsRoundedOnlyOnce) {
   // The first lies just over a tie of binary32, and is that tie as a double.
   const std::string flags = "--from binary32 --to binary32 --random hidden";

@@ -98,3 +98,34 @@ def test_a_large_integer_result_is_quoted_exactly():
     assert str(2**60 + 3) in result.checks["neighbors"].findings[0].observed
     result = sraudit.verify(np.array([2**60], np.int64), np.array([2**60 + 3], np.int64), "int64", "bfloat16")
     assert str(2**60 + 3) in result.checks["exact-values"].findings[0].observed
+
+
+@pytest.mark.parametrize(
+    ("shared", "cause"),
+    [((1, 1, 777), "along axis -"), ((20, 1, 777), "along axis -2"), ((1, 25, 777), "along axis -3"), ((20, 25, 1), "last axis")],
+)
+def test_draws_that_are_shared_along_an_axis_fail_lanes(shared, cause):
+    x, noise = inputs_and_noise(20 * 25 * 777)
+    noise = noise[: np.prod(shared)].reshape(shared)
+    x = x.reshape(20, 25, 777)
+    result = sraudit.verify(x, rounded(x, noise), "binary32", "bfloat16")
+    assert list(result.failed) == ["lanes"]
+    assert cause in result.checks["lanes"].findings[0].message
+    same = np.full_like(x, 1 + 2**-8)
+    assert list(sraudit.verify(same, rounded(same, noise), "binary32", "bfloat16").failed) == ["lanes"]
+
+
+def test_a_wrong_column_is_named():
+    x, noise = (array.reshape(-1, 777) for array in inputs_and_noise(500 * 777))
+    noise[:, 5] = 0
+    (finding,) = sraudit.verify(x, rounded(x, noise), "binary32", "bfloat16").checks["probability"].findings
+    assert "5 modulo 777" in finding.message
+
+
+@pytest.mark.parametrize(
+    "keyword", [{"effort": "quick"}, {"seed": 3}, {"budget": 100}, {"array": "torch"}, {"timeout": 5}, {"block": 32}]
+)
+def test_a_keyword_without_effect_is_refused(keyword):
+    ones = np.ones(3, np.float32)
+    with pytest.raises(ValueError, match=f"{next(iter(keyword))}=.* no effect"):
+        sraudit.verify(ones, ones, "binary32", "bfloat16", **keyword)
