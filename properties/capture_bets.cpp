@@ -430,6 +430,14 @@ std::vector<CopiedRun> find_copied_runs(const CapturedCalls& calls, const Residu
   return runs;
 }
 
+std::vector<Bet> place_bets_on_lags(const CapturedCalls& calls, const Residuals& residuals, RowColumns columns,
+                                    std::span<const CopiedRun> runs) {
+  Bookmaker book(calls, residuals);
+  book.on_lags(columns.strides);
+  for (const CopiedRun& run : runs) book.on_run(run);
+  return book.take();
+}
+
 std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residuals, const Signature& signature,
                             RowColumns columns, std::span<const CopiedRun> runs) {
   Bookmaker book(calls, residuals);

@@ -59,6 +59,9 @@ struct CopiedRun {
 /// Looks for runs of outcomes that come again at any distance: the likeliest within a call, and between calls.
 std::vector<CopiedRun> find_copied_runs(const CapturedCalls& calls, const Residuals& residuals);
 
+/// Only the bets on distances within a call.
+std::vector<Bet> place_bets_on_lags(const CapturedCalls& calls, const Residuals& residuals, RowColumns columns,
+                                    std::span<const CopiedRun> runs);
 /// The list depends on the calls' shapes, the inputs and `runs`, and not on the residuals.
 std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residuals, const Signature& signature,
                             RowColumns columns, std::span<const CopiedRun> runs);

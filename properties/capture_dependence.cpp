@@ -83,7 +83,8 @@ CaptureDependence CaptureDependence::of_file_order(Signature signature, RowColum
 void CaptureDependence::add(const Row& row, const RowDraw& draw, bool is_fresh, Session& session) {
   has_blurs_ = has_blurs_ || draw.is_blurred;
   doubt_ = std::max(doubt_, draw.doubt);
-  calls_.add(row, draw.outcome);
+  // The windows have all later rows of a file, which need no sample then.
+  if (++rows_ <= room_ || !is_file_order_) calls_.add(row, draw.outcome);
   if (takes_windows_) add_to_window(row, draw.outcome, session);
   if (is_fresh) add_if_rare(row, draw.outcome, draw.chance);
 }
@@ -92,9 +93,9 @@ void CaptureDependence::add_to_window(const Row& row, Outcome outcome, Session& 
   const Row last = std::exchange(last_row_, row);
   const bool is_same_call = std::tie(row.call, row.seed, row.offset) == std::tie(last.call, last.seed, last.offset);
   // In another order, which rows share a window could depend on their results.
-  takes_windows_ = calls_.rows() == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
+  takes_windows_ = rows_ == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
                    (row.index == 0 && last.index >= 63);
-  if (calls_.rows() <= room_ || !takes_windows_) return;
+  if (rows_ <= room_ || !takes_windows_) return;
   if (window_ && window_->rows() >= (is_same_call ? 2 : 1) * window_rows) test_window(session);
   if (!window_) window_.emplace(signature_.randomness, columns_, 2 * window_rows);
   window_->add(row, outcome);
@@ -200,7 +201,11 @@ Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const Sess
 void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& residuals, std::span<const CopiedRun> runs,
                                     const Session& session, double tolerance, double log_level,
                                     Verdicts& verdicts) const {
-  const std::vector<Bet> bets = place_bets(calls, residuals, signature_, columns_, runs);
+  const auto place = [&] {
+    return is_file_order_ ? place_bets_on_lags(calls, residuals, columns_, runs)
+                          : place_bets(calls, residuals, signature_, columns_, runs);
+  };
+  const std::vector<Bet> bets = place();
   // Half of the level is for the probabilities, should the rows turn out to depend on each other.
   log_level -= std::numbers::ln2;
   // The others pay for their own choice: those of a few calls together, and two runs.
@@ -209,31 +214,29 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
   const auto log_p_of = [&](const Bet& bet) { return bet.wager.log_p(tolerance) + bet.log_choices; };
   for (const Bet& bet : bets) {
     // Without indices, too many kinds of dependence go unseen for a pass.
-    if (bet.wager.variance >= telling_variance && bet.kind != Bet::Kind::any_pair && !is_file_order_)
-      verdicts.touch(bet.check());
+    if (bet.wager.variance >= telling_variance && bet.kind != Bet::Kind::any_pair) verdicts.touch(bet.check());
   }
   if (std::ranges::none_of(bets, [&](const Bet& bet) { return log_p_of(bet) <= level; })) return;
 
   // A right kernel loses no bet. But neither may a biased one be blamed here, so a bet must be lost without the bias
   // too.
   centre(residuals, calls, session.cast);
-  const std::vector<Bet> centred = place_bets(calls, residuals, signature_, columns_, runs);
-  const auto check_of = [&](const Bet& bet) { return is_file_order_ ? CheckId::lanes : bet.check(); };
+  const std::vector<Bet> centred = place();
   std::optional<std::size_t> worst;
   std::vector<Bet> lost;
   for (std::size_t i = 0; i < bets.size(); ++i) {
     if (std::max(log_p_of(bets[i]), log_p_of(centred[i])) > level || bets[i].wager.won * centred[i].wager.won < 0)
       continue;
     lost.push_back(centred[i]);
-    verdicts.touch(check_of(bets[i])).unresolved = "it cannot be judged beside the dependence that was found";
+    verdicts.touch(bets[i].check()).unresolved = "it cannot be judged beside the dependence that was found";
     if (!worst || log_p_of(centred[i]) < log_p_of(centred[*worst])) worst = i;
   }
   if (!worst) return;
   const Bet& shown = centred[*worst];
-  verdicts.touch(check_of(shown))
+  verdicts.touch(shown.check())
       .findings.push_back(CallFindings(session, columns_, is_file_order_).lost(shown, calls, log_p_of(bets[*worst])));
   verdicts.allows_pooling = false;
-  if (shown.partner || is_file_order_) verdicts.doubtful = {check_of(shown), log_p_of(shown)};
+  if (shown.partner) verdicts.doubtful = {shown.check(), log_p_of(shown)};
   // Places that round otherwise than the rest explain a wrong probability themselves.
   if (!shown.partner || signature_.randomness.has_words()) return;
   if (auto finding = refute_on_independent_rows(session, calls, residuals, lost, tolerance, log_level))

@@ -12,7 +12,7 @@ class CaptureDependence {
  public:
   CaptureDependence(const Signature& signature, RowColumns columns);
   /// For rows whose places are not known. It takes the capture as one call of hidden draws, so give each row its number
-  /// as its index, and no call, seed or offset. It can fail `lanes`, and passes nothing.
+  /// as its index, and no call, seed or offset. It tests only distances between rows.
   static CaptureDependence of_file_order(Signature signature, RowColumns columns);
 
   void add(const Row& row, const RowDraw& draw, bool is_fresh, Session& session);
@@ -69,6 +69,7 @@ class CaptureDependence {
   Signature signature_;
   RowColumns columns_;
   std::size_t room_;
+  std::uint64_t rows_ = 0;
   bool is_file_order_ = false;
   CapturedCalls calls_;
   std::vector<Rarity> rarities_;

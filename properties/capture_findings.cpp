@@ -48,7 +48,6 @@ std::string cause_of(const Bet& bet) {
 }  // namespace
 
 std::string CallFindings::cause_in_file(const Bet& bet) const {
-  if (bet.kind != Kind::lag) return "with the rows taken as one call, " + cause_of(bet);
   const std::string pairs = columns_.strides[0] == 0           ? "rows {0} apart in the capture"
                             : bet.amount < columns_.strides[0] ? "elements {0} apart along the last axis"
                                                                : "elements {0} apart in the flattened array";

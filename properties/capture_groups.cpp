@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include <numeric>
 #include <sraudit/properties/capture_pools.hpp>
 #include <sraudit/properties/capture_reuse.hpp>
 #include <utility>
@@ -11,6 +12,7 @@ namespace {
 
 /// What 32 MB hold.
 constexpr std::size_t most_cells = std::size_t{1} << 21;
+constexpr std::size_t most_waiting = std::size_t{1} << 15;
 /// A cell's counts have 32 bits.
 constexpr std::uint64_t most_rows = 0xffffffff;
 
@@ -63,6 +65,7 @@ struct Inputs {
 
 RowGroups::RowGroups(const Session& session, RowColumns columns, std::size_t sharers)
     : session_(session),
+      batch_(std::max<std::size_t>(most_waiting / sharers, 1024)),
       free_cells_(most_cells / std::min<std::size_t>(sharers, 8)),
       position_bits_(sharers > 4 ? 4 : 6),
       gap_mask_(low_mask(session.signature.to.fraction_bits)) {
@@ -122,31 +125,56 @@ void RowGroups::add(const RoundedRow& seen, std::uint64_t number) {
                                               row.seed,
                                               number,
                                               row.line == 0 ? number : row.line};
-  for (std::size_t trait = 0; trait < traits; ++trait) reach_[trait] |= own[trait];
-  while (own.back() >> tables_.back().shift >= tables_.back().size) fold(tables_.back());
+  for (std::size_t trait = 0; trait < traits; ++trait) waiting_traits_[trait].push_back(own[trait]);
   has_lines_ = row.line != 0;
   doubt_ = std::max(doubt_, seen.doubt.chance);
-
   const std::size_t group = WordSpread::group_of(in.region, seen.chance);
-  const std::size_t side = group / quarters * 2 + (in.negative ? 1 : 0);
-  const Cell one{1, seen.is_up() ? 1U : 0U, seen.chance};
-  for (Table& table : tables_) {
-    Page& page = table.pages[table.is_by_binade ? seen.probe.stretch : side];
-    if (page.in == nullptr) {
+  Waiting& waiting = waiting_.emplace_back();
+  waiting.chance = seen.chance;
+  waiting.stretch = static_cast<std::uint32_t>(seen.probe.stretch);
+  waiting.side = static_cast<std::uint8_t>(group / quarters * 2 + (in.negative ? 1 : 0));
+  waiting.quarter = group % quarters;
+  waiting.is_up = seen.is_up();
+  if (waiting_.size() == batch_) enter_waiting();
+}
+
+void RowGroups::enter_waiting() {
+  for (std::size_t trait = 0; trait < traits; ++trait)
+    reach_[trait] =
+        std::reduce(waiting_traits_[trait].begin(), waiting_traits_[trait].end(), reach_[trait], std::bit_or());
+  while (reach_.back() >> tables_.back().shift >= tables_.back().size) fold(tables_.back());
+  for (Table& table : tables_) enter_waiting(table);
+  waiting_.clear();
+  for (std::vector<std::uint64_t>& values : waiting_traits_) values.clear();
+}
+
+void RowGroups::enter_waiting(Table& table) {
+  const std::span<const Waiting> rows = waiting_;
+  const std::span<const std::uint64_t> values = waiting_traits_.at(static_cast<std::size_t>(table.trait));
+  const std::span<Page> pages = table.pages;
+  const std::uint32_t size = table.size;
+  const int shift = table.shift;
+  const bool is_by_binade = table.is_by_binade;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Waiting& row = rows[i];
+    Page& page = pages[is_by_binade ? row.stretch : row.side];
+    if (page.in == nullptr) [[unlikely]] {
       // A page has all of its rows or none, so their order cannot choose among them.
-      if (quarters * table.size > free_cells_) {
+      if (quarters * size > free_cells_) {
         ++table.unkept;
         continue;
       }
-      free_cells_ -= quarters * table.size;
-      page = {&in, std::vector<Cell>(quarters * table.size)};
+      free_cells_ -= quarters * size;
+      page = {&session_.cast[row.stretch], std::vector<Cell>(quarters * size)};
     }
-    const std::uint64_t value = own[static_cast<std::size_t>(table.trait)] >> table.shift;
-    const std::size_t digit = (table.size & (table.size - 1)) == 0 ? value & (table.size - 1)
-                                                                   : static_cast<std::uint32_t>(value) % table.size;
-    const std::size_t place = quarters * digit + group % quarters;
-    if (page.cells[place].draws == 0) page.examples.push_back({place, row.x, row.line});
-    page.cells[place] += one;
+    const auto value = static_cast<std::uint32_t>(values[i] >> shift);
+    const std::size_t place = quarters * ((size & (size - 1)) == 0 ? value & (size - 1) : value % size) + row.quarter;
+    Cell& cell = page.cells[place];
+    if (cell.draws == 0) [[unlikely]] {
+      page.examples.push_back({place, waiting_traits_[static_cast<std::size_t>(Trait::code)][i],
+                               has_lines_ ? waiting_traits_.back()[i] : 0});
+    }
+    cell += {1, static_cast<std::uint32_t>(row.is_up), row.chance};
   }
 }
 
@@ -346,7 +374,8 @@ class RowGroups::Search {
   std::vector<std::uint32_t> filled_;
 };
 
-std::optional<RowGroups::Wrong> RowGroups::worst(unsigned trusted, double tolerance, bool uses_order) const {
+std::optional<RowGroups::Wrong> RowGroups::worst(unsigned trusted, double tolerance, bool uses_order) {
+  enter_waiting();
   Search search(*this, trusted, tolerance + doubt_);
   for (const Table& table : tables_) {
     if (trusted != 0 && (uses_order || table.trait < Trait::row)) search.search(table);

@@ -28,9 +28,9 @@ class RowGroups {
   };
   /// The group that is furthest off, among the rows of the `trusted` groups of WordSpread. The file's order is a trait
   /// only if `uses_order`.
-  std::optional<Wrong> worst(unsigned trusted, double tolerance, bool uses_order) const;
+  std::optional<Wrong> worst(unsigned trusted, double tolerance, bool uses_order);
 
-  /// How many rows a table had no room for, in the one that lacks most.
+  /// After `worst`: how many rows a table had no room for, in the one that lacks most.
   std::uint64_t unkept() const;
 
  private:
@@ -69,13 +69,27 @@ class RowGroups {
     std::vector<Page> pages;
     std::uint64_t unkept = 0;
   };
+  /// A row that is not in the tables yet.
+  struct Waiting {
+    double chance;
+    std::uint32_t stretch;
+    std::uint8_t side;
+    std::uint8_t quarter;
+    bool is_up;
+  };
   class Search;
 
+  /// Fills one table at a time, which then stays in the cache.
+  void enter_waiting();
+  void enter_waiting(Table& table);
   /// Halves the digits of the table of lines, which so holds a file of any length.
   static void fold(Table& table);
 
   const Session& session_;
   std::vector<Table> tables_;
+  std::size_t batch_;
+  std::vector<Waiting> waiting_;
+  std::array<std::vector<std::uint64_t>, traits> waiting_traits_;
   /// For each trait, the bits that any row has in it.
   std::array<std::uint64_t, traits> reach_{};
   std::size_t free_cells_;

@@ -1,6 +1,7 @@
 #include <sraudit/properties/capture_order.hpp>
 
 #include <cmath>
+#include <utility>
 
 namespace sraudit {
 namespace {
@@ -39,11 +40,13 @@ bool RowOrder::Steps::is_sorted(double least, bool has_one_input) const {
   return false;
 }
 
-void RowOrder::Runs::add(double happened, double chance) {
+void RowOrder::Runs::add(bool has_happened, double chance) {
+  // Without branches, which random outcomes would defeat.
+  const auto happened = static_cast<double>(static_cast<int>(has_happened));
   const std::array<double, 2> begins{last * (1 - happened), (1 - last) * happened};
   for (std::size_t kind = 0; kind < 2; ++kind) {
     squares[kind] += begins[kind] * errors[kind] * errors[kind];
-    errors[kind] += happened - chance - begins[kind] * errors[kind];
+    errors[kind] = errors[kind] * (1 - begins[kind]) + (happened - chance);
   }
   changes += begins[0] + begins[1];
   due_changes += chance + last_chance - 2 * chance * last_chance;
@@ -58,10 +61,22 @@ bool RowOrder::Runs::is_sorted() const {
 }
 
 void RowOrder::add(const RowDraw& draw) {
+  const double v = static_cast<double>(draw.at.remainder) * power_of_two(-draw.at.dropped);
+  const bool is_up = draw.outcome == Outcome::up;
+  const std::array<bool, 3> is_turned{false, draw.in->negative, v <= 0.5};
+  const std::array<double, 2> chances{draw.chance, 1 - draw.chance};
+  for (std::size_t kind = 0; kind < runs_.size(); ++kind)
+    runs_[kind].add(is_up != is_turned[kind], chances[static_cast<std::size_t>(is_turned[kind])]);
+  // Any rows of a sorted file are sorted, so of a long one some parts do, with the rows that follow one of their input.
+  const std::uint64_t part = rows_++ / part_rows;
+  const std::pair own(draw.lower, draw.at.remainder);
+  if (std::exchange(last_input_, own) == own || part < 512 || part % 16 == 0) add_steps(draw, v);
+}
+
+void RowOrder::add_steps(const RowDraw& draw, double v) {
   const Stretch& in = *draw.in;
   const double sign = in.negative ? -1 : 1;
   const double up = draw.outcome == Outcome::up ? 1 : 0;
-  const double v = static_cast<double>(draw.at.remainder) * power_of_two(-draw.at.dropped);
   const Dyadic lower = to_.dyadic(draw.lower);
   const double gap = power_of_two(to_.gap_exponent(in.exponent));
   const double floor = static_cast<double>(lower.significand) * power_of_two(lower.exponent);
@@ -82,14 +97,7 @@ void RowOrder::add(const RowDraw& draw) {
                  std::abs(relative),
                  std::abs(error)};
 
-  const double is_high = v > 0.5 ? 1 : 0;
-  const double is_positive = in.negative ? 0 : 1;
-  const auto agreement = [](double one, double other) { return one * other + (1 - one) * (1 - other); };
-  runs_[0].add(up, draw.chance);
-  runs_[1].add(agreement(up, is_positive), agreement(draw.chance, is_positive));
-  runs_[2].add(agreement(up, is_high), agreement(draw.chance, is_high));
-
-  if (rows_++ > 0) recent_.add(last_, own);
+  if (steps_++ > 0) recent_.add(last_, own);
   tie_length_ = own[input] == last_[input] ? tie_length_ + 1 : 0;
   if (tie_length_ > 0) {
     ++ties_;
@@ -99,7 +107,7 @@ void RowOrder::add(const RowDraw& draw) {
   returns_ += own[result] == earlier_result_ ? 1 : 0;
   earlier_result_ = own[result] == last_[result] ? earlier_result_ : last_[result];
   last_ = own;
-  if (rows_ % part_rows != 0) return;
+  if (steps_ % part_rows != 0) return;
   has_sorted_part_ = has_sorted_part_ || recent_.is_sorted(part_rows / 16.0);
   all_ += recent_;
   recent_ = {};
@@ -110,7 +118,7 @@ bool RowOrder::follows_results() const {
   all += recent_;
   // Rows of one result are together, and not because their inputs are in order.
   const double changes = all.rises[result] + all.falls[result];
-  const bool is_grouped = 4 * changes < static_cast<double>(rows_) && 16 * returns_ < changes &&
+  const bool is_grouped = 4 * changes < static_cast<double>(steps_) && 16 * returns_ < changes &&
                           8 * std::min(all.rises[0], all.falls[0]) > changes;
   // The few rows that have the input of the row before them by chance tell nothing, and do no harm.
   const bool has_ties = ties_ > rows_ / 64 || longest_tie_ >= 16;

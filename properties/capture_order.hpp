@@ -42,12 +42,17 @@ class RowOrder {
     std::array<double, 2> errors{};
     std::array<double, 2> squares{};
 
-    void add(double happened, double chance);
+    void add(bool has_happened, double chance);
     bool is_sorted() const;
   };
 
+  void add_steps(const RowDraw& draw, double v);
+
   Format to_;
   std::uint64_t rows_ = 0;
+  /// The rows whose keys were compared.
+  std::uint64_t steps_ = 0;
+  std::pair<Rank, std::uint64_t> last_input_;
   Keys last_{};
   Steps all_;
   Steps recent_;

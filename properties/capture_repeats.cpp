@@ -68,15 +68,17 @@ void RowRepeats::Unanimity::enter(Repeats& repeats, double log_level) const {
 void RowRepeats::add(const Row& row, std::uint64_t origin, const RowDraw& draw) {
   const bool is_up = draw.outcome == Outcome::up;
   const std::uint64_t key = mix(origin + row.x);
-  const Alike none{0, 0, static_cast<float>(draw.chance), draw.in->negative, draw.lower % 2 != 0};
   const auto enter = [&](Alike& set) {
-    if (set.rows == 0) set = none;
-    if (set.rows != ~std::uint32_t{0}) ++set.rows, set.ups += is_up ? 1 : 0;
+    if (set.rows == 0) set = {0, 0, static_cast<float>(draw.chance), draw.in->negative, draw.lower % 2 != 0};
+    if (set.rows != ~std::uint32_t{0}) ++set.rows, set.ups += static_cast<unsigned>(is_up);
   };
   if (Alike* set = sets_.find(key)) enter(*set);
-  if (std::exchange(run_key_, key) != key) runs_.add(std::exchange(run_, {}));
+  if (std::exchange(run_key_, key) != key) {
+    if (run_.rows > 1) runs_.add(run_);
+    run_.rows = 0;
+  }
   enter(run_);
-  add_to_window(key, is_up, is_up ? draw.chance <= 0.5 : draw.chance > 0.5);
+  add_to_window(key, is_up, is_up == (draw.chance <= 0.5));
   if (!has_varied_origin_ && first_inputs_.size() < 4096)
     has_varied_origin_ = first_inputs_.try_emplace(origin, row.x).first->second != row.x;
 }
@@ -89,7 +91,8 @@ void RowRepeats::add_to_window(std::uint64_t row, bool is_up, bool is_far) {
     return power;
   }();
   const bool has_changed = std::exchange(was_up_, is_up) != is_up;
-  const std::uint64_t own = mix(row + (is_up ? 1 : 0)) << 2 | (has_changed ? 2U : 0U) | (is_far ? 1U : 0U);
+  const std::uint64_t own = mix(row + static_cast<unsigned>(is_up)) << 2 | static_cast<unsigned>(has_changed) << 1 |
+                            static_cast<unsigned>(is_far);
   const std::uint64_t leaving = std::exchange(last_[rows_++ % window], own);
   window_hash_ = window_hash_ * base + own - leaving * base_to_the_window;
   changes_ += (own >> 1 & 1) - (leaving >> 1 & 1);

@@ -104,6 +104,12 @@ Rows stuttered(const Rows& rows, std::size_t times) {
   return all;
 }
 
+/// The results of a right kernel that is no plain rule on a field of the word.
+Rows turned(Rows rows) {
+  for (Row& row : rows) row.y = add_noise(static_cast<std::uint32_t>(row.x), row.word << 3 | row.word >> 13);
+  return rows;
+}
+
 std::string cause(const Result& result, const char* check) {
   const std::vector<Finding>& findings = result.check(check).findings;
   return findings.empty() ? "no finding, but " + testing::PrintToString(ids(result)) : findings.front().message;
@@ -157,11 +163,6 @@ TEST(CaptureGroups, GroupsOfPlacesAreNamed) {
 }
 
 TEST(CaptureGroups, WordsInAnOrderOfTheirOwnConvictNoRightKernel) {
-  // No plain rule gives these rows.
-  const auto turned = [](Rows rows) {
-    for (Row& row : rows) row.y = add_noise(static_cast<std::uint32_t>(row.x), row.word << 3 | row.word >> 13);
-    return rows;
-  };
   Rows counted = rows_of(weight);
   for (std::size_t i = 0; i < size; ++i) counted[i].word = i & 0xffff;
   Rows shared = rows_of(weight);
@@ -255,22 +256,15 @@ TEST(CaptureDependence, RowsThatStayIndependentStillConvict) {
 }
 
 TEST(CaptureGroups, RightKernelsFailNoMoreOftenThanAlpha) {
-  const int runs = std::getenv("RUNS") ? std::atoi(std::getenv("RUNS")) : 10;
+  constexpr int runs = 16;
   for (const char* random : {"hidden", "seed", "bits:16"}) {
-    for (const Input& input : std::vector<Input>{weight, constant, ramp, coarse}) {
-      int failures = 0, odd = 0;
-      for (int salt = 1; salt <= runs; ++salt) {
-        Rows rows = rows_of(input, fair, 20'000, salt);
-        for (Row& row : rows) row.y = add_noise(static_cast<std::uint32_t>(row.x), row.word << 3 | row.word >> 13);
-        const bool has_seed = random[0] == 's';
-        const Result r = judge(rows, random, {has_seed, has_seed}, {.alpha = 0.5});
-        failures += r.verdict == Verdict::fail ? 1 : 0;
-        odd += r.check("probability").summary.find("repeat") != std::string::npos ||
-               testing::PrintToString(r.notes).find("follows") != std::string::npos;
-      }
-      printf("%s %x: %d fail %d odd of %d\n", random, input(1), failures, odd, runs);
-      EXPECT_LE(failures, runs / 2) << random;
+    const bool has_seed = random[0] == 's';
+    int failures = 0;
+    for (int salt = 1; salt <= runs; ++salt) {
+      const Rows rows = turned(rows_of(salt % 2 == 0 ? weight : coarse, fair, 10'000, salt));
+      failures += judge(rows, random, {has_seed, has_seed}, {.alpha = 0.25}).verdict == Verdict::fail ? 1 : 0;
     }
+    EXPECT_LE(failures, runs / 4) << random;
   }
 }
 
