@@ -233,10 +233,10 @@ class Verifier {
     return verdicts;
   }
 
-  /// Takes back a doubtful finding, and what rests on it.
+  /// Takes back a finding of pairs, and what rests on it.
   static void withdraw(CaptureDependence::Verdicts& verdicts, std::string why) {
     verdicts.statuses.erase(CheckId::probability);
-    Status& status = verdicts.touch(verdicts.doubtful->first);
+    Status& status = verdicts.touch(CheckId::lanes);
     status.findings.erase(status.findings.begin());
     status.unresolved = std::move(why);
     verdicts.allows_pooling = true;
@@ -254,23 +254,23 @@ class Verifier {
     }
     const CaptureDependence::Verdicts own =
         file_order_->judge(readings_.front().slots.front()->session, [](int, Region, double) { return true; }, 0);
-    if (!own.doubtful) return;
-    if (verdicts.doubtful) {
-      if (verdicts.doubtful->second <= own.doubtful->second) return;
+    if (!own.log_p_of_pairs) return;
+    if (verdicts.log_p_of_pairs) {
+      if (*verdicts.log_p_of_pairs <= *own.log_p_of_pairs) return;
       withdraw(verdicts, "it cannot be judged beside the dependence that was found");
     }
     for (const auto& [id, status] : own.statuses) {
       if (status.failed()) verdicts.touch(id) = status;
     }
     verdicts.allows_pooling = false;
-    verdicts.doubtful = own.doubtful;
+    verdicts.log_p_of_pairs = own.log_p_of_pairs;
   }
 
   /// The rows of a wrong group err alike, and where they lie side by side, that looks like dependence. The likelier
   /// cause is named, with an allowance for a group that holds only some of the wrong rows.
   void yield_to_a_wrong_group(CaptureDependence::Verdicts& verdicts) const {
     const auto& group = readings_.front().slots.front()->wrong_group();
-    if (!verdicts.doubtful || !group || !group->has_trait || 4 * group->log_p > verdicts.doubtful->second) return;
+    if (!verdicts.log_p_of_pairs || !group || !group->is_alone || 4 * group->log_p > *verdicts.log_p_of_pairs) return;
     withdraw(verdicts, "it cannot be judged beside the rows that have the wrong probability");
   }
 

@@ -236,7 +236,7 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
   verdicts.touch(shown.check())
       .findings.push_back(CallFindings(session, columns_, is_file_order_).lost(shown, calls, log_p_of(bets[*worst])));
   verdicts.allows_pooling = false;
-  if (shown.partner) verdicts.doubtful = {shown.check(), log_p_of(shown)};
+  if (shown.partner && shown.check() == CheckId::lanes) verdicts.log_p_of_pairs = log_p_of(shown);
   // Places that round otherwise than the rest explain a wrong probability themselves.
   if (!shown.partner || signature_.randomness.has_words()) return;
   if (auto finding = refute_on_independent_rows(session, calls, residuals, lost, tolerance, log_level))
@@ -270,13 +270,12 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session, const IsD
 
   if (takes_windows_ && window_) test_window(session);
   if (takes_windows_ && verdicts.allows_pooling) {
-    if (of_windows_.doubtful && verdicts.touch(of_windows_.doubtful->first).failed()) of_windows_.doubtful.reset();
     for (const auto& [id, late] : of_windows_.statuses) {
       Status& status = verdicts.touch(id);
       if (!status.failed() && (late.failed() || !late.unresolved.empty())) status = late;
     }
     verdicts.allows_pooling = of_windows_.allows_pooling;
-    verdicts.doubtful = of_windows_.doubtful;
+    verdicts.log_p_of_pairs = of_windows_.log_p_of_pairs;
   }
   if (auto finding = verdicts.allows_pooling ? judge_rarities(session, tolerance) : std::nullopt) {
     verdicts.touch(CheckId::lanes).findings.push_back(std::move(*finding));

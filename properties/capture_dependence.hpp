@@ -23,8 +23,9 @@ class CaptureDependence {
     /// Whether the rows may still be taken as independent draws with one probability for each input.
     bool allows_pooling = true;
     std::vector<std::string> notes;
-    /// What may be no more than a wrong group of rows: the check whose first finding it is, and the log of its p-value.
-    std::optional<std::pair<CheckId, double>> doubtful;
+    /// The log of the p-value of the first finding of `lanes`, if that is of pairs of rows. A wrong group of rows that
+    /// lie together gives such a finding too.
+    std::optional<double> log_p_of_pairs;
 
     Status& touch(CheckId id) { return statuses[id]; }
   };

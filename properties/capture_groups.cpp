@@ -221,6 +221,10 @@ class RowGroups::Search {
     const Draws rest{whole.ups - own.ups, whole.rows - own.rows, std::max(whole.due - own.due, 0.0)};
     const auto is_high = [](const Draws& draws) { return static_cast<double>(draws.ups) > draws.due; };
     const bool is_whole = is_high(rest) == is_high(own) && rest.surprise(tolerance_) > 3;
+    const auto opposes = [&](const Entry& entry) {
+      const Draws other = draws_of(entry.cells, best_.part);
+      return is_high(other) != is_high(own) && other.surprise(tolerance_) > 12;
+    };
     const Part part = is_whole ? parts.front() : best_.part;
     const std::string within = part.end - part.first == quarters ? ""
                                                                  : fmt::format(" with probabilities from {} to {}",
@@ -228,7 +232,8 @@ class RowGroups::Search {
                                                                                static_cast<double>(part.end) / 4);
     return Wrong{
         wrong_pool(session, probe, example.line, trait_text() + best_.inputs.text() + within, is_whole ? whole : own),
-        own.log_p(tolerance_), std::log(static_cast<double>(tested_)), best_.field.size > 1};
+        own.log_p(tolerance_), std::log(static_cast<double>(tested_)),
+        best_.field.size > 1 && std::ranges::none_of(entries_of(*best_.table, best_pages_), opposes)};
   }
 
  private:

@@ -23,8 +23,8 @@ class RowGroups {
     /// The logs of its p-value, and of the number of groups that it was picked from.
     double log_p = 0;
     double log_groups = 0;
-    /// Whether a trait singles it out, and not only a sign, a binade or a part of the gap.
-    bool has_trait = false;
+    /// A trait singles it out, and no other value of that trait errs the opposite way, as shared draws would make some.
+    bool is_alone = false;
   };
   /// The group that is furthest off, among the rows of the `trusted` groups of WordSpread. The file's order is a trait
   /// only if `uses_order`.

@@ -95,7 +95,9 @@ void RowOrder::add_steps(const RowDraw& draw, double v) {
                  std::abs(error) * gap,
                  relative,
                  std::abs(relative),
-                 std::abs(error)};
+                 std::abs(error),
+                 up,
+                 sign * (up - 0.5)};
 
   if (steps_++ > 0) recent_.add(last_, own);
   tie_length_ = own[input] == last_[input] ? tie_length_ + 1 : 0;

@@ -16,7 +16,7 @@ class RowOrder {
 
  private:
   /// What rows may be sorted by: two keys of the input, and then those of the result.
-  static constexpr std::size_t keys = 12;
+  static constexpr std::size_t keys = 14;
   static constexpr std::size_t input_keys = 2;
   using Keys = std::array<double, keys>;
 

@@ -7,33 +7,22 @@
 namespace sraudit {
 namespace {
 
-constexpr std::uint64_t endless = ~std::uint64_t{0};
 /// Rows of blocks that touch may still share a draw. So many may, since it divides the exponent (Janson, 2004).
 constexpr double most_sharers = 4;
 
-/// Rows that lie this many indices apart in a call, or this many calls apart, were not seen to depend on each other.
-struct Reach {
-  std::uint64_t indices = 1;
-  std::uint64_t calls = 1;
-};
-
-Reach reach_of(std::vector<Bet> lost, std::size_t calls) {
-  Reach reach;
-  bool has_other_calls = false;
-  // Only some distances are tried, each at most twice the last.
-  for (const Bet& bet : lost) {
-    if (bet.kind == Bet::Kind::next_call) reach.calls = std::max(reach.calls, 2 * bet.amount);
-    has_other_calls = has_other_calls || bet.kind > Bet::Kind::next_call;
-  }
-  if (has_other_calls && reach.calls == 1) reach.calls = endless;
+/// How many indices apart the elements of a call were not seen to depend on each other. `sharing_calls` have the same
+/// draws.
+std::uint64_t reach_of(std::vector<Bet> lost, std::size_t sharing_calls) {
+  std::uint64_t reach = 1;
   std::ranges::stable_sort(lost, {}, &Bet::amount);
   for (const Bet& bet : lost) {
-    if (bet.kind == Bet::Kind::any_pair) return {endless, reach.calls};
-    // Rows that share draws repeat each other's luck, so a longer distance must show beyond that.
-    const std::uint64_t sharing_calls = bet.log_choices > 0 ? 1 : std::min<std::uint64_t>(reach.calls, calls);
-    const double sharers = static_cast<double>(reach.indices) * static_cast<double>(sharing_calls);
-    if (bet.kind == Bet::Kind::lag && bet.wager.log_p(0) < -8 * sharers)
-      reach.indices = std::max(reach.indices, 2 * bet.amount);
+    if (bet.kind == Bet::Kind::any_pair) return ~std::uint64_t{0};
+    // Rows that share draws repeat each other's luck, so a weak dependence must show beyond that.
+    const double sharers = static_cast<double>(reach) * (bet.log_choices > 0 ? 1 : static_cast<double>(sharing_calls));
+    // Only some distances are tried, each at most twice the last.
+    if (bet.kind == Bet::Kind::lag &&
+        (bet.wager.log_p(0) < -8 * sharers || 6 * std::abs(bet.wager.won) > bet.wager.staked))
+      reach = std::max(reach, 2 * bet.amount);
   }
   return reach;
 }
@@ -43,19 +32,23 @@ Reach reach_of(std::vector<Bet> lost, std::size_t calls) {
 std::optional<Finding> refute_on_independent_rows(const Session& session, const CapturedCalls& calls,
                                                   const Residuals& residuals, std::span<const Bet> lost,
                                                   double tolerance, double log_level) {
-  const Reach reach = reach_of({lost.begin(), lost.end()}, calls.calls().size());
+  // Calls can share draws in too many ways to tell which do not.
+  const bool do_calls_share = std::ranges::count(lost, CheckId::streams, &Bet::check) > 0;
+  const bool has_many_calls = !do_calls_share && calls.calls().size() >= 32;
+  const std::uint64_t reach = has_many_calls
+                                  ? ~std::uint64_t{0}
+                                  : reach_of({lost.begin(), lost.end()}, do_calls_share ? calls.calls().size() : 1);
   // Each pool has its own choice of rows: by quarter, by sixteenth, and by sixteenth, sign and region.
   constexpr std::size_t pools = 4 + 16 + 64;
   boost::unordered_flat_map<std::pair<std::size_t, std::uint64_t>, std::size_t> chosen;
   Locator locate(session.cast);
-  std::uint64_t number = 0;
   const auto choose = [&](const CapturedCalls::Span& call) {
-    const std::uint64_t call_block = number++ / reach.calls;
+    const std::uint64_t call_block = do_calls_share ? 0 : call.first;
     for (std::size_t i = call.first; i < call.end(); ++i) {
       const CapturedCalls::Element& element = calls.elements()[i];
       const std::size_t stretch = residuals.variance[i] == 0 ? 0 : locate(element.x).stretch;
       if (residuals.variance[i] == 0 || session.ledger[stretch].stray) continue;
-      const std::uint64_t block = mix(call_block) + element.index / reach.indices;
+      const std::uint64_t block = mix(call_block) + element.index / reach;
       const std::size_t sixteenth = std::min<std::size_t>(static_cast<std::size_t>(16 * residuals.chance[i]), 15);
       const std::size_t side = (residuals.is_small[i] ? 2 : 0) + (session.cast[stretch].negative ? 1 : 0);
       for (const std::size_t pool : {sixteenth / 4, 4 + sixteenth, 20 + 16 * side + sixteenth}) {

@@ -296,7 +296,7 @@ TEST_F(Captures, ANeighborThatPrintsAsOtherValuesDoIsStillADraw) {
   // 1.00 is also how 0.996 prints, and 1.01 stands for one value.
   const auto rows = [](int period) {
     std::string text = "x,y\n";
-    for (int i = 0; i < 2000; ++i) text += i % period == 0 ? "0x3f808000,1.01\n" : "0x3f808000,1.00\n";
+    for (int i = 0; i < 2000; ++i) text += mix(i) % period == 0 ? "0x3f808000,1.01\n" : "0x3f808000,1.00\n";
     return text;
   };
   EXPECT_EQ(verify(rows(2), hidden).verdict, Verdict::inconclusive);
