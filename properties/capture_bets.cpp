@@ -99,19 +99,22 @@ class Bookmaker {
   }
 
   void on_slots(std::uint64_t lanes) {
+    // For each slot, its bets with each earlier one.
+    std::vector<std::vector<Bet>> own(lanes);
     for (std::uint64_t second = 1; second < lanes; ++second) {
-      for (std::uint64_t first = 0; first < second; ++first) {
-        std::vector<Bet> own(strata, Bet{Kind::slots, first, second});
-        for (const Span& call : calls_.calls()) {
-          for (std::size_t i = call.first; i < call.end(); ++i) {
-            if (index_of(i) % lanes != second) continue;
-            if (const auto partner = calls_.find(call, index_of(i) - second + first))
-              pair(own[stratum_of(residuals_.chance[i], residuals_.is_small[i])], i, *partner);
-          }
-        }
-        keep_strata(own);
+      for (std::uint64_t first = 0; first < second; ++first)
+        own[second].insert(own[second].end(), strata, Bet{Kind::slots, first, second});
+    }
+    for (const Span& call : calls_.calls()) {
+      for (std::size_t i = call.first; i < call.end(); ++i) {
+        const std::uint64_t second = index_of(i) % lanes;
+        const std::uint64_t start = index_of(i) - second;
+        const std::size_t stratum = stratum_of(residuals_.chance[i], residuals_.is_small[i]);
+        for (std::size_t partner = i; partner-- > call.first && index_of(partner) >= start;)
+          pair(own[second][(index_of(partner) - start) * strata + stratum], i, partner);
       }
     }
+    for (const std::vector<Bet>& bets : own) keep_strata(bets);
   }
 
   /// Each set of places has two bets: on going up, and on going to the nearer neighbor.

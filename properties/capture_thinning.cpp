@@ -10,6 +10,9 @@ namespace {
 /// Rows of blocks that touch may still share a draw. So many may, since it divides the exponent (Janson, 2004).
 constexpr double most_sharers = 4;
 
+/// Chooses among elements. A kernel's own hash of an index must not be the same one.
+std::uint64_t lot_of(std::size_t element) { return mix(mix(element) ^ 0x6c6f74); }
+
 /// How many indices apart the elements of a call were not seen to depend on each other. `sharing_calls` have the same
 /// draws.
 std::uint64_t reach_of(std::vector<Bet> lost, std::size_t sharing_calls) {
@@ -34,6 +37,7 @@ std::optional<Finding> refute_on_independent_rows(const Session& session, const 
                                                   double tolerance, double log_level) {
   // Calls can share draws in too many ways to tell which do not.
   const bool do_calls_share = std::ranges::count(lost, CheckId::streams, &Bet::check) > 0;
+  // Many calls give rows enough with one each.
   const bool has_many_calls = !do_calls_share && calls.calls().size() >= 32;
   const std::uint64_t reach = has_many_calls
                                   ? ~std::uint64_t{0}
@@ -53,7 +57,7 @@ std::optional<Finding> refute_on_independent_rows(const Session& session, const 
       const std::size_t side = (residuals.is_small[i] ? 2 : 0) + (session.cast[stretch].negative ? 1 : 0);
       for (const std::size_t pool : {sixteenth / 4, 4 + sixteenth, 20 + 16 * side + sixteenth}) {
         std::size_t& kept = chosen.try_emplace({pool, block}, i).first->second;
-        if (mix(i) < mix(kept)) kept = i;
+        if (lot_of(i) < lot_of(kept)) kept = i;
       }
     }
   };

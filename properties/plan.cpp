@@ -405,7 +405,14 @@ void make_plan(const Signature& signature, const Options& options,
   Planner(signature, options, take).plan();
 }
 
-std::string shortfall_of_plan(const Signature& signature, const Options& options) {
+std::string shortfall_of_plan(const Signature& whole, const Options& asked) {
+  // Slots that have no bits of their own declared are planned alike, so two stand for all, in far less memory.
+  Signature signature = whole;
+  Options options = asked;
+  if (whole.shape.lanes > 2 && asked.contract.vendor.empty() && asked.contract.layout.empty()) {
+    signature.shape.lanes = 2;
+    if (asked.budget) options.budget = *asked.budget / (whole.shape.lanes / 2);
+  }
   std::vector<Row> held;
   Planner planner(signature, options,
                   [&](std::span<const Row> rows) { held.insert(held.end(), rows.begin(), rows.end()); });
@@ -428,7 +435,7 @@ std::string shortfall_of_plan(const Signature& signature, const Options& options
     const Fixed chance = session.reference.probability(session.cast.of(probe).negative, probe.at);
     row.y = fixed_share(draw, 64) + chance >= certain ? probe.up : probe.down;
   }
-  const std::string advice = fmt::format("the default is {} rows", count_text(enough));
+  const std::string advice = fmt::format("the default is {} rows", count_text(default_plan_size(whole, asked)));
   if (session.declared_layout(false) == nullptr &&
       verify(signature, held, plan_columns(signature), options).check("probability").verdict == Verdict::inconclusive) {
     return fmt::format("this budget can show a fault, but is too small for a right kernel to pass: {}{}", advice,

@@ -97,7 +97,7 @@ TEST_P(Recipes, AreJudgedThroughAPlan) {
   // Results in the wrong place are no neighbors, and rows cannot be run again to see why.
   EXPECT_THAT(ids(result), Contains(name == "swapped-pairs" ? "neighbors" : check));
   if (check == "lanes" || check == "streams" || name == "tail-nearest") {
-    EXPECT_THAT(ids(result), ElementsAre(check)) << result.check("probability").summary;
+    EXPECT_THAT(ids(result), ElementsAre(check));
   } else if (check != "batch") {
     EXPECT_THAT(ids(result), testing::Each(testing::Not(testing::AnyOf("lanes", "streams", "batch"))));
   }

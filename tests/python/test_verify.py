@@ -102,7 +102,12 @@ def test_a_large_integer_result_is_quoted_exactly():
 
 @pytest.mark.parametrize(
     ("shared", "cause"),
-    [((1, 1, 777), "along axis -"), ((20, 1, 777), "along axis -2"), ((1, 25, 777), "along axis -3"), ((20, 25, 1), "last axis")],
+    [
+        ((1, 1, 777), "along axis -"),
+        ((20, 1, 777), "along axis -2"),
+        ((1, 25, 777), "along axis -3"),
+        ((20, 25, 1), "last axis"),
+    ],
 )
 def test_draws_that_are_shared_along_an_axis_fail_lanes(shared, cause):
     x, noise = inputs_and_noise(20 * 25 * 777)
