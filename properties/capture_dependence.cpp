@@ -23,16 +23,29 @@ constexpr double telling_variance = 16;
 /// Takes the kernel's own bias out of the residuals: that of each input where it has rows enough, and otherwise that
 /// of inputs like it.
 void centre(Residuals& residuals, const CapturedCalls& calls, const Cast& cast) {
-  constexpr std::uint32_t enough = 32;
+  constexpr double enough = 32;
   constexpr std::size_t most_classes = 200'000;
-  struct Mean {
-    double sum = 0;
-    std::uint32_t count = 0;
+  /// The residuals as a line in the probability, since those of rows that all go one way lie on one.
+  struct Fit {
+    double count = 0;
+    double chances = 0;
+    double squares = 0;
+    double residuals = 0;
+    double products = 0;
+
+    void add(double chance, double residual) {
+      ++count, chances += chance, squares += chance * chance, residuals += residual, products += chance * residual;
+    }
+    double at(double chance) const {
+      const double spread = squares - chances * chances / count;
+      const double slope = spread < 0x1p-30 * count ? 0 : (products - chances * residuals / count) / spread;
+      return residuals / count + std::clamp(slope, -1.0, 1.0) * (chance - chances / count);
+    }
   };
   Locator locate(cast);
   std::vector<bool> is_centred(residuals.residual.size());
   for (int coarseness = 0; coarseness < 3; ++coarseness) {
-    boost::unordered_flat_map<std::uint64_t, Mean> means;
+    boost::unordered_flat_map<std::uint64_t, Fit> means;
     const auto each_open = [&](auto visit) {
       for (std::size_t i = 0; i < is_centred.size(); ++i) {
         if (is_centred[i] || residuals.variance[i] == 0) continue;
@@ -45,12 +58,12 @@ void centre(Residuals& residuals, const CapturedCalls& calls, const Cast& cast) 
     };
     each_open([&](std::size_t i, std::uint64_t key) {
       const auto mean = means.size() < most_classes ? means.try_emplace(key).first : means.find(key);
-      if (mean != means.end()) mean->second.sum += residuals.residual[i], ++mean->second.count;
+      if (mean != means.end()) mean->second.add(residuals.chance[i], residuals.residual[i]);
     });
     each_open([&](std::size_t i, std::uint64_t key) {
       const auto mean = means.find(key);
       if (mean == means.end() || (mean->second.count < enough && coarseness < 2)) return;
-      const auto bias = static_cast<float>(mean->second.sum / mean->second.count);
+      const auto bias = static_cast<float>(mean->second.at(residuals.chance[i]));
       const float chance = residuals.chance[i] + bias;
       residuals.residual[i] -= bias;
       residuals.variance[i] = std::max(residuals.variance[i], chance * (1 - chance));

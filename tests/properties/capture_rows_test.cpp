@@ -186,6 +186,17 @@ TEST(CaptureOrder, RowsThatShareDrawsFailLanesWithoutAnIndex) {
   EXPECT_THAT(cause(judge(rows_of(weight, late, 950'000)), "lanes"), HasSubstr("rows 1 apart in the capture"));
 }
 
+TEST(CaptureOrder, AWrongProbabilityOnInputsInOrderIsNoDependence) {
+  const Input slow = [](std::uint64_t i) { return static_cast<std::uint32_t>(0x3f800001 + i / 2); };
+  for (const Noise& noise :
+       std::vector<Noise>{[](const Row&, auto) { return 0x8000; }, [](const Row&, auto) { return 0; },
+                          [](const Row& row, auto) { return row.word & 0xe000; }}) {
+    const Result result = judge(rows_of(slow, noise, 300'000));
+    EXPECT_THAT(ids(result), Contains("probability"));
+    EXPECT_NE(result.check("lanes").verdict, Verdict::fail);
+  }
+}
+
 TEST(CaptureOrder, AnOrderThatTheResultsChoseConvictsNoRightKernel) {
   const std::vector<std::function<std::pair<double, double>(const Row&)>> keys{
       [](const Row& row) { return std::pair(row.y, 0); },
