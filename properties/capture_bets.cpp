@@ -110,8 +110,8 @@ class Bookmaker {
         const std::uint64_t second = index_of(i) % lanes;
         const std::uint64_t start = index_of(i) - second;
         const std::size_t stratum = stratum_of(residuals_.chance[i], residuals_.is_small[i]);
-        for (std::size_t partner = i; partner-- > call.first && index_of(partner) >= start;)
-          pair(own[second][(index_of(partner) - start) * strata + stratum], i, partner);
+        for (std::size_t after = i; after > call.first && index_of(after - 1) >= start; --after)
+          pair(own[second][(index_of(after - 1) - start) * strata + stratum], i, after - 1);
       }
     }
     for (const std::vector<Bet>& bets : own) keep_strata(bets);

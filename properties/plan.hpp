@@ -20,6 +20,6 @@ void make_plan(const Signature& signature, const Options& options,
                const std::function<void(std::span<const Row>)>& take);
 
 /// Why a right kernel's results on the plan would be inconclusive, or leave some binades out. Empty if neither.
-std::string shortfall_of_plan(const Signature& signature, const Options& options);
+std::string shortfall_of_plan(const Signature& whole, const Options& asked);
 
 }  // namespace sraudit

@@ -266,6 +266,20 @@ TEST(CaptureDependence, RowsThatStayIndependentStillConvict) {
   EXPECT_NE(judge(rows_of(input, shared), "hidden", {true, true}).check("probability").verdict, Verdict::fail);
 }
 
+TEST(CaptureDependence, TwoOfThirtyTwoSlotsThatShareADrawAreNamed) {
+  Signature signature{parse_format("binary32"), parse_format("bfloat16"), Randomness::parse("bits:64")};
+  signature.shape.lanes = 32;
+  Rows rows(32 * std::size_t{8000});
+  for (std::uint64_t i = 0; i < rows.size(); ++i) {
+    const std::uint64_t word = mix(i / 32 + 1);
+    rows[i] = {
+        .x = weight(i), .y = add_noise(weight(i), mix(word + (i % 32 == 29 ? 5 : i % 32))), .word = word, .index = i};
+  }
+  const Result result = verify(signature, rows, {.index = true});
+  EXPECT_THAT(ids(result), ElementsAre("lanes"));
+  EXPECT_THAT(cause(result, "lanes"), HasSubstr("slots 5 and 29"));
+}
+
 TEST(CaptureGroups, RightKernelsFailNoMoreOftenThanAlpha) {
   constexpr int runs = 16;
   for (const char* random : {"hidden", "seed", "bits:16"}) {
