@@ -50,11 +50,16 @@ class Bookmaker {
     return std::move(bets_);
   }
 
-  void on_lags() {
+  void on_lags(std::span<const std::uint64_t> strides) {
     std::vector<std::uint64_t> lags{5, 7, 9, 10, 11, 13, 14, 15, 17, 31, 33, 100, 1000, 10000};
-    for (std::uint64_t power = 1; power < calls_.elements().size(); power *= 2)
+    for (std::uint64_t power = 1; power < calls_.elements().size(); power *= 2) {
       lags.insert(lags.end(), {power, 3 * power});
+      for (const std::uint64_t stride : strides) {
+        if (stride > 1) lags.insert(lags.end(), {stride * power, stride - 1, stride + 1});
+      }
+    }
     std::ranges::sort(lags);
+    lags.erase(std::ranges::unique(lags).begin(), lags.end());
     std::vector<Bet> own;
     Nearby nearby;
     for (const std::uint64_t lag : lags) own.insert(own.end(), strata, Bet{Kind::lag, lag});
@@ -94,19 +99,22 @@ class Bookmaker {
   }
 
   void on_slots(std::uint64_t lanes) {
+    // For each slot, its bets with each earlier one.
+    std::vector<std::vector<Bet>> own(lanes);
     for (std::uint64_t second = 1; second < lanes; ++second) {
-      for (std::uint64_t first = 0; first < second; ++first) {
-        std::vector<Bet> own(strata, Bet{Kind::slots, first, second});
-        for (const Span& call : calls_.calls()) {
-          for (std::size_t i = call.first; i < call.end(); ++i) {
-            if (index_of(i) % lanes != second) continue;
-            if (const auto partner = calls_.find(call, index_of(i) - second + first))
-              pair(own[stratum_of(residuals_.chance[i], residuals_.is_small[i])], i, *partner);
-          }
-        }
-        keep_strata(own);
+      for (std::uint64_t first = 0; first < second; ++first)
+        own[second].insert(own[second].end(), strata, Bet{Kind::slots, first, second});
+    }
+    for (const Span& call : calls_.calls()) {
+      for (std::size_t i = call.first; i < call.end(); ++i) {
+        const std::uint64_t second = index_of(i) % lanes;
+        const std::uint64_t start = index_of(i) - second;
+        const std::size_t stratum = stratum_of(residuals_.chance[i], residuals_.is_small[i]);
+        for (std::size_t after = i; after > call.first && index_of(after - 1) >= start; --after)
+          pair(own[second][(index_of(after - 1) - start) * strata + stratum], i, after - 1);
       }
     }
+    for (const std::vector<Bet>& bets : own) keep_strata(bets);
   }
 
   /// Each set of places has two bets: on going up, and on going to the nearer neighbor.
@@ -425,6 +433,14 @@ std::vector<CopiedRun> find_copied_runs(const CapturedCalls& calls, const Residu
   return runs;
 }
 
+std::vector<Bet> place_bets_on_lags(const CapturedCalls& calls, const Residuals& residuals, RowColumns columns,
+                                    std::span<const CopiedRun> runs) {
+  Bookmaker book(calls, residuals);
+  book.on_lags(columns.strides);
+  for (const CopiedRun& run : runs) book.on_run(run);
+  return book.take();
+}
+
 std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residuals, const Signature& signature,
                             RowColumns columns, std::span<const CopiedRun> runs) {
   Bookmaker book(calls, residuals);
@@ -432,7 +448,7 @@ std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residua
     book.on_slots(signature.shape.lanes);
     return book.take();
   }
-  if (columns.index) book.on_lags(), book.on_places();
+  if (columns.index) book.on_lags(columns.strides), book.on_places();
   book.on_shuffled_calls();
   book.on_call_order();
   if (signature.randomness.has_seed()) book.on_seeds(signature.randomness);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
+#include <numbers>
 #include <sraudit/properties/capture_findings.hpp>
+#include <sraudit/properties/capture_thinning.hpp>
 #include <sraudit/properties/findings.hpp>
 #include <sraudit/properties/wording.hpp>
 #include <utility>
@@ -21,16 +23,29 @@ constexpr double telling_variance = 16;
 /// Takes the kernel's own bias out of the residuals: that of each input where it has rows enough, and otherwise that
 /// of inputs like it.
 void centre(Residuals& residuals, const CapturedCalls& calls, const Cast& cast) {
-  constexpr std::uint32_t enough = 32;
+  constexpr double enough = 32;
   constexpr std::size_t most_classes = 200'000;
-  struct Mean {
-    double sum = 0;
-    std::uint32_t count = 0;
+  /// The residuals as a line in the probability, since those of rows that all go one way lie on one.
+  struct Fit {
+    double count = 0;
+    double chances = 0;
+    double squares = 0;
+    double residuals = 0;
+    double products = 0;
+
+    void add(double chance, double residual) {
+      ++count, chances += chance, squares += chance * chance, residuals += residual, products += chance * residual;
+    }
+    double at(double chance) const {
+      const double spread = squares - chances * chances / count;
+      const double slope = spread < 0x1p-30 * count ? 0 : (products - chances * residuals / count) / spread;
+      return residuals / count + std::clamp(slope, -1.0, 1.0) * (chance - chances / count);
+    }
   };
   Locator locate(cast);
   std::vector<bool> is_centred(residuals.residual.size());
   for (int coarseness = 0; coarseness < 3; ++coarseness) {
-    boost::unordered_flat_map<std::uint64_t, Mean> means;
+    boost::unordered_flat_map<std::uint64_t, Fit> means;
     const auto each_open = [&](auto visit) {
       for (std::size_t i = 0; i < is_centred.size(); ++i) {
         if (is_centred[i] || residuals.variance[i] == 0) continue;
@@ -43,12 +58,12 @@ void centre(Residuals& residuals, const CapturedCalls& calls, const Cast& cast) 
     };
     each_open([&](std::size_t i, std::uint64_t key) {
       const auto mean = means.size() < most_classes ? means.try_emplace(key).first : means.find(key);
-      if (mean != means.end()) mean->second.sum += residuals.residual[i], ++mean->second.count;
+      if (mean != means.end()) mean->second.add(residuals.chance[i], residuals.residual[i]);
     });
     each_open([&](std::size_t i, std::uint64_t key) {
       const auto mean = means.find(key);
       if (mean == means.end() || (mean->second.count < enough && coarseness < 2)) return;
-      const auto bias = static_cast<float>(mean->second.sum / mean->second.count);
+      const auto bias = static_cast<float>(mean->second.at(residuals.chance[i]));
       const float chance = residuals.chance[i] + bias;
       residuals.residual[i] -= bias;
       residuals.variance[i] = std::max(residuals.variance[i], chance * (1 - chance));
@@ -59,16 +74,30 @@ void centre(Residuals& residuals, const CapturedCalls& calls, const Cast& cast) 
 
 }  // namespace
 
-CaptureDependence::CaptureDependence(Signature signature, RowColumns columns)
+CaptureDependence::CaptureDependence(Signature signature, RowColumns columns, std::size_t room)
     : signature_(std::move(signature)),
       columns_(columns),
-      calls_(signature_.randomness, columns, signature_.randomness.has_words() ? most_elements / 2 : most_elements),
+      room_(room),
+      calls_(signature_.randomness, columns, room),
       takes_windows_(columns.index && !signature_.randomness.has_words()) {}
+
+CaptureDependence::CaptureDependence(const Signature& signature, RowColumns columns)
+    : CaptureDependence(signature, columns, signature.randomness.has_words() ? most_elements / 2 : most_elements) {}
+
+CaptureDependence CaptureDependence::of_file_order(Signature signature, RowColumns columns) {
+  signature.randomness = Randomness::parse("hidden");
+  const std::size_t room =
+      std::clamp<std::size_t>(2 * std::ranges::max(columns.strides), 2 * window_rows, most_elements);
+  CaptureDependence order(std::move(signature), {.index = true, .strides = columns.strides}, room);
+  order.is_file_order_ = true;
+  return order;
+}
 
 void CaptureDependence::add(const Row& row, const RowDraw& draw, bool is_fresh, Session& session) {
   has_blurs_ = has_blurs_ || draw.is_blurred;
   doubt_ = std::max(doubt_, draw.doubt);
-  calls_.add(row, draw.outcome);
+  // The windows have all later rows of a file, which need no sample then.
+  if (++rows_ <= room_ || !is_file_order_) calls_.add(row, draw.outcome);
   if (takes_windows_) add_to_window(row, draw.outcome, session);
   if (is_fresh) add_if_rare(row, draw.outcome, draw.chance);
 }
@@ -77,9 +106,9 @@ void CaptureDependence::add_to_window(const Row& row, Outcome outcome, Session& 
   const Row last = std::exchange(last_row_, row);
   const bool is_same_call = std::tie(row.call, row.seed, row.offset) == std::tie(last.call, last.seed, last.offset);
   // In another order, which rows share a window could depend on their results.
-  takes_windows_ = calls_.rows() == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
+  takes_windows_ = rows_ == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
                    (row.index == 0 && last.index >= 63);
-  if (calls_.rows() <= most_elements || !takes_windows_) return;
+  if (rows_ <= room_ || !takes_windows_) return;
   if (window_ && window_->rows() >= (is_same_call ? 2 : 1) * window_rows) test_window(session);
   if (!window_) window_.emplace(signature_.randomness, columns_, 2 * window_rows);
   window_->add(row, outcome);
@@ -185,7 +214,13 @@ Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const Sess
 void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& residuals, std::span<const CopiedRun> runs,
                                     const Session& session, double tolerance, double log_level,
                                     Verdicts& verdicts) const {
-  const std::vector<Bet> bets = place_bets(calls, residuals, signature_, columns_, runs);
+  const auto place = [&] {
+    return is_file_order_ ? place_bets_on_lags(calls, residuals, columns_, runs)
+                          : place_bets(calls, residuals, signature_, columns_, runs);
+  };
+  const std::vector<Bet> bets = place();
+  // Half of the level is for the probabilities, should the rows turn out to depend on each other.
+  log_level -= std::numbers::ln2;
   // The others pay for their own choice: those of a few calls together, and two runs.
   const auto plain = std::ranges::count(bets, 0, &Bet::log_choices);
   const double level = log_level - std::log(static_cast<double>(plain + 3));
@@ -199,18 +234,26 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
   // A right kernel loses no bet. But neither may a biased one be blamed here, so a bet must be lost without the bias
   // too.
   centre(residuals, calls, session.cast);
-  const std::vector<Bet> centred = place_bets(calls, residuals, signature_, columns_, runs);
+  const std::vector<Bet> centred = place();
   std::optional<std::size_t> worst;
+  std::vector<Bet> lost;
   for (std::size_t i = 0; i < bets.size(); ++i) {
     if (std::max(log_p_of(bets[i]), log_p_of(centred[i])) > level || bets[i].wager.won * centred[i].wager.won < 0)
       continue;
+    lost.push_back(centred[i]);
     verdicts.touch(bets[i].check()).unresolved = "it cannot be judged beside the dependence that was found";
     if (!worst || log_p_of(centred[i]) < log_p_of(centred[*worst])) worst = i;
   }
   if (!worst) return;
-  verdicts.touch(bets[*worst].check())
-      .findings.push_back(CallFindings(session, columns_).lost(centred[*worst], calls, log_p_of(bets[*worst])));
+  const Bet& shown = centred[*worst];
+  verdicts.touch(shown.check())
+      .findings.push_back(CallFindings(session, columns_, is_file_order_).lost(shown, calls, log_p_of(bets[*worst])));
   verdicts.allows_pooling = false;
+  if (shown.partner && shown.check() == CheckId::lanes) verdicts.log_p_of_pairs = log_p_of(shown);
+  // Places that round otherwise than the rest explain a wrong probability themselves.
+  if (!shown.partner || signature_.randomness.has_words()) return;
+  if (auto finding = refute_on_independent_rows(session, calls, residuals, lost, tolerance, log_level))
+    verdicts.touch(CheckId::probability).findings.push_back(std::move(*finding));
 }
 
 void CaptureDependence::tell_conflicts(const CapturedCalls& calls, const Session& session, Verdicts& verdicts) const {
@@ -245,6 +288,7 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session, const IsD
       if (!status.failed() && (late.failed() || !late.unresolved.empty())) status = late;
     }
     verdicts.allows_pooling = of_windows_.allows_pooling;
+    verdicts.log_p_of_pairs = of_windows_.log_p_of_pairs;
   }
   if (auto finding = verdicts.allows_pooling ? judge_rarities(session, tolerance) : std::nullopt) {
     verdicts.touch(CheckId::lanes).findings.push_back(std::move(*finding));
