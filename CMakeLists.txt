@@ -38,20 +38,31 @@ find_package(tomlplusplus REQUIRED)
 add_compile_definitions(HWY_DISABLED_TARGETS=HWY_AVX3_DL)
 
 # Header-only libraries leave no trace in what is installed.
-sraudit_folder(oracle PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt)
-sraudit_folder(stats PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+set(boost $<BUILD_INTERFACE:Boost::headers>)
+set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+sraudit_folder(oracle PRIVATE ${boost} fmt::fmt)
+sraudit_folder(stats PRIVATE ${boost})
 sraudit_folder(adapters PUBLIC sraudit::oracle PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 sraudit_folder(properties PUBLIC sraudit::adapters sraudit::stats PRIVATE fmt::fmt hwy::hwy Threads::Threads rapidcheck
-               $<BUILD_INTERFACE:Boost::headers>)
-sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt pugixml::pugixml
-               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-sraudit_folder(cli PUBLIC sraudit::reports PRIVATE fmt::fmt tomlplusplus::tomlplusplus $<BUILD_INTERFACE:CLI11::CLI11>
-               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:Boost::headers>)
-sraudit_folder(api PUBLIC sraudit::reports rapidcheck PRIVATE sraudit::cli fmt::fmt)
-set_property(SOURCE properties/summary.cpp cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS
-             SRAUDIT_VERSION="${PROJECT_VERSION}")
+               ${boost})
+sraudit_folder(reports PUBLIC sraudit::properties PRIVATE fmt::fmt pugixml::pugixml ${json})
+sraudit_folder(request PUBLIC sraudit::properties PRIVATE fmt::fmt $<BUILD_INTERFACE:CLI11::CLI11> ${boost})
+sraudit_folder(sharing PUBLIC sraudit::request PRIVATE fmt::fmt ${json} ${boost})
+sraudit_folder(supervisor PUBLIC sraudit::sharing sraudit::reports PRIVATE fmt::fmt)
+sraudit_folder(suite PUBLIC sraudit::request PRIVATE fmt::fmt tomlplusplus::tomlplusplus)
+sraudit_folder(cli PUBLIC sraudit::supervisor sraudit::suite PRIVATE fmt::fmt ${json} ${boost})
+sraudit_folder(api PUBLIC sraudit::reports rapidcheck PRIVATE sraudit::request fmt::fmt)
+foreach(target sraudit_properties sraudit_request)
+  target_compile_definitions(${target} PRIVATE SRAUDIT_VERSION="${PROJECT_VERSION}")
+endforeach()
+# No inner loop of an audit is in these, and -O3 takes twice as long over them.
+foreach(folder reports request sharing supervisor suite cli api)
+  target_compile_options(sraudit_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+# Highway includes it once for each instruction set.
+set_property(SOURCE properties/run/simd.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # These call a loaded function by the platform's calling convention, because its C type is not known.
-set_property(SOURCE adapters/library.cpp adapters/device.cpp PROPERTY COMPILE_OPTIONS
+set_property(SOURCE adapters/library.cpp adapters/device/device.cpp PROPERTY COMPILE_OPTIONS
              $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 include(cmake/Reports.cmake)
 

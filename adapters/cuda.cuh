@@ -3,7 +3,7 @@
 #include <cuda_runtime.h>
 #include <bit>
 #include <cstring>
-#include <sraudit/adapters/device_lane.hpp>
+#include <sraudit/adapters/device/lane.hpp>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -127,34 +127,35 @@ int run_batch(std::size_t size, const void* x, const void* words, void* y) {
 }
 
 template <class Round>
-__global__ void __launch_bounds__(block_size)
-    count_lanes(const __grid_constant__ device::Launch launch, std::uint32_t* tallies, device::Oddities* oddities) {
+__global__ void __launch_bounds__(block_size) count_lanes(const __grid_constant__ device::Launch launch,
+                                                          std::uint32_t* tallies, device::UnusualCases* unusual_cases) {
   const std::uint32_t lane = blockIdx.x * block_size + threadIdx.x;
-  if (lane < launch.lanes()) tallies[lane] = device::Lane<Round>(launch, lane).run(oddities[lane]);
+  if (lane < launch.lanes()) tallies[lane] = device::Lane<Round>(launch, lane).run(unusual_cases[lane]);
 }
 
 /// The memory of one exported function's counts. One thread uses it at a time.
 template <class Round>
 struct Counts {
   static inline Buffer tallies;
-  static inline Buffer oddities;
+  static inline Buffer unusual_cases;
 };
 
 template <class Round>
-int count(const device::Launch* launch, std::uint32_t* tallies, device::Oddities* oddities) {
+int count(const device::Launch* launch, std::uint32_t* tallies, device::UnusualCases* unusual_cases) {
   Buffer& own_tallies = Counts<Round>::tallies;
-  Buffer& own_oddities = Counts<Round>::oddities;
+  Buffer& own_oddities = Counts<Round>::unusual_cases;
   const std::size_t lanes = launch->lanes();
   if (const cudaError_t error =
           cudaMemsetAsync(own_tallies.as<void>(), device::not_run & 0xff, lanes * sizeof *tallies, cudaStreamPerThread))
     return error;
   count_lanes<Round><<<blocks_for(lanes), block_size, 0, cudaStreamPerThread>>>(
-      *launch, own_tallies.as<std::uint32_t>(), own_oddities.as<device::Oddities>());
+      *launch, own_tallies.as<std::uint32_t>(), own_oddities.as<device::UnusualCases>());
   if (const cudaError_t error = own_tallies.download(tallies, lanes * sizeof *tallies)) return error;
 
   std::uint32_t any = 0;
   for (std::size_t lane = 0; lane < lanes; ++lane) any |= tallies[lane];
-  return (any & device::has_oddities) == 0 ? cudaSuccess : own_oddities.download(oddities, lanes * sizeof *oddities);
+  return (any & device::has_unusual_cases) == 0 ? cudaSuccess
+                                                : own_oddities.download(unusual_cases, lanes * sizeof *unusual_cases);
 }
 
 inline const char* describe(int error) { return cudaGetErrorString(static_cast<cudaError_t>(error)); }
@@ -173,7 +174,7 @@ const char* open(int version, device::Counter* counter) {
   const std::string name = gpu.name;
   if (const cudaError_t error = Counts<Round>::tallies.reserve(device::most_lanes * sizeof(std::uint32_t)))
     return refuse("the " + name + " cannot be used", error);
-  if (const cudaError_t error = Counts<Round>::oddities.reserve(device::most_lanes * sizeof(device::Oddities)))
+  if (const cudaError_t error = Counts<Round>::unusual_cases.reserve(device::most_lanes * sizeof(device::UnusualCases)))
     return refuse("the " + name + " cannot be used", error);
   cudaFuncAttributes attributes;
   if (const cudaError_t error = cudaFuncGetAttributes(&attributes, count_lanes<Round>))

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <sraudit/adapters/builtin.hpp>
-#include <sraudit/adapters/process.hpp>
+#include <sraudit/adapters/builtin/builtin.hpp>
+#include <sraudit/adapters/pipe/process.hpp>
 #include <sstream>
 #include <utility>
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <filesystem>
 #include <sraudit/adapters/arrays.hpp>
-#include <sraudit/adapters/device.hpp>
+#include <sraudit/adapters/device/device.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {

@@ -1,8 +1,8 @@
 #include <sraudit/adapters/open.hpp>
 
-#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/builtin/builtin.hpp>
 #include <sraudit/adapters/library.hpp>
-#include <sraudit/adapters/process.hpp>
+#include <sraudit/adapters/pipe/process.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {

@@ -1,11 +1,11 @@
 #include <sraudit/api/callable.hpp>
 
 #include <algorithm>
-#include <sraudit/cli/command_line.hpp>
-#include <sraudit/cli/request.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/audit.hpp>
+#include <sraudit/request/parser.hpp>
+#include <sraudit/request/request.hpp>
 
 namespace sraudit::detail {
 
@@ -17,13 +17,13 @@ std::pair<Signature, Options> read_flags(std::string_view from, std::string_view
                                          std::string_view flags) {
   std::vector<std::string> words{"audit", "callable", "--from=" + std::string(from), "--to=" + std::string(to),
                                  "--random=" + std::string(random)};
-  std::ranges::move(cli::words_in(std::string(flags)), std::back_inserter(words));
-  const cli::Arguments arguments = cli::parse(words);
+  std::ranges::move(words_in(std::string(flags)), std::back_inserter(words));
+  const Arguments arguments = parse(words);
   for (const std::string option :
        {"--scalar", "--timeout", "--checkpoint", "--field", "--json", "--html", "--markdown", "--junit"}) {
     if (arguments.find(option)) throw InputError(option + " is for the command, not for a callable: leave it out");
   }
-  auto [request, options] = cli::audit_request(arguments, false);
+  auto [request, options] = audit_request(arguments, false);
   options.command.clear();
   return {request.signature(), options};
 }

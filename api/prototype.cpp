@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/scratch.hpp>
+#include <sraudit/properties/run/scratch.hpp>
 #include <utility>
 
 namespace sraudit::detail {

@@ -4,10 +4,10 @@
 #include <deque>
 #include <mutex>
 #include <sraudit/properties/checks.hpp>
-#include <sraudit/properties/conformance.hpp>
-#include <sraudit/properties/ledger.hpp>
-#include <sraudit/properties/vendors.hpp>
-#include <sraudit/properties/wording.hpp>
+#include <sraudit/properties/contract/conformance.hpp>
+#include <sraudit/properties/contract/vendors.hpp>
+#include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/ledger/ledger.hpp>
 
 namespace sraudit {
 namespace {

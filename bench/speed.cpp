@@ -10,10 +10,10 @@
 #include <chrono>
 #include <cmath>
 #include <sraudit/adapters/mix.hpp>
-#include <sraudit/cli/command_line.hpp>
-#include <sraudit/cli/request.hpp>
-#include <sraudit/properties/runner.hpp>
-#include <sraudit/properties/simd.hpp>
+#include <sraudit/properties/run/runner.hpp>
+#include <sraudit/properties/run/simd.hpp>
+#include <sraudit/request/parser.hpp>
+#include <sraudit/request/request.hpp>
 #include <sraudit/sraudit.hpp>
 #include "casts.hpp"
 
@@ -72,7 +72,7 @@ double bare_rate(const KernelRequest& request) {
   return std::max(rate_of(request, 2048, 0.15, run), rate_of(request, 1 << 15, 0.1, run));
 }
 
-void time_audit(const cli::AuditRequest& request) {
+void time_audit(const AuditRequest& request) {
   const double before = bare_rate(request.kernel);
   const double start = processor_seconds();
   const auto wall_start = std::chrono::steady_clock::now();
@@ -116,7 +116,7 @@ int main(int argc, char** argv) try {
   // Highway gives better targets lower bits.
   if (std::erase(words, "--avx2") > 0) hwy::DisableTargets(HWY_AVX2 - 1);
   const bool is_reference = std::exchange(words.at(0), "audit") == "frexp";
-  const cli::AuditRequest request = cli::audit_request(cli::parse(words), false);
+  const AuditRequest request = audit_request(parse(words), false);
   is_reference ? time_reference(request.kernel) : time_audit(request);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "speed: %s\n", error.what());

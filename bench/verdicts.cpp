@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
-#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/builtin/builtin.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/rule.hpp>
 #include <sraudit/properties/audit.hpp>

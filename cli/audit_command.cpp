@@ -1,14 +1,13 @@
 #include <sraudit/adapters/limits.hpp>
-#include <sraudit/cli/arithmetic_options.hpp>
-#include <sraudit/cli/child_host.hpp>
+#include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/deliver.hpp>
-#include <sraudit/cli/interruption.hpp>
-#include <sraudit/cli/option_names.hpp>
-#include <sraudit/cli/quantiser_options.hpp>
-#include <sraudit/cli/ranks.hpp>
-#include <sraudit/cli/scalar_types.hpp>
-#include <sraudit/cli/values.hpp>
 #include <sraudit/properties/audit.hpp>
+#include <sraudit/request/arguments.hpp>
+#include <sraudit/request/scalar_types.hpp>
+#include <sraudit/request/values.hpp>
+#include <sraudit/sharing/ranks.hpp>
+#include <sraudit/supervisor/child_host.hpp>
+#include <sraudit/supervisor/interruption.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -16,7 +15,7 @@ namespace {
 /// Every option that a result depends on.
 Identity plan_of(const Arguments& arguments, const AuditRequest& request) {
   Identity plan;
-  for (const Option& option : audit_command().options) {
+  for (const Option& option : audit_syntax().options) {
     const std::string name = typed_name(option);
     if (arguments.find(name) && option.use != Option::Use::incidental) plan[name] = lower_case(arguments[name]);
   }
@@ -81,32 +80,6 @@ int run_audit(const Arguments& arguments, const Output& output) try {
 
 Result audit_result(const Arguments& arguments) { return audit_on(nullptr, arguments); }
 
-Command audit_command() {
-  // clang-format off
-  const std::vector<Option> kernel{
-    {"KERNEL", "", "path/lib.so:symbol, path/file.py:function, exec:COMMAND, builtin:RULE:N or builtin:NAME", Option::Use::required},
-    {"--scalar{true}", nullptr, "The function takes one element and returns one; =_Float16, =__bf16 or =codes gives its 16-bit types"},
-    {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"},
-  };
-  const std::vector<Option> run{
-    {"--effort", "LEVEL", "quick, standard (default), sweep or complete"},
-    {"--certify", "GAPS", "Draw until the bias is bounded by this"},
-    {"--seed", "S", "Chooses the probes (1)"},
-    {"--budget", "N", "The most evaluations to make, such as 2^30"},
-    {"--threads", "T", "Default: every core with --random bits:N, otherwise one; always one in Python", Option::Use::incidental},
-    {"--checkpoint", "FILE", "Save a sweep's or an enumeration's progress here, and resume from it", Option::Use::incidental},
-    {"--timeout", "SECONDS", "How long a call may stall before it counts as a hang (10)"},
-    {"--at", "X", "Audit only this input, a value or a 0x code, and its negative"},
-    {"--word", "W", "With --at: run only this random word"},
-  };
-  return {"audit", "Check a kernel, and say what it really does", run_audit,
-     joined({kernel, signature_options(), contract_options(), run, arithmetic_options(), quantiser_options()}),
-     "  sraudit audit builtin:fastest:3 --from bfloat16 --to e5m2\n"
-     "  sraudit audit ./libcast.so:to_bf16 --from binary32 --to bfloat16 --random bits:16\n"
-     "  sraudit audit ./libcast.so:to_e4m3 --from binary32 --to e4m3 --random seed --json result.json\n"
-     "  sraudit audit cast.py:to_bf16 --from float32 --to bfloat16 --random hidden --array torch\n\n"
-     "Exit status: 0 pass, 1 fail, 2 could not run, 3 inconclusive.", Command::Forms::report};
-  // clang-format on
-}
+Command audit_command() { return {audit_syntax(), run_audit}; }
 
 }  // namespace sraudit::cli

@@ -9,10 +9,4 @@ namespace sraudit::cli {
 /// Without `open_python`, the audit of a Python kernel is handed over to the Python package.
 int run(const std::vector<std::string>& words, KernelOpener open_python = nullptr);
 
-/// The words of a command line, parted by spaces outside quotes.
-std::vector<std::string> words_in(const std::string& text);
-
-/// Reads a command as `run` does, without running it. Throws InputError.
-Arguments parse(const std::vector<std::string>& words);
-
 }  // namespace sraudit::cli

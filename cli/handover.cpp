@@ -1,7 +1,7 @@
 #include <sraudit/cli/handover.hpp>
 
 #include <unistd.h>
-#include <sraudit/adapters/child_process.hpp>
+#include <sraudit/adapters/pipe/child_process.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit::cli {

@@ -1,15 +1,15 @@
 #include <fmt/ranges.h>
-#include <sraudit/adapters/arithmetic_builtin.hpp>
-#include <sraudit/adapters/packed_builtin.hpp>
-#include <sraudit/adapters/quantiser_builtin.hpp>
-#include <sraudit/adapters/vendor_models.hpp>
+#include <sraudit/adapters/builtin/arithmetic.hpp>
+#include <sraudit/adapters/builtin/packed.hpp>
+#include <sraudit/adapters/builtin/quantiser.hpp>
+#include <sraudit/adapters/builtin/vendor_models.hpp>
 #include <sraudit/cli/answer.hpp>
-#include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/block_formats.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/rule.hpp>
 #include <sraudit/properties/checks.hpp>
-#include <sraudit/properties/vendors.hpp>
+#include <sraudit/properties/contract/vendors.hpp>
+#include <sraudit/request/values.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -109,9 +109,9 @@ int run_list(const Arguments& arguments, const Output& output) {
 
 Command list_command() {
   // clang-format off
-  return {"list", "The formats, built-in kernels, vendor contracts or checks", run_list, {
+  return {{"list", "The formats, built-in kernels, vendor contracts or checks", {
       {"WHAT", "", "formats, kernels, vendors or checks", Option::Use::required}},
-     "  sraudit list formats"};
+     "  sraudit list formats"}, run_list};
   // clang-format on
 }
 

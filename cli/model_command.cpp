@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <sraudit/cli/answer.hpp>
-#include <sraudit/cli/values.hpp>
-#include <sraudit/reports/lessons.hpp>
+#include <sraudit/reports/html/lessons.hpp>
+#include <sraudit/request/values.hpp>
 #include <sraudit/stats/model.hpp>
 
 namespace sraudit::cli {
@@ -65,11 +65,11 @@ int run_model(const Arguments& arguments, const Output& output) {
 
 Command model_command() {
   // clang-format off
-  return {"model", "The exact distribution of the upward fraction in n independent trials", run_model, {
+  return {{"model", "The exact distribution of the upward fraction in n independent trials", {
       {"--p", "P", "The probability of going up (1/4)"},
       {"--n", "N", "The number of trials (100)"}},
      "  sraudit model --p 0.25 --n 100\n"
-     "  sraudit model --html lab.html", Command::Forms::page};
+     "  sraudit model --html lab.html", Syntax::Forms::page}, run_model};
   // clang-format on
 }
 

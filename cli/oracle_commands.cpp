@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/rule_comparison.hpp>
-#include <sraudit/cli/values.hpp>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/profile.hpp>
+#include <sraudit/request/values.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -190,19 +190,19 @@ int run_profiles(const Arguments& arguments, const Output& output) {
 
 Command oracle_command() {
   // clang-format off
-  return {"oracle", "The neighbors of a number, and its exact probability and variance", run_oracle, {
+  return {{"oracle", "The neighbors of a number, and its exact probability and variance", {
       {"X", "", "5.25, 1/3 or 0x1.5p2, read exactly", Option::Use::required},
       {"--to", "FORMAT", "The format to round to", Option::Use::required},
       {"--rule", "RULE", "fastest, fast, even, odd, ceiling, half-down or sticky; ideal SR if left out"},
       {"--bits", "N", "The rule's random bits, 1 to 64"}},
      "  sraudit oracle 1/3 --to e4m3\n"
-     "  sraudit oracle 5.1 --to e5m2 --rule fastest --bits 3"};
+     "  sraudit oracle 5.1 --to e5m2 --rule fastest --bits 3"}, run_oracle};
   // clang-format on
 }
 
 Command profiles_command() {
   // clang-format off
-  return {"profiles", "Compare the rules, or show what each random integer of one does across a gap", run_profiles, {
+  return {{"profiles", "Compare the rules, or show what each random integer of one does across a gap", {
       {"--to", "FORMAT", "The format to round to", Option::Use::required},
       {"--rule", "RULE", "fastest, fast, even, odd, ceiling, half-down or sticky; the first four are compared if left out"},
       {"--bits", "N", "The rule's random bits, 1 to 64", Option::Use::required},
@@ -211,7 +211,7 @@ Command profiles_command() {
       {"--from", "FORMAT", "The format of the inputs; real numbers if left out"}},
      "  sraudit profiles --to e5m2 --rule fastest --bits 2 --at 5\n"
      "  sraudit profiles --to e5m2 --rule fast --bits 3 --at 5 --from bfloat16\n"
-     "  sraudit profiles --from bfloat16 --to e5m2 --bits 3 --tolerance 2^-4 --html rules.html", Command::Forms::page};
+     "  sraudit profiles --from bfloat16 --to e5m2 --bits 3 --tolerance 2^-4 --html rules.html", Syntax::Forms::page}, run_profiles};
   // clang-format on
 }
 

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <fstream>
 #include <regex>
+#include <sraudit/adapters/files/streams.hpp>
+#include <sraudit/adapters/files/whole_files.hpp>
 #include <sraudit/adapters/kernel_files.hpp>
-#include <sraudit/cli/files.hpp>
-#include <sraudit/cli/streams.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit::cli {

@@ -1,22 +1,14 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <map>
 #include <optional>
 #include <sraudit/reports/timing.hpp>
+#include <sraudit/request/forms.hpp>
 #include <string>
 #include <vector>
 
 namespace sraudit::cli {
-
-enum class Form { json, html, markdown, junit };
-inline constexpr std::array all_forms{Form::json, Form::html, Form::markdown, Form::junit};
-
-/// The option that asks for a form.
-constexpr const char* option_of(Form form) {
-  return std::array{"--json", "--html", "--markdown", "--junit"}.at(static_cast<std::size_t>(form));
-}
 
 /// Where a command's answer goes: its text to the terminal, and each other form to the file that was named for it.
 class Output {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <algorithm>
+#include <sraudit/adapters/files/whole_files.hpp>
 #include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/deliver.hpp>
-#include <sraudit/cli/files.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/reports/agreement.hpp>
 #include <sraudit/reports/comparison.hpp>
@@ -110,12 +110,12 @@ int run_report(const Arguments& arguments, const Output& output) {
 
 Command report_command() {
   // clang-format off
-  return {"report", "Render a stored result, or show what changed between two", run_report, {
+  return {{"report", "Render a stored result, or show what changed between two", {
       {"RESULT", "", "Files that --json wrote, or - for standard input. Two are compared, and more make a matrix", Option::Use::repeated},
       {"--matrix", nullptr, "Make a matrix of two results as well"}},
      "  sraudit report result.json --html report.html\n"
      "  sraudit report before.json after.json --markdown -\n\n"
-     "Exit status: that of the stored verdict, or of the later one.", Command::Forms::report};
+     "Exit status: that of the stored verdict, or of the later one.", Syntax::Forms::report}, run_report};
   // clang-format on
 }
 

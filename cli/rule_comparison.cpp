@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <sraudit/properties/wording.hpp>
+#include <sraudit/properties/contract/wording.hpp>
 
 namespace sraudit::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/oracle/bias.hpp>
-#include <sraudit/reports/lessons.hpp>
+#include <sraudit/reports/html/lessons.hpp>
 
 namespace sraudit::cli {
 

@@ -1,19 +1,19 @@
 #include <fmt/ranges.h>
 
-#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/builtin/builtin.hpp>
+#include <sraudit/adapters/files/streams.hpp>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/handover.hpp>
-#include <sraudit/cli/interruption.hpp>
-#include <sraudit/cli/request.hpp>
-#include <sraudit/cli/streams.hpp>
-#include <sraudit/cli/suite_cases.hpp>
-#include <sraudit/cli/suite_outcome.hpp>
-#include <sraudit/cli/values.hpp>
 #include <sraudit/properties/options.hpp>
 #include <sraudit/reports/agreement.hpp>
 #include <sraudit/reports/phrases.hpp>
+#include <sraudit/request/request.hpp>
+#include <sraudit/request/values.hpp>
+#include <sraudit/suite/cases.hpp>
+#include <sraudit/suite/outcome.hpp>
+#include <sraudit/supervisor/interruption.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -176,7 +176,7 @@ int run_suite(const Arguments& arguments, const Output& output) {
 
 Command suite_command() {
   // clang-format off
-  return {"suite", "Check many kernels, formats and contracts from one file", run_suite,
+  return {{"suite", "Check many kernels, formats and contracts from one file",
     {{"SUITE", "", "A TOML file of cases (sraudit.toml)"},
      {"--filter", "TEXT", "Run the cases whose names contain this, or match it if it has * or ?; may be repeated", Option::Use::repeated},
      {"--list", nullptr, "Name the cases, and run none"},
@@ -191,7 +191,7 @@ Command suite_command() {
     "  random = \"bits:32\"\n"
     "  deviation = [{ check = \"specials\", reason = \"NaN gives 0\" }]\n\n"
     "Exit status: 0 pass, 1 a case fails or a deviation is gone, 2 a case could not run, 3 inconclusive.",
-    Command::Forms::report};
+    Syntax::Forms::report}, run_suite};
   // clang-format on
 }
 

@@ -3,10 +3,10 @@
 #include <charconv>
 #include <iostream>
 #include <sraudit/cli/answer.hpp>
-#include <sraudit/cli/capture_options.hpp>
 #include <sraudit/properties/capture.hpp>
-#include <sraudit/properties/plan.hpp>
-#include <sraudit/properties/wording.hpp>
+#include <sraudit/properties/capture/plan.hpp>
+#include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/request/capture_options.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -90,12 +90,12 @@ Command vectors_command() {
     {"--budget", "N", "The most rows to write (2^20; half as many again without words; 2^16 with a layout or a vendor; times --lanes)", Option::Use::incidental},
     {"--seed", "S", "Chooses the rows (1)", Option::Use::incidental},
   };
-  return {"vectors", "Write inputs to run elsewhere, as CSV", run_vectors,
+  return {{"vectors", "Write inputs to run elsewhere, as CSV",
      joined({capture_options(), size}),
      "  sraudit vectors --from binary32 --to bfloat16 --random bits:16 > plan.csv\n"
      "  sraudit vectors --from binary32 --to e4m3 --random bits:32 --expect amd-rdna4 --budget 10000 > plan.csv\n"
      "  sraudit vectors --from binary32 --to e5m2 --random seed > plan.csv\n\n"
-     "Add the kernel's results as a column y, and give the file to 'sraudit verify'."};
+     "Add the kernel's results as a column y, and give the file to 'sraudit verify'."}, run_vectors};
   // clang-format on
 }
 

@@ -1,11 +1,12 @@
 #include <future>
-#include <sraudit/adapters/capture_file.hpp>
-#include <sraudit/cli/capture_options.hpp>
+#include <sraudit/adapters/files/capture_file.hpp>
+#include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/deliver.hpp>
-#include <sraudit/cli/interruption.hpp>
-#include <sraudit/cli/values.hpp>
 #include <sraudit/properties/capture.hpp>
-#include <sraudit/properties/provenance.hpp>
+#include <sraudit/properties/findings/provenance.hpp>
+#include <sraudit/request/request.hpp>
+#include <sraudit/request/values.hpp>
+#include <sraudit/supervisor/interruption.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -34,20 +35,6 @@ Result verify_result(const Arguments& arguments) {
   return result;
 }
 
-Command verify_command() {
-  // clang-format off
-  const std::vector<Option> capture{
-    {"CAPTURE", "", "A CSV file, or - for standard input: x, y and, as the kernel has them, bits, seed, offset, call, index", Option::Use::required},
-    {"--digits", "BASE", "What cells without 0x are: hex, binary or decimal codes, value, or exact for values that lost no digits in printing; COLUMN=BASE,... for single columns"},
-    {"--rows", "N", "How many rows there must be, as 'sraudit vectors' states"},
-  };
-  return {"verify", "Judge results that were made elsewhere", run_verify,
-     joined({capture, capture_options()}),
-     "  sraudit verify results.csv --from binary32 --to bfloat16 --random bits:16\n"
-     "  sraudit verify chip.csv --from binary32 --to e4m3 --random bits:32 --expect amd-rdna4\n"
-     "  ./bench | sraudit verify - --from binary32 --to e5m2 --random seed --digits hex\n\n"
-     "Exit status: 0 pass, 1 fail, 2 could not run, 3 inconclusive.", Command::Forms::report};
-  // clang-format on
-}
+Command verify_command() { return {verify_syntax(), run_verify}; }
 
 }  // namespace sraudit::cli

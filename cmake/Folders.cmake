@@ -6,10 +6,26 @@ function(sraudit_warnings target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
 endfunction()
 
-# Makes a source folder the static library sraudit::<folder>; further arguments go to target_link_libraries.
+# Compiles the sources of each folder as one unit, since most of the time goes to the headers that they share. So no two
+# files of a folder may use one name for their private parts. -DCMAKE_UNITY_BUILD=OFF compiles each file alone.
+function(sraudit_units target)
+  if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} unit)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${unit})
+  endforeach()
+endfunction()
+
+# Makes a source folder, with those in it, the static library sraudit::<folder>; further arguments go to target_link_libraries.
 # A link in the build tree lets its headers be included as they are once installed: <sraudit/<folder>/name.hpp>.
 function(sraudit_folder folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/sraudit)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/include/sraudit/${folder} SYMBOLIC)
@@ -25,4 +41,5 @@ function(sraudit_folder folder)
   target_include_directories(sraudit_${folder} PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
   target_link_libraries(sraudit_${folder} ${ARGN})
   sraudit_warnings(sraudit_${folder})
+  sraudit_units(sraudit_${folder})
 endfunction()

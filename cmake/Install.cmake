@@ -1,10 +1,28 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sraudit)
-foreach(folder oracle stats adapters properties reports cli api)
+# The command's own libraries are in the command.
+foreach(folder oracle stats adapters properties reports request api)
   install(TARGETS sraudit_${folder} EXPORT srauditTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(DIRECTORY ${folder} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sraudit FILES_MATCHING PATTERN "*.hpp"
-          PATTERN "*.cuh" PATTERN sraudit.hpp EXCLUDE PATTERN rapidcheck.hpp EXCLUDE)
+endforeach()
+
+# The public headers are those that the manual names, and all that they include.
+file(GLOB pending RELATIVE ${PROJECT_SOURCE_DIR} oracle/*.hpp stats/*.hpp)
+list(APPEND pending ${front_headers} adapters/cuda.cuh)
+set(public "")
+while(pending)
+  list(POP_FRONT pending header)
+  if(NOT header IN_LIST public)
+    list(APPEND public ${header})
+    file(STRINGS ${header} included REGEX "^#include <sraudit/.*/")
+    list(TRANSFORM included REPLACE ".*<sraudit/(.*)>.*" "\\1")
+    list(APPEND pending ${included})
+  endif()
+endwhile()
+list(REMOVE_ITEM public ${front_headers})
+foreach(header ${public})
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sraudit/${folder})
 endforeach()
 install(FILES ${front_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sraudit)
 if(SRAUDIT_CLI)

@@ -10,7 +10,7 @@ if(NOT MPI_FOUND)
   return()
 endif()
 
-add_executable(sraudit-mpi ${PROJECT_SOURCE_DIR}/mpi/relay.cpp ${PROJECT_SOURCE_DIR}/cli/channel.cpp)
+add_executable(sraudit-mpi ${PROJECT_SOURCE_DIR}/mpi/relay.cpp ${PROJECT_SOURCE_DIR}/sharing/channel.cpp)
 target_include_directories(sraudit-mpi PRIVATE ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(sraudit-mpi PRIVATE MPI::MPI_CXX)
 set_property(TARGET sraudit-mpi PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,9 +1,8 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 target_link_libraries(sraudit_properties PRIVATE OpenSSL::Crypto)
-set_property(SOURCE properties/provenance.cpp APPEND PROPERTY COMPILE_DEFINITIONS SRAUDIT_VERSION="${PROJECT_VERSION}")
 
 # The pages' style sheets and scripts are compiled in, each as a string literal that a source can include.
-file(GLOB assets CONFIGURE_DEPENDS reports/*.css reports/*.js)
+file(GLOB assets CONFIGURE_DEPENDS reports/html/*.css reports/html/*.js)
 foreach(asset ${assets})
   cmake_path(GET asset FILENAME name)
   file(READ ${asset} contents)

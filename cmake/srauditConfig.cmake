@@ -4,7 +4,6 @@ find_dependency(hwy)
 find_dependency(Threads)
 find_dependency(OpenSSL COMPONENTS Crypto)
 find_dependency(pugixml)
-find_dependency(tomlplusplus)
 find_dependency(rapidcheck)
 
 include(${CMAKE_CURRENT_LIST_DIR}/srauditTargets.cmake)

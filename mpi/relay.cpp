@@ -6,9 +6,9 @@
 #include <csignal>
 #include <cstdio>
 #include <list>
-#include <sraudit/cli/ranks.hpp>
+#include <sraudit/sharing/ranks.hpp>
 
-namespace sraudit::cli {
+namespace sraudit {
 namespace {
 
 class Relay {
@@ -81,7 +81,7 @@ class Relay {
 };
 
 }  // namespace
-}  // namespace sraudit::cli
+}  // namespace sraudit
 
 int main(int argc, char** argv) {
   if (struct stat input{}; fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode)) {
@@ -96,6 +96,6 @@ int main(int argc, char** argv) {
   std::signal(SIGHUP, [](int) { alarm(10); });
   prctl(PR_SET_PDEATHSIG, SIGHUP);
   MPI_Init(&argc, &argv);
-  sraudit::cli::Relay().run();
+  sraudit::Relay().run();
   MPI_Finalize();
 }

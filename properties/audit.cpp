@@ -3,12 +3,13 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <sraudit/oracle/format_names.hpp>
-#include <sraudit/properties/below_range.hpp>
-#include <sraudit/properties/budgets.hpp>
+#include <sraudit/properties/calls/execution.hpp>
 #include <sraudit/properties/checks.hpp>
-#include <sraudit/properties/execution.hpp>
-#include <sraudit/properties/jobs.hpp>
-#include <sraudit/properties/slots.hpp>
+#include <sraudit/properties/checks/slots.hpp>
+#include <sraudit/properties/findings/below_range.hpp>
+#include <sraudit/properties/jobs/jobs.hpp>
+#include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/properties/run/session.hpp>
 
 namespace sraudit {
 namespace {

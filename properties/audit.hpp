@@ -1,9 +1,12 @@
 #pragma once
 
-#include <sraudit/properties/host.hpp>
+#include <sraudit/adapters/kernel.hpp>
 #include <sraudit/properties/options.hpp>
+#include <sraudit/properties/result.hpp>
 
 namespace sraudit {
+
+class Host;
 
 /// Audits a kernel in this process. Throws InputError when the options cannot be met.
 Result audit(Kernel& kernel, const Options& options = {});

@@ -1,5 +1,5 @@
-#include <sraudit/properties/cast.hpp>
 #include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/contract/cast.hpp>
 
 namespace sraudit {
 

@@ -5,10 +5,10 @@
 #include <sraudit/adapters/formula.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/cast.hpp>
-#include <sraudit/properties/layout.hpp>
-#include <sraudit/properties/vendors.hpp>
-#include <sraudit/properties/workspace.hpp>
+#include <sraudit/properties/contract/cast.hpp>
+#include <sraudit/properties/contract/layout.hpp>
+#include <sraudit/properties/contract/vendors.hpp>
+#include <sraudit/properties/run/workspace.hpp>
 
 namespace sraudit {
 namespace {

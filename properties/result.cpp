@@ -1,7 +1,7 @@
 #include <sraudit/properties/result.hpp>
 
 #include <algorithm>
-#include <sraudit/properties/provenance.hpp>
+#include <sraudit/properties/findings/provenance.hpp>
 #include <stdexcept>
 
 namespace sraudit {

@@ -7,14 +7,14 @@
 #include <cstring>
 #include <deque>
 #include <numeric>
-#include <sraudit/cli/capture_options.hpp>
-#include <sraudit/cli/command_line.hpp>
-#include <sraudit/cli/option_names.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/capture.hpp>
-#include <sraudit/properties/scratch.hpp>
+#include <sraudit/properties/run/scratch.hpp>
 #include <sraudit/reports/json.hpp>
+#include <sraudit/request/arguments.hpp>
+#include <sraudit/request/capture_options.hpp>
+#include <sraudit/request/parser.hpp>
 #include "results.hpp"
 
 namespace sraudit::python {
@@ -44,13 +44,13 @@ std::optional<Format> integer_holder(const Signature& signature, const std::stri
 std::string verify_arrays(const std::vector<std::size_t>& shape, const std::string& x_dtype, const bytes& x,
                           const std::string& y_dtype, const bytes& y, const std::map<std::string, bytes>& numbers,
                           const std::vector<std::string>& arguments) {
-  const cli::Arguments parsed = cli::parse(arguments);
-  const std::vector<cli::Option> known = cli::capture_options();
+  const Arguments parsed = parse(arguments);
+  const std::vector<Option> known = capture_options();
   for (const auto& [name, value] : parsed.values) {
-    if (name != "KERNEL" && std::ranges::count(known, name, cli::typed_name) == 0)
+    if (name != "KERNEL" && std::ranges::count(known, name, typed_name) == 0)
       throw InputError(name + " has no effect on results that are already made: leave it out");
   }
-  const auto [request, options] = cli::audit_request(parsed, true);
+  const auto [request, options] = audit_request(parsed, true);
   const std::size_t size = std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
   Signature signature = request.signature();
   validate_capture(options, signature);

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <map>
 #include <sraudit/adapters/arrays.hpp>
-#include <sraudit/cli/identity.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/sharing/identity.hpp>
 #include "results.hpp"
 
 namespace sraudit::python {
@@ -118,7 +118,7 @@ nb::object caller_of(nb::handle function, const std::string& array, const Signat
                       signature.randomness.has_offset, results);
 }
 
-class PythonKernel final : public Kernel, public cli::ImportsModules {
+class PythonKernel final : public Kernel, public ImportsModules {
  public:
   PythonKernel(nb::handle function, const KernelRequest& request)
       : Kernel(request.name, with_holder(request.signature())),

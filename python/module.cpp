@@ -2,14 +2,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <sraudit/cli/command_line.hpp>
-#include <sraudit/cli/option_names.hpp>
-#include <sraudit/cli/request.hpp>
 #include <sraudit/properties/audit.hpp>
 #include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/junit.hpp>
 #include <sraudit/reports/markdown.hpp>
 #include <sraudit/reports/text.hpp>
+#include <sraudit/request/arguments.hpp>
+#include <sraudit/request/request.hpp>
 #include "capture.hpp"
 #include "dlpack.hpp"
 #include "kernel.hpp"
@@ -22,7 +22,7 @@ using Words = std::vector<std::string>;
 
 /// Runs the command `sraudit audit ...` in this process, with a function in place of the kernel that it names.
 std::string audit_function(nanobind::handle function, const Words& words) {
-  const auto [request, options] = cli::audit_request(cli::parse(words), true);
+  const auto [request, options] = audit_request(parse(words), true);
   try {
     return to_json(audit(*wrap_function(function, request), options));
   } catch (const Interruption& interruption) {
@@ -33,7 +33,7 @@ std::string audit_function(nanobind::handle function, const Words& words) {
 /// The options of `audit` without their dashes, and the value that each takes: none for a flag.
 std::map<std::string, std::string> option_names() {
   std::map<std::string, std::string> names;
-  for (const auto& [name, option] : cli::keys_of(cli::audit_command().options)) {
+  for (const auto& [name, option] : keys_of(audit_syntax().options)) {
     if (name != "from" && name != "to") names[name] = option.value == nullptr ? "" : option.value;
   }
   return names;

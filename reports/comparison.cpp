@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 #include <span>
+#include <sraudit/reports/html/page_parts.hpp>
 #include <sraudit/reports/markdown.hpp>
-#include <sraudit/reports/page_parts.hpp>
 #include <sraudit/reports/shareable.hpp>
 #include <sraudit/reports/timing.hpp>
 

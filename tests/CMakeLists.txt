@@ -34,6 +34,16 @@ add_subdirectory(proofs)
 add_test(NAME Layers.IncludesRunOneWay
          COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 
+# Two types of one name are undefined behaviour that an optimiser can hide. Here they meet, and do not compile.
+set(headers oracle stats adapters properties reports request sharing supervisor suite cli)
+list(TRANSFORM headers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.hpp")
+file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${headers})
+list(TRANSFORM headers REPLACE ".+" "#include <sraudit/\\0>\n")
+string(CONCAT headers "#include <sraudit/rapidcheck.hpp>\n" ${headers})
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${headers}")
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
+target_link_libraries(all_headers PRIVATE sraudit::sraudit fmt::fmt ${json} ${boost})
+
 # Puts the examples before the linter. scripts/test-examples builds them as projects of their own.
 add_library(linted_examples OBJECT EXCLUDE_FROM_ALL ../examples/googletest/cast_test.cpp
             ../examples/rapidcheck/cast_properties.cpp ../examples/c-library/cast.c ../examples/c-library/mxfp4.c

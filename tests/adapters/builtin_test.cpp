@@ -1,4 +1,4 @@
-#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/builtin/builtin.hpp>
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

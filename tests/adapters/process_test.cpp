@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <numeric>
-#include <sraudit/adapters/process.hpp>
+#include <sraudit/adapters/pipe/process.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <thread>

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
-#include <sraudit/cli/request.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/request/request.hpp>
 
 namespace sraudit::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <functional>
 #include <map>
 #include <sraudit/adapters/mix.hpp>
-#include <sraudit/cli/command_line.hpp>
+#include <sraudit/cli/commands.hpp>
 #include <sstream>
 
 namespace sraudit {
@@ -29,7 +29,7 @@ class Captures : public testing::Test {
     std::istringstream split(flags);
     std::vector<std::string> words{"verify", path};
     for (std::string word; split >> word;) words.push_back(word);
-    return cli::verify_result(cli::parse(words));
+    return cli::verify_result(parse(words));
   }
 
   std::string refusal(const std::string& text, const std::string& flags = declared) const {
@@ -164,7 +164,7 @@ TEST_F(Captures, AnOptionWithoutEffectIsRefused) {
   const std::string text = "x,bits,y\n0x3f808000,0x8000,0x3f81\n";
   EXPECT_THAT(refusal(text, declared + " --digits index=hex"), HasSubstr("--digits names the column index"));
   EXPECT_THAT(refusal(text, "--from binary32 --to e2m1 --random bits:16 --pack low-first"), HasSubstr("--pack"));
-  EXPECT_THROW(cli::parse({"vectors", "--from=binary32", "--to=e2m1", "--pack=low-first"}), std::invalid_argument);
+  EXPECT_THROW(parse({"vectors", "--from=binary32", "--to=e2m1", "--pack=low-first"}), std::invalid_argument);
 }
 
 TEST_F(Captures, ADecimalIsRoundedOnlyOnce) {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
-#include <sraudit/adapters/builtin.hpp>
-#include <sraudit/cli/request.hpp>
+#include <sraudit/adapters/builtin/builtin.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/audit.hpp>
+#include <sraudit/request/request.hpp>
 
 namespace sraudit::cli {
 namespace {

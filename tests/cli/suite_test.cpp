@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <fstream>
 #include <sraudit/cli/command_line.hpp>
-#include <sraudit/cli/suite_cases.hpp>
-#include <sraudit/cli/suite_outcome.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/reports/json.hpp>
+#include <sraudit/suite/cases.hpp>
+#include <sraudit/suite/outcome.hpp>
 #include <sstream>
 
 namespace sraudit::cli {

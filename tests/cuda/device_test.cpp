@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
-#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/builtin/builtin.hpp>
 #include <sraudit/adapters/mix.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/scratch.hpp>
+#include <sraudit/properties/run/scratch.hpp>
 #include "same_report.hpp"
 #include "simulated_device.hpp"
 

@@ -46,7 +46,7 @@ TEST_F(Gpu, JudgesAsTheCpuDoes) {
 }
 
 TEST_F(Gpu, RunsEveryWordOf33Bits) {
-  cli::ChildHost host(Proof{"binary16", "e5m2", 33}.request(kernel("wide_word")), open_kernel, 10);
+  ChildHost host(Proof{"binary16", "e5m2", 33}.request(kernel("wide_word")), open_kernel, 10);
   const Result result =
       audit(host, {.contract = {FiniteRule{Rule::fastest, 8}, "high"}, .effort = Effort::complete, .at = 0x47c9});
   EXPECT_EQ(result.verdict, Verdict::pass);

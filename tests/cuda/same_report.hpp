@@ -1,9 +1,9 @@
 #pragma once
 
-#include <sraudit/cli/child_host.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/audit.hpp>
 #include <sraudit/reports/json.hpp>
+#include <sraudit/supervisor/child_host.hpp>
 
 namespace sraudit {
 
@@ -22,7 +22,7 @@ struct Proof {
   }
 
   Result run(const std::string& kernel) const {
-    cli::ChildHost host(request(kernel), open_kernel, timeout);
+    ChildHost host(request(kernel), open_kernel, timeout);
     return audit(host, {.contract = contract, .effort = Effort::complete, .budget = budget, .threads = 1});
   }
 };

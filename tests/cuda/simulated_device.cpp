@@ -3,7 +3,7 @@
 #include "simulated_device.hpp"
 
 #include <algorithm>
-#include <sraudit/adapters/device_lane.hpp>
+#include <sraudit/adapters/device/lane.hpp>
 
 using namespace sraudit;
 
@@ -26,10 +26,10 @@ struct Round {
     return 0;
   }
 
-  static int count(const device::Launch* launch, std::uint32_t* tallies, device::Oddities* oddities) {
+  static int count(const device::Launch* launch, std::uint32_t* tallies, device::UnusualCases* unusual_cases) {
     simulation.counting = true;
     for (std::uint32_t lane = 0; lane < launch->lanes(); ++lane)
-      tallies[lane] = device::Lane<Round>(*launch, lane).run(oddities[lane]);
+      tallies[lane] = device::Lane<Round>(*launch, lane).run(unusual_cases[lane]);
     simulation.counting = false;
     return simulation.finish ? simulation.finish(*launch, tallies) : 0;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <sraudit/adapters/device_interface.hpp>
+#include <sraudit/adapters/device/interface.hpp>
 
 /// What the simulated device's library does. A test sets it through the library's symbol `simulation`.
 struct Simulation {

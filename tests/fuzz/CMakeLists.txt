@@ -1,6 +1,6 @@
 # scripts/fuzz builds this. It has just the parsers' own sources, as sanitized code is slow to compile.
-set(patterns adapters/arrays adapters/capture_* adapters/formula adapters/kernel adapters/pipe_forms adapters/text_lines
-             adapters/limits cli/books* cli/checkpoint cli/checksum cli/files properties/layout)
+set(patterns adapters/arrays adapters/files/* adapters/formula adapters/kernel adapters/limits adapters/pipe/forms
+             sharing/books* sharing/checkpoint sharing/checksum properties/contract/layout)
 list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 file(GLOB parsers CONFIGURE_DEPENDS ${patterns})
 add_library(fuzz_target OBJECT EXCLUDE_FROM_ALL parsers.cpp)

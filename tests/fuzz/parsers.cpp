@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <sraudit/adapters/capture_file.hpp>
+#include <sraudit/adapters/files/capture_file.hpp>
 #include <sraudit/adapters/formula.hpp>
-#include <sraudit/adapters/pipe_forms.hpp>
-#include <sraudit/cli/checkpoint.hpp>
+#include <sraudit/adapters/pipe/forms.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/layout.hpp>
+#include <sraudit/properties/contract/layout.hpp>
+#include <sraudit/sharing/checkpoint.hpp>
 
 namespace sraudit {
 namespace {
@@ -108,15 +108,15 @@ void read_answer(std::string_view text) {
 }
 
 void read_checkpoint(std::string_view bytes) {
-  const cli::Checkpoint checkpoint("checkpoint");
+  const Checkpoint checkpoint("checkpoint");
   // Chance never finds a right checksum, so an input is given one: of format 2 after a +, and of today's before a {.
-  const auto books = checkpoint.parse(bytes.starts_with('+')   ? cli::Checkpoint::with_heading(bytes.substr(1), 2)
-                                      : bytes.starts_with('{') ? cli::Checkpoint::with_heading(bytes)
+  const auto books = checkpoint.parse(bytes.starts_with('+')   ? Checkpoint::with_heading(bytes.substr(1), 2)
+                                      : bytes.starts_with('{') ? Checkpoint::with_heading(bytes)
                                                                : std::string(bytes));
   // JSON has no NaN, which the bytes of format 2 can spell.
   if (!books || bytes.starts_with('+')) return;
-  const std::string again = cli::encode(*books);
-  require(cli::encode(cli::decode_books(again)) == again);
+  const std::string again = encode(*books);
+  require(encode(decode_books(again)) == again);
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 // What a checkpoint belongs to: its plan and its kernel, and one audit at a time.
 #include <sraudit/adapters/open.hpp>
-#include <sraudit/cli/checkpoint.hpp>
 #include <sraudit/oracle/format_names.hpp>
-#include <sraudit/properties/pass_meaning.hpp>
-#include <sraudit/properties/vendors.hpp>
+#include <sraudit/properties/contract/vendors.hpp>
+#include <sraudit/properties/exhaustive/pass_meaning.hpp>
+#include <sraudit/sharing/checkpoint.hpp>
 
 #include "proofs.hpp"
 
@@ -41,8 +41,8 @@ TEST_F(Checkpoints, AnotherBuildResumes) {
 TEST_F(Checkpoints, OnlyAPassWhosePlanHasChangedIsRunAgain) {
   const std::string audit = "builtin:ideal --from binary16 --to e5m2 --random bits:32 --effort sweep --budget 2^24";
   ASSERT_EQ(run("", audit + " --checkpoint saved").status, 0);
-  cli::Checkpoint checkpoint(folder / "saved");
-  cli::Books books = checkpoint.read().value();
+  Checkpoint checkpoint(folder / "saved");
+  Books books = checkpoint.read().value();
   auto other = books.passes.extract(books.passes.lower_bound({"job 0, sweep 0", 0}));
   other.mapped().plan.meaning = ++other.key().second;
   books.passes.insert(std::move(other));
@@ -78,11 +78,11 @@ TEST_F(Checkpoints, ASecondAuditIsRefusedUntilTheFirstIsGone) {
 }
 
 TEST(Books, KeepEveryValueAndAnyPath) {
-  cli::Books books{{{"the kernel", "exec:./caf\xe9 \xc3\xa9"}}};
+  Books books{{{"the kernel", "exec:./caf\xe9 \xc3\xa9"}}};
   Observations& observed = books.passes[{"pass", ~std::uint64_t{0}}].done.observed;
   observed.records[7].worst = Measurement{.error = -certain - 1};
   observed.gap_sums[{1, 2}].ups = ~Wide{0};
-  const cli::Books read = cli::decode_books(cli::encode(books));
+  const Books read = decode_books(encode(books));
   EXPECT_EQ(read.identity, books.identity);
   const Observations& again = read.passes.at({"pass", ~std::uint64_t{0}}).done.observed;
   EXPECT_TRUE(again.records.at(7).worst.value().error == -certain - 1);
@@ -91,21 +91,21 @@ TEST(Books, KeepEveryValueAndAnyPath) {
 }
 
 TEST(Identity, AnUpgradeMayChangeSrauditsOwnModulesAndWhatItImports) {
-  const cli::Identity before{{"contents of the module numpy", "1"},
-                             {"contents of the module numpy.ma", "2"},
-                             {"contents of the module sraudit._caller", "3"},
-                             {"python", "3.11"}};
-  cli::Identity after{{"contents of the module numpy", "1"},
-                      {"contents of the module sraudit._caller", "4"},
-                      {"contents of the module sraudit._seeds", "5"},
-                      {"python", "3.11"},
-                      {"compiler", "none"}};
-  EXPECT_EQ(cli::difference(cli::upgraded(before, after), after), std::nullopt);
+  const Identity before{{"contents of the module numpy", "1"},
+                        {"contents of the module numpy.ma", "2"},
+                        {"contents of the module sraudit._caller", "3"},
+                        {"python", "3.11"}};
+  Identity after{{"contents of the module numpy", "1"},
+                 {"contents of the module sraudit._caller", "4"},
+                 {"contents of the module sraudit._seeds", "5"},
+                 {"python", "3.11"},
+                 {"compiler", "none"}};
+  EXPECT_EQ(difference(upgraded(before, after), after), std::nullopt);
   for (const char* name : {"contents of the module numpy", "contents of the module numpy.ma",
                            "contents of the module sraudit_kernels", "python", "--seed"}) {
-    cli::Identity changed = after;
+    Identity changed = after;
     changed[name] = "other";
-    EXPECT_NE(cli::difference(cli::upgraded(before, changed), changed), std::nullopt) << name;
+    EXPECT_NE(difference(upgraded(before, changed), changed), std::nullopt) << name;
   }
 }
 
@@ -139,9 +139,9 @@ TEST_F(Format2, UnitsThatMayHaveLetANanGiveNoValueAreRunAgain) {
 
   // The second slot's first record is made to have seen an invalid result. Its classes lie this far past the name.
   constexpr std::size_t to_classes = 95;
-  std::string books = contents(fs::path(RELEASED) / "lanes.ckpt").substr(cli::Checkpoint::with_heading("").size());
+  std::string books = contents(fs::path(RELEASED) / "lanes.ckpt").substr(Checkpoint::with_heading("").size());
   books.at(books.rfind("enumeration") + to_classes) = 1 << static_cast<int>(Class::invalid);
-  std::ofstream(folder / "saved", std::ios::binary) << cli::Checkpoint::with_heading(books, 2);
+  std::ofstream(folder / "saved", std::ios::binary) << Checkpoint::with_heading(books, 2);
   EXPECT_THAT(resume("builtin:fastest:3 --from e5m2 --to e2m1 --random bits:12 --lanes 2 --effort complete"),
               AllOf(HasSubstr("(100.0%)"), HasSubstr("the enumeration is run again")));
 }

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
-#include <sraudit/adapters/device_lane.hpp>
+#include <sraudit/adapters/device/lane.hpp>
 #include <string_view>
 
 using namespace sraudit;
@@ -65,10 +65,10 @@ struct Halves {
 
   static Y round(X x, Word word) { return is_wrong ? wrong(x, word) : right(x, word); }
 
-  static int count(const device::Launch* launch, std::uint32_t* tallies, device::Oddities* oddities) {
+  static int count(const device::Launch* launch, std::uint32_t* tallies, device::UnusualCases* unusual_cases) {
     keep_pace(launch->cases());
     for (std::uint32_t lane = 0; lane < launch->lanes(); ++lane)
-      tallies[lane] = device::Lane<Halves>(*launch, lane).run(oddities[lane]);
+      tallies[lane] = device::Lane<Halves>(*launch, lane).run(unusual_cases[lane]);
     return 0;
   }
 };

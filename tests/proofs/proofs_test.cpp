@@ -1,5 +1,5 @@
 // Checkpoints, interruptions and ranks, through the built command.
-#include <sraudit/properties/pass_book.hpp>
+#include <sraudit/properties/exhaustive/pass_book.hpp>
 
 #include "proofs.hpp"
 

@@ -1,8 +1,8 @@
 // Plans and captures, as rows in memory.
 #include <sraudit/adapters/mix.hpp>
 #include <sraudit/properties/capture.hpp>
-#include <sraudit/properties/plan.hpp>
-#include <sraudit/properties/scratch.hpp>
+#include <sraudit/properties/capture/plan.hpp>
+#include <sraudit/properties/run/scratch.hpp>
 #include "harness.hpp"
 
 namespace sraudit {

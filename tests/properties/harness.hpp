@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <functional>
-#include <sraudit/adapters/builtin.hpp>
+#include <sraudit/adapters/builtin/builtin.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/audit.hpp>
 

@@ -1,8 +1,8 @@
 // Kernels with packed words, packed results or an offset.
+#include <sraudit/adapters/builtin/packed.hpp>
 #include <sraudit/adapters/mix.hpp>
-#include <sraudit/adapters/packed_builtin.hpp>
-#include <sraudit/properties/shared_bits.hpp>
-#include <sraudit/properties/slots.hpp>
+#include <sraudit/properties/checks/slots.hpp>
+#include <sraudit/properties/dependence/shared_bits.hpp>
 #include "packed_harness.hpp"
 
 namespace sraudit {

@@ -1,7 +1,7 @@
 #include <cmath>
-#include <sraudit/adapters/quantiser_builtin.hpp>
+#include <sraudit/adapters/builtin/quantiser.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/scaled_target.hpp>
+#include <sraudit/properties/quantiser/blocks/scaled_target.hpp>
 #include "harness.hpp"
 
 namespace sraudit::quantiser {
@@ -76,10 +76,10 @@ TEST(Targets, AllowTheKernelsOwnRoundingOnlyWhereAScaleIsNoPowerOfTwo) {
   const Signature signature = request_for("quantiser", "int8", "seed").signature();
   const Targets targets(signature, Scheme::of(signature), {});
   EXPECT_TRUE(targets.of(25, {0.25, 1, 3}).is_representable());
-  const Target near = targets.of(300, {3});
+  const ScaledTarget near = targets.of(300, {3});
   EXPECT_EQ(std::tuple(near.first, near.nearest, near.last), std::tuple(99, 100, 101));
   EXPECT_NEAR(near.leaving.high, 100 * 0x1p-21 + 0x1p-16, 1e-12);
-  const Target between = targets.of(1, {4, 1, -7});
+  const ScaledTarget between = targets.of(1, {4, 1, -7});
   EXPECT_EQ(std::tuple(between.first, between.last), std::tuple(-7, -6));
   EXPECT_NEAR(between.leaving.low, 0.25, 0x1p-15);
 }

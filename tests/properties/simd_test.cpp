@@ -1,9 +1,9 @@
-#include <sraudit/properties/simd.hpp>
+#include <sraudit/properties/run/simd.hpp>
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
-#include <sraudit/properties/scratch.hpp>
-#include <sraudit/properties/session.hpp>
+#include <sraudit/properties/run/scratch.hpp>
+#include <sraudit/properties/run/session.hpp>
 
 namespace sraudit {
 namespace {

@@ -1,8 +1,8 @@
 #include <sraudit/adapters/mix.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/conformance.hpp>
-#include <sraudit/properties/vendors.hpp>
+#include <sraudit/properties/contract/conformance.hpp>
+#include <sraudit/properties/contract/vendors.hpp>
 #include "packed_harness.hpp"
 
 namespace sraudit {

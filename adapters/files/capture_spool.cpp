@@ -1,0 +1,37 @@
+#include <sraudit/adapters/files/capture_spool.hpp>
+
+#include <unistd.h>
+#include <filesystem>
+#include <sraudit/oracle/input_error.hpp>
+
+namespace sraudit {
+namespace {
+
+void require(bool holds) {
+  if (holds) return;
+  throw InputError("its decimals cannot be held in a temporary file (" + std::generic_category().message(errno) +
+                   "): set TMPDIR to a folder with room, or add --digits exact if no digits were lost");
+}
+
+}  // namespace
+
+Spool::Spool() {
+  std::error_code error;
+  std::string path = std::filesystem::temp_directory_path(error) / "sraudit-XXXXXX";
+  errno = error.value();
+  const int descriptor = error ? -1 : mkstemp(path.data());
+  require(descriptor >= 0);
+  unlink(path.c_str());
+  file_.reset(fdopen(descriptor, "w+b"));
+  require(file_ != nullptr);
+}
+
+void Spool::rewind() { require(std::fseek(file_.get(), 0, SEEK_SET) == 0); }
+
+void Spool::write(const void* data, std::size_t bytes) {
+  require(bytes == 0 || std::fwrite(data, bytes, 1, file_.get()) == 1);
+}
+
+void Spool::read(void* data, std::size_t bytes) { require(bytes == 0 || std::fread(data, bytes, 1, file_.get()) == 1); }
+
+}  // namespace sraudit

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <sraudit/properties/arithmetic/view.hpp>
+
+/// The probabilities of an operation's trials: counted where words can be, and otherwise sampled.
+namespace sraudit {
+
+/// A trial looks wrong beyond chance from this score on.
+inline constexpr double evident_score = 16;
+
+/// The state of an operation's audit. A Measurement's index is that of a trial.
+struct OperationState {
+  Session& session;
+  const Operation& operation;
+  Trials& trials;
+  OperationView& view;
+
+  /// Probabilities that were confirmed to break the tolerance: one for each kind of result that has any.
+  std::vector<Measurement> refuting;
+  /// The even gap's mean, and whether it was confirmed to break the mean tolerance.
+  std::optional<Measurement> mean;
+  bool mean_refuted = false;
+  std::optional<Asymmetry> asymmetry;
+  /// A word that goes otherwise than the declared layout says.
+  std::optional<std::pair<std::size_t, std::uint64_t>> misplaced;
+  Evidence evidence = Evidence::sampled;
+  std::deque<Layout> layouts;
+
+  Fixed reference(const OperandTrial& trial) const { return trial.target.probability(session.reference.rule); }
+  /// How many integers of the expected rule go up.
+  Wide declared_count(const OperandTrial& trial) const {
+    return static_cast<Wide>(reference(trial)) >> (fixed_bits - session.reference.rule->bits);
+  }
+  Intricacy intricacy(std::size_t trial) const { return intricacy_of(session.signature, trials.all[trial]); }
+  Measurement measure(std::size_t trial, Fixed up, std::optional<Sample> sample = {}) const;
+  /// Whether its count breaks the tolerance, or its draws evidently do.
+  bool looks_wrong(std::size_t trial) const;
+  /// Adds a cell's draws to its trial's.
+  void enter(std::size_t trial, const Cell& cell) const;
+};
+
+/// Kinds of result whose faults are confirmed and named apart.
+enum class ResultKind { normal, of_subnormal_operand, below_normal };
+
+inline constexpr std::array result_kinds{ResultKind::normal, ResultKind::of_subnormal_operand,
+                                         ResultKind::below_normal};
+
+/// Results outside the range, which have no probability, count as the last kind.
+inline ResultKind kind_of_result(const OperandTrial& trial) {
+  if (trial.target.region != Region::normal) return ResultKind::below_normal;
+  return trial.has_subnormal_operand ? ResultKind::of_subnormal_operand : ResultKind::normal;
+}
+
+/// Runs every trial with random draws, and a share of those with one right result far more often.
+void run_every_trial(OperationState& state);
+
+/// For a kernel that takes its bits: counts what it can, and confirms the counts that fail.
+void count_trials(OperationState& state);
+
+/// Compares chosen words of every trial with the declared layout, or only `word`.
+void compare_with_layout(OperationState& state, std::optional<std::uint64_t> word = {});
+
+/// Samples the trials that were not counted. It searches as it likes, and keeps what fresh draws confirm.
+void sample_trials(OperationState& state);
+
+}  // namespace sraudit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <sraudit/properties/contract/cast.hpp>
+#include <sraudit/properties/run/host.hpp>
+
+namespace sraudit {
+
+/// Why a kernel failed to run.
+struct Breakdown {
+  Finding finding;
+  /// Where the input that does it lies. Empty when no one input is to blame.
+  std::optional<Area> area;
+  /// Whether the call failed again on one thread.
+  bool reproduced = false;
+};
+
+/// Replays the calls that were under way, and shrinks one that fails again to the input or the length that does it.
+Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& signature, const Options& options);
+
+}  // namespace sraudit

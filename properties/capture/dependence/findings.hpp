@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sraudit/properties/capture/dependence/bets.hpp>
+
+namespace sraudit {
+
+/// Words the findings about a capture's calls.
+class CallFindings {
+ public:
+  /// With `is_file_order`, an index is a row's place in the capture.
+  CallFindings(const Session& session, RowColumns columns, bool is_file_order = false)
+      : session_(session), columns_(columns), is_file_order_(is_file_order) {}
+
+  Finding conflict(const CapturedCalls::Conflict& rows, std::string message) const;
+  Finding lost(const Bet& bet, const CapturedCalls& calls, double log_p) const;
+
+ private:
+  std::string cause_in_file(const Bet& bet) const;
+  std::string place(const CapturedCalls::Element& one) const;
+  Witness witness(const CapturedCalls::Element& one) const;
+
+  const Session& session_;
+  RowColumns columns_;
+  bool is_file_order_;
+};
+
+}  // namespace sraudit

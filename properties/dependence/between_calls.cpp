@@ -1,0 +1,302 @@
+// The search for calls that share draws.
+
+#include <fmt/format.h>
+#include <cmath>
+#include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/dependence/dependence.hpp>
+
+namespace sraudit {
+namespace {
+
+/// How a second call is related to a first.
+struct Relation {
+  /// "consecutive calls", "the seeds s and s + 1".
+  std::string name;
+  /// The second seed. Without it the calls are simply made one after the other.
+  std::function<std::uint64_t(std::uint64_t)> partner;
+  /// Another call of the same length is made between the two.
+  bool skips_one = false;
+};
+
+struct CallPair {
+  Outcomes first;
+  Outcomes second;
+  std::optional<std::uint64_t> seed;
+
+  static CallPair draw(Session& session, const Relation& relation, const Probe& probe, std::size_t length) {
+    const auto seed = session.signature.randomness.has_seed() ? std::optional(session.fresh_seed()) : std::nullopt;
+    const auto partner = relation.partner
+                             ? std::optional(relation.partner(*seed) & low_mask(session.signature.randomness.bits))
+                             : std::nullopt;
+    Outcomes first = Outcomes::draw(session, Pattern::of(probe), length, seed);
+    if (relation.skips_one) Outcomes::draw(session, Pattern::of(probe), length);
+    return {std::move(first), Outcomes::draw(session, Pattern::of(probe), length, partner), seed};
+  }
+};
+
+std::vector<CallPair> draw_pairs(Session& session, const Relation& relation, const Probe& probe, std::size_t length,
+                                 std::size_t count) {
+  std::vector<CallPair> pairs;
+  while (pairs.size() < count) pairs.push_back(CallPair::draw(session, relation, probe, length));
+  return pairs;
+}
+
+/// An element of the first call of a pair, and one of the second.
+using Places = std::pair<std::size_t, std::size_t>;
+
+stats::PairCounts table_of(std::span<const CallPair> pairs, Places places) {
+  stats::PairCounts table{};
+  for (const CallPair& pair : pairs) table.add(pair.first[places.first], pair.second[places.second]);
+  return table;
+}
+
+/// The two elements whose outcomes look most dependent, of places(i) for i below `count`, if they are suspicious.
+std::optional<Places> most_dependent(std::span<const CallPair> pairs, std::size_t count,
+                                     const std::function<Places(std::size_t)>& places) {
+  std::pair<double, Places> best;
+  for (std::size_t i = 0; i < count; ++i)
+    best = std::max(best, {stats::surprise(table_of(pairs, places(i))), places(i)});
+  return best.first >= suspicious_score ? std::optional(best.second) : std::nullopt;
+}
+
+class Search {
+ public:
+  explicit Search(Session& session) : session_(session) {}
+
+  /// Compares one pair of calls at the lags near zero, and with `far` at all others.
+  void examine(const Relation& relation, const Probe& probe, std::size_t length, std::ptrdiff_t near,
+               bool far = false) {
+    const CallPair pair = CallPair::draw(session_, relation, probe, length);
+    std::set<std::ptrdiff_t> lags{0};
+    for (std::ptrdiff_t lag = 1;
+         near > 0 && lag <= std::min<std::ptrdiff_t>(256, static_cast<std::ptrdiff_t>(length / 64));
+         lag += lag < near ? 1 : lag)
+      lags.insert({lag, -lag});
+    const Replay replay = near > 0 ? find_replay(pair.first, pair.second) : Replay{};
+    if (replay.is_material()) {
+      lags.insert(replay.lag);
+      add_replay(relation, probe, length);
+    }
+    if (far) {
+      lags.insert(static_cast<std::ptrdiff_t>(most_correlated_lag(pair.first, pair.second, 1, 1 << 16)));
+      lags.insert(-static_cast<std::ptrdiff_t>(most_correlated_lag(pair.second, pair.first, 1, 1 << 16)));
+    }
+    std::pair<double, std::ptrdiff_t> best{0, 0};
+    for (const std::ptrdiff_t lag : lags)
+      best = std::max(best, {stats::surprise(pair_up(pair.first, pair.second, lag)), lag});
+    if (best.first >= suspicious_score)
+      add_lag(relation, probe, length, best.second, pair_up(pair.first, pair.second, best.second));
+    const std::uint64_t ups = pair.first.ups();
+    if (length >= 4096 && ups == pair.second.ups() && ups % length != 0) add_permutation(relation, probe);
+  }
+
+  /// Looks for a call that comes again among many.
+  void examine_many(const Probe& probe, std::size_t length) {
+    // The distances at which calls came again, among enough of them to see a counter of twelve bits wrap.
+    constexpr std::size_t calls = 4200;
+
+    const auto fresh = [=, &session = session_] {
+      std::map<Outcomes, std::size_t> last_seen;
+      std::vector<std::size_t> distances;
+      for (std::size_t i = 0; i < calls; ++i) {
+        const auto [entry, added] = last_seen.try_emplace(Outcomes::draw(session, Pattern::of(probe), length), i);
+        if (!added && entry->first.ups() >= 64 && entry->first.ups() <= 192) distances.push_back(i - entry->second);
+        entry->second = i;
+      }
+      return distances;
+    };
+    // The odd pair of seeds may hash alike.
+    constexpr std::size_t too_many = 4;
+    if (fresh().size() >= too_many) {
+      suspects.push_back(
+          {1e6, [=](bool strict) { return strict && fresh().size() >= too_many ? Replay::log_p : 0; },
+           [=, &session = session_] {
+             const std::vector<std::size_t> distances = fresh();
+             return streams_finding(
+                 session, probe, {}, length, "calls come from a small set of streams, and repeat",
+                 fmt::format(
+                     "{} of 4,200 calls gave the outcomes of an earlier one{}", distances.size(),
+                     distances.empty() ? "" : fmt::format(", the first of them {} calls later", distances.front())));
+           },
+           true, true});
+    }
+  }
+
+  /// A counter that is advanced by whole vectors hands a call's last draws on to the next call.
+  void examine_handover(const Probe& probe, std::span<const CallPair> seen, std::size_t confirming_pairs) {
+    const std::size_t length = seen.front().first.size();
+    const auto places = most_dependent(seen, std::min<std::size_t>(length, 256),
+                                       [&](std::size_t i) { return Places{length - 1 - i, 0}; });
+    if (!places) return;
+    const auto fresh = [=, &session = session_] {
+      return table_of(draw_pairs(session, {}, probe, length, confirming_pairs), *places);
+    };
+    // One element of each call is used, so this holds whatever the lanes share.
+    suspects.push_back(
+        {1, [=](bool) { return stats::log_p_dependent(fresh()); },
+         [=, &session = session_] {
+           return streams_finding(
+               session, probe, {}, length,
+               fmt::format("element 0 of a call shares randomness with element {} of the call before", places->first),
+               describe_table(fresh()));
+         },
+         places->first == 0, false, true});
+  }
+
+  /// A linear generator that takes its seed as its state moves each element's draw by an amount of that element's
+  /// own. Over a whole call the likenesses cancel, so each position is compared over many pairs of calls.
+  void examine_positions(const Relation& relation, const Probe& probe, std::span<const CallPair> seen) {
+    const std::size_t length = seen.front().first.size();
+    const auto places = most_dependent(seen, length, [](std::size_t i) { return Places{i, i}; });
+    if (!places) return;
+    const auto fresh = [=, count = 2 * seen.size(), &session = session_] {
+      return draw_pairs(session, relation, probe, length, count);
+    };
+    suspects.push_back(
+        {0.5, [=](bool strict) { return strict ? 0 : stats::log_p_dependent(table_of(fresh(), *places)); },
+         [=, &session = session_] {
+           const std::vector<CallPair> pairs = fresh();
+           Finding finding = streams_finding(
+               session, probe, pairs.front().seed, length,
+               fmt::format("{} give an element related draws{}", relation.name,
+                           relation.partner ? ", as when the seed is the state of a linear generator" : ""),
+               fmt::format("for element {} of two such calls, {}", places->first,
+                           describe_table(table_of(pairs, *places))));
+           finding.witness->index = places->first;
+           return finding;
+         },
+         !relation.partner});
+  }
+
+  std::vector<Suspect> suspects;
+
+ private:
+  /// Earlier relations are the plainer ones, and are preferred among equals.
+  double seniority() const { return static_cast<double>(suspects.size()); }
+
+  void add_lag(const Relation& relation, const Probe& probe, std::size_t searched, std::ptrdiff_t lag,
+               const stats::PairCounts& counts) {
+    const double score = stats::surprise(counts);
+    const std::size_t length = confirming_length(searched, score);
+    const auto is_copy = [](const stats::PairCounts& table) { return std::abs(correlation(table)) > 0.9; };
+    const auto fresh = [=, &session = session_] { return CallPair::draw(session, relation, probe, length); };
+    suspects.push_back({is_copy(counts) ? exact_copy - seniority() : std::min(score, 1e4) * (relation.partner ? 1 : 10),
+                        [=](bool strict) {
+                          if (strict && !is_copy(counts)) return 0.0;
+                          const CallPair pair = fresh();
+                          const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
+                          return strict && !is_copy(table) ? 0 : stats::log_p_dependent(table);
+                        },
+                        [=, &session = session_] {
+                          const CallPair pair = fresh();
+                          const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
+                          const std::string shifted =
+                              lag == 0 ? "" : fmt::format(", shifted by {} element(s)", std::abs(lag));
+                          const char* how = correlation(table) > 0.99 ? "use the same draws" : "share randomness";
+                          return streams_finding(
+                              session, probe, pair.seed, length, fmt::format("{} {}{}", relation.name, how, shifted),
+                              fmt::format("for element i of the first and i{} of the second, {}",
+                                          lag == 0 ? "" : fmt::format("{:+}", lag), describe_table(table)));
+                        },
+                        !relation.partner});
+  }
+
+  void add_replay(const Relation& relation, const Probe& probe, std::size_t length) {
+    const auto fresh = [=, &session = session_] {
+      const CallPair pair = CallPair::draw(session, relation, probe, length);
+      return std::pair(find_replay(pair.first, pair.second), pair.seed);
+    };
+    suspects.push_back(
+        {(relation.partner ? 1e4 : 1e5) + 1e3 - seniority(),
+         [=](bool strict) { return !strict && fresh().first.is_material() ? Replay::log_p : 0; },
+         [=, &session = session_] {
+           const auto [replay, seed] = fresh();
+           return streams_finding(
+               session, probe, seed, length, fmt::format("{} use the same draws, at other positions", relation.name),
+               fmt::format("{:.3g}% of the second call's outcomes are runs from the first", 100 * replay.share));
+         },
+         !relation.partner});
+  }
+
+  /// Calls that use the same draws in any order have the same total.
+  void add_permutation(const Relation& relation, const Probe& probe) {
+    constexpr std::size_t length = std::size_t{1} << 14;
+    constexpr int pairs = 16;
+    const auto log_p = [=, &session = session_](bool strict) {
+      // The chance that all of them are as alike as the least alike.
+      double largest = strict ? 0 : -std::numeric_limits<double>::infinity();
+      for (int i = 0; i < pairs && largest < -2; ++i) {
+        const CallPair pair = CallPair::draw(session, relation, probe, length);
+        largest = std::max(largest, stats::log_p_too_alike(length, pair.first.ups(), pair.second.ups()));
+      }
+      return largest < -2 ? pairs * largest : 0;
+    };
+    suspects.push_back({relation.partner ? 12 : 13.0, log_p,
+                        [=, &session = session_] {
+                          const CallPair pair = CallPair::draw(session, relation, probe, length);
+                          return streams_finding(
+                              session, probe, pair.seed, length,
+                              fmt::format("{} use the same draws, in another order", relation.name),
+                              fmt::format("pair after pair has nearly equal totals, such as {} and {}",
+                                          pair.first.ups(), pair.second.ups()));
+                        },
+                        !relation.partner});
+  }
+
+  Session& session_;
+};
+
+}  // namespace
+
+std::vector<Suspect> search_between_calls(Session& session, const Levels& levels, const CallMatrix& matrix) {
+  const Randomness& randomness = session.signature.randomness;
+  const auto length = [&](int log2) {
+    return Runner::padded(
+        std::min<std::uint64_t>(session.scaled(std::uint64_t{1} << log2, 4096), std::uint64_t{1} << 21));
+  };
+  Search search(session);
+  std::vector<Relation> plain{{randomness.has_seed() ? "calls with unrelated seeds" : "consecutive calls"}};
+  if (randomness.has_seed()) plain.push_back({"the seeds s and s + 1", [](std::uint64_t seed) { return seed + 1; }});
+  for (const Relation& relation : plain) {
+    search.examine(relation, levels.middle, length(14), 16);
+    search.examine(relation, levels.middle, length(randomness.has_seed() ? 20 : 21), 2);
+    for (const Probe& probe : levels.regions) search.examine(relation, probe, length(14), 2);
+    for (const Probe& probe : levels.elsewhere) search.examine(relation, probe, 256, relation.partner ? 1 : 0);
+    search.examine(relation, levels.quarter, length(17), 16, true);
+    for (const auto& probe :
+         {std::optional(levels.three_quarters), Levels::at(session, 1.0 / 64), Levels::at(session, 63.0 / 64)}) {
+      if (probe) search.examine(relation, *probe, length(17), 4);
+    }
+  }
+  const auto flipping = [](int bit) {
+    return Relation{fmt::format("the seeds s and s xor 2^{}", bit),
+                    [=](std::uint64_t seed) { return seed ^ std::uint64_t{1} << bit; }};
+  };
+  for (int bit = 0; randomness.has_seed() && bit < randomness.bits; ++bit)
+    search.examine(flipping(bit), levels.middle, length(13), 2);
+  // A seed is often two counters, such as a layer and a step, which a sum or an xor of its halves confuses.
+  if (randomness.bits == 64)
+    search.examine({"two seeds whose halves are swapped", [](std::uint64_t seed) { return std::rotl(seed, 32); }},
+                   levels.middle, length(13), 0);
+  search.examine_many(levels.middle, matrix.positions.size());
+
+  std::vector<CallPair> short_calls;
+  for (std::size_t i = 0; i + 1 < matrix.calls.size(); i += 2)
+    short_calls.push_back({matrix.calls[i], matrix.calls[i + 1]});
+  search.examine_positions(plain.front(), levels.middle, short_calls);
+  if (randomness.has_seed()) {
+    for (const Relation& near : {plain.back(), flipping(0)})
+      search.examine_positions(near, levels.middle, draw_pairs(session, near, levels.middle, 128, 192));
+    return std::move(search.suspects);
+  }
+  search.examine_handover(levels.middle, short_calls, 2048);
+  // A library takes another path for long calls, with a generator for each thread.
+  for (const std::size_t longer : {std::size_t{4096}, Runner::padded(session.scaled(1 << 15, 8192))}) {
+    if (session.remaining() / 8 > 128 * longer)
+      search.examine_handover(levels.middle, draw_pairs(session, {}, levels.middle, longer, 64), 80);
+  }
+  search.examine({"a long call and the next but one", {}, true}, levels.middle, length(21), 1);
+  return std::move(search.suspects);
+}
+
+}  // namespace sraudit

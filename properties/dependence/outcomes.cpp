@@ -1,0 +1,134 @@
+#include <sraudit/properties/dependence/outcomes.hpp>
+
+#include <cmath>
+#include <sraudit/properties/run/simd.hpp>
+
+namespace sraudit {
+namespace {
+
+constexpr std::size_t most_words = Workspace::longest_call / 64 + 2;
+
+/// The mask of the positions whose bit `bit` equals `phase`, or of all positions.
+const std::uint64_t* positions(int bit = -1, int phase = 0) {
+  thread_local std::map<std::pair<int, int>, std::vector<std::uint64_t>> masks;
+  std::vector<std::uint64_t>& mask = masks[{bit, phase}];
+  if (!mask.empty()) return mask.data();
+  std::uint64_t within_word = 0;
+  for (int i = 0; i < 64; ++i) within_word |= std::uint64_t{bit < 0 || bit >= 6 || (i >> bit & 1) == phase} << i;
+  for (std::size_t word = 0; word < most_words; ++word)
+    mask.push_back(bit < 6 || static_cast<int>(word >> (bit - 6) & 1) == phase ? within_word : 0);
+  return mask.data();
+}
+
+stats::PairCounts table(const Outcomes& left, const Outcomes& right, std::size_t lag, const std::uint64_t* mask,
+                        std::size_t most = most_words) {
+  const std::size_t words = std::min(most, std::min(left.size(), right.size() - std::min(lag, right.size())) / 64);
+  if (words == 0) return {};
+  const std::uint64_t* all = positions();
+  const std::uint64_t* moved = right.data() + lag / 64;
+  const auto shift = static_cast<int>(lag % 64);
+  return {simd::common_bits(all, mask, all, 0, words), simd::common_bits(left.data(), mask, all, 0, words),
+          simd::common_bits(all, mask, moved, shift, words), simd::common_bits(left.data(), mask, moved, shift, words)};
+}
+
+}  // namespace
+
+Outcomes Outcomes::draw(Session& session, const Pattern& pattern, std::size_t length,
+                        std::optional<std::uint64_t> seed) {
+  Call call = session.runner.prepare(length, pattern.shift);
+  simd::fill(call.x(), length, pattern.even.x);
+  if (pattern.odd.x != pattern.even.x) {
+    with_width(call.x().width, [&]<class T>(T) {
+      T* x = call.x().as<T>();
+      for (std::size_t i = 1; i < length; i += 2) x[i] = static_cast<T>(pattern.odd.x);
+    });
+  }
+  if (seed) {
+    call.seed = *seed;
+  } else {
+    session.randomize(call);
+  }
+  session.run(call);
+
+  Outcomes outcomes(length);
+  simd::mark(call.y(), length, pattern.even.up, outcomes.words_.data());
+  if (pattern.odd.up == pattern.even.up) return outcomes;
+  Outcomes odd(length);
+  simd::mark(call.y(), length, pattern.odd.up, odd.words_.data());
+  constexpr std::uint64_t evens = 0x5555555555555555;
+  std::ranges::transform(outcomes.words_, odd.words_, outcomes.words_.begin(),
+                         [](std::uint64_t one, std::uint64_t other) { return (one & evens) | (other & ~evens); });
+  return outcomes;
+}
+
+std::uint64_t Outcomes::ups() const { return simd::common_bits(data(), data(), data(), 0, words_.size() - 1); }
+
+stats::PairCounts pair_up(const Outcomes& left, const Outcomes& right, std::ptrdiff_t lag) {
+  if (lag >= 0) return table(left, right, lag, positions());
+  stats::PairCounts counts = table(right, left, -lag, positions());
+  std::swap(counts.first, counts.second);
+  return counts;
+}
+
+stats::PairCounts pair_up_within(const Outcomes& call, std::size_t lag, int phase) {
+  return table(call, call, lag, positions(std::countr_zero(lag), phase));
+}
+
+double correlation(const stats::PairCounts& counts) {
+  const auto pairs = static_cast<double>(counts.pairs);
+  const auto first = static_cast<double>(counts.first);
+  const auto second = static_cast<double>(counts.second);
+  const double spread = std::sqrt(first * (pairs - first) * second * (pairs - second));
+  return spread == 0 ? 0 : (static_cast<double>(counts.both) * pairs - first * second) / spread;
+}
+
+std::size_t most_correlated_lag(const Outcomes& left, const Outcomes& right, std::size_t least, std::size_t most) {
+  constexpr std::size_t words = 24;
+  if (std::min(left.size(), right.size()) <= 64 * words) return least;
+  const double expected = static_cast<double>(table(left, left, 0, positions(), words).first * right.ups()) /
+                          static_cast<double>(right.size());
+  std::pair<double, std::size_t> best{0, least};
+  for (std::size_t lag = least; lag <= std::min(most, right.size() - 64 * words); ++lag) {
+    const auto both =
+        simd::common_bits(left.data(), left.data(), right.data() + lag / 64, static_cast<int>(lag % 64), words);
+    if (const double off = std::abs(static_cast<double>(both) - expected); off > best.first) best = {off, lag};
+  }
+  return best.second;
+}
+
+Replay find_replay(const Outcomes& left, const Outcomes& right) {
+  constexpr std::size_t run = 256;
+  if (std::min(left.size(), right.size()) < run) return {};
+  // Every whole word of `left` is filed under its hash, and every offset of `right` is looked up.
+  const int table_bits = static_cast<int>(std::bit_width(left.size() / 16));
+  const auto slot = [&](std::uint64_t window) { return window * 0x9e3779b97f4a7c15 >> (64 - table_bits); };
+  std::vector<std::uint32_t> words(std::size_t{1} << table_bits, 0);
+  for (std::size_t word = (left.size() - run) / 64; word > 0; --word)
+    words[slot(left.data()[word])] = static_cast<std::uint32_t>(word);
+  words[slot(left.data()[0])] = 0;
+
+  Replay replay;
+  for (std::size_t at = 0; at + run <= right.size(); ++at) {
+    const std::uint64_t window = right.window(at);
+    const std::size_t from = std::size_t{64} * words[slot(window)];
+    if (left.data()[from / 64] != window || (&left == &right && from + run > at)) continue;
+    int ups = 0;
+    std::size_t same = 0;
+    for (; same < run && left.window(from + same) == right.window(at + same); same += 64)
+      ups += std::popcount(right.window(at + same));
+    if (same < run || ups < 64 || ups > 192) continue;
+    if (replay.share == 0) replay.lag = static_cast<std::ptrdiff_t>(at - from);
+    replay.share += static_cast<double>(run) / static_cast<double>(right.size());
+    at += run - 1;
+  }
+  return replay;
+}
+
+bool is_confirmed(Session& session, const std::function<double()>& log_p_of_repeat) {
+  const double level = session.alarms.spend();
+  int rejected = 0;
+  for (int repeat = 0; rejected < 3 && repeat - rejected < 2; ++repeat) rejected += log_p_of_repeat() <= level ? 1 : 0;
+  return rejected == 3;
+}
+
+}  // namespace sraudit

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <sraudit/properties/run/session.hpp>
+
+namespace sraudit {
+
+/// Throws InputError for work that the budget does not hold, and says how long it would take.
+void require_affordable(Session& session, Wide cost, std::string_view effort);
+
+}  // namespace sraudit

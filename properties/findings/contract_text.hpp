@@ -1,0 +1,13 @@
+#pragma once
+
+#include <sraudit/properties/run/session.hpp>
+
+namespace sraudit {
+
+/// "amd-hip: fastest:20, to equality, on bits[19:0], saturating".
+std::string describe_contract(const Session& session);
+
+/// Completes "NaN should give ...".
+std::string describe_special(const Special& special, const Format& to);
+
+}  // namespace sraudit

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <sraudit/properties/run/session.hpp>
+
+/// Names the fault behind a stray result, from that result and the others in the ledger.
+namespace sraudit {
+
+struct StrayCause {
+  /// Completes "the kernel ...". Results with one text have one cause.
+  std::string text;
+  /// As in a Finding.
+  std::string fix;
+  std::string accept;
+};
+
+StrayCause cause_of(const Session& session, const Stray& stray);
+
+/// Whether a stretch's wrong probabilities come of a flush or an early limit that a stray result's finding names.
+bool is_explained_by_strays(const Session& session, const Measurement& measurement);
+
+}  // namespace sraudit

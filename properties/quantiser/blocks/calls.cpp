@@ -1,0 +1,101 @@
+#include <sraudit/properties/quantiser/blocks/calls.hpp>
+
+#include <cstring>
+#include <sraudit/properties/run/simd.hpp>
+
+namespace sraudit::quantiser {
+namespace {
+
+/// Moves a call that is too long for the workspace to this thread's own memory.
+void move_to_heap(Call& call) {
+  thread_local std::array<std::vector<std::uint64_t>, 9> arrays;
+  auto* next = arrays.begin();
+  const auto move = [&](Column& column) {
+    if (column.width == 0) return;
+    next->resize(std::max(next->size(), (call.size * column.width + 2 * Workspace::margin) / 8));
+    const auto past_aligned = static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(column.data) % 64);
+    auto* start = reinterpret_cast<std::byte*>((next++)->data()) + Workspace::margin;
+    column.data = start - reinterpret_cast<std::uintptr_t>(start) % 64 + past_aligned;
+  };
+  std::ranges::for_each(call.operands, move);
+  std::ranges::for_each(call.results, move);
+  move(call.words);
+}
+
+}  // namespace
+
+Calls::Calls(Kernel& tested, Workspace& memory, int shown)
+    : kernel(tested),
+      workspace(memory),
+      signature(kernel.signature()),
+      scheme(Scheme::of(signature)),
+      output(shown),
+      block(scheme.is_given() ? 32 : scheme.block),
+      one_(code_toward_zero(signature.from, 1)) {}
+
+Call Calls::prepare(std::size_t size, const Setting& setting, int thread, std::size_t shift) const {
+  const std::size_t granule = scheme.granule();
+  const std::size_t whole = (size + (setting.anchor == 0 ? 0 : block) + granule - 1) / granule * granule;
+  Call call = Runner(kernel, workspace, thread).prepare(whole, shift);
+  if (whole > (thread == 0 ? Workspace::longest_call : Workspace::longest_parallel_call)) move_to_heap(call);
+  const auto end = static_cast<std::ptrdiff_t>(size);
+  // Zeros could be what a kernel fails on, and any other filler could be the tensor's largest.
+  const Code filler = scheme.has_tensor_scale ? setting.anchor : one_;
+  simd::fill(call.x().from(end), whole - size, filler);
+  if (call.words.width != 0) simd::fill(call.words.from(end), whole - size, 0);
+  if (scheme.is_given()) call.operands[1].set(0, setting.scale);
+  if (scheme.has_zero_point) call.operands[2].set(0, static_cast<std::uint32_t>(setting.zero_point));
+  // An earlier call's results must not pass for this one's.
+  simd::fill(call.results.at(scheme.place_of_output(output)), whole, Session::poison);
+  return call;
+}
+
+void Calls::transpose(Column column, std::size_t size) const {
+  if (column.width == 0 || scheme.second != Second::columns) return;
+  with_width(column.width, [&]<class T>(T) {
+    for (T* tile = column.as<T>(); tile < column.as<T>() + size; tile += block * block) {
+      for (std::size_t row = 1; row < block; ++row) {
+        for (std::size_t i = 0; i < row; ++i) std::swap(tile[row * block + i], tile[i * block + row]);
+      }
+    }
+  });
+}
+
+Call Calls::run(const Call& call, int thread) const {
+  if (output == 1) transpose(call.x(), call.size), transpose(call.words, call.size);
+  Runner(kernel, workspace, thread).run(call);
+  if (output == 0) return call;
+  Call shown = call;
+  const std::size_t place = scheme.place_of_output(1);
+  std::swap(shown.results[0], shown.results.at(place));
+  std::swap(shown.results[1], shown.results.at(place + 1));
+  for (const Column column : {shown.x(), shown.words, shown.y()}) transpose(column, call.size);
+  return shown;
+}
+
+void Calls::pay(Session& session, const Call& call) {
+  if (call.size > session.remaining()) throw OutOfBudget{};
+  session.workspace.thread_state(0).evaluations += call.size;
+}
+
+Call Calls::draw(Session& session, Call call) const {
+  pay(session, call);
+  session.randomize(call);
+  return run(call);
+}
+
+Scaling Calls::scaling(const Call& done, std::size_t index, const Setting& setting) const {
+  if (scheme.is_given()) return {real_of(scheme.scale, setting.scale), 1, static_cast<Real>(setting.zero_point)};
+  const auto [scale, tensor] = scale_codes(done, index);
+  return {real_of(scheme.scale, scale),
+          scheme.has_tensor_scale ? real_of(signature.shape.results[1].format, tensor) : 1};
+}
+
+void repeat_block(Column x, std::span<const Code> block, std::size_t count) {
+  x.write(block);
+  const std::size_t bytes = count * block.size() * x.width;
+  for (std::size_t filled = block.size() * x.width; filled < bytes; filled *= 2)
+    std::memcpy(x.data + filled, x.data, std::min(filled, bytes - filled));
+}
+
+}  // namespace sraudit::quantiser

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sraudit/adapters/quantiser_shape.hpp>
+#include <sraudit/properties/run/session.hpp>
+
+namespace sraudit::quantiser {
+
+/// What a block's elements are judged against. An element's target is x * tensor / scale + zero_point.
+struct Scaling {
+  Real scale = 1;
+  Real tensor = 1;
+  Real zero_point = 0;
+
+  bool operator==(const Scaling&) const = default;
+};
+
+/// What the blocks of one call have in common.
+struct Setting {
+  /// Unless it is 0, the call ends with a block of this input, which is its largest and so fixes the tensor scale.
+  Code anchor = 0;
+  /// For a kernel that is given them.
+  Code scale = 0;
+  std::int32_t zero_point = 0;
+
+  bool operator==(const Setting&) const = default;
+};
+
+/// Makes a quantiser's calls in the workspace that a parent process can read, and shows one of its outputs as if that
+/// were the only one: its blocks in a row, its elements in y and its scales next.
+class Calls {
+ public:
+  Calls(Kernel& tested, Workspace& memory, int shown);
+
+  /// Room for that many elements, in whole blocks. What a call needs beyond them is filled in.
+  Call prepare(std::size_t size, const Setting& setting, int thread = 0, std::size_t shift = 0) const;
+  /// Returns the call with the output that is shown in front. The other one takes its place.
+  Call run(const Call& call, int thread = 0) const;
+  /// Takes a call's elements from the session's budget. Throws OutOfBudget.
+  static void pay(Session& session, const Call& call);
+  /// Pays for a call, and runs it with fresh randomness.
+  Call draw(Session& session, Call call) const;
+
+  /// The codes that decide a block's scaling: cheaper to compare than to decode.
+  std::pair<Code, Code> scale_codes(const Call& done, std::size_t index) const {
+    if (scheme.is_given()) return {};
+    return {done.results[1].get(index), scheme.has_tensor_scale ? done.results[2].get(0) : 0};
+  }
+  Scaling scaling(const Call& done, std::size_t index, const Setting& setting) const;
+
+  Kernel& kernel;
+  Workspace& workspace;
+  const Signature& signature;
+  const Scheme scheme;
+  const int output;
+  /// Where the scale is given, elements are only taken in groups of this size.
+  const std::size_t block;
+
+ private:
+  void transpose(Column column, std::size_t size) const;
+
+  Code one_;
+};
+
+/// Fills `count` blocks with copies of one.
+void repeat_block(Column x, std::span<const Code> block, std::size_t count);
+
+}  // namespace sraudit::quantiser

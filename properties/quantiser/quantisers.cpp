@@ -1,0 +1,284 @@
+#include <sraudit/properties/quantiser/quantisers.hpp>
+
+#include <fmt/format.h>
+#include <cmath>
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/cast/stages.hpp>
+#include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/dependence/dependence.hpp>
+#include <sraudit/properties/dependence/offsets.hpp>
+#include <sraudit/properties/quantiser/blocks/plan.hpp>
+#include <sraudit/properties/quantiser/checks/checks.hpp>
+#include <sraudit/properties/quantiser/result.hpp>
+#include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/properties/run/simd.hpp>
+
+namespace sraudit {
+namespace {
+
+using namespace quantiser;
+using enum CheckId;
+
+class WholeBlocks final : public Kernel {
+ public:
+  explicit WholeBlocks(Kernel& kernel)
+      : Kernel(kernel.name(), kernel.signature()),
+        kernel_(kernel),
+        granule_(signature().shape.op == Op::block ? Scheme::of(signature()).granule() : 1) {}
+
+  void run(const Call& call) override {
+    Call whole = call;
+    whole.size = (call.size + granule_ - 1) / granule_ * granule_;
+    for (const Column column : {call.x(), call.words}) {
+      if (column.width != 0) simd::fill(column.from(static_cast<std::ptrdiff_t>(call.size)), whole.size - call.size, 0);
+    }
+    kernel_.run(whole);
+  }
+
+ private:
+  Kernel& kernel_;
+  std::size_t granule_;
+};
+
+void require_plain_contract(const Contract& contract) {
+  if (!contract.vendor.empty() || (contract.expect && contract.expect->inclusive) || contract.reserved_bits != 0)
+    throw InputError("a vendor's contract describes a cast: for a quantiser, declare its rule with --expect RULE:N");
+  if (contract.nan_gives || contract.infinity_gives || contract.top_gap != TopGap::reported ||
+      contract.skips_subnormal || contract.skips_overflow || contract.intermediate) {
+    throw InputError(
+        "--nan-gives, --inf-gives, --top-gap, --unjudged and --intermediate are not for a quantiser: leave them out");
+  }
+  if (!contract.scale_rule.empty()) parse_scale_rule(contract.scale_rule);
+}
+
+/// The audit of one output. Under its pin the kernel is a cast, and is audited as one; the rest is in the block
+/// verdicts.
+class OutputAudit {
+ public:
+  OutputAudit(const Calls& calls, const Options& options, const std::optional<Pin>& pin, Host::Publish publish)
+      : calls_(calls),
+        pin_(pin),
+        targets_(calls.signature, calls.scheme, options.contract),
+        cast_(calls, targets_, pin, memory_),
+        session_(cast_, memory_, options, cast_.areas_outside()),
+        prober_{session_, calls, targets_, pin_},
+        publish_(std::move(publish)),
+        is_block_(!calls.scheme.is_given()),
+        at_(options.at) {
+    calls.workspace.progress().threads = session_.threads;
+    calls.workspace.progress().planned = calls.workspace.evaluations() + memory_.progress().planned;
+    session_.status(accumulation) = {.applicable = false, .summary = "a quantiser is no step of a sum"};
+    if (at_ && !is_block_) return;
+    for (const CheckId id : {neighbors, exact_values, probability, overflow, batch, lanes}) verdicts_.statuses[id];
+    if (is_block_) verdicts_.statuses[specials];
+  }
+
+  void publish() const { publish_(quantiser_result(prober_, verdicts_)); }
+
+  void run() {
+    try {
+      run_all();
+    } catch (const OutOfBudget&) {
+      session_.stopped = out_of_budget_text(session_);
+    } catch (const ScaleMoved&) {
+      session_.stopped = "not judged, because a block's scale changed with inputs other than its largest";
+    }
+    if (!session_.status(execution).covered) session_.cover({execution}, Evidence::probed);
+    publish();
+  }
+
+ private:
+  void cover(std::initializer_list<CheckId> ids, Evidence evidence) {
+    for (const CheckId id : ids) verdicts_.statuses[id].covered = evidence;
+  }
+
+  void exclude(std::initializer_list<CheckId> ids, const std::string& why) {
+    for (const CheckId id : ids) {
+      session_.status(id) = {.applicable = false, .summary = why};
+    }
+  }
+
+  void run_all() {
+    if (at_) return run_one_input();
+    if (!test_arrays(prober_, verdicts_) || !survey()) return stop();
+    publish();
+    if (is_block_) test_block_draws(prober_, verdicts_);
+    if (calls_.output == 0 && calls_.scheme.second != Second::none && !verdicts_.failed(lanes))
+      test_outputs(prober_, verdicts_);
+    publish();
+    if (pin_ && pin_->is_unit()) {
+      run_stages(session_, [&] { publish(); });
+    } else {
+      run_without_unit_pin();
+    }
+    if (session_.independence.is_full() && !verdicts_.failed(lanes) && !session_.status(batch).failed())
+      test_draws_elsewhere(prober_, verdicts_);
+    cover({lanes}, Evidence::sampled);
+    // These come last, because a kernel is likeliest to fail to run on them.
+    if (is_block_) run_specials();
+  }
+
+  void stop() {
+    session_.stopped = fmt::format("not judged, because results cannot be matched to their inputs until {} passes",
+                                   verdicts_.preferred.contains(neighbors) ? "neighbors" : "batch");
+    if (calls_.signature.randomness.has_words()) exclude({streams}, "the caller supplies the randomness");
+  }
+
+  /// Returns false when the results or the scales are not in the order of the inputs, or never belong together.
+  bool survey() {
+    const std::size_t repeats = std::max<std::uint64_t>(session_.scaled(1024, 256) / calls_.block, 2);
+    std::vector<BlockTally> tallies = plan_wide(prober_);
+    const auto add = [&](std::vector<BlockTally> more, std::size_t times) {
+      prober_.draw(more, times);
+      std::ranges::move(more, std::back_inserter(tallies));
+    };
+    prober_.draw(tallies, at_ ? 64 * repeats : repeats);
+    if (!judge_order(prober_, tallies, verdicts_)) return false;
+    const std::size_t binade = tallies.size();
+    bool has_misfit = false;
+    if (is_block_) {
+      if (!at_) add(plan_binade(prober_), 2);
+      if (!judge_scales(prober_, tallies, verdicts_)) return false;
+      has_misfit = verdicts_.failed(neighbors) || verdicts_.failed(exact_values) || verdicts_.failed(overflow);
+    }
+    const bool has_wrong_scales = verdicts_.failed(neighbors);
+    if (!has_wrong_scales && !judge_convention(prober_, tallies, verdicts_)) return false;
+    if (is_block_) {
+      judge_scale_rule(prober_, tallies, std::span(tallies).subspan(binade), verdicts_);
+      judge_losses(prober_, tallies, verdicts_);
+      if (!at_) describe_range(prober_, tallies, verdicts_);
+    }
+    test_probabilities(prober_, tallies, verdicts_);
+    const std::size_t integers = tallies.size();
+    if (!at_) add(plan_integers(prober_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
+    judge_integers(prober_, std::span(tallies).subspan(integers), verdicts_);
+    if (!has_wrong_scales) judge_elements(prober_, tallies, verdicts_);
+    cover({neighbors, exact_values, overflow}, Evidence::probed);
+    has_wrong_blocks_ = has_misfit || std::ranges::any_of(tallies, &BlockTally::has_wrong_result);
+    if (!at_ && !has_wrong_blocks_) test_lengths(prober_, verdicts_);
+    cover({batch}, Evidence::probed);
+    cover({probability}, Evidence::sampled);
+    return true;
+  }
+
+  void run_specials() {
+    std::vector<BlockTally> tallies = plan_specials(prober_);
+    if (tallies.empty()) {
+      verdicts_.statuses.erase(specials);
+      return exclude({specials}, "no input is NaN or infinite");
+    }
+    prober_.draw(tallies, std::max<std::size_t>(256 / calls_.block, 1));
+    judge_special_blocks(prober_, tallies, verdicts_);
+    if (!has_wrong_blocks_ && !verdicts_.failed(neighbors) && !verdicts_.failed(exact_values)) {
+      // What goes wrong only now is the doing of the specials in other blocks.
+      BlockVerdicts beside;
+      std::erase_if(tallies, [&](const BlockTally& tally) { return !std::isfinite(prober_.amax_of(tally.trial)); });
+      if (judge_scales(prober_, tallies, beside)) judge_elements(prober_, tallies, beside);
+      for (auto& [id, status] : beside.statuses) {
+        for (Finding& finding : status.findings) {
+          finding.message = "beside a block with NaN or infinity, " + finding.message;
+          if (!verdicts_.failed(specials)) verdicts_.add(specials, std::move(finding));
+        }
+      }
+    }
+    cover({specials}, Evidence::probed);
+  }
+
+  void run_without_unit_pin() {
+    exclude({neighbors, exact_values, probability, mean_bias, overflow, specials, batch, lanes}, {});
+    exclude({symmetry}, "each sign is judged by probability");
+    test_gap_mean(prober_, verdicts_);
+    cover({mean_bias}, Evidence::sampled);
+    const Options& options = session_.options;
+    if (options.certify || options.effort >= Effort::sweep || !options.contract.layout.empty() ||
+        options.contract.zero_sign) {
+      verdicts_.statuses[probability].unresolved =
+          "--certify, --layout, --zero-sign and an --effort above standard need blocks whose scales are 1, and none "
+          "was "
+          "found: leave them out";
+    }
+    if (calls_.signature.randomness.has_words()) return exclude({streams}, "the caller supplies the randomness");
+    if (!pin_) {
+      session_.status(streams).unresolved = "calls cannot be compared, because no largest input holds the scale fixed";
+      return;
+    }
+    test_independence(session_);
+    test_offsets(session_);
+    // Its inputs were rounded on their way, so its results are not to be judged.
+    session_.ledger = Ledger(session_.cast, session_.reference, session_.behaviours);
+  }
+
+  void run_one_input() {
+    const Real x = std::abs(real_of(calls_.signature.from, *at_));
+    const bool is_held =
+        pin_ && pin_->is_unit() && x <= std::min(real_of(prober_.from(), pin_->x), largest_of(prober_.to()));
+    if (is_block_) {
+      verdicts_.statuses.clear();
+      if (!std::isfinite(x)) {
+        run_specials();
+      } else if (!session_.options.word || !is_held) {
+        survey();
+        if (!verdicts_.failed(batch)) verdicts_.statuses.erase(batch);
+      }
+    }
+    if (!is_block_ || is_held) return run_stages(session_, [&] { publish(); });
+    exclude({neighbors, exact_values, probability, mean_bias, symmetry, overflow, specials, batch, lanes, streams},
+            "only one input was run");
+  }
+
+  const Calls& calls_;
+  std::optional<Pin> pin_;
+  Targets targets_;
+  Workspace memory_;
+  PinnedCast cast_;
+  Session session_;
+  BlockProber prober_;
+  BlockVerdicts verdicts_;
+  Host::Publish publish_;
+  bool is_block_;
+  /// Some scale misfits its block, or some result its target. Clipping and lost blocks are neither.
+  bool has_wrong_blocks_ = false;
+  std::optional<Code> at_;
+};
+
+}  // namespace
+
+void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish) {
+  const Scheme scheme = Scheme::of(kernel.signature());
+  require_plain_contract(options.contract);
+  const int outputs = scheme.second == Second::none ? 1 : 2;
+  Options own = options;
+  own.alpha /= outputs;
+  if (own.budget) own.budget = std::max<std::uint64_t>(*own.budget / outputs, 1);
+  std::optional<Result> first;
+  Result last;
+  const auto pass_on = [&](const Result& result) {
+    last = first ? merge_outputs(*first, result) : result;
+    last.provenance["alpha"] = fmt::format("{}", options.alpha);
+    if (own.threads != options.threads && std::ranges::count(last.notes, thread_note) == 0)
+      last.notes.emplace_back(thread_note);
+    publish(last);
+  };
+  for (int output = 0; output < outputs;) {
+    const Calls calls(kernel, workspace, output);
+    OutputAudit(calls, own, std::nullopt, pass_on).publish();
+    try {
+      std::optional<Pin> pin;
+      try {
+        pin = find_pin(calls);
+      } catch (const OutOfBudget&) {
+        return;
+      }
+      OutputAudit(calls, own, pin, pass_on).run();
+    } catch (const NotThreadSafe&) {
+      own.threads = 1;
+      continue;
+    }
+    first = last;
+    ++output;
+  }
+}
+
+std::unique_ptr<Kernel> in_whole_blocks(Kernel& kernel) { return std::make_unique<WholeBlocks>(kernel); }
+
+}  // namespace sraudit

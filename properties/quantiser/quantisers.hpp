@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <sraudit/properties/options.hpp>
+#include <sraudit/properties/run/host.hpp>
+
+namespace sraudit {
+
+/// Audits a block or integer quantiser. It publishes a result before its first call.
+void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish);
+
+/// The kernel, taking calls of any length in a workspace, so that one which fails can be shrunk: zeros complete the
+/// last block of a block quantiser. The kernel must outlive it.
+std::unique_ptr<Kernel> in_whole_blocks(Kernel& kernel);
+
+}  // namespace sraudit

@@ -1,0 +1,65 @@
+#include <sraudit/properties/run/runner.hpp>
+
+#include <algorithm>
+#include <sraudit/adapters/limits.hpp>
+#include <sraudit/properties/run/session.hpp>
+
+namespace sraudit {
+
+Runner::Runner(Kernel& kernel, Workspace& workspace, int thread, Workspace::Halt heeded)
+    : kernel_(&kernel),
+      thread_state_(&workspace.thread_state(thread)),
+      halt_(&workspace.progress().halt),
+      heeded_(heeded) {
+  const Signature& signature = kernel.signature();
+  blank_.operands[0] = {workspace.array(thread, 0), signature.from.bytes()};
+  blank_.words = {workspace.array(thread, 1), signature.randomness.word_bytes()};
+  blank_.results[0] = {workspace.array(thread, 2), signature.result_format().bytes()};
+  int place = 0;
+  for (const Port& port : signature.shape.operands)
+    ++place, blank_.operands.at(place) = {workspace.array(thread, 2 + place), port.format.bytes()};
+  place = 0;
+  for (const Port& port : signature.shape.results)
+    ++place, blank_.results.at(place) = {workspace.array(thread, 4 + place), port.format.bytes()};
+}
+
+Call Runner::restore(const SavedCall& saved, std::size_t size) const {
+  Call call = prepare(size, saved.shift);
+  call.x().write({saved.x.data(), size});
+  if (!saved.words.empty()) call.words.write({saved.words.data(), size});
+  for (std::size_t i = 0; i < saved.operands.size() && !saved.operands[i].empty(); ++i)
+    call.operands[i + 1].write({saved.operands[i].data(), size});
+  call.seed = saved.seed;
+  call.offset = saved.offset;
+  return call;
+}
+
+void Runner::run(const Call& call) {
+  if (halt_->load(std::memory_order_relaxed) >= heeded_) throw OutOfBudget{};
+  if (protects_inputs_) {
+    inputs_.assign(call.x().data, call.x().data + call.size * call.x().width);
+    words_.assign(call.words.data, call.words.data + call.size * call.words.width);
+  }
+  // Only this thread writes its thread state, so plain loads and stores do, without the cost of a locked add.
+  const std::uint64_t ticks = thread_state_->ticks.load(std::memory_order_relaxed);
+  thread_state_->call = call;
+  thread_state_->call.number = ticks / 2;
+  thread_state_->evaluations.store(thread_state_->evaluations.load(std::memory_order_relaxed) + call.size,
+                                   std::memory_order_relaxed);
+  thread_state_->ticks.store(ticks + 1, std::memory_order_release);
+  try {
+    kernel_->run(thread_state_->call);
+  } catch (const KernelError&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (limit_behind(error)) throw;
+    throw KernelError(std::string("throws an exception: ") + error.what());
+  }
+  thread_state_->ticks.store(ticks + 2, std::memory_order_release);
+  if (protects_inputs_) {
+    std::ranges::copy(inputs_, call.x().data);
+    std::ranges::copy(words_, call.words.data);
+  }
+}
+
+}  // namespace sraudit

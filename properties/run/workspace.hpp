@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <sraudit/adapters/kernel.hpp>
+#include <vector>
+
+namespace sraudit {
+
+/// A call copied out of the workspace, so that it can be made again.
+struct SavedCall {
+  std::vector<Code> x;
+  std::vector<std::uint64_t> words;
+  std::uint64_t seed = 0;
+  /// How many elements past a 64-byte boundary its arrays start.
+  std::size_t shift = 0;
+  std::uint64_t offset = 0;
+  /// The further operands, as long as x whatever their ports need.
+  std::array<std::vector<Code>, 2> operands;
+
+  SavedCall slice(std::size_t first, std::size_t count) const {
+    const auto part = [&](const std::vector<std::uint64_t>& all) {
+      return all.empty() ? all : std::vector(all.data() + first, all.data() + first + count);
+    };
+    return {part(x), part(words), seed, shift, offset, {part(operands[0]), part(operands[1])}};
+  }
+};
+
+/// The memory in which calls are made. It is shared across fork, so that a parent can see what its child was
+/// running when it died.
+class Workspace {
+ public:
+  static constexpr int most_threads = 256;
+  /// The longest call on thread 0, and on the others.
+  static constexpr std::size_t longest_call = (std::size_t{1} << 21) + 64;
+  static constexpr std::size_t longest_parallel_call = std::size_t{1} << 16;
+  /// Each array has at least this many spare bytes on both sides.
+  static constexpr std::size_t margin = std::size_t{1} << 16;
+
+  /// What one thread is doing.
+  struct alignas(64) ThreadState {
+    std::atomic<std::uint64_t> evaluations{0};
+    /// Odd while the kernel runs.
+    std::atomic<std::uint64_t> ticks{0};
+    Call call;
+  };
+
+  /// Which calls an interruption has put an end to: first those of long passes, and later all.
+  enum class Halt { none, passes, all };
+
+  struct Progress {
+    std::atomic<std::uint64_t> planned{0};
+    /// Evaluations that count for this audit, and were made on other ranks or before a checkpoint.
+    std::atomic<std::uint64_t> elsewhere{0};
+    std::atomic<int> threads{1};
+    std::atomic<Halt> halt{Halt::none};
+  };
+
+  Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  ThreadState& thread_state(int thread) const { return header_->thread_states.at(thread); }
+  Progress& progress() const { return header_->progress; }
+  /// The start of one of a thread's arrays: x, the words, y, two further operands and four further results.
+  std::byte* array(int thread, int which) const;
+
+  std::uint64_t evaluations() const;
+  /// The calls that were entered and never returned.
+  std::vector<SavedCall> unfinished_calls() const;
+  /// Forgets all calls and counts.
+  void reset();
+
+ private:
+  struct Header {
+    std::array<ThreadState, most_threads> thread_states;
+    Progress progress;
+  };
+
+  bool holds(Column column, std::size_t size) const;
+
+  Header* header_;
+};
+
+}  // namespace sraudit

@@ -1,0 +1,98 @@
+#include <sraudit/request/quantiser_options.hpp>
+
+#include <fmt/format.h>
+#include <sraudit/adapters/quantiser_shape.hpp>
+#include <sraudit/request/values.hpp>
+
+namespace sraudit {
+namespace {
+
+using quantiser::BlockFormat;
+using quantiser::Scheme;
+using quantiser::Second;
+
+/// `mxint8` alone is the element format, so its block format needs --op block.
+const BlockFormat* block_format_of(const Arguments& arguments) {
+  std::string name = lower_case(arguments["--to"]);
+  std::ranges::replace(name, '-', '_');
+  if (name == "mxfp6") throw InputError("there are two MXFP6 formats: write --to mxfp6_e2m3 or --to mxfp6_e3m2");
+  const bool in_blocks = lower_case(arguments.find("--op").value_or("")) == "block";
+  return quantiser::find_block_format(name == "mxint8" && in_blocks ? "mxint8_block" : name);
+}
+
+void refuse(const Arguments& arguments, std::initializer_list<const char*> options, std::string_view why) {
+  for (const char* option : options) {
+    if (arguments.find(option)) throw InputError(fmt::format("{} {}", option, why));
+  }
+}
+
+Scheme given_scheme(const Arguments& arguments, const Format& to) {
+  const auto has = word_among(arguments, "--zero-point", {"no", "yes"});
+  return {.scale = parse_format("binary32"), .has_zero_point = has ? *has == 1 : to.is_fixed() && to.quantum == 0};
+}
+
+Scheme block_scheme(const Arguments& arguments, const BlockFormat* named) {
+  refuse(arguments, {"--zero-point"}, "is for --op quantise, whose kernel is given its scale");
+  Scheme scheme = named != nullptr ? Scheme::of(*named) : Scheme{32, parse_format("e8m0")};
+  scheme.block = whole_number(arguments, "--block", 1).value_or(scheme.block);
+  if (const auto has = word_among(arguments, "--tensor-scale", {"no", "yes"})) scheme.has_tensor_scale = *has == 1;
+  scheme.second = choice<Second>(arguments, "--second-output", {"none", "rows", "columns"}).value_or(Second::none);
+  return scheme;
+}
+
+}  // namespace
+
+std::vector<Option> quantiser_options() {
+  // clang-format off
+  return {
+    {"--block", "N", "This many elements share a scale that the kernel returns; --to mxfp4, nvfp4 and their kin set it"},
+    {"--scale-format", "FORMAT", "The format of a scale (e8m0 for blocks, binary32 with --op quantise)"},
+    {"--zero-point", "yes|no", "With --op quantise: the kernel takes one (default yes for integers)"},
+    {"--tensor-scale", "yes|no", "The kernel also returns a binary32 factor for the whole call, as in nvfp4"},
+    {"--second-output", "BLOCKS", "The kernel quantises x twice, the second time in rows or columns"},
+    {"--scale-rule", "RULE", "Declare how a block's scale is chosen, and the clipping that follows: floor, ceil, nearest, ..."},
+    {"--allow-clipping", nullptr, "Declare that a block's scale may be too small for its largest elements"},
+  };
+  // clang-format on
+}
+
+Format destination_of(const Arguments& arguments) {
+  const BlockFormat* named = block_format_of(arguments);
+  return parse_format(named != nullptr ? named->element : arguments["--to"]);
+}
+
+void read_quantiser(const Arguments& arguments, AuditRequest& request) {
+  KernelRequest& kernel = request.kernel;
+  const BlockFormat* named = block_format_of(arguments);
+  const bool in_blocks = named != nullptr || arguments.find("--block") || kernel.shape.op == Op::block;
+  if (in_blocks && kernel.shape.op != Op::block && arguments.find("--op")) {
+    throw InputError(fmt::format("a block quantiser chooses its own scales: drop --op {}, or name no block",
+                                 name_of(kernel.shape.op)));
+  }
+  if (!in_blocks) {
+    refuse(arguments, {"--tensor-scale", "--second-output", "--scale-rule", "--allow-clipping"},
+           "is for a block quantiser: name a block format with --to, or add --block N");
+    if (kernel.shape.op != Op::quantise)
+      return refuse(arguments, {"--scale-format", "--zero-point"}, "is for a quantiser: add --op quantise");
+  }
+  refuse(arguments, {"--intermediate", "--sum-length"}, "is not for a quantiser: leave it out");
+  if (in_blocks && kernel.scalar) throw InputError("a block quantiser takes whole arrays: drop --scalar");
+
+  Scheme scheme = in_blocks ? block_scheme(arguments, named) : given_scheme(arguments, kernel.to);
+  if (const auto scale = arguments.find("--scale-format")) scheme.scale = parse_format(*scale);
+  if (kernel.output == sraudit::Output::value && kernel.shape.packing != Packing::none && !arguments.find("--output"))
+    kernel.output = sraudit::Output::code;
+  const Shape shape = scheme.shape(kernel.output == sraudit::Output::code ? kernel.to : kernel.from);
+  kernel.shape.op = shape.op;
+  kernel.shape.operands = shape.operands;
+  kernel.shape.results = shape.results;
+  // Says what is wrong before a kernel is loaded.
+  Scheme::of(Signature{.from = kernel.from, .to = kernel.to, .shape = kernel.shape});
+
+  Contract& contract = request.options.contract;
+  if (const auto rule = arguments.find("--scale-rule"))
+    contract.scale_rule = quantiser::parse_scale_rule(lower_case(*rule)).name;
+  contract.may_clip = arguments.find("--allow-clipping").value_or("false") != "false";
+}
+
+}  // namespace sraudit
