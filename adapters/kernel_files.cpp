@@ -1,5 +1,6 @@
 #include <sraudit/adapters/kernel_files.hpp>
 
+#include <wordexp.h>
 #include <algorithm>
 #include <filesystem>
 #include <sraudit/adapters/builtin/builtin.hpp>
@@ -17,27 +18,53 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, error);
 }
 
-/// The words of an `exec:` command without their quotes, but for those after `>`. Other kernels have none.
-std::vector<std::string> words_of(std::string_view name) {
-  if (!name.starts_with(process_prefix)) return {};
-  const std::string command = std::string(name.substr(process_prefix.size())) + ' ';
+/// What the shell makes of a word, as far as that needs no command to be run.
+std::vector<std::string> expanded(const std::string& word) {
+  wordexp_t expansion{};
+  if (wordexp(word.c_str(), &expansion, WRDE_NOCMD) != 0) return {};
+  std::vector<std::string> words(expansion.we_wordv, expansion.we_wordv + expansion.we_wordc);
+  wordfree(&expansion);
+  return words;
+}
+
+/// The words of a command as they are typed, but for those after `>`.
+std::vector<std::string> typed_words(const std::string& text) {
+  const std::string command = text + ' ';
   std::vector<std::string> words(1);
   char quote = 0;
   bool is_written = false;
   for (std::size_t i = 0; i < command.size(); ++i) {
     const char letter = command[i];
-    if (letter == '\\' && quote != '\'') {
-      words.back() += command[++i];
-    } else if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
-      quote = quote == 0 ? letter : '\0';
-    } else if (quote != 0 || std::string_view(" \t\n;&|<>()=").find(letter) == std::string_view::npos) {
+    if (quote != 0 || std::string_view(" \t\n;&|<>()=").find(letter) == std::string_view::npos) {
       words.back() += letter;
+      if (letter == '\\' && quote != '\'') words.back() += command[++i];
+      if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) quote = quote == 0 ? letter : '\0';
     } else {
       if (!words.back().empty() && std::exchange(is_written, false)) words.back().clear();
       if (!words.back().empty()) words.emplace_back();
       is_written = is_written || letter == '>';
     }
   }
+  return words;
+}
+
+/// A word may hold a command for another shell, as after `sh -c`, or an option and its value, as in `-cconfig`.
+void add_words(const std::string& command, int shells, std::vector<std::string>& words) {
+  std::error_code error;
+  for (const std::string& typed : typed_words(command)) {
+    for (const std::string& word : expanded(typed)) {
+      words.push_back(word);
+      if (word.size() > 2 && word[0] == '-' && word[1] != '-') words.push_back(word.substr(2));
+      if (shells > 1 && word.find_first_of(" \t\n$~*") != std::string::npos && !fs::exists(word, error))
+        add_words(word, shells - 1, words);
+    }
+  }
+}
+
+/// The words of an `exec:` command. Other kernels have none.
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words;
+  if (name.starts_with(process_prefix)) add_words(std::string(name.substr(process_prefix.size())), 3, words);
   return words;
 }
 

@@ -10,6 +10,7 @@
 #include <sraudit/adapters/files/whole_files.hpp>
 #include <sraudit/adapters/kernel_files.hpp>
 #include <sraudit/oracle/input_error.hpp>
+#include <sraudit/sharing/checkpoint.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -81,6 +82,7 @@ bool is_meant_for(Form form, const fs::path& path) {
   if (!fs::exists(path, error) || fs::is_empty(path, error)) return true;
   std::string head(64, '\0');
   std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
+  if (head.starts_with(checkpoint_title)) return false;
   return std::regex_match(target_of(path).extension().string(), std::regex(extension, std::regex::icase)) ||
          std::regex_search(head, std::regex(opening), std::regex_constants::match_continuous);
 }

@@ -52,16 +52,18 @@ void find_idle_options(const Arguments& arguments) try {
 
 /// An option that a case shares with others is left out where it has no effect.
 Result result_of(PlannedCase planned, const Rational& alpha, KernelOpener open_python) {
-  for (;;) {
+  for (std::vector<std::string> notes;;) {
     Arguments arguments = arguments_of(planned, alpha);
     arguments.open_python = open_python;
     try {
-      if (planned.is_capture) return verify_result(arguments);
-      find_idle_options(arguments);
-      return audit_result(arguments);
+      if (!planned.is_capture) find_idle_options(arguments);
+      Result result = planned.is_capture ? verify_result(arguments) : audit_result(arguments);
+      std::ranges::copy(notes, std::back_inserter(result.notes));
+      return result;
     } catch (const NoEffect& idle) {
       const auto is_it = [&](const std::string& word) { return word.substr(0, word.find('=')) == idle.option; };
       if (!planned.shared_options.contains(idle.option) || std::erase_if(planned.options, is_it) == 0) throw;
+      notes.push_back(fmt::format("{} has no effect on this case, and was left out.", idle.option));
     }
   }
 }

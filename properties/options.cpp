@@ -7,6 +7,7 @@
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/contract/cast.hpp>
 #include <sraudit/properties/contract/layout.hpp>
+#include <sraudit/properties/contract/operation.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/run/workspace.hpp>
 
@@ -43,7 +44,7 @@ void validate_contract(const Contract& contract, const Signature& signature) {
           "the expected rule needs 1 to 64 random bits");
   if (!contract.layout.empty()) {
     require(contract.expect.has_value(), "--layout says where a rule's bits are: add --expect RULE:N");
-    require(signature.randomness.has_words(), "--layout needs a kernel that takes its bits: --random bits:N");
+    require_effect(signature.randomness.has_words(), "--layout", "only a kernel with --random bits:N has a word");
     require(slots_of(contract) == 1 || slots_of(contract) == signature.shape.lanes,
             fmt::format("--layout names {0} slots: add --lanes {0}", slots_of(contract)));
     for (int slot = 0; slot < slots_of(contract); ++slot) {
@@ -123,6 +124,10 @@ void require_effects(const Contract& contract, const Signature& signature) {
   require(contract.flush != Flush::half && contract.below_range != BelowRange::magnitude &&
               contract.below_range != BelowRange::wrap,
           "--flush-to-zero=half, and --below-range magnitude and wrap, are for a plain cast: leave them out");
+  require_effect(!signature.to.is_fixed() || contract.flush == Flush::none || contract.flush == Flush::detect ||
+                     contract.flush == Flush::inputs,
+                 "--flush-to-zero", signature.to.name + " has no subnormal values");
+  if (signature.shape.op < Op::quantise) Reading::all(signature, contract);
 }
 
 }  // namespace

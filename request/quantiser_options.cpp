@@ -20,10 +20,8 @@ const BlockFormat* block_format_of(const Arguments& arguments) {
   return quantiser::find_block_format(name == "mxint8" && in_blocks ? "mxint8_block" : name);
 }
 
-void refuse(const Arguments& arguments, std::initializer_list<const char*> options, std::string_view why) {
-  for (const char* option : options) {
-    if (arguments.find(option)) throw InputError(fmt::format("{} {}", option, why));
-  }
+void refuse(const Arguments& arguments, std::initializer_list<const char*> options, const std::string& why) {
+  for (const char* option : options) require_effect(!arguments.find(option), option, why);
 }
 
 Scheme given_scheme(const Arguments& arguments, const Format& to) {
@@ -32,7 +30,7 @@ Scheme given_scheme(const Arguments& arguments, const Format& to) {
 }
 
 Scheme block_scheme(const Arguments& arguments, const BlockFormat* named) {
-  refuse(arguments, {"--zero-point"}, "is for --op quantise, whose kernel is given its scale");
+  refuse(arguments, {"--zero-point"}, "only --op quantise takes a zero point");
   Scheme scheme = named != nullptr ? Scheme::of(*named) : Scheme{32, parse_format("e8m0")};
   scheme.block = whole_number(arguments, "--block", 1).value_or(scheme.block);
   if (const auto has = word_among(arguments, "--tensor-scale", {"no", "yes"})) scheme.has_tensor_scale = *has == 1;
@@ -71,11 +69,12 @@ void read_quantiser(const Arguments& arguments, AuditRequest& request) {
   }
   if (!in_blocks) {
     refuse(arguments, {"--tensor-scale", "--second-output", "--scale-rule", "--allow-clipping"},
-           "is for a block quantiser: name a block format with --to, or add --block N");
+           "this is no block quantiser, which --block N or a block format in --to would make it");
     if (kernel.shape.op != Op::quantise)
-      return refuse(arguments, {"--scale-format", "--zero-point"}, "is for a quantiser: add --op quantise");
+      return refuse(arguments, {"--scale-format", "--zero-point"},
+                    "this is no quantiser, which --op quantise would make it");
   }
-  refuse(arguments, {"--intermediate", "--sum-length"}, "is not for a quantiser: leave it out");
+  refuse(arguments, {"--intermediate", "--sum-length"}, "this is a quantiser");
   if (in_blocks && kernel.scalar) throw InputError("a block quantiser takes whole arrays: drop --scalar");
 
   Scheme scheme = in_blocks ? block_scheme(arguments, named) : given_scheme(arguments, kernel.to);

@@ -12,10 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view title = "sraudit checkpoint ";
-
 std::string heading(std::string_view books, int format) {
-  return fmt::format("{}{}\n{}\n", title, format, checksum(books));
+  return fmt::format("{}{}\n{}\n", checkpoint_title, format, checksum(books));
 }
 
 }  // namespace
@@ -31,12 +29,12 @@ std::string Checkpoint::with_heading(std::string_view books, int format) {
 
 std::optional<Books> Checkpoint::parse(std::string_view bytes) const {
   if (bytes.empty()) return std::nullopt;
-  if (!bytes.starts_with(title))
+  if (!bytes.starts_with(checkpoint_title))
     throw InputError(fmt::format("'{}' is no checkpoint: it is left as it is; give --checkpoint a new file", name_));
   const std::size_t heading_size = heading("", version).size();
   if (bytes.size() < heading_size) refuse("is damaged");
-  const int format = bytes[title.size()] == '2' ? 2 : version;
-  if (!bytes.starts_with(fmt::format("{}{}\n", title, format))) refuse("is from another version of sraudit");
+  const int format = bytes[checkpoint_title.size()] == '2' ? 2 : version;
+  if (!bytes.starts_with(fmt::format("{}{}\n", checkpoint_title, format))) refuse("is from another version of sraudit");
   const std::string_view books = bytes.substr(heading_size);
   if (!bytes.starts_with(heading(books, format))) refuse("is damaged");
   try {
@@ -52,10 +50,10 @@ std::optional<Books> Checkpoint::read() const {
   if (!fs::is_regular_file(name_, error)) throw InputError(fmt::format("--checkpoint '{}' is not a plain file", name_));
   std::ifstream file(name_, std::ios::binary);
   if (!file) refuse(fmt::format("cannot be read ({})", std::generic_category().message(errno)));
-  std::string bytes(title.size(), '\0');
+  std::string bytes(checkpoint_title.size(), '\0');
   bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
   // A file that was named by mistake may be of any size.
-  if (bytes == title) bytes.append(std::istreambuf_iterator<char>(file), {});
+  if (bytes == checkpoint_title) bytes.append(std::istreambuf_iterator<char>(file), {});
   return parse(bytes);
 }
 

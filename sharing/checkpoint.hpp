@@ -5,6 +5,9 @@
 
 namespace sraudit {
 
+/// What every checkpoint begins with.
+inline constexpr std::string_view checkpoint_title = "sraudit checkpoint ";
+
 /// The file that holds an audit's books: a line with the format's version, a line with a checksum, and the books.
 class Checkpoint {
  public:

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <link.h>
+#include <unistd.h>
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -10,7 +11,9 @@
 #include <sraudit/adapters/kernel_files.hpp>
 #include <sraudit/adapters/pipe/process.hpp>
 #include <sraudit/sharing/checksum.hpp>
+#include <sraudit/sharing/processes.hpp>
 #include <sstream>
+#include <utility>
 
 namespace sraudit {
 namespace {
@@ -82,7 +85,7 @@ void add_named_modules(const fs::path& source, Identity& identity) {
   for (std::string other; std::getline(further, other, ':');) add_modules(source, other, identity);
 }
 
-/// What another process loads cannot be seen, so it is worked out from the command.
+/// A script that has been read, or has handed over to another program, leaves no trace in a process.
 void add_command(const std::string& name, Identity& identity) {
   for (const std::string& file : files_of_kernel(name)) {
     identity[contents_of("'" + file + "'")] = checksum_of_file(file);
@@ -104,9 +107,7 @@ std::vector<std::string> loaded_libraries() {
 
 }  // namespace
 
-KernelCode::KernelCode() {
-  for (const std::string& library : loaded_libraries()) seen_.insert(library);
-}
+KernelCode::KernelCode() { seen_ = code_of(getpid()); }
 
 Identity KernelCode::identify(const std::string& name, const Kernel& kernel) {
   Identity identity = kernel.provenance();
@@ -119,7 +120,7 @@ Identity KernelCode::identify(const std::string& name, const Kernel& kernel) {
     const fs::path path = name.substr(0, name.rfind(':'));
     identity[kernel_name] = name.substr(name.rfind(':') + 1);
     identity[contents_of("the kernel's file")] = checksum_of_file(path);
-    for (const auto& [what, file] : newly_loaded(kernel)) {
+    for (const auto& [what, file] : new_files(kernel, loaded_libraries())) {
       if (!is_same_file(file.path, path)) identity[what] = file.checksum;
     }
     // Python can also run a file without importing it.
@@ -129,7 +130,21 @@ Identity KernelCode::identify(const std::string& name, const Kernel& kernel) {
 }
 
 LoadedFiles KernelCode::newly_loaded(const Kernel& kernel) {
-  const auto is_new = [&](const std::string& path) { return seen_.insert(path).second && is_file(path); };
+  // The loader's list has the names that libraries were asked for by. It misses those of another folder or namespace.
+  std::vector<std::string> code = loaded_libraries();
+  std::ranges::copy(code_of(getpid()), std::back_inserter(code));
+  if (!std::exchange(has_seen_descendants_, true)) std::ranges::copy(code_of_descendants(), std::back_inserter(code));
+  return new_files(kernel, code);
+}
+
+LoadedFiles KernelCode::new_files(const Kernel& kernel, const std::vector<std::string>& code) {
+  const auto is_new = [&](const std::string& path) {
+    if (seen_.contains(path)) return false;
+    std::error_code error;
+    const bool is_unknown = seen_.insert(fs::canonical(path, error)).second;
+    seen_.insert(path);
+    return is_unknown && is_file(path);
+  };
   const auto loaded = [](const fs::path& path) { return LoadedFile{fs::absolute(path), checksum_of_file(path)}; };
   LoadedFiles files;
   if (const auto* importer = dynamic_cast<const ImportsModules*>(&kernel)) {
@@ -137,7 +152,7 @@ LoadedFiles KernelCode::newly_loaded(const Kernel& kernel) {
       if (is_new(path)) files[any_module + name] = loaded(path);
     }
   }
-  for (const std::string& path : loaded_libraries()) {
+  for (const std::string& path : code) {
     // The system's libraries, a GPU's driver among them, may be updated.
     if (path.starts_with("/lib") || path.starts_with("/usr/lib") || !is_new(path)) continue;
     // Two Python packages may each have a library of one name.

@@ -35,13 +35,16 @@ class KernelCode {
 
   /// Identifies sraudit itself, and a kernel that has just been opened under that name.
   Identity identify(const std::string& name, const Kernel& kernel);
-  /// The libraries and modules that the kernel has loaded since either of these was last called.
+  /// The programs, libraries and modules that the kernel has loaded since either of these was last called.
   LoadedFiles newly_loaded(const Kernel& kernel);
 
  private:
+  LoadedFiles new_files(const Kernel& kernel, const std::vector<std::string>& code);
+
   /// The paths that need no look, or have had one.
   std::set<std::string> seen_;
   std::set<std::string> library_names_;
+  bool has_seen_descendants_ = false;
 };
 
 bool is_option(std::string_view name);

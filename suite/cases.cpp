@@ -140,11 +140,7 @@ class Expansion {
   /// A pass under a contract's name must mean that contract, so a case may add to it but not change it.
   Choice under(const NamedContract& contract, Choice choice) const {
     choice.erase("expect");
-    if (table_.settings.contains("contract-name")) {
-      refuse(table_.settings.at("contract-name").place,
-             fmt::format("the contract '{}' has its name: leave out contract-name", contract.name));
-    }
-    choice["contract-name"] = contract.name;
+    if (!table_.settings.contains("contract-name")) choice["contract-name"] = contract.name;
     for (const auto& [key, setting] : contract.settings) {
       if (!applies(key)) refuse(setting.place, fmt::format("'{}' does not apply to a {}", key, subject_key_));
       if (key != "expect" && table_.settings.contains(key) && choice.at(key) != setting.values.front()) {

@@ -6,10 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <csignal>
-#include <filesystem>
-#include <fstream>
 #include <optional>
-#include <sstream>
+#include <sraudit/sharing/processes.hpp>
 #include <system_error>
 #include <utility>
 
@@ -25,24 +23,11 @@ int last_call() { return SIGRTMIN; }
 
 double seconds_of(timeval time) { return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec); }
 
-pid_t parent_of(const std::filesystem::path& process) {
-  std::string line;
-  std::getline(std::ifstream(process / "stat"), line, '\0');
-  // The state and the parent follow the name, which is in brackets and may hold anything.
-  std::istringstream fields(line.substr(line.rfind(')') + 1));
-  char state = 0;
-  pid_t parent = 0;
-  fields >> state >> parent;
-  return parent;
-}
-
 /// Returns whether there was one that could be killed.
 bool kill_children() {
   bool killed = false;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
-    const auto process = static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
-    if (process > 0 && parent_of(*entry) == getpid() && kill(process, SIGKILL) == 0) killed = true;
+  for (const auto& [parent, child] : children_by_parent()) {
+    if (parent == getpid() && kill(child, SIGKILL) == 0) killed = true;
   }
   return killed;
 }

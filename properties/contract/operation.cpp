@@ -24,6 +24,17 @@ Contract without_flush(Contract contract) {
   return contract;
 }
 
+/// Whether all the steps are operands that the format holds as they are.
+bool changes_nothing(const Signature& signature, unsigned steps, const Format& format) {
+  for (std::size_t i = 0; i < arity(signature.shape.op); ++i) {
+    const Format& own = operand_format(signature, i);
+    const bool is_held = format.precision() >= own.precision() && format.quantum <= own.quantum &&
+                         format.magnitude(format.largest_rank()) >= own.magnitude(own.largest_rank(own.is_signed()));
+    if ((steps & FirstRounding::x << i) != 0 && !is_held) return false;
+  }
+  return (steps & ~FirstRounding::operands) == 0;
+}
+
 std::vector<unsigned> plain_steps(const Signature& signature, const Format& format) {
   using enum FirstRounding::Step;
   // A result that is rounded to the destination's own precision leaves nothing to chance.
@@ -60,6 +71,7 @@ std::vector<Reading> Reading::all(const Signature& signature, const Contract& co
   std::vector<Reading> readings;
   for (const unsigned steps :
        contract.intermediate&& first.steps == 0 ? plain_steps(signature, first.format) : std::vector{first.steps}) {
+    if (steps != 0 && changes_nothing(signature, steps, first.format)) continue;
     first.steps = steps;
     for (const Flush flush : flushes) {
       // Hardware that flushes results mostly flushes operands too, so any declared flush allows that.
@@ -67,6 +79,8 @@ std::vector<Reading> Reading::all(const Signature& signature, const Contract& co
       if (contract.flush != Flush::none) readings.push_back({first, flush, true});
     }
   }
+  require_effect(!readings.empty(), "--intermediate",
+                 fmt::format("{} holds the operands as they are (:result names the result)", first.format.name));
   return readings;
 }
 

@@ -102,7 +102,7 @@ std::optional<Finding> test_keyed_by_value(Session& session) {
                       fmt::format("all {} calls went up, and on the larger {} none did", calls,
                                   name_input(session, std::next(falls)->probe)));
   finding.fix = "key each draw by the call and the element's index too";
-  session.independence = {false, false};
+  session.independence = {.lanes = false, .calls = false, .is_keyed_by_input = true};
   return finding;
 }
 

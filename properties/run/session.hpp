@@ -56,6 +56,8 @@ struct Independence {
   bool calls = true;
   /// A position that is as fair as most, in a call of two vectors.
   std::size_t fair_lane = Runner::vector_length / 2;
+  /// Each input has one draw, wherever it stands, so that no input has a probability.
+  bool is_keyed_by_input = false;
 
   bool is_full() const { return lanes && calls; }
 };

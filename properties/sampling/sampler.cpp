@@ -94,7 +94,8 @@ void draw(Session& session, std::span<Cell> cells) {
 }
 
 bool draw_independent(Session& session, Cell& cell, std::uint64_t count) {
-  const auto [lanes, calls, fair_lane] = session.independence;
+  const auto [lanes, calls, fair_lane, is_keyed_by_input] = session.independence;
+  if (is_keyed_by_input) return false;
   if (lanes && calls) {
     cell.wanted = count;
     draw(session, {&cell, 1});

@@ -56,7 +56,7 @@ class Options(TypedDict, total=False):
     at2: Number
     at3: Number
     word: int | str
-    scalar: bool
+    scalar: bool | str
     threads: int
     timeout: Number
     checkpoint: str

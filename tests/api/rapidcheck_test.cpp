@@ -73,7 +73,7 @@ TEST(Properties, HeedEveryPartOfAContractOrRefuseIt) {
   EXPECT_NE(refutation(property::gives_neighbors, "flush-after"), "");
   EXPECT_EQ(refutation(property::gives_neighbors, "flush-after", {.skips_subnormal = true}), "");
   EXPECT_EQ(refutation(property::follows_rule, "amd-rdna4", {.vendor = "amd-rdna4"}), "");
-  EXPECT_THAT(refutation(property::follows_rule, "fastest:21", {.vendor = "amd-rdna4"}), HasSubstr("should give"));
+  EXPECT_THAT(refutation(property::follows_rule, "ideal", {.vendor = "amd-rdna4"}), HasSubstr("should give"));
   EXPECT_THAT(refutation(property::gives_neighbors, "ideal", {.tolerance = Rational(1, 4)}), HasSubstr("no tolerance"));
 }
 

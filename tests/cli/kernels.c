@@ -129,13 +129,16 @@ uint16_t half_code(float x, uint32_t bits) { return to_half(x, bits); }
 uint16_t half_code_few_bits(float x, uint32_t bits) { return to_half(x, bits & 0xe0000000); }
 
 /* As in an optimised function, the integer register is left with something like the result. */
+__attribute__((noinline)) static uint16_t truncated(float x) { return to_half(x, 0); }
+
 _Float16 half_float(float x, uint32_t bits) {
-  const uint16_t code = to_half(x, bits);
-  _Float16 half;
-  memcpy(&half, &code, sizeof half);
-  volatile uint16_t truncated = to_half(x, UINT32_MAX);
-  (void)truncated;
-  return half;
+  const volatile union {
+    uint16_t code;
+    _Float16 half;
+  } result = {to_half(x, bits)};
+  const volatile uint16_t left = truncated(x);
+  (void)left;
+  return result.half;
 }
 
 _Float16 half_sum(_Float16 x, _Float16 x2, uint32_t bits) { return half_float((float)x + (float)x2, bits); }

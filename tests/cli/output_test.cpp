@@ -46,6 +46,9 @@ TEST_F(Outputs, NoRouteLeadsOntoAnInput) {
         verify + "/dev/stdin --json soft.json <capture.csv", verify + "/dev/fd/3 --json hard.json 3<capture.csv",
         verify + "capture.csv --json /dev/fd/3 3>>capture.csv", verify + "capture.csv >>capture.csv",
         "sraudit audit 'exec:sh sim.sh --settings=set.json'" + cast + "--json set.json",
+        "sraudit audit 'exec:sh sim.sh $PWD/set.json'" + cast + "--json set.json",
+        "HOME=$PWD sraudit audit 'exec:sh -c \"sh sim.sh ~/se?.json\"'" + cast + "--json set.json",
+        "sraudit audit 'exec:sh sim.sh -cset.json'" + cast + "--json set.json",
         "sraudit audit sim.sh:f" + cast + "--markdown sim.sh", std::string("sraudit suite suite.toml --json hard.json"),
         std::string("sraudit report - --json cast.json <cast.json")})
     expect_refusal(command, "the input");
@@ -59,6 +62,8 @@ TEST_F(Outputs, AFileThatIsNoReportOfTheFormIsNotReplaced) {
     expect_refusal(audit + flag + " imported.py", "would overwrite 'imported.py'");
     expect_refusal("sraudit report " + flag + " cast.json hidden.json", "would overwrite 'cast.json'");
   }
+  run("cp proof.ckpt saved.json");
+  expect_refusal(audit + "--json saved.json", "would overwrite 'saved.json'");
   expect_refusal("cat capture.csv 2>/dev/null | " + verify + "- --json capture.csv", "would overwrite 'capture.csv'");
   expect_refusal("sraudit report --json cast.json hidden.json add.json", "put --json last");
   expect_refusal("sraudit report cast.json --json suite.json hidden.json add.json", "put --json last");

@@ -96,7 +96,6 @@ TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
       {"[[case]]\nkernel = 'k'\nexpect = 'amd-hop'", ":3: no contract is called 'amd-hop' (did you mean 'amd-hip'?)"},
       {"[contracts.xla]", "built-in contract"},
       {"[contracts.c]\noverflow = 'inf'\n[[case]]\nkernel = 'k'\nexpect = 'c'\noverflow = 'nan'", ":6: the contract"},
-      {"[contracts.c]\n[[case]]\nkernel = 'k'\nexpect = 'c'\ncontract-name = 'd'", ":5: the contract 'c' has its name"},
       {"name = 'empty'", "has no cases"},
       {"\nto = e4m3", ":2: this is not TOML"},
       {deep + " = 1", "more than 16 parts"},

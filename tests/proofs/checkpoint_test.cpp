@@ -61,6 +61,17 @@ TEST_F(Checkpoints, OptionsMayBeSpeltOtherwise) {
   expect_refusal("", same + " --tolerance 2^-8", "was made with no --tolerance");
 }
 
+TEST_F(Checkpoints, AScriptThatOnlyTheShellCanFindBelongsToTheKernel) {
+  const std::string script = R"($| = 1; print "sraudit text\n";
+while (<STDIN>) { chomp; my $count = hex; my $row; $row = <STDIN> for 1 .. $count; print "2\n" x $count, "end\n" })";
+  const std::string audit = "'exec:perl $SRAUDIT_TO.pl' --from e4m3 --to e2m1 --random bits:2 --effort complete";
+  std::ofstream(folder / "e2m1.pl") << script;
+  ASSERT_EQ(run("", audit + " --checkpoint saved").status, 1);
+  EXPECT_THAT(run("", audit + " --checkpoint saved").errors, HasSubstr("(100.0%)"));
+  std::ofstream(folder / "e2m1.pl") << script << "\n# changed";
+  expect_refusal("", audit, "e2m1.pl");
+}
+
 TEST_F(Checkpoints, ASecondAuditIsRefusedUntilTheFirstIsGone) {
   const pid_t first = start_shell(
       fmt::format("PALS_RANKID=0 PACE=1e7 exec '{}' audit {} --threads 1 --checkpoint saved >first", command, proof));

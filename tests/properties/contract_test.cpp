@@ -221,6 +221,17 @@ TEST(Contract, ADeclarationWithNoEffectIsRefused) {
   refusal("binary32", "e8m0", {.below_range = BelowRange::wrap}, "--below-range");
 }
 
+TEST(Contract, ADeclarationWithNoEffectOnAnOperationIsRefused) {
+  const auto adding = [](const char* to, const Contract& contract) {
+    const Format from = parse_format("bfloat16");
+    validate({contract}, {.from = from, .to = parse_format(to), .shape = {.op = Op::add, .operands = {{"x2", from}}}});
+  };
+  EXPECT_THROW(adding("int8", {.flush = Flush::before}), NoEffect);
+  EXPECT_THROW(adding("e4m3", {.intermediate = parse_format("binary32"), .intermediate_how = "operands"}), NoEffect);
+  EXPECT_THROW(adding("binary32", {.intermediate = parse_format("binary32")}), NoEffect);
+  EXPECT_NO_THROW(adding("e4m3", {.intermediate = parse_format("binary16"), .intermediate_how = "operands"}));
+}
+
 TEST(Contract, WhatIsMerelyTrueOfAFamilyOfFormatsIsAccepted) {
   EXPECT_NO_THROW(validate_cast("binary16", "bfloat16", {.overflow = Overflow::inf, .flush = Flush::detect}));
   EXPECT_NO_THROW(validate_cast("binary32", "int8", {.zero_sign = ZeroSign::positive, .reserved_bits = ~0xffULL}));

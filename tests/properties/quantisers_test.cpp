@@ -435,12 +435,11 @@ TEST(Quantisers, NanMustSurviveWhereTheElementsHaveOne) {
 }
 
 TEST(Quantisers, WhatNeedsAUnitScaleDoesNotPassWithoutOne) {
-  // Half of the tensor scale is kept in each block's scale instead.
-  Altered kernel(request_with_scale("fastest:32", "e8m0", true), [](Kernel& right, const Call& call) {
+  // Both scales are smaller by one factor, so that they are never 1 together.
+  Altered kernel(request_with_scale("fastest:32", "binary32", true), [](Kernel& right, const Call& call) {
     right.run(call);
-    *call.results[2].as<float>() *= 0x1p-40F;
-    for (std::size_t block = 0; block < call.size / 16; ++block)
-      call.results[1].set(block, std::max<Code>(call.results[1].get(block), 40) - 40);
+    *call.results[2].as<float>() *= 0x1p-10F;
+    for (float& scale : std::span(call.results[1].as<float>(), call.size / 16)) scale *= 0x1p-10F;
   });
   const Result result = audit(kernel, quick({.expect = FiniteRule{Rule::fastest, 32}, .layout = "low"}));
   EXPECT_THAT(result.check("probability").summary, HasSubstr("need blocks whose scales are 1"));
