@@ -1,7 +1,8 @@
 """Prints the benchmark matrix as Markdown: every adapter, kind of randomness and effort, beside the kernel's bare rate.
 
-Build with `cmake --preset dev && cmake --build build --target benchmarks`, and run this with a Python that has sraudit and
-gfloat. Rates are evaluations for each second of processor time, so they are per core. Each cell has its own process.
+Build with `cmake --preset dev && cmake --build build --target benchmarks`, and run this with a Python that has sraudit
+and gfloat. Rates are evaluations for each second of processor time, so they are per core. Each cell has its own
+process.
 Two kernels have too few random bits, and must fail: that with 3, and that to binary16, in its subnormal range.
 """
 
