@@ -80,6 +80,9 @@ class Kernel {
   /// Whether it is likely to take tens of nanoseconds an element, so that a default audit should ask less of it.
   virtual bool is_interpreted() const { return false; }
 
+  /// Whether its calls cross a pipe as text, which is slower still.
+  virtual bool speaks_text() const { return false; }
+
   /// Where the kernel wrote to its inputs, if it did and can tell.
   virtual std::string traceback_of_write() const { return {}; }
 

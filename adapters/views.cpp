@@ -47,7 +47,9 @@ class View : public Kernel {
  public:
   View(Kernel& kernel, Signature seen) : Kernel(kernel.name(), std::move(seen)), kernel_(kernel) {}
 
+  void run(const Call& call) override { kernel_.run(call); }
   bool is_interpreted() const override { return kernel_.is_interpreted(); }
+  bool speaks_text() const override { return kernel_.speaks_text(); }
   std::string traceback_of_write() const override { return kernel_.traceback_of_write(); }
   std::map<std::string, std::string> provenance() const override { return kernel_.provenance(); }
 
@@ -176,6 +178,8 @@ class DrawnWords final : public View {
 };
 
 }  // namespace
+
+std::unique_ptr<Kernel> redeclared(Kernel& kernel, Signature signature) { return std::make_unique<View>(kernel, std::move(signature)); }
 
 std::unique_ptr<Kernel> unpacked(Kernel& kernel) {
   Signature seen = kernel.signature();

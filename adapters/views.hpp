@@ -10,6 +10,9 @@ namespace sraudit {
 /// The lanes of a word are a power of two, up to this.
 inline constexpr int most_lanes = 32;
 
+/// The same kernel under a signature that has the same arrays.
+std::unique_ptr<Kernel> redeclared(Kernel& kernel, Signature signature);
+
 /// Spreads two results to a byte out to one each.
 std::unique_ptr<Kernel> unpacked(Kernel& kernel);
 

@@ -1,9 +1,9 @@
 #include <sraudit/api/callable.hpp>
 
 #include <algorithm>
+#include <sraudit/audit/audit.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/audit.hpp>
 #include <sraudit/request/parser.hpp>
 #include <sraudit/request/request.hpp>
 

@@ -11,7 +11,7 @@ namespace sraudit {
 namespace {
 
 ResultMatcher check_has(std::string_view id, Verdict verdict) {
-  if (std::ranges::count(all_checks(), id, &CheckInfo::id) == 0) {
+  if (std::ranges::count(all_checks, id, &Term::id) == 0) {
     throw InputError(fmt::format("no check is called '{}': see 'sraudit list checks'", id));
   }
   return {fmt::format("has the verdict {} on {}", name_of(verdict), id),

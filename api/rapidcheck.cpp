@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <deque>
 #include <mutex>
+#include <sraudit/properties/cases/cast_cases.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/conformance.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
@@ -81,14 +82,15 @@ rc::Gen<Input> inputs(const Cast& cast, const Format& from, std::string_view wha
 
 /// The inputs whose results a check judges.
 rc::Gen<Input> inputs_for(CheckId id, const Signature& signature, const Contract& contract, std::string_view what) {
-  const auto wanted = [id](const Stretch& in) { return applies_to(id, in); };
+  const Cast& cast = cast_of(signature, contract);
+  const auto wanted = [&](const Stretch& in) { return group_of(cast, in).is_judged_by(id); };
   const auto place = [id](const Stretch& in, std::uint64_t index) {
     const std::uint64_t remainder = in.position(index).remainder;
     if (id == CheckId::exact_values) return index - remainder;
     return id == CheckId::neighbors && in.inexact() && remainder == 0 ? (index + 1 < in.size ? index + 1 : index - 1)
                                                                       : index;
   };
-  return inputs(cast_of(signature, contract), signature.from, what, wanted, place);
+  return inputs(cast, signature.from, what, wanted, place);
 }
 
 Signature between(std::string_view from, std::string_view to) { return {parse_format(from), parse_format(to)}; }

@@ -5,11 +5,11 @@
 
 #include <sraudit/api/callable.hpp>
 #include <sraudit/api/matchers.hpp>
+#include <sraudit/audit/audit.hpp>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/oracle/profile.hpp>
-#include <sraudit/properties/audit.hpp>
 #include <sraudit/properties/capture.hpp>
 #include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>

@@ -18,7 +18,7 @@ target_compile_options(bench_pipe PRIVATE ${native})
 target_compile_options(speed PRIVATE ${native})
 
 add_executable(verdicts verdicts.cpp)
-target_link_libraries(verdicts PRIVATE sraudit::properties fmt::fmt)
+target_link_libraries(verdicts PRIVATE sraudit::audit fmt::fmt)
 
 add_custom_target(benchmarks)
 add_dependencies(benchmarks speed verdicts)

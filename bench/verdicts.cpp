@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <sraudit/adapters/builtin/builtin.hpp>
+#include <sraudit/audit/audit.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/rule.hpp>
-#include <sraudit/properties/audit.hpp>
 #include <sraudit/stats/binomial.hpp>
 
 namespace sraudit {

@@ -1,7 +1,7 @@
 #include <sraudit/adapters/limits.hpp>
+#include <sraudit/audit/audit.hpp>
 #include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/deliver.hpp>
-#include <sraudit/properties/audit.hpp>
 #include <sraudit/request/arguments.hpp>
 #include <sraudit/request/scalar_types.hpp>
 #include <sraudit/request/values.hpp>
@@ -32,8 +32,6 @@ std::string checkpoint_of(const Arguments& arguments, const AuditRequest& reques
   if (!name) return "";
   if (name->empty() || name == "-") throw InputError("--checkpoint takes the name of a file");
   const auto& [kernel, options] = request;
-  const bool is_cast = kernel.shape.op == Op::cast && !options.contract.intermediate;
-  require_effect(is_cast || kernel.shape.op >= Op::quantise, "--checkpoint", "the audit of an operation is not saved");
   require_effect(!kernel.randomness || kernel.randomness->has_words() || options.effort == Effort::sweep,
                  "--checkpoint", "sampling is not saved, and only --effort sweep does more without --random bits:N");
   return *name;

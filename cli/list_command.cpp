@@ -10,6 +10,7 @@
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/request/values.hpp>
+#include <span>
 
 namespace sraudit::cli {
 namespace {
@@ -90,27 +91,31 @@ int list_vendors(const Output& output) {
                 {{"vendors", std::move(json)}});
 }
 
-int list_checks(const Output& output) {
+int list_terms(const Output& output, std::span<const Term> terms, const char* kind, const char* key) {
+  const std::size_t width = std::ranges::max(terms, {}, [](const Term& term) { return term.id.size(); }).id.size();
   std::string text;
   Json json = Json::array();
-  for (const CheckInfo& info : all_checks()) {
-    text += fmt::format("{:<13} {}\n", info.id, info.holds_when);
-    json.push_back({{"id", info.id}, {"holds_when", info.holds_when}});
+  for (const Term& term : terms) {
+    text += fmt::format("{:<{}}  {}\n", term.id, width, term.meaning);
+    json.push_back({{"id", term.id}, {key, term.meaning}});
   }
-  return answer(output, text, {{"checks", std::move(json)}});
+  return answer(output, text, {{kind, std::move(json)}});
 }
 
+int list_checks(const Output& output) { return list_terms(output, all_checks, "checks", "holds_when"); }
+int list_causes(const Output& output) { return list_terms(output, all_causes, "causes", "meaning"); }
+
 int run_list(const Arguments& arguments, const Output& output) {
-  return std::array{list_formats, list_kernels, list_vendors, list_checks}.at(
-      *word_among(arguments, "WHAT", {"formats", "kernels", "vendors", "checks"}))(output);
+  return std::array{list_formats, list_kernels, list_vendors, list_checks, list_causes}.at(
+      *word_among(arguments, "WHAT", {"formats", "kernels", "vendors", "checks", "causes"}))(output);
 }
 
 }  // namespace
 
 Command list_command() {
   // clang-format off
-  return {{"list", "The formats, built-in kernels, vendor contracts or checks", {
-      {"WHAT", "", "formats, kernels, vendors or checks", Option::Use::required}},
+  return {{"list", "The formats, built-in kernels, vendor contracts, checks or causes", {
+      {"WHAT", "", "formats, kernels, vendors, checks or causes", Option::Use::required}},
      "  sraudit list formats"}, run_list};
   // clang-format on
 }

@@ -61,9 +61,9 @@ Result result_of(PlannedCase planned, const Rational& alpha, KernelOpener open_p
       std::ranges::copy(notes, std::back_inserter(result.notes));
       return result;
     } catch (const NoEffect& idle) {
-      const auto is_it = [&](const std::string& word) { return word.substr(0, word.find('=')) == idle.option; };
-      if (!planned.shared_options.contains(idle.option) || std::erase_if(planned.options, is_it) == 0) throw;
-      notes.push_back(fmt::format("{} has no effect on this case, and was left out.", idle.option));
+      const auto is_it = [&](const std::string& word) { return word.substr(0, word.find('=')) == idle.option(); };
+      if (!planned.shared_options.contains(idle.option()) || std::erase_if(planned.options, is_it) == 0) throw;
+      notes.push_back(fmt::format("{} has no effect on this case, and was left out.", idle.option()));
     }
   }
 }

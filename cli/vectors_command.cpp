@@ -6,7 +6,7 @@
 #include <sraudit/properties/capture.hpp>
 #include <sraudit/properties/capture/plan.hpp>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/request/capture_options.hpp>
+#include <sraudit/request/request.hpp>
 
 namespace sraudit::cli {
 namespace {

@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sraudit)
 # The command's own libraries are in the command.
-foreach(folder oracle stats adapters properties reports request api)
+foreach(folder oracle stats adapters properties reports request audit api)
   install(TARGETS sraudit_${folder} EXPORT srauditTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endforeach()
 

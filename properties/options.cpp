@@ -113,9 +113,6 @@ void require_effects(const Contract& contract, const Signature& signature) {
                  "without --lanes a word has no slots that could share bits");
   require_effect(contract.reserved_bits == 0 || (contract.reserved_bits & low_mask(signature.randomness.bits)) != 0,
                  "--reserved-bits", fmt::format("a word of {} bits has none of those", signature.randomness.bits));
-  const bool chooses_scales = signature.shape.op == Op::block;
-  require_effect(contract.scale_rule.empty() || chooses_scales, "--scale-rule", "this kernel chooses no scale");
-  require_effect(!contract.may_clip || chooses_scales, "--allow-clipping", "this kernel chooses no scale");
   require_effect(!contract.may_clip || contract.scale_rule.empty(), "--allow-clipping",
                  "--scale-rule already says how far blocks may clip");
   require(contract.below_range != BelowRange::wrap || signature.to.is_fixed(),
@@ -143,6 +140,7 @@ void validate(const Options& options, const Signature& signature) {
   const Op op = signature.shape.op;
   require_effect(!options.sum_length || op == Op::cast || is_additive(op), "--sum-length",
                  "this kernel is no step of a sum");
+  require_effect(!options.sum_length || !options.at, "--sum-length", "--at runs no sum");
   require(options.budget != 0U, "--budget must be at least 1");
   require(options.threads >= 0 && options.threads <= Workspace::most_threads,
           fmt::format("--threads must be from 1 to {}", Workspace::most_threads));

@@ -125,9 +125,13 @@ struct Options {
 /// An option would have no effect on this kernel, so a caller that gives it to many kernels can leave it out.
 class NoEffect : public InputError {
  public:
-  NoEffect(const char* flag, const std::string& why) : InputError(why + ": leave out " + flag), option(flag) {}
+  NoEffect(const std::string& flag, const std::string& why) : InputError(why + ": leave out " + flag), option_(flag) {}
 
-  const char* option;
+  std::string option() const { return option_.what(); }
+
+ private:
+  /// It is copied without throwing, as a string is not.
+  std::runtime_error option_;
 };
 
 inline void require_effect(bool has_effect, const char* option, const std::string& why_not) {

@@ -42,6 +42,8 @@ struct Witness {
 
 /// One cause of a failed check. Texts that do not apply are empty.
 struct Finding {
+  /// An id from `sraudit list causes`. A result of version 0.1.0 has none.
+  std::string cause;
   std::string message;
   std::optional<Witness> witness;
   std::string expected;
@@ -50,6 +52,8 @@ struct Finding {
   std::string extent;
   /// The binades [2^e, 2^(e+1)) of the inputs on which it was seen.
   std::vector<int> exponents;
+  /// The regions of those inputs, such as "subnormal" or "NaN".
+  std::vector<std::string> regions;
   std::string fix;
   /// The flags that declare the behaviour as intended.
   std::string accept;

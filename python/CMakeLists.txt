@@ -8,3 +8,7 @@ target_link_libraries(_core PRIVATE sraudit::cli fmt::fmt)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 sraudit_warnings(_core)
 install(TARGETS _core LIBRARY DESTINATION sraudit COMPONENT python)
+
+add_custom_command(TARGET _core POST_BUILD COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_options.py
+                   $<TARGET_FILE_DIR:_core>)
+install(FILES $<TARGET_FILE_DIR:_core>/_typed_options.py DESTINATION sraudit COMPONENT python)

@@ -13,8 +13,8 @@
 #include <sraudit/properties/run/scratch.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/request/arguments.hpp>
-#include <sraudit/request/capture_options.hpp>
 #include <sraudit/request/parser.hpp>
+#include <sraudit/request/request.hpp>
 #include "results.hpp"
 
 namespace sraudit::python {

@@ -1,14 +1,15 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <sraudit/audit/audit.hpp>
 #include <sraudit/cli/command_line.hpp>
-#include <sraudit/properties/audit.hpp>
 #include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/junit.hpp>
 #include <sraudit/reports/markdown.hpp>
 #include <sraudit/reports/text.hpp>
 #include <sraudit/request/arguments.hpp>
+#include <sraudit/request/option_table.hpp>
 #include <sraudit/request/request.hpp>
 #include "capture.hpp"
 #include "dlpack.hpp"
@@ -39,6 +40,13 @@ std::map<std::string, std::string> option_names() {
   return names;
 }
 
+std::map<std::string, std::vector<std::string>> option_words() {
+  std::map<std::string, std::vector<std::string>> words;
+  for (const OptionSpec& spec : option_table())
+    words[typed_name(spec.option).substr(2)].assign(spec.field.words.begin(), spec.field.words.end());
+  return words;
+}
+
 }  // namespace
 }  // namespace sraudit::python
 
@@ -48,6 +56,7 @@ NB_MODULE(_core, module) {
   module.def("main", [](const python::Words& words) { return cli::run(words, python::open_function); });
   module.def("audit", python::audit_function);
   module.def("option_names", python::option_names);
+  module.def("option_words", python::option_words);
   module.def("is_suite",
              [](const std::string& json) { return std::holds_alternative<SuiteResult>(any_result_from_json(json)); });
   const auto bind_form = [&](const char* name, auto render) {

@@ -5,14 +5,17 @@
 /// Each structure of a result lists its keys once, for whatever walks all of them.
 namespace sraudit::detail {
 
+/// Marks a key that results of an earlier version lack.
+inline constexpr bool added_later = true;
+
 // clang-format off
 void fields(Witness& it, auto key) {
   key("x", it.code), key("value", it.value), key("bits", it.word), key("seed", it.seed), key("index", it.index), key("length", it.length);
   key("offset", it.offset), key("operands", it.operands), key("line", it.line);
 }
 void fields(Finding& it, auto key) {
-  key("message", it.message), key("witness", it.witness), key("expected", it.expected), key("observed", it.observed);
-  key("extent", it.extent), key("exponents", it.exponents), key("fix", it.fix), key("accept", it.accept), key("replay", it.replay);
+  key("cause", it.cause, added_later), key("message", it.message), key("witness", it.witness), key("expected", it.expected), key("observed", it.observed);
+  key("extent", it.extent), key("exponents", it.exponents), key("regions", it.regions, added_later), key("fix", it.fix), key("accept", it.accept), key("replay", it.replay);
   key("traceback", it.traceback);
 }
 void fields(RegionVerdict& it, auto key) {

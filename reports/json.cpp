@@ -20,7 +20,7 @@ Written write(T& value) {
   Written json;
   if constexpr (HasSchema<T>) json["schema"] = T::schema;
   if constexpr (HasFields<T>) {
-    fields(value, [&](const char* name, auto& field) { json[name] = write(field); });
+    fields(value, [&](const char* name, auto& field, auto...) { json[name] = write(field); });
   } else if constexpr (is_a<T, std::optional>) {
     if (value) json = write(*value);
   } else if constexpr (is_a<T, std::vector>) {
@@ -110,7 +110,9 @@ template <class T>
 void read(const Parsed& json, T& value) {
   if constexpr (HasFields<T>) {
     require(json.is_object(), "is not an object");
-    fields(value, [&](const char* name, auto& field) { read_key(json, name, field); });
+    fields(value, [&](const char* name, auto& field, auto... added_later) {
+      if (sizeof...(added_later) == 0 || json.contains(name)) read_key(json, name, field);
+    });
   } else if constexpr (is_a<T, std::optional>) {
     if (!json.is_null()) read(json, value.emplace());
   } else if constexpr (is_a<T, std::vector> || std::is_same_v<T, Bounds>) {

@@ -112,9 +112,7 @@ std::string signature_text(const Result& result) { return formats_text(result) +
 
 std::string statement(const Check& check, const Finding& finding) {
   // That check's message starts with a bare amount.
-  const bool is_amount =
-      check.id == "mean-bias" && (finding.message.starts_with("about ") || finding.message.find_first_of("+-") == 0);
-  return sentence((is_amount ? "the mean error is " : "") + finding.message);
+  return sentence((check.id == "mean-bias" ? "the mean error is " : "") + finding.message);
 }
 
 std::string headline(const Result& result) {
@@ -173,6 +171,7 @@ std::vector<Labelled> finding_lines(const Finding& finding, bool with_witness) {
   return with_text({{"expected", finding.expected},
                     {"observed", finding.observed},
                     {"where", finding.extent},
+{"cause", finding.cause},
                     {"witness", finding.expected.find(witness) == std::string::npos ? witness : ""},
                     {"to fix", finding.fix},
                     {"to accept", finding.accept, Labelled::Kind::options},

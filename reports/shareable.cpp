@@ -129,7 +129,7 @@ class Anonymiser {
 template <class T>
 void clean(T& value, std::string_view key, const Anonymiser& anonymous) {
   if constexpr (HasFields<T>) {
-    fields(value, [&](const char* name, auto& field) { clean(field, name, anonymous); });
+    fields(value, [&](const char* name, auto& field, auto...) { clean(field, name, anonymous); });
   } else if constexpr (is_a<T, std::optional>) {
     if (value) clean(*value, key, anonymous);
   } else if constexpr (is_a<T, std::vector>) {

@@ -3,7 +3,7 @@
 #include <sraudit/properties/options.hpp>
 #include <sraudit/request/arguments.hpp>
 
-/// The options that several commands share, and what they ask for.
+/// What the options of an audit ask for.
 namespace sraudit {
 
 struct AuditRequest {
@@ -11,9 +11,9 @@ struct AuditRequest {
   Options options;
 };
 
-/// The formats, the randomness and the arrays of a cast.
-std::vector<Option> signature_options();
-/// What a cast claims, and the false-alarm rate at which that is judged.
+/// The options of `audit`; those that say what a capture's rows are of and should be; and those of a named contract.
+std::vector<Option> audit_options();
+std::vector<Option> capture_options();
 std::vector<Option> contract_options();
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> groups);
 
@@ -24,5 +24,11 @@ Code input_code(const Arguments& arguments, const std::string& option, const For
 /// Reads whichever of the options of `sraudit audit` are there. The Python module's keywords are read here too.
 /// Throws InputError.
 AuditRequest audit_request(const Arguments& arguments, bool is_python);
+
+/// Adds the flags of a finding's `accept` to a request. Throws InputError.
+void declare(const std::string& flags, AuditRequest& request);
+
+/// Throws InputError, or NoEffect, for an option that is set and is not for that kind of kernel.
+void require_applicable(const Options& options, const Shape& shape, const Arguments& given = {});
 
 }  // namespace sraudit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <sraudit/properties/result.hpp>
 #include <sraudit/request/request.hpp>
 
 /// The C types of a scalar function's 16-bit floats. A library does not show them, and they decide its registers.

@@ -1,31 +1,13 @@
 // The options of the two commands that every front offers.
-#include <sraudit/request/arithmetic_options.hpp>
-#include <sraudit/request/capture_options.hpp>
 #include <sraudit/request/parser.hpp>
-#include <sraudit/request/quantiser_options.hpp>
+#include <sraudit/request/request.hpp>
 
 namespace sraudit {
 
 Syntax audit_syntax() {
   // clang-format off
-  const std::vector<Option> kernel{
-    {"KERNEL", "", "path/lib.so:symbol, path/file.py:function, exec:COMMAND, builtin:RULE:N or builtin:NAME", Option::Use::required},
-    {"--scalar{true}", nullptr, "The function takes one element and returns one; =_Float16, =__bf16 or =codes gives its 16-bit types"},
-    {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"},
-  };
-  const std::vector<Option> run{
-    {"--effort", "LEVEL", "quick, standard (default), sweep or complete"},
-    {"--certify", "GAPS", "Draw until the bias is bounded by this"},
-    {"--seed", "S", "Chooses the probes (1)"},
-    {"--budget", "N", "The most evaluations to make, such as 2^30"},
-    {"--threads", "T", "Default: every core with --random bits:N, otherwise one; always one in Python", Option::Use::incidental},
-    {"--checkpoint", "FILE", "Save a sweep's or an enumeration's progress here, and resume from it", Option::Use::incidental},
-    {"--timeout", "SECONDS", "How long a call may stall before it counts as a hang (10)"},
-    {"--at", "X", "Audit only this input, a value or a 0x code, and its negative"},
-    {"--word", "W", "With --at: run only this random word"},
-  };
   return {"audit", "Check a kernel, and say what it really does",
-     joined({kernel, signature_options(), contract_options(), run, arithmetic_options(), quantiser_options()}),
+     audit_options(),
      "  sraudit audit builtin:fastest:3 --from bfloat16 --to e5m2\n"
      "  sraudit audit ./libcast.so:to_bf16 --from binary32 --to bfloat16 --random bits:16\n"
      "  sraudit audit ./libcast.so:to_e4m3 --from binary32 --to e4m3 --random seed --json result.json\n"

@@ -12,17 +12,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-template <class T, class Visit>
-void each_member(T& value, Visit visit) {
-  // g++ 12 crashes when Boost.PFR counts the members of a type that holds an array of vectors.
-  if constexpr (std::is_same_v<const T, const SavedCall>) {
-    auto& [x, words, seed, shift, offset, operands] = value;
-    visit(x), visit(words), visit(seed), visit(shift), visit(offset), visit(operands);
-  } else {
-    boost::pfr::for_each_field(value, visit);
-  }
-}
-
 /// Numbers are written as they lie in memory, ranges after their size, and other types member by member.
 template <class T>
 void put(std::string& bytes, const T& value) {
@@ -43,7 +32,7 @@ void put(std::string& bytes, const T& value) {
     each(value.size());
     for (const auto& element : value) each(element);
   } else {
-    each_member(value, each);
+    boost::pfr::for_each_field(value, each);
   }
 }
 
@@ -77,7 +66,7 @@ void get(std::string_view& bytes, T& value) {
     if constexpr (requires { value.resize(size); }) value.resize(size);
     for (auto& element : value) each(element);
   } else {
-    each_member(value, each);
+    boost::pfr::for_each_field(value, each);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sraudit/properties/exhaustive/pass_book.hpp>
+#include <sraudit/properties/ledger/scorecard.hpp>
 #include <sraudit/properties/run/workspace.hpp>
 #include <sraudit/sharing/identity.hpp>
 #include <variant>
@@ -20,7 +21,7 @@ struct LoadedMore {
 };
 
 struct Published {
-  std::string json;
+  Part part;
 };
 
 /// How a job ended on one rank. The ending that counts is sent on to every rank, so that all go on alike.
@@ -28,7 +29,7 @@ struct Ended {
   /// As in Host::Ending.
   std::string failure;
   std::vector<SavedCall> calls;
-  std::string json;
+  std::optional<Part> part;
   /// Why the audit cannot run.
   std::string error;
   int rank = 0;

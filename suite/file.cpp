@@ -9,10 +9,9 @@
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/request/arguments.hpp>
-#include <sraudit/request/arithmetic_options.hpp>
-#include <sraudit/request/quantiser_options.hpp>
 #include <sraudit/request/request.hpp>
 #include <sraudit/request/values.hpp>
+#include <sraudit/suite/deviation.hpp>
 
 namespace sraudit {
 namespace {
@@ -187,31 +186,45 @@ class Reader {
     return result;
   }
 
+  Words ids_in(const toml::node& node, const std::string& key, std::span<const Term> terms) const {
+    Words known;
+    for (const Term& term : terms) known.emplace_back(term.id);
+    Words ids;
+    for (const std::string& written : setting(node, key).values) {
+      if (std::ranges::count(known, ids.emplace_back(key_of(written))) == 0)
+        refuse(node, fmt::format("no {0} is called '{1}'{2}: see 'sraudit list {0}s'", key, written, suggestion(ids.back(), known)));
+    }
+    return ids;
+  }
+
+  MagnitudeRange range(const toml::node& node) const {
+    const std::string written = text(node, "range");
+    try {
+      return parse_range(written);
+    } catch (const InputError& error) {
+      refuse(node, error.what());
+    }
+  }
+
   std::vector<KnownDeviation> deviations(const toml::node& node) const {
-    const Entries found = entries(node, {"check", "reason", "finding", "verdict", "when"}, "[[case.deviation]]");
-    if (!found.contains("check") || !found.contains("reason"))
-      refuse(node, "a deviation needs the check that fails, and a reason");
+    const Entries found = entries(node, {"check", "cause", "range", "reason", "finding", "verdict", "when"}, "[[case.deviation]]");
+    if ((!found.contains("check") && !found.contains("cause")) || !found.contains("reason"))
+      refuse(node, "a deviation needs the check that fails or its cause, and a reason");
     KnownDeviation known{.reason = text(*found.at("reason"), "reason"), .place = place(node)};
     if (found.contains("finding")) known.findings = setting(*found.at("finding"), "finding").values;
+    if (found.contains("cause")) known.causes = ids_in(*found.at("cause"), "cause", all_causes);
+    if (found.contains("range")) known.range = range(*found.at("range"));
     if (found.contains("when")) known.when = settings(*found.at("when"), "when = { to = \"e4m3\" }");
     if (found.contains("verdict")) {
       const std::string verdict = text(*found.at("verdict"), "verdict");
       if (verdict != "fail" && verdict != "inconclusive")
         refuse(*found.at("verdict"), "verdict takes fail or inconclusive");
       known.verdict = verdict == "fail" ? Verdict::fail : Verdict::inconclusive;
-      if (verdict != "fail" && !known.findings.empty()) refuse(node, "an inconclusive check has no finding to match");
+      if (verdict != "fail" && known.names_findings()) refuse(node, "an inconclusive check has no finding to match");
     }
-    Words ids;
-    for (const CheckInfo& check : all_checks()) ids.emplace_back(check.id);
+    if (!found.contains("check")) return {known};
     std::vector<KnownDeviation> each;
-    for (const std::string& written : setting(*found.at("check"), "check").values) {
-      known.check = key_of(written);
-      if (std::ranges::count(ids, known.check) == 0) {
-        refuse(*found.at("check"), fmt::format("no check is called '{}'{}: see 'sraudit list checks'", written,
-                                               suggestion(known.check, ids)));
-      }
-      each.push_back(known);
-    }
+    for (const std::string& check : ids_in(*found.at("check"), "check", all_checks)) each.emplace_back(known).check = check;
     return each;
   }
 
@@ -239,8 +252,7 @@ class Reader {
 
   std::string path_;
   Words case_keys_ = names_in(joined({audit_syntax().options, verify_syntax().options}), {"kernel", "capture"});
-  Words contract_keys_ =
-      names_in(joined({contract_options(), arithmetic_options(), quantiser_options()}), {"source", "grade"});
+  Words contract_keys_ = names_in(contract_options(), {"source", "grade"});
 };
 
 }  // namespace

@@ -20,15 +20,25 @@ struct Setting {
 /// By the name of an option without its dashes, or by "kernel" or "capture".
 using Settings = std::map<std::string, Setting>;
 
+struct MagnitudeRange {
+  Rational low;
+  std::optional<Rational> high;
+};
+
 struct KnownDeviation {
+  /// Empty for any, beside a cause.
   std::string check;
   std::string reason;
   Verdict verdict = Verdict::fail;
-  /// If there are any, it covers only the findings that contain one of these texts.
+  /// Each that is given narrows it: to findings of one of these causes, within this range, with one of these texts.
+  std::vector<std::string> causes;
+  std::optional<MagnitudeRange> range;
   std::vector<std::string> findings;
   /// The cases that it is for.
   Settings when;
   std::string place;
+
+  bool names_findings() const { return !causes.empty() || range || !findings.empty(); }
 };
 
 struct NamedContract {

@@ -1,32 +1,13 @@
 #include <sraudit/suite/outcome.hpp>
 
 #include <algorithm>
-#include <sraudit/request/values.hpp>
+#include <sraudit/suite/deviation.hpp>
+#include <fmt/format.h>
 
 namespace sraudit {
 namespace {
 
 using Known = std::vector<const KnownDeviation*>;
-
-/// The witness is no part of the cause: a wrong result for infinity may well be a NaN.
-bool mentions(const Finding& finding, const std::string& text) {
-  const std::string all = lower_case(finding.message + '\n' + finding.extent);
-  return all.find(lower_case(text)) != std::string::npos;
-}
-
-bool covers(const KnownDeviation& known, const Check& check) {
-  return known.check == check.id && known.verdict == check.verdict;
-}
-
-bool covers(const KnownDeviation& known, const Check& check, const Finding& finding) {
-  const auto is_mentioned = [&](const std::string& text) { return mentions(finding, text); };
-  return covers(known, check) && (known.findings.empty() || std::ranges::any_of(known.findings, is_mentioned));
-}
-
-bool occurs(const KnownDeviation& known, const Check& check) {
-  if (known.findings.empty()) return covers(known, check);
-  return std::ranges::any_of(check.findings, [&](const Finding& finding) { return covers(known, check, finding); });
-}
 
 /// Whether the check fails for a cause that the suite does not know of.
 bool has_news(Check& check, const Known& known) {
@@ -48,11 +29,13 @@ void settle(SuiteCase& one, const Known& known) {
   bool failure_is_known = false;
   for (Check& check : result.checks) {
     const bool is_news = has_news(check, known);
+    if (is_news && !known.empty())
+      result.notes.push_back(fmt::format("No deviation covers this finding of {}: {}.", check.id, keys_for(check.findings.front())));
     bool is_expected = false;
     for (const KnownDeviation* deviation : known) {
       // It is left out, so that no report shows a new cause as expected.
-      if (deviation->check != check.id || is_news) continue;
       const bool occurred = occurs(*deviation, check);
+      if (is_news || (deviation->check.empty() ? !occurred : deviation->check != check.id)) continue;
       one.deviations.push_back({check.id, deviation->reason, occurred});
       is_expected = is_expected || occurred;
       // A check that reached no verdict does not show that a fault is gone.
@@ -64,9 +47,11 @@ void settle(SuiteCase& one, const Known& known) {
     failure_is_known = failure_is_known || (check.verdict == Verdict::fail && is_expected);
   }
   for (const KnownDeviation* deviation : known) {
-    if (std::ranges::count(result.checks, deviation->check, &Check::id) > 0) continue;
-    one.deviations.push_back({deviation->check, deviation->reason, false});
-    is_stale = true;
+    const auto is_met = [&](const Check& check) { return deviation->check == check.id || occurs(*deviation, check); };
+    if (std::ranges::any_of(result.checks, is_met)) continue;
+    one.deviations.push_back({deviation->check.empty() ? deviation->causes.front() : deviation->check, deviation->reason, false});
+    const bool is_settled = std::ranges::count(result.checks, Verdict::inconclusive, &Check::verdict) == 0;
+    is_stale = is_stale || is_settled || !deviation->check.empty();
   }
   // A check that fails with no finding of its own does so for another's cause, and is known if that is.
   fails = fails || (result.verdict == Verdict::fail && !failure_is_known);

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <sraudit/adapters/limits.hpp>
 #include <sraudit/properties/exhaustive/pass.hpp>
-#include <sraudit/reports/json.hpp>
 #include <sraudit/supervisor/isolation.hpp>
 #include <utility>
 
@@ -56,7 +55,7 @@ class Parent final : public Coordinator {
   try {
     const std::unique_ptr<Kernel> kernel = task.open(task.request);
     parent.introduce(*kernel, task.request.name, task.options);
-    task.job(*kernel, task.workspace, [&](const Result& result) { parent.tell(Published{to_json(result)}); });
+    task.job(*kernel, task.workspace, [&](const Part& part) { parent.tell(Published{part}); });
     // Whatever happens as the kernel is closed, the job is done.
     parent.tell(Ended{});
   } catch (const OutOfBudget&) {
@@ -104,7 +103,7 @@ std::optional<Message::Body> Child::next() {
   while (const auto frame = channel_.receive()) {
     Message::Body body = decode_message(frame->bytes).body;
     if (auto* published = std::get_if<Published>(&body)) {
-      json_ = std::move(published->json);
+      part_ = std::move(published->part);
     } else if (auto* ended = std::get_if<Ended>(&body)) {
       last_words_ = std::move(*ended);
     } else {
@@ -125,9 +124,9 @@ Ended Child::conclude() {
       hung_ ? fmt::format("hangs: a call does not return within {:g} seconds (--timeout)", task_.timeout)
             : describe_death(status);
   Ended ended = last_words_.value_or(Ended{.failure = death, .hung = hung_});
-  ended.json = json_;
+  ended.part = part_;
   if (ended.failure.empty()) return ended;
-  if (!loaded_ || (!task_.seconds_per_evaluation && json_.empty())) {
+  if (!loaded_ || (!task_.seconds_per_evaluation && !part_)) {
     ended.error = fmt::format("'{}' {} as it is loaded: check the code that runs then", task_.request.name,
                               hung_ ? "hangs" : ended.failure);
   }

@@ -39,7 +39,7 @@ class Child {
   void await(pollfd other) const;
 
   /// The last result that it published.
-  const std::string& json() const { return json_; }
+  const std::optional<Part>& published() const { return part_; }
   double seconds_per_evaluation() const { return watch_.seconds_per_evaluation(); }
 
  private:
@@ -54,7 +54,7 @@ class Child {
   bool loaded_ = false;
   bool awaits_answer_ = false;
   bool concluded_ = false;
-  std::string json_;
+  std::optional<Part> part_;
   std::optional<Ended> last_words_;
   /// It comes last, as the child is forked from a whole object, and is gone before its output is closed.
   Keeper keeper_;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/reports/json.hpp>
 #include <sraudit/sharing/hub.hpp>
 #include <sraudit/sharing/ranks.hpp>
 #include <sraudit/supervisor/child.hpp>
@@ -40,8 +39,7 @@ class ChildHost::State {
 
     if (!ended_->error.empty() && !hub_) throw Dismissed{};
     if (!ended_->error.empty()) throw InputError(ended_->error);
-    return {ended_->json.empty() ? std::nullopt : std::optional(result_from_json(ended_->json)), ended_->failure,
-            ended_->calls, ended_->hung};
+    return {ended_->part, ended_->failure, ended_->calls, ended_->hung};
   }
 
   std::optional<std::string> shortfall() const {
@@ -99,15 +97,15 @@ class ChildHost::State {
     workspace_.progress().halt = Workspace::Halt::all;
     halted_ = true;
     // A later job is waited for until it has a result, or the findings of the earlier ones would be lost.
-    const bool can_end = hub_ && !ended_ && (job_ == 1 || !child_->json().empty());
+    const bool can_end = hub_ && !ended_ && (job_ == 1 || child_->published());
     if (can_end && now - *interrupted_at_ >= time_to_report) to_hub(last_published());
   }
 
   /// The ending of a job that is given up.
   Ended last_published() {
     halted_ = true;
-    const std::string& json = child_->json();
-    return {.json = json, .error = json.empty() ? "interrupted before the audit began" : ""};
+    const std::optional<Part>& part = child_->published();
+    return {.part = part, .error = part ? "" : "interrupted before the audit began"};
   }
 
   void take(const Channel::Frame& frame) {

@@ -16,8 +16,8 @@ endfunction()
 sraudit_tests(oracle)
 sraudit_tests(stats Boost::headers)
 sraudit_tests(adapters)
-sraudit_tests(properties hwy::hwy)
-sraudit_tests(reports)
+sraudit_tests(properties sraudit::audit hwy::hwy)
+sraudit_tests(reports sraudit::audit)
 sraudit_tests(api)
 
 add_library(test_kernels MODULE cli/kernels.c)
@@ -35,7 +35,7 @@ add_test(NAME Layers.IncludesRunOneWay
          COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 
 # Two types of one name are undefined behaviour that an optimiser can hide. Here they meet, and do not compile.
-set(headers oracle stats adapters properties reports request sharing supervisor suite cli)
+set(headers oracle stats adapters properties reports request audit sharing supervisor suite cli)
 list(TRANSFORM headers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.hpp")
 file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${headers})
 list(TRANSFORM headers REPLACE ".+" "#include <sraudit/\\0>\n")

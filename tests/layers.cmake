@@ -5,15 +5,15 @@ cmake_minimum_required(VERSION 3.25)
 set(layers
     oracle/* stats/*
     adapters/*.hpp adapters/builtin/* adapters/device/* adapters/files/* adapters/pipe/* adapters/*.c*
-    properties/*.hpp properties/contract/* properties/ledger/* properties/run/* properties/findings/*
+    properties/*.hpp properties/contract/* properties/ledger/* properties/cases/* properties/run/* properties/findings/*
     properties/counting/* properties/sampling/* properties/checks/* properties/calls/* properties/exhaustive/*
-    properties/dependence/* properties/figures/* properties/accumulation/*
+    properties/dependence/* properties/figures/* properties/accumulation/* properties/stages/*
     properties/cast/* properties/arithmetic/*
     properties/quantiser/blocks/* properties/quantiser/checks/* properties/quantiser/*
     properties/capture/rows/* properties/capture/probability/* properties/capture/dependence/* properties/capture/*
-    properties/jobs/* properties/*.cpp
+    properties/*.cpp
     reports/*.hpp reports/html/* reports/*.cpp
-    request/* sharing/* supervisor/* suite/* mpi/* api/* cli/* python/*.?pp)
+    request/* audit/* sharing/* supervisor/* suite/* mpi/* api/* cli/* python/*.?pp)
 
 # What some may not include although it lies above them.
 set(barred_from_stats "^oracle/")

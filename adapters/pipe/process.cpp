@@ -220,7 +220,7 @@ class ProcessKernel final : public Kernel {
   std::map<std::string, std::string> provenance() const override {
     return {{"backend", is_text_ ? "text pipe" : "binary pipe"}};
   }
-  bool is_text() const { return is_text_; }
+  bool speaks_text() const override { return is_text_; }
 
  private:
   std::unique_ptr<Conversation> take_idle() {
@@ -247,9 +247,5 @@ std::unique_ptr<Kernel> open_process(const KernelRequest& request, double timeou
   return std::make_unique<ProcessKernel>(request, timeout);
 }
 
-bool speaks_text(const Kernel& kernel) {
-  const auto* process = dynamic_cast<const ProcessKernel*>(&kernel);
-  return process != nullptr && process->is_text();
-}
 
 }  // namespace sraudit

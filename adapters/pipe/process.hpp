@@ -14,7 +14,5 @@ inline constexpr std::string_view process_prefix = "exec:";
 /// `timeout` seconds longer than its speed so far accounts for.
 std::unique_ptr<Kernel> open_process(const KernelRequest& request, double timeout = 10);
 
-/// Whether a kernel is a program that speaks the text form, at a microsecond or more an element.
-bool speaks_text(const Kernel& kernel);
 
 }  // namespace sraudit

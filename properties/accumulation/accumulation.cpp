@@ -16,11 +16,6 @@ constexpr std::uint64_t usual_length = 4096;
 /// Longer sums are advised on, and run to this length.
 constexpr std::uint64_t longest_run = std::uint64_t{1} << 18;
 
-bool is_summed(const Session& session) {
-  const Op op = session.signature.shape.op;
-  return !session.options.at && (is_additive(op) || (op == Op::cast && session.options.sum_length));
-}
-
 /// The power of n with which an error grows over the last sixteenth of the stages' lengths.
 double growth_power(const std::vector<Stage>& stages, double Stage::* error) {
   const Stage& last = stages.back();
@@ -30,10 +25,10 @@ double growth_power(const std::vector<Stage>& stages, double Stage::* error) {
          std::log(static_cast<double>(last.steps) / static_cast<double>(earlier.steps));
 }
 
-void report_growth(Session& session, const RunningSums& sums, const std::vector<Stage>& stages) {
+void report_growth(Prober& prober, const RunningSums& sums, const std::vector<Stage>& stages) {
   const Stage& last = stages.back();
   const double power = growth_power(stages, &Stage::root_mean_square);
-  session.facts.push_back(
+  prober.card.facts.push_back(
       {"stagnation",
        fmt::format(
            "in {} steps of under half a gap the exact sum grows by {:.4g} gaps; rounding to nearest moves in {} "
@@ -41,15 +36,15 @@ void report_growth(Session& session, const RunningSums& sums, const std::vector<
            count_text(last.steps), sums.growth(), count_text(sums.nearest_moves()), sums.stagnant_lanes(),
            sums.lanes()),
        static_cast<double>(sums.stagnant_lanes()) / static_cast<double>(sums.lanes())});
-  const std::string precision = session.independence.lanes
+  const std::string precision = prober.independence.lanes
                                     ? fmt::format("standard error {:.2g}", last.deviation / std::sqrt(sums.lanes()))
                                     : "no standard error, because they share draws";
-  session.facts.push_back(
+  prober.card.facts.push_back(
       {"drift",
        fmt::format("their mean error is {:+.3g} gaps ({}; standard deviation {:.3g}), or {:+.2g} a step", last.mean,
                    precision, last.deviation, last.mean / static_cast<double>(last.steps)),
        last.mean / static_cast<double>(last.steps)});
-  session.facts.push_back(
+  prober.card.facts.push_back(
       {"error-growth",
        fmt::format("root mean square {:.3g} gaps, growing as n^{:.2f}; ideal SR predicts {:.3g} (n^{:.2f}), {} {:.3g} "
                    "(n^{:.2f}), and rounding to nearest gives {:.3g} (n^{:.2f})",
@@ -62,7 +57,7 @@ void report_growth(Session& session, const RunningSums& sums, const std::vector<
                 "Error of a running sum",
                 fmt::format("{} sums in {} of the same terms, each under half a gap, one in each lane. The line is "
                             "their root mean square error, and the band holds four in five of them.",
-                            sums.lanes(), session.signature.to.name),
+                            sums.lanes(), prober.signature.to.name),
                 "steps",
                 "error, in gaps",
                 true,
@@ -84,102 +79,103 @@ void report_growth(Session& session, const RunningSums& sums, const std::vector<
   add("ideal SR, predicted", Series::Mark::dashed, &Stage::ideal);
   add(RunningSums::few_bits.name() + ", predicted", Series::Mark::dashed, &Stage::with_few_bits);
   add("rounding to nearest", Series::Mark::line, &Stage::nearest);
-  session.figures.push_back(std::move(figure));
+  prober.card.figures.push_back(std::move(figure));
 }
 
 /// Zero mean says nothing of a nonlinear function of the result.
-void report_square(Session& session, const Operation& operation, const RunningSums& sums) {
+void report_square(Prober& prober, const Operation& operation, const RunningSums& sums) {
   const Operands operands = sums.first_step(0.25);
   const Target target = operation.target(operands);
   if (!target.inexact()) return;
-  Call call = session.runner.prepare(Runner::padded(std::min<std::uint64_t>(session.scaled(1 << 16, 4096), 1 << 16)));
+  Call call = prober.runner.prepare(Runner::padded(std::min<std::uint64_t>(prober.scaled(1 << 16, 4096), 1 << 16)));
   for (std::size_t k = 0; k < arity(operation.op()); ++k) simd::fill(call.operands[k], call.size, operands[k]);
-  session.randomize(call);
-  session.run(call);
+  prober.randomize(call);
+  prober.run(call);
   double ups = 0;
   for (std::size_t i = 0; i < call.size; ++i) ups += operation.judge(target, call.y().get(i)) == Outcome::up ? 1 : 0;
   const double p = ups / static_cast<double>(call.size);
   const Rational v = to_rational(target.v);
-  session.facts.push_back(
+  prober.card.facts.push_back(
       {"mean-square",
        fmt::format(
            "a squared result is biased: for {} the mean of y^2 exceeds the square of y's mean by {:.4f} of a gap "
            "squared in {} draws, and under ideal SR it exceeds the exact result's square by the variance, {}",
-           operation.name(operands), p * (1 - p), count_text(call.size), share_text(v * (1 - v))),
+           operands_text(prober.signature, operands), p * (1 - p), count_text(call.size), share_text(v * (1 - v))),
        p * (1 - p)});
 }
 
 /// El Arar, Fasi, Filip and Mikaitis: r bits add an error of order n 2^-r to one of order sqrt(n).
-void advise_bits(Session& session, std::uint64_t length) {
+void advise_bits(Prober& prober, std::uint64_t length) {
   const auto bits = static_cast<int>(std::bit_width(length - 1) + 1) / 2;
-  session.facts.push_back({"advised-bits",
-                           fmt::format("{} random bits keep the drift of a sum of {} terms near its random error: "
-                                       "ceil(log2(n) / 2), a guideline and no pass mark",
-                                       bits, count_text(length)),
-                           std::to_string(bits)});
+  prober.card.facts.push_back({"advised-bits",
+                               fmt::format("{} random bits keep the drift of a sum of {} terms near its random error: "
+                                           "ceil(log2(n) / 2), a guideline and no pass mark",
+                                           bits, count_text(length)),
+                               std::to_string(bits)});
 }
 
-Finding finding_at(const Session& session, const RunningSums::Step& step) {
-  return {.witness = witness_of(session, step.operands, step.source), .replay = session.options.command};
-}
-
-void blame_stray(Session& session, const Operation& operation, const RunningSums::Step& step) {
-  Status& status = session.status(CheckId::accumulation);
-  if (judge_neighbors(session).verdict == Verdict::fail || judge_exact_values(session).verdict == Verdict::fail)
-    return fail_with_another(status, follows_from_strays);
-  Finding& finding = status.findings.emplace_back(finding_at(session, step));
+void blame_stray(Prober& prober, const RunningSums::Step& step, const HasFailed& has_failed) {
+  Status& status = prober.card[CheckId::accumulation];
+  if (has_failed(CheckId::neighbors) || has_failed(CheckId::exact_values)) return status.follow(follows_from_strays);
+  Finding& finding = status.findings.emplace_back(Finding{Cause("wrong-result")});
+  finding.witness = witness_of(prober.signature, step.operands, step.source);
   finding.message = "a step of a sum gives a result that is no neighbor of the exact one";
-  finding.expected = fmt::format("{} should give {} or {}", operation.name(step.operands),
-                                 name_result(session, step.target.down), name_result(session, step.target.up));
-  finding.observed = fmt::format("{} it gives {}", name_source(session, step.source), name_result(session, step.y));
+  finding.expected =
+      fmt::format("{} should give {} or {}", operands_text(prober.signature, step.operands),
+                  name_result(prober.cases, step.target.down), name_result(prober.cases, step.target.up));
+  finding.observed =
+      fmt::format("{} it gives {}", name_source(prober.cases, step.source), name_result(prober.cases, step.y));
 }
 
 /// `won` holds the bets that refuted the contract.
-void blame_bets(Session& session, const RunningSums& sums, const std::set<std::size_t>& won) {
-  Status& status = session.status(CheckId::accumulation);
-  // A kernel that never draws has one threshold too, and fails `probability`.
-  const bool is_biased = judge_probability(session).verdict == Verdict::fail;
+void blame_bets(Prober& prober, const RunningSums& sums, const std::set<std::size_t>& won, bool is_biased) {
+  Status& status = prober.card[CheckId::accumulation];
   const bool remembers = *won.rbegin() >= RunningSums::first_history_bet;
-  const bool reuses = remembers && sums.keeps_one_draw() && (!is_biased || !session.independence.calls);
-  if (is_biased && !reuses) return fail_with_another(status, "follows from probability");
+  // A kernel that never draws has one threshold too, and fails `probability`.
+  const bool reuses = remembers && sums.keeps_one_draw() && (!is_biased || !prober.independence.calls);
+  if (is_biased && !reuses) return status.follow(CheckId::probability);
   const auto strength = [&](std::size_t one) { return std::abs(sums.walks.at(one).sum); };
   const std::size_t bet =
       *std::ranges::max_element(won.lower_bound(reuses ? RunningSums::first_history_bet : 0), won.end(), {}, strength);
   const double per_step = sums.walks.at(bet).sum / static_cast<double>(sums.roundings);
-  Finding& finding = status.findings.emplace_back(finding_at(session, sums.latest));
+  Finding& finding = status.findings.emplace_back();
+  finding.cause = reuses                                  ? Cause("sum-reuses-draw")
+                  : bet >= RunningSums::first_history_bet ? Cause("sum-remembers")
+                                                          : Cause("wrong-probability");
+  finding.witness = witness_of(prober.signature, sums.latest.operands, sums.latest.source);
   finding.message = reuses ? "each sum reuses one draw at every step, so its errors add up in one direction"
                     : bet >= RunningSums::first_history_bet
                         ? "the error of a step depends on the earlier errors of its sum"
                         : "the steps of a running sum are biased";
-  finding.expected = "each step's error has zero mean given all before it, to " + session.reference.tolerance.text();
+  finding.expected =
+      "each step's error has zero mean given all before it, to " + prober.cases.reference.tolerance.text();
   const std::string direction =
       bet > RunningSums::first_history_bet
           ? fmt::format("in the direction of the error {} step(s) before", bet - RunningSums::first_history_bet)
           : std::array{"away from zero", "toward plus infinity", "in the direction of the sum's error so far"}.at(bet);
   finding.observed = fmt::format("over {} steps of {} sums it is {:+.3g} of a gap {}", count_text(sums.steps()),
-                                 session.independence.lanes ? sums.lanes() : 1, per_step, direction);
+                                 prober.independence.lanes ? sums.lanes() : 1, per_step, direction);
   if (bet >= RunningSums::first_history_bet)
     finding.fix = "draw afresh at every step: advance the generator, or key it by the step as well as the element";
 }
 
 }  // namespace
 
-void test_accumulation(Session& session, const Operation& operation) {
-  if (!is_summed(session)) return;
-  Status& status = session.status(CheckId::accumulation);
+void test_accumulation(Prober& prober, const Operation& operation, const HasFailed& has_failed) {
+  Status& status = prober.card[CheckId::accumulation];
+  if (!status.applicable) return;
   const std::uint64_t asked =
-      session.options.sum_length.value_or(std::min(usual_length, session.scaled(16 * usual_length, 64)));
-  const std::uint64_t length = std::min({asked, longest_run, std::max<std::uint64_t>(session.remaining() / 128, 2)});
-  if (session.options.sum_length) advise_bits(session, asked);
-  std::optional<RunningSums> sums = RunningSums::plan(session, operation, length);
+      prober.options.sum_length.value_or(std::min(usual_length, prober.scaled(16 * usual_length, 64)));
+  const std::uint64_t length = std::min({asked, longest_run, std::max<std::uint64_t>(prober.remaining() / 128, 2)});
+  if (prober.options.sum_length) advise_bits(prober, asked);
+  std::optional<RunningSums> sums = RunningSums::plan(prober, operation, length);
   if (!sums) {
-    status = {.applicable = false,
-              .summary = fmt::format("no operand can hold a sum in {}", session.signature.to.name)};
+    status = {.applicable = false, .summary = fmt::format("no operand can hold a sum in {}", prober.signature.to.name)};
     return;
   }
 
   // The bound holds at every step at once, so each step may be looked at.
-  const double level = session.alarms.spend() - std::log(RunningSums::bets);
+  const double level = prober.card.alarms.spend() - std::log(RunningSums::bets);
   std::set<std::size_t> won;
   std::vector<Stage> stages;
   for (std::uint64_t next = 1; sums->steps() < length;) {
@@ -195,37 +191,27 @@ void test_accumulation(Session& session, const Operation& operation) {
     status = {.applicable = false, .summary = "no step of a sum has anything to round"};
     return;
   }
-  session.cover({CheckId::accumulation}, Evidence::sampled);
+  prober.card.cover({CheckId::accumulation}, Evidence::sampled);
   status.summary = fmt::format("{} sums of {} steps", sums->lanes(), count_text(length));
-  if (sums->stray) return blame_stray(session, operation, *sums->stray);
-  if (!won.empty()) blame_bets(session, *sums, won);
+  if (sums->stray) return blame_stray(prober, *sums->stray, has_failed);
+  if (!won.empty()) blame_bets(prober, *sums, won, has_failed(CheckId::probability));
   if (length < std::min(asked, longest_run))
     status.unresolved = "the budget does not hold sums of that length: raise --budget";
-  if (!session.independence.lanes)
+  if (!prober.independence.lanes)
     status.unresolved = "only one sum could be tested, which shows little, because lanes share draws";
-  report_growth(session, *sums, stages);
-  report_square(session, operation, *sums);
+  report_growth(prober, *sums, stages);
+  report_square(prober, operation, *sums);
 }
 
-void test_accumulation(Session& session) {
-  if (!is_summed(session)) return;
-  const Signature& signature = session.signature;
+void exclude_accumulation(Prober& prober) {
+  const Signature& signature = prober.signature;
+  const auto exclude = [&](const char* why) { prober.card.exclude({CheckId::accumulation}, why); };
+  if (prober.options.at) exclude("only one input was run");
+  if (signature.shape.op == Op::cast && !prober.options.sum_length) exclude("a cast is summed only with --sum-length");
+  if (signature.shape.op != Op::cast && !is_additive(signature.shape.op)) exclude("the operation is no step of a sum");
   if (std::max(signature.from.precision(), signature.to.precision()) > most_exact_precision || !signature.to.has_zero ||
-      (session.reference.rule && session.reference.rule->inclusive)) {
-    session.status(CheckId::accumulation) = {.applicable = false,
-                                             .summary = "these formats or this contract cannot be summed"};
-    return;
-  }
-  test_accumulation(session, Operation(signature, session.options.contract));
-}
-
-Check judge_accumulation(const Session& session) {
-  if (is_summed(session)) return conclude(session, CheckId::accumulation);
-  return {.verdict = Verdict::not_applicable,
-          .evidence = Evidence::sampled,
-          .summary = session.options.at                       ? "only one input was run"
-                     : session.signature.shape.op == Op::cast ? "a cast is summed only with --sum-length"
-                                                              : "the operation is no step of a sum"};
+      (prober.cases.reference.rule && prober.cases.reference.rule->inclusive))
+    exclude("these formats or this contract cannot be summed");
 }
 
 }  // namespace sraudit

@@ -19,7 +19,7 @@ bool has_negatives(const Signature& signature) {
 
 }  // namespace
 
-std::optional<RunningSums> RunningSums::plan(Session& session, const Operation& operation, std::uint64_t length) {
+std::optional<RunningSums> RunningSums::plan(Prober& prober, const Operation& operation, std::uint64_t length) {
   const Signature& signature = operation.signature;
   const Op op = operation.op();
   // An update scales its weight, x2, and a fused multiply-add adds to x3.
@@ -28,16 +28,16 @@ std::optional<RunningSums> RunningSums::plan(Session& session, const Operation& 
   if (is_fused(op)) holders = op == Op::axpy ? std::vector<std::size_t>{1, 2} : std::vector<std::size_t>{2, 1};
   for (const std::size_t holder : holders) {
     if (signature.to.is_fixed() || operand_format(signature, holder).precision() >= signature.to.precision())
-      return RunningSums(session, operation, holder, length);
+      return RunningSums(prober, operation, holder, length);
   }
   return std::nullopt;
 }
 
-RunningSums::RunningSums(Session& session, const Operation& operation, std::size_t holder, std::uint64_t length)
-    : session_(&session),
+RunningSums::RunningSums(Prober& prober, const Operation& operation, std::size_t holder, std::uint64_t length)
+    : prober_(&prober),
       operation_(&operation),
       holder_(holder),
-      slack_(to_double(session.reference.tolerance.slack() + 1)) {
+      slack_(to_double(prober.cases.reference.tolerance.slack() + 1)) {
   const Format& to = operation.signature.to;
   const Format& held = operand_format(operation.signature, holder);
   const Format& terms = operand_format(operation.signature, term_operand(operation.op(), holder));
@@ -56,7 +56,7 @@ RunningSums::RunningSums(Session& session, const Operation& operation, std::size
   reach_ = std::min(std::max({gaps * gaps / 64 / steps, mean_term_, 2 * finest}), 0.49 - mean_term_);
   if (!has_negatives(operation.signature) && !is_cast) reach_ = mean_term_;
 
-  lanes_.resize(Runner::padded(std::clamp<std::uint64_t>(session.scaled(1 << 20) / length, 1, 1024)));
+  lanes_.resize(Runner::padded(std::clamp<std::uint64_t>(prober.scaled(1 << 20) / length, 1, 1024)));
   for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].sum = start(i);
   nearest_sum_ = start(0);
 }
@@ -99,7 +99,7 @@ RunningSums::Move RunningSums::move_from(const Exact& sum, double term) const {
   }
   move.gap = below.exponent == gap_exponent_ ? 1 : std::ldexp(1, below.exponent - gap_exponent_);
   move.v = to_double(target.v);
-  move.due = session_->reference.rule ? to_double(target.probability(session_->reference.rule)) : move.v;
+  move.due = prober_->cases.reference.rule ? to_double(target.probability(prober_->cases.reference.rule)) : move.v;
   move.few = to_double(target.probability(few_bits));
   if (operation_->reading.first.steps != 0) {
     const Exact exact = evaluate(operation_->op(), operation_->values(operands));
@@ -119,15 +119,15 @@ std::size_t RunningSums::find_move(const Exact& sum, double term) {
 }
 
 void RunningSums::advance() {
-  const double term = mean_term_ + reach_ * (static_cast<double>(session_->random.next() >> 11) * 0x1p-52 - 1);
+  const double term = mean_term_ + reach_ * (static_cast<double>(prober_->random.next() >> 11) * 0x1p-52 - 1);
   moves_.clear();
   for (Lane& lane : lanes_) lane.move = find_move(lane.sum, term);
-  Call call = session_->runner.prepare(lanes_.size());
+  Call call = prober_->runner.prepare(lanes_.size());
   for (std::size_t k = 0; k < arity(operation_->op()); ++k) {
     for (std::size_t i = 0; i < lanes_.size(); ++i) call.operands[k].set(i, moves_[lanes_[i].move].operands[k]);
   }
-  session_->randomize(call);
-  session_->run(call);
+  prober_->randomize(call);
+  prober_->run(call);
   const auto step_of = [&](std::size_t i) {
     const Move& move = moves_[lanes_[i].move];
     return Step{move.operands, move.target, Source::of(call, i), call.y().get(i)};
@@ -165,7 +165,7 @@ void RunningSums::settle(std::size_t index, Outcome outcome) {
   few_bits_variance_ += move.gap * move.gap * move.few * (1 - move.few);
   few_bits_drift_ += move.gap * (move.few - move.v);
   // The bets on lanes that share draws would not be fair together.
-  if (move.target.inexact()) bet(lane, move, up == 1, session_->independence.lanes || index == 0);
+  if (move.target.inexact()) bet(lane, move, up == 1, prober_->independence.lanes || index == 0);
 
   const Exact& next = move.next[up];
   lane.has_moved = lane.has_moved || move.changes[up];

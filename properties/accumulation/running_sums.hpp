@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/properties/contract/operation.hpp>
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 #include <sraudit/stats/martingale.hpp>
 
 namespace sraudit {
@@ -42,7 +42,7 @@ class RunningSums {
   };
 
   /// Empty when no operand can hold the running sum.
-  static std::optional<RunningSums> plan(Session& session, const Operation& operation, std::uint64_t length);
+  static std::optional<RunningSums> plan(Prober& prober, const Operation& operation, std::uint64_t length);
 
   /// Takes one more step in every lane.
   void advance();
@@ -98,7 +98,7 @@ class RunningSums {
     double first_error = 0;
   };
 
-  RunningSums(Session& session, const Operation& operation, std::size_t holder, std::uint64_t length);
+  RunningSums(Prober& prober, const Operation& operation, std::size_t holder, std::uint64_t length);
   Exact start(std::size_t lane) const;
   Operands operands_of(const Exact& sum, double gaps) const;
   double in_gaps(Exact value) const;
@@ -109,7 +109,7 @@ class RunningSums {
   void settle(std::size_t index, Outcome outcome);
   void advance_nearest(double term);
 
-  Session* session_;
+  Prober* prober_;
   const Operation* operation_;
   /// The operand that holds the sum.
   std::size_t holder_;

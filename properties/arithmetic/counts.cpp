@@ -11,27 +11,21 @@ using Indices = std::vector<std::size_t>;
 class Counter {
  public:
   explicit Counter(OperationState& state)
-      : state_(state),
-        as_cast_(state.view.session()),
-        all_(state.trials.all),
-        word_bits_(as_cast_.signature.randomness.bits) {}
+      : state_(state), prober_(state.prober), all_(state.trials.all), word_bits_(prober_.signature.randomness.bits) {}
 
   /// Runs every word on every trial, if that is affordable.
   bool count_all_words() {
-    const std::uint64_t most = std::min(as_cast_.scaled(std::uint64_t{1} << 25), as_cast_.remaining() / 2);
-    if (state_.session.options.effort != Effort::complete && Wide{all_.size()} << word_bits_ > most) return false;
-    std::vector<Code> x(all_.size());
-    for (std::size_t i = 0; i < all_.size(); ++i) x[i] = state_.view.probe(i).x;
-    const Code up = state_.view.probe(0).up;
+    const std::uint64_t most = std::min(prober_.scaled(std::uint64_t{1} << 25), prober_.remaining() / 2);
+    if (state_.cases.options.effort != Effort::complete && Wide{all_.size()} << word_bits_ > most) return false;
+    const std::vector<Probe> probes = state_.cases.every_probe();
     std::vector<std::uint64_t> ups(all_.size());
     const bool by_trial = all_.size() >> word_bits_ == 0;
     for (std::uint64_t word = 0; word >> word_bits_ == 0 && !by_trial; ++word) {
-      const std::vector<Code> y = as_cast_.evaluate(x, std::vector(x.size(), word));
-      for (std::size_t i = 0; i < y.size(); ++i) ups[i] += y[i] == up ? 1 : 0;
+      const std::vector<Outcome> outcomes = prober_.observe(probes, std::vector(probes.size(), word));
+      for (std::size_t i = 0; i < probes.size(); ++i) ups[i] += outcomes[i] == Outcome::up ? 1 : 0;
     }
     for (std::size_t i = 0; i < all_.size(); ++i) {
-      const Fixed share =
-          by_trial ? count_every_word(as_cast_, state_.view.probe(i)).up : fixed_share(ups[i], word_bits_);
+      const Fixed share = by_trial ? count_every_word(prober_, probes[i]).up : fixed_share(ups[i], word_bits_);
       if (all_[i].target.inexact()) all_[i].counted = share;
     }
     return true;
@@ -45,7 +39,7 @@ class Counter {
       if (all_[i].target.inexact()) pending.push_back(i);
     }
     const std::size_t inexact = pending.size();
-    std::uint64_t left = std::min(as_cast_.scaled(std::uint64_t{1} << 26), as_cast_.remaining() / 2);
+    std::uint64_t left = std::min(prober_.scaled(std::uint64_t{1} << 26), prober_.remaining() / 2);
     for (const Layout& layout : state_.layouts) {
       const std::uint64_t cost = pending.size() * cost_by_layout(layout);
       if (pending.empty() || cost > left) continue;
@@ -68,7 +62,7 @@ class Counter {
     forget([&](const OperandTrial& trial) {
       const double up = to_double(*trial.counted);
       return (!is_orderly && !is_anchored(trial)) ||
-             stats::surprise(trial.ups, trial.draws, {up, up}) > 2 * evident_score;
+             stats::surprise(trial.ups, trial.draws, {up, up}) > 2 * promoted_cell;
     });
   }
 
@@ -77,7 +71,7 @@ class Counter {
     for (const ResultKind kind : result_kinds) {
       for (int refuted = 0; const auto witness = worst_of(kind); ++refuted) {
         if (holds(*witness)) {
-          state_.refuting.push_back(state_.measure(*witness, *all_[*witness].counted));
+          state_.refuting.push_back(state_.cases.measure(*witness, *all_[*witness].counted));
           break;
         }
         forget([&](const OperandTrial& trial) {
@@ -91,17 +85,17 @@ class Counter {
   /// Random words on a few trials, for a fault on words far from the threshold.
   void cross_check_some() {
     for (int turn = 0, checked = 0; turn < 256 && checked < 8; ++turn) {
-      const std::size_t i = as_cast_.random.below(all_.size());
+      const std::size_t i = prober_.random.below(all_.size());
       const OperandTrial& trial = all_[i];
       if (trial.layout == nullptr || trial.stray || state_.looks_wrong(i)) continue;
       ++checked;
-      const auto corrected = cross_check(as_cast_, state_.view.probe(i), *trial.layout, *trial.counted,
-                                         as_cast_.scaled(std::uint64_t{1} << 19, 1024));
+      const auto corrected = cross_check(prober_, state_.cases.numbered(i), *trial.layout, *trial.counted,
+                                         prober_.scaled(std::uint64_t{1} << 19, 1024));
       if (!corrected) continue;
-      const stats::Interval allowed = state_.view.cell(i, 0).allowed;
+      const stats::Interval allowed = state_.cell(i, 0).allowed;
       const stats::Interval& seen = corrected->sample->interval;
       if (state_.refuting.empty() && !trial.stray && (seen.low > allowed.high || seen.high < allowed.low))
-        state_.refuting.push_back(state_.measure(i, corrected->up, corrected->sample));
+        state_.refuting.push_back(state_.cases.measure(i, corrected->up, corrected->sample));
       forget([&, layout = trial.layout](const OperandTrial& other) {
         return other.layout == layout && !state_.looks_wrong(&other - all_.data());
       });
@@ -111,9 +105,9 @@ class Counter {
   void compare_signs() {
     const auto pair_of = [&](std::size_t i) {
       const std::size_t twin = *all_[i].mirror;
-      return Asymmetry{state_.measure(i, *all_[i].counted), state_.measure(twin, *all_[twin].counted)};
+      return Asymmetry{state_.cases.measure(i, *all_[i].counted), state_.cases.measure(twin, *all_[twin].counted)};
     };
-    const Tolerance tolerance = state_.session.reference.tolerance.doubled();
+    const Tolerance tolerance = state_.cases.reference.tolerance.doubled();
     std::map<std::size_t, Fixed> differences;
     for (std::size_t i = 0; i < all_.size(); ++i) {
       const OperandTrial& trial = all_[i];
@@ -130,13 +124,13 @@ class Counter {
     Measurement mean;
     for (const std::uint32_t i : gap) {
       if (all_[i].target.inexact() && !all_[i].counted) return;
-      const Measurement one = state_.measure(i, all_[i].counted.value_or(0));
+      const Measurement one = state_.cases.measure(i, all_[i].counted.value_or(0));
       mean.error += one.error / std::ssize(gap);
       mean.bias += one.bias / std::ssize(gap);
     }
     if (gap.empty()) return;
     state_.mean = mean;
-    state_.mean_refuted = state_.session.reference.mean_tolerance.exceeded_by(mean.error);
+    state_.mean_refuted = state_.cases.reference.mean_tolerance.exceeded_by(mean.error);
   }
 
  private:
@@ -151,13 +145,13 @@ class Counter {
 
   std::vector<Count> count(const Layout& layout, const Indices& trials) {
     std::vector<Probe> probes(trials.size());
-    std::ranges::transform(trials, probes.begin(), [&](std::size_t i) { return state_.view.probe(i); });
-    return count_by_layout(as_cast_, probes, layout);
+    std::ranges::transform(trials, probes.begin(), [&](std::size_t i) { return state_.cases.numbered(i); });
+    return count_by_layout(prober_, probes, layout);
   }
 
   bool shows_promise(const Layout& layout, const Indices& pending) {
     Indices some;
-    for (std::size_t k = 0; k < pending.size(); k += pending.size() / as_cast_.scaled(512, 64) + 1)
+    for (std::size_t k = 0; k < pending.size(); k += pending.size() / prober_.scaled(512, 64) + 1)
       some.push_back(pending[k]);
     return std::ranges::any_of(count(layout, some), &Count::anchored);
   }
@@ -168,7 +162,8 @@ class Counter {
     for (const auto& [i, error] : errors) largest = std::max(largest, magnitude(error));
     std::optional<std::size_t> best;
     for (const auto& [i, error] : errors) {
-      if (magnitude(error) >= largest / 2 && (!best || state_.intricacy(i) < state_.intricacy(*best))) best = i;
+      if (magnitude(error) >= largest / 2 && (!best || state_.cases.intricacy(i) < state_.cases.intricacy(*best)))
+        best = i;
     }
     return best;
   }
@@ -177,51 +172,50 @@ class Counter {
     std::map<std::size_t, Fixed> errors;
     for (std::size_t i = 0; i < all_.size(); ++i) {
       if (all_[i].counted && !all_[i].stray && kind_of_result(all_[i]) == kind && state_.looks_wrong(i))
-        errors[i] = *all_[i].counted - state_.reference(all_[i]);
+        errors[i] = *all_[i].counted - state_.cases.due(all_[i]);
     }
     return witness_among(errors);
   }
 
   bool holds(std::size_t i) {
     const OperandTrial& trial = all_[i];
-    const Probe probe = state_.view.probe(i);
+    const Probe probe = state_.cases.numbered(i);
     if (trial.layout == nullptr) return true;
-    const std::uint64_t most = as_cast_.scaled(std::uint64_t{1} << 21, 1024);
+    const std::uint64_t most = prober_.scaled(std::uint64_t{1} << 21, 1024);
     if (word_bits_ <= enumerable_bits && most >> word_bits_ != 0)
-      return count_every_word(as_cast_, probe).up == trial.counted;
+      return count_every_word(prober_, probe).up == trial.counted;
     // A right kernel would differ from the count on at least this share of the words.
     const double excess =
-        to_double(magnitude(*trial.counted - state_.reference(trial)) - state_.session.reference.tolerance.slack());
-    const double needed = std::ceil(-as_cast_.alarms.spend() / excess);
+        to_double(magnitude(*trial.counted - state_.cases.due(trial)) - state_.cases.reference.tolerance.slack());
+    const double needed = std::ceil(-prober_.card.alarms.spend() / excess);
     const auto is_tested = [&](const OperandTrial& other) {
       return other.layout == trial.layout && is_anchored(other);
     };
     const auto draws = static_cast<std::uint64_t>(std::clamp(needed, 1024.0, static_cast<double>(most)));
-    return !cross_check(as_cast_, probe, *trial.layout, *trial.counted, draws) &&
+    return !cross_check(prober_, probe, *trial.layout, *trial.counted, draws) &&
            (needed <= static_cast<double>(draws) || std::ranges::count_if(all_, is_tested) >= 16);
   }
 
   OperationState& state_;
-  Session& as_cast_;
+  Prober& prober_;
   std::vector<OperandTrial>& all_;
   int word_bits_;
 };
 
-/// The declared layout, those that the view shows, and every field that reaches the low end of the word.
+/// The declared layout, those that a search finds, and every field that reaches the low end of the word.
 void gather_layouts(OperationState& state) {
-  Session& as_cast = state.view.session();
   const auto add = [&](const Layout& layout) {
     for (const Layout& one : {layout, layout.inverted()}) {
       if (std::ranges::count(state.layouts, one) == 0) state.layouts.push_back(one);
     }
   };
-  if (const Layout* declared = state.session.declared_layout(false)) add(*declared);
-  if (!state.session.options.at) find_layouts(as_cast);
-  if (const auto& home = as_cast.layouts[*as_cast.home]) add(*home);
-  for (const auto& layout : as_cast.layouts) {
+  if (const Layout* declared = state.cases.declared_layout(false)) add(*declared);
+  if (!state.cases.options.at) find_layouts(state.prober);
+  if (const auto home = state.cases.home; home && state.cases.layouts[*home]) add(*state.cases.layouts[*home]);
+  for (const auto& layout : state.cases.layouts) {
     if (layout) add(*layout);
   }
-  const int bits = as_cast.signature.randomness.bits;
+  const int bits = state.cases.signature.randomness.bits;
   for (int high = bits - 1; high >= 0; --high) add(Layout::field(bits, high, 0));
   add(Layout::field(bits, 0, bits - 1));
 }
@@ -242,31 +236,20 @@ void count_trials(OperationState& state) {
                                                : Evidence::sweep;
 }
 
-void compare_with_layout(OperationState& state, std::optional<std::uint64_t> word) {
-  const Session& session = state.session;
-  Session& as_cast = state.view.session();
-  const std::vector<OperandTrial>& all = state.trials.all;
-  if (session.declared_layout(false) == nullptr) return;
-  std::vector<Probe> probes(word ? 1 : all.size());
-  for (std::size_t i = 0; i < probes.size(); ++i) probes[i] = state.view.probe(i);
-  const auto count = [&](std::size_t i) { return state.declared_count(all[i]); };
+void compare_with_layout(OperationState& state) {
+  if (state.cases.declared_layout(false) == nullptr) return;
+  const std::vector<Probe> probes = state.cases.every_probe();
+  Random& random = state.prober.random;
   // Both sides of the threshold, then any word.
-  for (std::uint64_t turn = 0; turn < (word ? 1 : 6); ++turn) {
+  for (std::uint64_t turn = 0; turn < 6; ++turn) {
     std::vector<std::uint64_t> words(probes.size());
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      const Layout& layout = *session.declared_layout(all[i].target.negative);
-      const std::uint64_t r =
-          turn < 2 ? layout.largest() - static_cast<std::uint64_t>(count(i)) + turn : as_cast.random.next();
-      words[i] = word.value_or(layout.word(r & layout.largest(), as_cast.random.next()));
-    }
-    const std::vector<Outcome> outcomes = as_cast.observe(probes, words);
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      if (!all[i].target.inexact() || outcomes[i] == Outcome::stray ||
-          session.declared_layout(all[i].target.negative)->goes_up(count(i), words[i]) == (outcomes[i] == Outcome::up))
-        continue;
-      if (!state.misplaced || state.intricacy(i) < state.intricacy(state.misplaced->first))
-        state.misplaced = {i, words[i]};
-    }
+    std::ranges::transform(probes, words.begin(), [&](const Probe& probe) {
+      const Layout& layout = *state.cases.declared_layout(state.cases.of(probe).negative);
+      const auto ups = static_cast<std::uint64_t>(state.cases.declared_count(probe).value_or(0));
+      const std::uint64_t r = turn < 2 ? layout.largest() - ups + turn : random.next();
+      return layout.word(r & layout.largest(), random.next());
+    });
+    state.prober.observe(probes, words);
   }
 }
 

@@ -52,17 +52,17 @@ std::string Diagnosis::describe_cause(Op op) const {
   return cause->describe(op) + (twin ? fmt::format(" (the same as if it {})", twin->describe(op)) : "");
 }
 
-void advise(const Session& session, const OperationModel& model, bool is_everywhere, Finding& finding) {
+void advise(const CaseSet& cases, const OperationModel& model, bool is_everywhere, Finding& finding) {
   const bool has_rule = model.last.kind == Behaviour::Kind::rule && model.last.is_stochastic_rule();
   std::vector<std::string> flags;
   if (model.first) {
-    const int needed = session.signature.to.precision() + 16;
+    const int needed = cases.signature.to.precision() + 16;
     finding.fix =
         (model.first->steps & FirstRounding::product) != 0
             ? fmt::format("fuse the product with the sum, as fma does, in {} bits or more", needed)
             : fmt::format("round only once: keep each step exact, or the final result to {} bits or more", needed);
-    flags.push_back(flag_of(session.signature, *model.first));
-  } else if (!session.reference.rule) {
+    flags.push_back(flag_of(cases.signature, *model.first));
+  } else if (!cases.reference.rule) {
     finding.fix = has_rule ? "use 16 random bits or more, with as many bits of the exact result" : model.last.fix(0);
   }
   if (has_rule) flags.push_back("--expect " + model.last.rule.name());

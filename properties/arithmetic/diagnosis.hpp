@@ -26,6 +26,6 @@ struct Diagnosis {
 };
 
 /// Says how to fix what a model does, and how to declare it if it holds everywhere.
-void advise(const Session& session, const OperationModel& model, bool is_everywhere, Finding& finding);
+void advise(const CaseSet& cases, const OperationModel& model, bool is_everywhere, Finding& finding);
 
 }  // namespace sraudit

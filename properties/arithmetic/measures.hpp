@@ -1,20 +1,19 @@
 #pragma once
 
 #include <deque>
-#include <sraudit/properties/arithmetic/view.hpp>
+#include <sraudit/properties/arithmetic/cases.hpp>
+#include <sraudit/properties/sampling/search.hpp>
 
 /// The probabilities of an operation's trials: counted where words can be, and otherwise sampled.
 namespace sraudit {
 
-/// A trial looks wrong beyond chance from this score on.
-inline constexpr double evident_score = 16;
-
 /// The state of an operation's audit. A Measurement's index is that of a trial.
 struct OperationState {
-  Session& session;
-  const Operation& operation;
-  Trials& trials;
-  OperationView& view;
+  Prober& prober;
+  OperationCases& cases;
+  Scorecard& card = prober.card;
+  const Operation& operation = cases.operation;
+  Trials& trials = cases.trials;
 
   /// Probabilities that were confirmed to break the tolerance: one for each kind of result that has any.
   std::vector<Measurement> refuting;
@@ -22,22 +21,12 @@ struct OperationState {
   std::optional<Measurement> mean;
   bool mean_refuted = false;
   std::optional<Asymmetry> asymmetry;
-  /// A word that goes otherwise than the declared layout says.
-  std::optional<std::pair<std::size_t, std::uint64_t>> misplaced;
   Evidence evidence = Evidence::sampled;
   std::deque<Layout> layouts;
 
-  Fixed reference(const OperandTrial& trial) const { return trial.target.probability(session.reference.rule); }
-  /// How many integers of the expected rule go up.
-  Wide declared_count(const OperandTrial& trial) const {
-    return static_cast<Wide>(reference(trial)) >> (fixed_bits - session.reference.rule->bits);
-  }
-  Intricacy intricacy(std::size_t trial) const { return intricacy_of(session.signature, trials.all[trial]); }
-  Measurement measure(std::size_t trial, Fixed up, std::optional<Sample> sample = {}) const;
+  Cell cell(std::size_t trial, std::uint64_t wanted) const { return Cell::of(cases, cases.numbered(trial), wanted); }
   /// Whether its count breaks the tolerance, or its draws evidently do.
   bool looks_wrong(std::size_t trial) const;
-  /// Adds a cell's draws to its trial's.
-  void enter(std::size_t trial, const Cell& cell) const;
 };
 
 /// Kinds of result whose faults are confirmed and named apart.
@@ -58,8 +47,8 @@ void run_every_trial(OperationState& state);
 /// For a kernel that takes its bits: counts what it can, and confirms the counts that fail.
 void count_trials(OperationState& state);
 
-/// Compares chosen words of every trial with the declared layout, or only `word`.
-void compare_with_layout(OperationState& state, std::optional<std::uint64_t> word = {});
+/// Compares chosen words of every trial with the declared layout.
+void compare_with_layout(OperationState& state);
 
 /// Samples the trials that were not counted. It searches as it likes, and keeps what fresh draws confirm.
 void sample_trials(OperationState& state);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <sraudit/oracle/format_names.hpp>
+#include <ranges>
 
 namespace sraudit {
 namespace {
@@ -16,10 +17,9 @@ Fixed probability_of(const Behaviour& last, const Target& target) {
   if (!target.inexact()) return 0;
   if (last.kind == Kind::ideal) return target.v;
   if (last.kind == Kind::rule) return target.probability(last.rule);
-  const auto position = up_count<Wide>(Rule::sticky, 64, static_cast<Wide>(target.v), fixed_bits);
   return last.probability({.negative = target.negative,
                            .size = 1,
-                           .offset = static_cast<std::uint64_t>(position),
+                           .offset = target.position().remainder,
                            .dropped = 64,
                            .floor = target.floor},
                           0);
@@ -40,19 +40,23 @@ std::optional<Fixed> predict(const Operation& operation, const Behaviour& last, 
   return (up == Outcome::up ? rises : 0) + (down == Outcome::up ? certain - rises : 0);
 }
 
+/// A formula that leaves out the count of random bits need only come close.
+double slack_of(const OperationModel& model) {
+  const bool is_loose = model.first ? model.last.kind == Kind::ideal : !model.last.is_exact();
+  return is_loose ? to_double(Behaviour::leeway) : 0;
+}
+
 /// How badly a prediction fits: the error of a count, or the surprise of draws. Empty when it is refuted.
 std::optional<double> misfit(const OperationModel& model, std::optional<Fixed> up, const OperandTrial& trial) {
   if (!up) return std::nullopt;
   if (trial.stray || !trial.target.inexact()) return 0;
-  // A formula that leaves out the count of random bits need only come close.
-  const bool is_loose = model.first ? model.last.kind == Kind::ideal : !model.last.is_exact();
+  const double slack = slack_of(model);
   if (trial.counted) {
     const Fixed error = magnitude(*up - *trial.counted);
-    return error > (is_loose ? Behaviour::leeway : 0) ? std::nullopt : std::optional(to_double(error));
+    return error > (slack > 0 ? Behaviour::leeway : 0) ? std::nullopt : std::optional(to_double(error));
   }
   const double p = std::clamp(to_double(*up), 0x1p-24, 1 - 0x1p-24);
-  const double slack = is_loose ? to_double(Behaviour::leeway) : 0;
-  if (stats::surprise(trial.ups, trial.draws, {p - slack, p + slack}) > 2 * evident_score) return std::nullopt;
+  if (stats::surprise(trial.ups, trial.draws, {p - slack, p + slack}) > 2 * promoted_cell) return std::nullopt;
   return stats::surprise(trial.ups, trial.draws, {p, p});
 }
 
@@ -122,7 +126,7 @@ class Fitting {
 
   OperationFit fit() {
     if (evidence_.empty()) return {};
-    std::vector<Behaviour> lasts = state_.session.behaviours;
+    std::vector<Behaviour> lasts = catalogue(operation_.signature);
     std::erase_if(
         lasts, [](const Behaviour& one) { return one.kind == Kind::rounded_first || one.kind == Kind::normal_noise; });
     // Draws that agree with ideal SR agree with every rule of many bits too.
@@ -189,7 +193,7 @@ class Fitting {
         if (off) {
           rival.misfit += *off;
         } else {
-          rival.misfit += ++rival.outliers > most_outliers_ ? INFINITY : 2 * evident_score;
+          rival.misfit += ++rival.outliers > most_outliers_ ? INFINITY : 2 * promoted_cell;
         }
         if (is_sampled_) rival.up.push_back(std::clamp(to_double(up.value_or(0)), 0x1p-24, 1 - 0x1p-24));
       }
@@ -205,9 +209,8 @@ class Fitting {
 
   /// Draws where the likeliest model differs most from a rival, while that is affordable.
   void tell_apart() {
-    Session& as_cast = state_.view.session();
-    const std::uint64_t most = std::min(as_cast.scaled(std::uint64_t{1} << 20), as_cast.remaining() / 256);
-    for (int round = 0; round < 24 && as_cast.independence.is_full(); ++round) {
+    const std::uint64_t most = std::min(state_.prober.scaled(std::uint64_t{1} << 20), state_.prober.remaining() / 256);
+    for (int round = 0; round < 24 && state_.prober.independence.is_full(); ++round) {
       std::ranges::stable_sort(rivals_, {}, &Rival::misfit);
       std::erase_if(rivals_, [bar = rivals_.front().misfit + decisive](const Rival& one) { return one.misfit > bar; });
       std::pair<double, std::size_t> telling{};
@@ -222,29 +225,37 @@ class Fitting {
       }
       const auto [rate, k] = telling;
       if (rate * static_cast<double>(most) < decisive / 8) return;
-      Cell cell = state_.view.cell(evidence_[k], std::min(most, static_cast<std::uint64_t>(2 * decisive / rate) + 256));
-      draw(as_cast, {&cell, 1});
+      Cell cell = state_.cell(evidence_[k], std::min(most, static_cast<std::uint64_t>(2 * decisive / rate) + 256));
+      draw(state_.prober, {&cell, 1});
       for (Rival& rival : rivals_) rival.misfit += stats::surprise(cell.ups, cell.draws, {rival.up[k], rival.up[k]});
     }
   }
 
   /// A model may have no rival and still be wrong. So it is tried where it foretells an error that was not seen yet.
   bool is_borne_out(const Rival& best) {
-    Session& as_cast = state_.view.session();
-    const auto most = static_cast<double>(std::min(as_cast.scaled(std::uint64_t{1} << 18), as_cast.remaining() / 256));
-    std::vector<Cell> cells;
-    for (std::size_t k = evidence_.size(); k-- > 0 && cells.size() < 16 && as_cast.independence.is_full();) {
+        // By the direction of that error: the draws that it takes to see it, and the place in the evidence.
+    std::array<std::vector<std::pair<double, std::size_t>>, 2> telling;
+    for (std::size_t k = 0; k < evidence_.size() && state_.prober.independence.is_full(); ++k) {
       const OperandTrial& trial = all_[evidence_[k]];
       if (!trial.target.inexact() || trial.stray || trial.counted || state_.looks_wrong(evidence_[k]) ||
           best.model.leaves_open(operation_, trial))
         continue;
-      const double needed = decisive / evidence_per_draw(best.up[k], to_double(state_.reference(trial)));
-      if (needed > most) continue;
-      cells.push_back(state_.view.cell(evidence_[k], static_cast<std::uint64_t>(needed) + 64));
-      cells.back().allowed = {best.up[k] - to_double(Behaviour::leeway), best.up[k] + to_double(Behaviour::leeway)};
+      const double due = to_double(state_.cases.due(trial));
+      telling.at(best.up[k] > due ? 1 : 0).emplace_back(decisive / evidence_per_draw(best.up[k], due), k);
     }
-    draw(as_cast, cells);
-    return std::ranges::all_of(cells, [](const Cell& cell) { return cell.score() < evident_score; });
+    std::vector<Cell> cells;
+    for (auto& places : telling) {
+      std::ranges::sort(places);
+      auto left = static_cast<double>(std::min(state_.prober.scaled(std::uint64_t{1} << 23), state_.prober.remaining() / 16));
+      for (const auto& [needed, k] : places | std::views::take(8)) {
+        if ((left -= needed) < 0) break;
+        cells.push_back(state_.cell(evidence_[k], static_cast<std::uint64_t>(needed) + 64));
+        const double slack = slack_of(best.model);
+        cells.back().allowed = {best.up[k] - slack, best.up[k] + slack};
+      }
+    }
+    draw(state_.prober, cells);
+    return std::ranges::all_of(cells, [](const Cell& cell) { return cell.score() < promoted_cell; });
   }
 
   OperationState& state_;

@@ -17,6 +17,7 @@ struct OperationModel {
   /// Whether it says nothing certain of a trial.
   bool leaves_open(const Operation& operation, const OperandTrial& trial) const;
   bool explains(const Operation& operation, const OperandTrial& trial) const;
+  Cause cause() const { return first ? Cause("rounded-first") : last.cause(); }
   /// Completes "the kernel ...".
   std::string describe(Op op) const;
 };

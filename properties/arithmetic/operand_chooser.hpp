@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/adapters/formula.hpp>
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/cases/case_set.hpp>
 
 namespace sraudit {
 

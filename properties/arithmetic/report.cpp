@@ -1,7 +1,6 @@
 #include <sraudit/properties/arithmetic/report.hpp>
 
 #include <sraudit/properties/arithmetic/strays.hpp>
-#include <sraudit/properties/findings/strays.hpp>
 
 namespace sraudit {
 namespace {
@@ -21,7 +20,7 @@ Bias measured_bias(const OperationState& state) {
   std::optional<Measurement> worst;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (!all[i].counted || all[i].stray || all[i].target.region != Region::normal) continue;
-    const Measurement one = state.measure(i, *all[i].counted);
+    const Measurement one = state.cases.measure(i, *all[i].counted);
     if (!worst || magnitude(one.bias) > magnitude(worst->bias)) worst = one;
   }
   if (!worst || state.evidence == Evidence::sampled) return bias;
@@ -52,8 +51,8 @@ RegionReport report_normal_range(const OperationState& state, const Diagnosis& d
   report.identified = {is_ideal ? "ideal" : std::string(rule_name(last.rule.rule)),
                        is_ideal ? inputs.dropped.value_or(most_random_bits) : last.rule.bits};
   report.on_signed_values = last.rule.on_signed_values;
-  const Session& as_cast = state.view.session();
-  if (const auto& layout = as_cast.layouts[*as_cast.home]) report.layout = layout->describe(report.identified->bits);
+  if (const auto home = state.cases.home; home && state.cases.layouts[*home])
+    report.layout = state.cases.layouts[*home]->describe(report.identified->bits);
   if (state.operation.reading.first.steps != 0 || is_ideal) return report;
   const BiasCauses causes = bias_causes(last.rule, inputs);
   report.bias = {.mean = mean_bias(last.rule, inputs).fraction(),
@@ -63,9 +62,9 @@ RegionReport report_normal_range(const OperationState& state, const Diagnosis& d
   return report;
 }
 
-SeenByRegion seen_by_region(const OperationState& state, CheckId id) {
+std::set<std::pair<Region, Verdict>> seen_by_region(const OperationState& state, CheckId id) {
   const std::vector<OperandTrial>& all = state.trials.all;
-  SeenByRegion seen;
+  std::set<std::pair<Region, Verdict>> seen;
   const auto add = [&](std::size_t trial, Verdict verdict) { seen.emplace(all[trial].target.region, verdict); };
   const bool is_of_odds = id == CheckId::probability || id == CheckId::variance;
   const bool is_of_results = std::ranges::count(stray_checks, id) > 0;
@@ -80,7 +79,7 @@ SeenByRegion seen_by_region(const OperationState& state, CheckId id) {
   if (is_of_odds) {
     for (const Measurement& failed : state.refuting) add(failed.index, Verdict::fail);
   }
-  if (id == CheckId::probability && state.misplaced) add(state.misplaced->first, Verdict::fail);
+  if (id == CheckId::probability && state.cases.misplaced) add(state.cases.misplaced->probe.x, Verdict::fail);
   if (id == CheckId::symmetry && state.asymmetry) add(state.asymmetry->one.index, Verdict::fail);
   if (id == CheckId::mean_bias && state.mean)
     add(state.trials.even_gap.back(), state.mean_refuted ? Verdict::fail : Verdict::pass);

@@ -2,7 +2,6 @@
 
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/properties/arithmetic/diagnosis.hpp>
-#include <sraudit/properties/checks/region_verdicts.hpp>
 
 namespace sraudit {
 
@@ -13,6 +12,6 @@ Inputs normal_inputs(const Trials& trials);
 RegionReport report_normal_range(const OperationState& state, const Diagnosis& diagnosis);
 
 /// What a check saw on the trials, by the regions of their results.
-SeenByRegion seen_by_region(const OperationState& state, CheckId id);
+std::set<std::pair<Region, Verdict>> seen_by_region(const OperationState& state, CheckId id);
 
 }  // namespace sraudit

@@ -9,6 +9,7 @@ namespace sraudit {
 struct StrayCauses {
   bool flushes_results = false;
   bool flushes_operands = false;
+  bool loses_carry = false;
   /// A step that is rounded first, now up and now down.
   std::optional<std::string_view> chance_step;
   /// The trials whose stray results come of the diagnosed first rounding.
@@ -17,6 +18,9 @@ struct StrayCauses {
   /// Whether one of these causes would make a trial's probability wrong too.
   bool spoil(const OperandTrial& trial) const;
 };
+
+/// Says on which of the trials a fault was seen.
+void set_extent(const OperationCases& cases, std::span<const std::size_t> touched, Finding& finding);
 
 /// The check that a wrong result of that target fails.
 CheckId check_judging(const Target& target);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <sraudit/properties/cases/case_set.hpp>
 #include <sraudit/properties/contract/operation.hpp>
-#include <sraudit/properties/run/session.hpp>
 
 /// The operands that are worth running, and what was seen of each set.
 namespace sraudit {

@@ -15,6 +15,6 @@ struct Breakdown {
 };
 
 /// Replays the calls that were under way, and shrinks one that fails again to the input or the length that does it.
-Breakdown diagnose(Host& host, const Host::Ending& ending, const Signature& signature, const Options& options);
+Breakdown diagnose(Host& host, const Host::Ending& ending, const Options& options);
 
 }  // namespace sraudit

@@ -5,9 +5,9 @@
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/capture.hpp>
 #include <sraudit/properties/capture/plan_writer.hpp>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/run/probes.hpp>
 #include <unordered_set>
 #include <utility>
 
@@ -35,19 +35,19 @@ class CapturePlanner {
  public:
   CapturePlanner(const Signature& signature, const Options& options, PlanWriter::Take take)
       : readings_(readings(options.contract, signature)),
-        kernel_(signature),
-        session(kernel_, workspace_, first_slot(options, readings_.front()), {}),
+        cases(slot_signature(signature), first_slot(options, readings_.front())),
+        random(options.seed),
         bits_(signature.randomness.bits),
         lanes_(signature.shape.lanes),
         budget_(options.budget.value_or(default_plan_size(signature, options))),
-        out_(session, signature.shape.lanes, readings_.front().reserved_bits, budget_, std::move(take)) {
-    session.adopt(session.options.contract.flush);
+        out_(signature, random, readings_.front().reserved_bits, budget_, std::move(take)) {
+    cases.adopt(cases.options.contract.flush);
   }
 
   void plan() {
-    if (!session.home) {
-      out_.draws(budget_, codes_of(landmarks(session, std::min(budget_ / 2, most_inputs))), true);
-    } else if (session.signature.randomness.has_words()) {
+    if (!cases.home) {
+      out_.draws(budget_, codes_of(cases.landmarks(std::min(budget_ / 2, most_inputs), random)), true);
+    } else if (cases.signature.randomness.has_words()) {
       plan_words();
     } else {
       const std::uint64_t exact =
@@ -63,14 +63,12 @@ class CapturePlanner {
   }
 
  private:
-  const Stretch& home() const { return session.cast[*session.home]; }
+  const Stretch& home() const { return cases.cast[*cases.home]; }
 
-  Probe near(std::size_t stretch, double v, std::uint64_t gap = 0) const {
-    return session.cast.probe(stretch, input_near(session.cast[stretch], v, gap));
-  }
+  Probe near(std::size_t stretch, double v, std::uint64_t gap = 0) const { return cases.near(stretch, v, gap); }
 
   std::uint64_t any_gap(std::size_t stretch) {
-    return session.random.below(std::max<std::uint64_t>(session.cast[stretch].whole_gaps(), 1));
+    return random.below(std::max<std::uint64_t>(cases.cast[stretch].whole_gaps(), 1));
   }
 
   static std::vector<Code> codes_of(const std::vector<Probe>& probes) {
@@ -81,14 +79,14 @@ class CapturePlanner {
 
   /// The plainest stretch of each region and sign whose inputs reach into their gap, the home first.
   std::vector<std::size_t> plainest() const {
-    std::vector<std::size_t> found{*session.home};
+    std::vector<std::size_t> found{*cases.home};
     for (const bool negative : {false, true}) {
       for (const Region region : rounded_regions) {
-        std::vector<std::size_t> own = session.inexact(region);
-        std::erase_if(own, [&](std::size_t stretch) { return session.cast[stretch].negative != negative; });
+        std::vector<std::size_t> own = cases.inexact(region);
+        std::erase_if(own, [&](std::size_t stretch) { return cases.cast[stretch].negative != negative; });
         if (own.empty() || (region == home().region && negative == home().negative)) continue;
         found.push_back(std::ranges::min(own, {}, [&](std::size_t stretch) {
-          const Stretch& in = session.cast[stretch];
+          const Stretch& in = cases.cast[stretch];
           return std::tuple(stretch != home().mirror, region == Region::near_zero ? -in.exponent : -in.dropped);
         }));
       }
@@ -98,8 +96,8 @@ class CapturePlanner {
 
   std::vector<Probe> telling(std::size_t stretch) const {
     std::vector<Probe> probes;
-    for (const std::uint64_t index : telling_inputs(session.cast[stretch]))
-      probes.push_back(session.cast.probe(stretch, index));
+    for (const std::uint64_t index : telling_inputs(cases.cast[stretch]))
+      probes.push_back(cases.cast.probe(stretch, index));
     return probes;
   }
 
@@ -108,8 +106,8 @@ class CapturePlanner {
   void plan_words() {
     // The first rows come again at the very end, in a call whose length is one short of whole vectors.
     constexpr std::uint64_t vector = 16;
-    const Code middle = near(*session.home, 0.5).x;
-    const std::uint64_t salt = session.random.next();
+    const Code middle = near(*cases.home, 0.5).x;
+    const std::uint64_t salt = random.next();
     const auto repeated = [&](std::uint64_t i) { return i % 4 < 2 ? 0 - i % 4 : mix(salt + i % vector); };
     const bool has_repeats = budget_ >= 64 * vector * lanes_;
     if (has_repeats) {
@@ -118,11 +116,11 @@ class CapturePlanner {
     }
 
     const std::uint64_t countable = shift_down(out_.left() / lanes_, bits_);
-    if (has_layout(session.signature, readings_.front())) {
+    if (has_layout(cases.signature, readings_.front())) {
       plan_thresholds();
-    } else if (input_count(session) <= countable) {
-      for (const Probe& probe : landmarks(session, countable)) every_word(probe.x);
-    } else if (countable / 4 * 3 >= (bits_ <= 8 ? 1 : session.inexact().size() + 64)) {
+    } else if (cases.input_count() <= countable) {
+      for (const Probe& probe : cases.landmarks(countable, random)) every_word(probe.x);
+    } else if (countable / 4 * 3 >= (bits_ <= 8 ? 1 : cases.inexact().size() + 64)) {
       plan_counts(middle, countable / 4 * 3);
     } else {
       plan_some_counts(std::min<std::uint64_t>(countable * 3 / 8, 256));
@@ -141,13 +139,13 @@ class CapturePlanner {
   /// Both sides of each input's threshold under the declared layout, and then the extreme words.
   void plan_thresholds() {
     std::vector<Probe> probes =
-        landmarks_in_every_gap(session, std::clamp<std::uint64_t>(budget_ / lanes_ / 8, 1, most_inputs));
+        cases.landmarks_in_every_gap(std::clamp<std::uint64_t>(budget_ / lanes_ / 8, 1, most_inputs), random);
     for (const std::size_t stretch : plainest()) std::ranges::copy(telling(stretch), std::back_inserter(probes));
     out_.shuffle(probes);
     // One input to round in each stretch comes first, for a small budget.
-    std::vector<bool> is_taken(session.cast.stretches().size());
+    std::vector<bool> is_taken(cases.cast.stretches().size());
     std::ranges::stable_partition(probes, [&](const Probe& probe) {
-      const Stretch& in = session.cast.of(probe);
+      const Stretch& in = cases.cast.of(probe);
       if (is_taken[probe.stretch] || (in.inexact() && probe.at.remainder == 0)) return false;
       is_taken[probe.stretch] = true;
       return true;
@@ -164,19 +162,18 @@ class CapturePlanner {
     for (std::uint64_t round = 0; out_.left() > 0; ++round) {
       for (std::size_t i = 0; i < probes.size() && out_.left() > 0; ++i) {
         const std::size_t which = (i + round / 2) % layouts.size();
-        const bool negative = session.cast.of(probes[i]).negative;
+        const bool negative = cases.cast.of(probes[i]).negative;
         const Layout& layout = layouts[which].at(negative ? 1 : 0);
         const Wide count = readings_[which / lanes_].expect->on_magnitudes(negative).count(probes[i].at);
         const auto first_up =
             static_cast<std::uint64_t>(layout.largest() - std::clamp<Wide>(count, 1, layout.largest()) + 1);
         const std::array<std::uint64_t, 2> thresholds{first_up, first_up - 1};
-        const std::array<std::uint64_t, 2> others{
-            round == 1 ? layout.largest() : session.random.next() & layout.largest(),
-            round == 1 ? 0 : session.random.next() & layout.largest()};
+        const std::array<std::uint64_t, 2> others{round == 1 ? layout.largest() : random.next() & layout.largest(),
+                                                  round == 1 ? 0 : random.next() & layout.largest()};
         for (const std::uint64_t r : round % 2 == 0 ? thresholds : others) {
-          for (Code& one : x) one = probes[session.random.below(probes.size())].x;
+          for (Code& one : x) one = probes[random.below(probes.size())].x;
           x[which % lanes_] = probes[i].x;
-          out_.group(x, layout.word(r, session.random.next()));
+          out_.group(x, layout.word(r, random.next()));
         }
       }
     }
@@ -184,29 +181,29 @@ class CapturePlanner {
 
   /// Every word of `count` inputs to round, and a few words of many others.
   void plan_counts(Code middle, std::uint64_t count) {
-    std::vector<Probe> wanted{session.cast.probe_of(middle)};
+    std::vector<Probe> wanted{cases.cast.probe_of(middle)};
     const auto want = [&](const std::vector<Probe>& more) { wanted.insert(wanted.end(), more.begin(), more.end()); };
     std::vector<Probe> one_each;
-    for (const std::size_t stretch : session.inexact())
-      one_each.push_back(near(stretch, 0.7, std::max<std::uint64_t>(session.cast[stretch].whole_gaps(), 1) - 1));
+    for (const std::size_t stretch : cases.inexact())
+      one_each.push_back(near(stretch, 0.7, std::max<std::uint64_t>(cases.cast[stretch].whole_gaps(), 1) - 1));
     out_.shuffle(one_each);
     if (count >= one_each.size() + 64) want(std::exchange(one_each, {}));
-    want(telling(*session.home));
+    want(telling(*cases.home));
     for (const std::size_t stretch : plainest())
       wanted.push_back(near(stretch, 0.35)), wanted.push_back(near(stretch, 0.7));
     want(one_each);
     for (std::uint64_t i = 1;
          home().whole_gaps() > 0 && shift_down(count / 2, home().dropped) > 0 && i <= low_mask(home().dropped); ++i)
-      wanted.push_back(session.cast.probe(*session.home, i));
+      wanted.push_back(cases.cast.probe(*cases.home, i));
     for (const std::size_t stretch : plainest()) want(telling(stretch));
-    std::vector<Probe> others = landmarks_in_every_gap(session, std::min(2 * count, most_inputs));
+    std::vector<Probe> others = cases.landmarks_in_every_gap(std::min(2 * count, most_inputs), random);
     out_.shuffle(others);
     want(others);
 
     std::unordered_set<Code> counted;
     std::vector<Code> settled;
     for (const Probe& probe : wanted) {
-      if (!is_rounded(session.cast.of(probe), probe)) {
+      if (!is_rounded(cases.cast.of(probe), probe)) {
         settled.push_back(probe.x);
       } else if (counted.size() < count && counted.insert(probe.x).second) {
         every_word(probe.x);
@@ -220,8 +217,8 @@ class CapturePlanner {
     // A third has set bits all the way down, so a kernel that loses some low ones errs on it.
     std::vector<Probe> wanted;
     for (const std::size_t stretch : plainest()) wanted.push_back(near(stretch, 1 / 3.0));
-    wanted.insert(wanted.begin() + 1, near(*session.home, 1));
-    std::ranges::copy(telling(*session.home), std::back_inserter(wanted));
+    wanted.insert(wanted.begin() + 1, near(*cases.home, 1));
+    std::ranges::copy(telling(*cases.home), std::back_inserter(wanted));
     std::unordered_set<Code> counted;
     for (const Probe& probe : wanted) {
       if (counted.size() < count && counted.insert(probe.x).second) every_word(probe.x);
@@ -231,15 +228,15 @@ class CapturePlanner {
   // With draws.
 
   std::uint64_t share_of_landmarks() const {
-    return std::max(out_.left() * 3 / 64, std::min<std::uint64_t>(out_.left() / 2, 8 * session.scope.size() * lanes_));
+    return std::max(out_.left() * 3 / 64, std::min<std::uint64_t>(out_.left() / 2, 8 * cases.scope.size() * lanes_));
   }
 
   /// Inputs at one place in their gaps. A narrow word gives one input too few draws, so then there are many.
   std::vector<Code> alike(double v, const std::vector<std::size_t>& stretches) {
-    std::vector<Code> x{near(*session.home, v).x};
-    for (int copy = 0; session.signature.randomness.has_words() && bits_ < 24 && !stretches.empty() && copy < 255;
+    std::vector<Code> x{near(*cases.home, v).x};
+    for (int copy = 0; cases.signature.randomness.has_words() && bits_ < 24 && !stretches.empty() && copy < 255;
          ++copy) {
-      const std::size_t stretch = stretches[session.random.below(stretches.size())];
+      const std::size_t stretch = stretches[random.below(stretches.size())];
       x.push_back(near(stretch, v, any_gap(stretch)).x);
     }
     return x;
@@ -247,14 +244,14 @@ class CapturePlanner {
 
   std::vector<Code> representable() {
     std::vector<Code> x;
-    std::ranges::transform(exact_inputs(session, 8), std::back_inserter(x), &Probe::x);
+    std::ranges::transform(cases.exact_cases(8, random), std::back_inserter(x), &Probe::x);
     return x;
   }
 
   /// Spends what is left of the budget, `cover` of it on landmarks.
   void plan_draws(std::uint64_t cover) {
-    const bool has_words = session.signature.randomness.has_words();
-    out_.draws(cover, codes_of(landmarks(session, std::min(cover / 4, most_inputs))), bits_ >= 12);
+    const bool has_words = cases.signature.randomness.has_words();
+    out_.draws(cover, codes_of(cases.landmarks(std::min(cover / 4, most_inputs), random)), bits_ >= 12);
 
     // Past the usual budget, most goes to small errors at mid-gap, and to elements that share rare outcomes.
     const std::uint64_t usual = std::min(out_.left(), lanes_ * usual_rows);
@@ -262,21 +259,21 @@ class CapturePlanner {
     const auto share = [&](std::uint64_t with_words, std::uint64_t without, std::uint64_t of_further) {
       return usual * (has_words ? with_words : without) / 64 + further * of_further / 64;
     };
-    std::vector<std::size_t> whole = session.inexact(home().region);
-    std::erase_if(whole, [&](std::size_t stretch) { return session.cast[stretch].whole_gaps() == 0; });
+    std::vector<std::size_t> whole = cases.inexact(home().region);
+    std::erase_if(whole, [&](std::size_t stretch) { return cases.cast[stretch].whole_gaps() == 0; });
     // The gap's mean is taken in a binade that gets few other rows.
     std::optional<std::size_t> swept;
     if (whole.size() > 2) {
       swept = std::ranges::min(whole, {}, [&](std::size_t stretch) {
-        const Stretch& in = session.cast[stretch];
-        return std::tuple(stretch == session.home || in.negative, -in.dropped, std::abs(in.exponent));
+        const Stretch& in = cases.cast[stretch];
+        return std::tuple(stretch == cases.home || in.negative, -in.dropped, std::abs(in.exponent));
       });
       std::erase(whole, *swept);
     }
 
     std::array<std::vector<Code>, 2> middling;
-    for (const std::size_t stretch : session.scope) {
-      const Stretch& in = session.cast[stretch];
+    for (const std::size_t stretch : cases.scope) {
+      const Stretch& in = cases.cast[stretch];
       if (!in.inexact() || stretch == swept || position_of(in, input_near(in, 1)) < 0x1p-9) continue;
       std::vector<Code>& own = middling.at(in.region == Region::normal ? 0 : 1);
       // The last gap carries into the next binade.
@@ -287,11 +284,11 @@ class CapturePlanner {
     out_.draws(share(14, 23, 4), representable(), true);
     out_.draws(share(8, 8, 2), middling[0]);
     out_.draws(share(4, 4, 2), middling[1]);
-    out_.draws(share(2, 3, 1), codes_of(telling(*session.home)));
+    out_.draws(share(2, 3, 1), codes_of(telling(*cases.home)));
     plan_ladder(share(14, 17, 6), whole);
     if (!has_words && home().dropped >= 12)
       out_.draws(std::min<std::uint64_t>(further / 4 * 3, 3 << 20),
-                 {near(*session.home, std::ldexp(1, -std::min(home().dropped, 15))).x});
+                 {near(*cases.home, std::ldexp(1, -std::min(home().dropped, 15))).x});
 
     std::vector<Code> middle;
     for (const double v : {0.4, 0.6}) std::ranges::copy(alike(v, whole), std::back_inserter(middle));
@@ -300,7 +297,7 @@ class CapturePlanner {
     out_.draws(out_.left() - sweep, middle);
     if (swept) {
       std::uint64_t turn = 0;
-      const Stretch& in = session.cast[*swept];
+      const Stretch& in = cases.cast[*swept];
       out_.draws(out_.left(), [&] {
         // Steps of the golden ratio spread evenly.
         turn += 0x9e3779b97f4a7c15;
@@ -325,9 +322,9 @@ class CapturePlanner {
 
   /// Calls on one input each, in which dependence shows best. They take about 20 units of rows.
   void plan_calls(std::uint64_t unit) {
-    const Randomness& randomness = session.signature.randomness;
-    const Code half = near(*session.home, 0.5).x;
-    const Code quarter = near(*session.home, 0.27).x;
+    const Randomness& randomness = cases.signature.randomness;
+    const Code half = near(*cases.home, 0.5).x;
+    const Code quarter = near(*cases.home, 0.27).x;
     const std::uint64_t length = std::clamp<std::uint64_t>(unit / 16, 8, 1024);
     out_.call(half, 8 * unit + length, out_.fresh_seed());
 
@@ -347,7 +344,7 @@ class CapturePlanner {
       out_.call(x, unit / 4 + 3, (seed + 1) & seed_mask);
     }
     for (const std::uint64_t size : {1, 3, 7, 31, 100, 255}) {
-      const Code x = near(*session.home, size % 4 == 3 ? 0.73 : 0.4).x;
+      const Code x = near(*cases.home, size % 4 == 3 ? 0.73 : 0.4).x;
       for (std::uint64_t call = 0; call < std::min(unit / 2 / size, unit / 32); ++call)
         out_.call(x, size, out_.fresh_seed());
     }
@@ -369,11 +366,10 @@ class CapturePlanner {
   }
 
   std::vector<Contract> readings_;
-  AbsentKernel kernel_;
-  Workspace workspace_;
 
  public:
-  Session session;
+  CastCases cases;
+  Random random;
 
  private:
   int bits_;
@@ -416,8 +412,8 @@ std::string shortfall_of_plan(const Signature& whole, const Options& asked) {
   std::vector<Row> held;
   CapturePlanner planner(signature, options,
                          [&](std::span<const Row> rows) { held.insert(held.end(), rows.begin(), rows.end()); });
-  Session& session = planner.session;
-  if (!session.home) return "no input needs rounding, so any results are inconclusive";
+  CastCases& cases = planner.cases;
+  if (!cases.home) return "no input needs rounding, so any results are inconclusive";
   const std::uint64_t enough = default_plan_size(signature, options);
   if (options.budget.value_or(enough) >= enough) return {};
 
@@ -427,23 +423,23 @@ std::string shortfall_of_plan(const Signature& whole, const Options& asked) {
   const Randomness& randomness = signature.randomness;
   std::set<std::size_t> reached;
   for (Row& row : held) {
-    const Probe probe = session.cast.probe_of(row.x);
+    const Probe probe = cases.cast.probe_of(row.x);
     reached.insert(probe.stretch);
     const std::uint64_t draw = randomness.has_words()  ? row.word << (64 - randomness.bits)
                                : randomness.has_seed() ? mix(mix(row.seed) + row.offset + row.index)
-                                                       : session.random.next();
-    const Fixed chance = session.reference.probability(session.cast.of(probe).negative, probe.at);
+                                                       : planner.random.next();
+    const Fixed chance = cases.reference.probability(cases.cast.of(probe).negative, probe.at);
     row.y = fixed_share(draw, 64) + chance >= certain ? probe.up : probe.down;
   }
   const std::string advice = fmt::format("the default is {} rows", count_text(default_plan_size(whole, asked)));
-  if (session.declared_layout(false) == nullptr &&
+  if (cases.declared_layout(false) == nullptr &&
       verify(signature, held, plan_columns(signature), options).check("probability").verdict == Verdict::inconclusive) {
     return fmt::format("this budget can show a fault, but is too small for a right kernel to pass: {}{}", advice,
                        randomness.has_words() ? ", and few are needed with --expect RULE:N and --layout" : "");
   }
-  if (reached.size() == session.scope.size()) return {};
+  if (reached.size() == cases.scope.size()) return {};
   return fmt::format("this budget reaches only {} of the {} binades and special inputs of both signs: {}",
-                     reached.size(), session.scope.size(), advice);
+                     reached.size(), cases.scope.size(), advice);
 }
 
 }  // namespace sraudit

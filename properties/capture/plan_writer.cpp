@@ -9,12 +9,15 @@ constexpr std::size_t ordinary_call = 4096;
 
 }  // namespace
 
-PlanWriter::PlanWriter(Session& session, int lanes, std::uint64_t reserved, std::uint64_t budget, Take take)
-    : session_(session),
-      has_words_(session.signature.randomness.has_words()),
-      lanes_(lanes),
-      usable_bits_(low_mask(session.signature.randomness.bits) & ~reserved),
-      budget_(budget / lanes * lanes),
+PlanWriter::PlanWriter(const Signature& signature, Random& random, std::uint64_t reserved, std::uint64_t budget,
+                       Take take)
+    : random_(random),
+      seeds_(random, signature.randomness.bits),
+      has_seed_(signature.randomness.has_seed()),
+      has_words_(signature.randomness.has_words()),
+      lanes_(signature.shape.lanes),
+      usable_bits_(low_mask(signature.randomness.bits) & ~reserved),
+      budget_(budget / lanes_ * lanes_),
       limit_(budget_),
       take_(std::move(take)) {}
 
@@ -54,8 +57,8 @@ void PlanWriter::draws(std::uint64_t rows, const std::function<Code()>& next, bo
   rows = std::min(rows, left());
   if (has_words_) {
     for (std::uint64_t group = 0; group < rows / lanes_; ++group) {
-      const std::uint64_t kind = has_corners ? session_.random.below(8) : 2;
-      const std::uint64_t word = kind < 2 ? 0 - kind : session_.random.next();
+      const std::uint64_t kind = has_corners ? random_.below(8) : 2;
+      const std::uint64_t word = kind < 2 ? 0 - kind : random_.next();
       for (std::uint64_t slot = 0; slot < lanes_; ++slot) put(next(), word, 0, 0);
     }
     return;

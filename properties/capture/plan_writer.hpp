@@ -10,7 +10,7 @@ class PlanWriter {
   using Take = std::function<void(std::span<const Row>)>;
 
   /// No word has any of the `reserved` bits.
-  PlanWriter(Session& session, int lanes, std::uint64_t reserved, std::uint64_t budget, Take take);
+  PlanWriter(const Signature& signature, Random& random, std::uint64_t reserved, std::uint64_t budget, Take take);
 
   /// The rows that the budget still allows.
   std::uint64_t left() const { return limit_ - written_; }
@@ -32,19 +32,20 @@ class PlanWriter {
   /// Ends the call.
   void flush();
 
-  std::uint64_t fresh_seed() { return session_.signature.randomness.has_seed() ? session_.fresh_seed() : 0; }
+  std::uint64_t fresh_seed() { return has_seed_ ? seeds_.next() : 0; }
 
   /// The same on every machine, as the standard library's is not.
   template <class T>
   void shuffle(std::vector<T>& items) {
-    for (std::size_t left = items.size(); left > 1; --left)
-      std::swap(items[left - 1], items[session_.random.below(left)]);
+    for (std::size_t left = items.size(); left > 1; --left) std::swap(items[left - 1], items[random_.below(left)]);
   }
 
  private:
   void put(Code x, std::uint64_t word, std::uint64_t seed, std::uint64_t offset);
 
-  Session& session_;
+  Random& random_;
+  Seeds seeds_;
+  bool has_seed_;
   bool has_words_;
   std::uint64_t lanes_;
   std::uint64_t usable_bits_;

@@ -15,7 +15,7 @@ namespace sraudit {
 class SlotJudge {
  public:
   /// The contract's flush must not be `detect`. `sharers` judges divide the memory.
-  SlotJudge(Kernel& kernel, Workspace& workspace, const Options& options, RowColumns columns, std::size_t sharers);
+  SlotJudge(const Signature& signature, const Options& options, RowColumns columns, std::size_t sharers);
 
   /// With words, the freshness is worked out here. `number` is the row's place in the capture, from 0.
   RowDraw add(const Row& row, std::uint64_t number, Freshness freshness, const Blur& blur);
@@ -33,9 +33,9 @@ class SlotJudge {
     return (trust_.bounding >> WordSpread::group_of(region, chance) & 1) != 0;
   }
   double slack() const { return trust_.slack; }
-  Result finish(const CaptureDependence::Verdicts& dependence);
+  Part finish(const CaptureDependence::Verdicts& dependence);
 
-  Session session;
+  CastCases cases;
 
  private:
   RowDraw judge(const Row& row, std::uint64_t number, const Probe& probe, Freshness freshness, const Doubt& doubt);
@@ -43,7 +43,6 @@ class SlotJudge {
   std::string why_unproven(const std::optional<RuledOut>& bound) const;
   void name_the_rule(bool from_draws);
   void name_a_misplaced_row(Result& result) const;
-  void keep_judged_regions(Result& result);
   void touch(CheckId id) { touched_.at(static_cast<std::size_t>(id)) = true; }
 
   Locator locate_;
@@ -54,7 +53,7 @@ class SlotJudge {
   /// A flag for each stretch with rows that were judged, and for each with such rows to round.
   std::vector<bool> is_judged_;
   std::vector<bool> is_seen_;
-  std::array<bool, static_cast<std::size_t>(CheckId::accumulation) + 1> touched_{};
+  std::array<bool, all_checks.size()> touched_{};
 
   /// Each from the first row that needs it.
   std::optional<BlurScreen> screen_;
@@ -69,6 +68,9 @@ class SlotJudge {
   std::uint64_t last_word_ = 0;
   /// Within the normal range, and below it.
   std::array<WordModels, 2> models_;
+  /// The deterministic modes that all of that many rows follow.
+  std::vector<const Behaviour*> modes_;
+  std::uint64_t mode_rows_ = 0;
   DrawCounts::Trust trust_;
   /// How many times the rows that repeat are there, or 0.
   std::uint64_t copies_ = 0;

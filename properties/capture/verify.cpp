@@ -7,9 +7,9 @@
 #include <sraudit/properties/capture/rows/matches.hpp>
 #include <sraudit/properties/capture/rows/order.hpp>
 #include <sraudit/properties/capture/slot.hpp>
-#include <sraudit/properties/checks/slots.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/findings/merge.hpp>
 #include <sraudit/properties/findings/provenance.hpp>
 #include <utility>
 
@@ -67,7 +67,6 @@ class Verifier {
       : signature_(signature),
         columns_(columns),
         options_(options),
-        kernel_(signature),
         claims_(signature.randomness, columns),
         matches_(signature) {
     const int lanes = signature.shape.lanes;
@@ -78,8 +77,7 @@ class Verifier {
         Options own = options;
         own.contract = in_slot(contract, slot);
         own.alpha /= lanes;
-        reading.slots.push_back(
-            std::make_unique<SlotJudge>(kernel_, workspace_, own, columns, contracts.size() * lanes));
+        reading.slots.push_back(std::make_unique<SlotJudge>(signature, own, columns, contracts.size() * lanes));
       }
     }
     const Randomness& randomness = signature.randomness;
@@ -89,7 +87,7 @@ class Verifier {
                                : randomness.has_seed() || columns.call || columns.index) {
       dependence_.emplace(signature, RowColumns{columns.call, columns.index});
     }
-    if (readings_.front().slots.front()->session.declared_layout(false) != nullptr) return;
+    if (readings_.front().slots.front()->cases.declared_layout(false) != nullptr) return;
     order_.emplace(signature.to);
     // Where each row has its call and index, copies count once, and its neighbors are known.
     if (!randomness.has_words() && columns.index && (columns.call || randomness.has_seed())) return;
@@ -121,11 +119,11 @@ class Verifier {
       if (order_ && draw.in != nullptr) order_->add(draw);
       if (sharing_ > 1 && row.index % sharing_ != 0) draw = {};
       const bool is_fresh = freshness == Freshness::fresh;
-      Session& session = readings_[0].slots[0]->session;
-      if (dependence_) dependence_->add(row, draw, is_fresh, session);
+      CastCases& cases = readings_[0].slots[0]->cases;
+      if (dependence_) dependence_->add(row, draw, is_fresh, cases);
       if (repeats_ && is_fresh && draw.in != nullptr) repeats_->add(row, origin, draw);
       if (file_order_)
-        file_order_->add({.x = row.x, .index = number, .line = row.line}, is_fresh ? draw : RowDraw{}, false, session);
+        file_order_->add({.x = row.x, .index = number, .line = row.line}, is_fresh ? draw : RowDraw{}, false, cases);
       matches_.add(row, slot, draw);
     }
     // A reading that has failed far more than another is not the one to report.
@@ -151,10 +149,10 @@ class Verifier {
     yield_to_a_wrong_group(dependence);
     std::optional<Result> best;
     for (const ReadingJudges& reading : readings_) {
-      std::vector<Result> slots;
+      std::vector<Part> slots;
       slots.reserve(reading.slots.size());
       for (const auto& slot : reading.slots) slots.push_back(slot->finish(dependence));
-      Result result = merge_slots(std::move(slots));
+      Result result = result_of(merge_slots(std::move(slots)));
       if (!reading.contract.reading.empty())
         result.facts.push_back({"reading", reading.contract.reading, reading.contract.reading});
       if (!best ||
@@ -208,7 +206,7 @@ class Verifier {
       const auto is_draw = [&](int slot, Region region, double chance) {
         return reading.slots[slot]->is_draw(region, chance);
       };
-      verdicts = dependence_->judge(reading.slots[0]->session, is_draw, reading.slots[0]->slack());
+      verdicts = dependence_->judge(reading.slots[0]->cases, is_draw, reading.slots[0]->slack());
     }
     // Rows that break a declared layout say nothing of which bits the slots use.
     if (reading.slots.size() == 1 || (!dependence_ && reading.faults() > 0)) return verdicts;
@@ -223,7 +221,8 @@ class Verifier {
         const std::uint64_t shared = reading.slots[first]->used_bits() & reading.slots[second]->used_bits();
         if (shared == 0) continue;
         verdicts.statuses[CheckId::lanes] = {
-            .findings = {{.message = fmt::format("the slots {} and {} share random bits", first, second),
+            .findings = {{.cause = Cause("shared-bits"),
+                          .message = fmt::format("the slots {} and {} share random bits", first, second),
                           .expected = "each slot should have bits of its own",
                           .observed = fmt::format("the rows of both follow the bits {:#x} of the word", shared),
                           .accept = "--shared-bits"}}};
@@ -253,7 +252,7 @@ class Verifier {
       return;
     }
     const CaptureDependence::Verdicts own =
-        file_order_->judge(readings_.front().slots.front()->session, [](int, Region, double) { return true; }, 0);
+        file_order_->judge(readings_.front().slots.front()->cases, [](int, Region, double) { return true; }, 0);
     if (!own.log_p_of_pairs) return;
     if (verdicts.log_p_of_pairs) {
       if (*verdicts.log_p_of_pairs <= *own.log_p_of_pairs) return;
@@ -278,15 +277,16 @@ class Verifier {
   void describe(Result& result) const {
     result.evaluations = rows_;
     result.matches = matches_.names();
-    std::erase_if(result.provenance,
-                  [](const auto& entry) { return entry.first != "alpha_spent" && entry.first != "output"; });
-    // Rows have no file to hash.
-    const std::string name = std::exchange(result.kernel, {});
+    result.provenance.erase("algorithm_declared");
+    result.provenance["output"] = signature_.output == Output::code ? "code" : "value";
     add_provenance(result, options_, nullptr);
-    result.kernel = name;
+    // Rows have no file to hash, so they are named last.
+    result.kernel = "capture";
     for (Check& check : result.checks) {
       for (Finding& finding : check.findings) {
         finding.replay = options_.command;
+        // Rows cannot be judged again, and one declaration does not pass a check that has two faults.
+        if (check.findings.size() > 1) finding.accept.clear();
         if (finding.witness) finding.witness->length.reset();
       }
     }
@@ -295,8 +295,6 @@ class Verifier {
   const Signature& signature_;
   RowColumns columns_;
   const Options& options_;
-  AbsentKernel kernel_;
-  Workspace workspace_;
   std::vector<ReadingJudges> readings_;
   DrawClaims claims_;
   std::vector<Freshness> freshness_;

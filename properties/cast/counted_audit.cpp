@@ -1,13 +1,14 @@
 #include <sraudit/properties/cast/counted_audit.hpp>
 
 #include <cmath>
+#include <numeric>
 #include <sraudit/properties/calls/batch.hpp>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/cast/gap_means.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/counting/layout_search.hpp>
 #include <sraudit/properties/exhaustive/sweep.hpp>
-#include <sraudit/properties/findings/explanation.hpp>
-#include <sraudit/properties/run/probes.hpp>
 
 namespace sraudit {
 namespace {
@@ -19,7 +20,7 @@ using Key = std::pair<std::size_t, std::uint64_t>;
 
 class Modelling {
  public:
-  explicit Modelling(Session& session)
+  explicit Modelling(CastSession& session)
       : session_(session), cast_(session.cast), ledger_(session.ledger), anchored_(find_layouts(session)) {}
 
   /// Counts the telling inputs of every stretch that has a layout.
@@ -149,7 +150,8 @@ class Modelling {
     const Layout* guide = session_.home ? session_.layouts[*session_.home].get() : nullptr;
     const int word_bits = session_.signature.randomness.bits;
     std::pair<std::size_t, Prediction> current{cast_.stretches().size(), {}};
-    for (const Probe& probe : landmarks_in_every_gap(session_, session_.scaled(std::uint64_t{1} << 18))) {
+    for (const Probe& probe :
+         session_.landmarks_in_every_gap(session_.scaled(std::uint64_t{1} << 18), session_.random)) {
       if (probe.stretch != current.first) current = {probe.stretch, Prediction::of(session_, probe.stretch)};
       const Prediction& prediction = current.second;
       const auto add = [&](Expectation one) {
@@ -164,7 +166,7 @@ class Modelling {
                 : Expectation{turn < Prediction::plain_turns ? turn * low_mask(word_bits)
                                                              : noise & low_mask(word_bits)});
       }
-      if (probes.size() >= Session::call_length - 8) flush();
+      if (probes.size() >= Prober::call_length - 8) flush();
     }
     flush();
     count(mismatched, true);
@@ -279,7 +281,7 @@ class Modelling {
     count(inputs, true);
   }
 
-  Session& session_;
+  CastSession& session_;
   const Cast& cast_;
   Ledger& ledger_;
   /// Whether a stretch's layout was put to the test there.
@@ -290,7 +292,35 @@ class Modelling {
 
 }  // namespace
 
-std::vector<std::size_t> count_with_models(Session& session, bool every_input) {
+void enter(CastSession& session, const Probe& probe, const Count& count, const std::optional<Count>& mirror) {
+  Ledger& ledger = session.ledger;
+  ledger.count(probe.stretch, probe.index, 1, count.up, count.astray);
+  if (!mirror) return;
+  const std::size_t twin = *session.cast.of(probe).mirror;
+  ledger.count(twin, probe.index, 1, mirror->up, mirror->astray);
+  ledger.compare(ledger.measure(probe.stretch, probe.index, count.up), ledger.measure(twin, probe.index, mirror->up));
+}
+
+void enumerate_one_input(CastSession& session) {
+  const int bits = session.signature.randomness.bits;
+  std::vector<std::uint64_t> words(std::min<std::uint64_t>(std::uint64_t{1} << bits, Prober::call_length));
+  std::vector<Count> counts;
+  for (const std::size_t stretch : session.scope) {
+    const std::vector probes(words.size(), session.cast.probe(stretch, 0));
+    Count& count = counts.emplace_back();
+    for (std::uint64_t first = 0; first >> bits == 0; first += words.size()) {
+      std::iota(words.begin(), words.end(), first);
+      const std::vector<Outcome> outcomes = session.observe(probes, words);
+      count.up += fixed_share(std::ranges::count(outcomes, Outcome::up), bits);
+      count.astray = count.astray || std::ranges::count(outcomes, Outcome::stray) > 0;
+    }
+  }
+  if (!session.cast[session.scope.front()].inexact()) return;
+  enter(session, session.cast.probe(session.scope.front(), 0), counts.front(),
+        session.cast[session.scope.front()].mirror ? std::optional(counts.back()) : std::nullopt);
+}
+
+std::vector<std::size_t> count_with_models(CastSession& session, bool every_input) {
   Modelling modelling(session);
   modelling.fit();
   modelling.probe_landmarks();
@@ -305,7 +335,7 @@ std::vector<std::size_t> count_with_models(Session& session, bool every_input) {
   return left;
 }
 
-void count_without_models(Session& session, std::span<const std::size_t> stretches) {
+void count_without_models(CastSession& session, std::span<const std::size_t> stretches) {
   const int bits = session.signature.randomness.bits;
   if (bits > enumerable_bits) return;
   // All of the home stretch's telling inputs come first, then the others' in turn.

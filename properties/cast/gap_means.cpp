@@ -1,23 +1,25 @@
 #include <sraudit/properties/cast/gap_means.hpp>
 
 #include <cmath>
+#include <sraudit/properties/cases/landmarks.hpp>
+#include <sraudit/properties/cast/counted_audit.hpp>
+#include <sraudit/properties/sampling/survey_plan.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/counting/prediction.hpp>
-#include <sraudit/properties/findings/explanation.hpp>
-#include <sraudit/properties/run/probes.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 
 namespace sraudit {
 namespace {
 
-void sample_gap(Session& session, std::size_t stretch, std::uint64_t gap) {
-  Cell cell = Cell::of_gap(session, stretch, gap, session.scaled(std::uint64_t{1} << 21, 1024));
+void sample_gap(CastSession& session, std::size_t stretch, std::uint64_t gap) {
+  Cell cell = gap_cell(session, stretch, gap, session.scaled(std::uint64_t{1} << 21, 1024));
   draw(session, {&cell, 1});
-  session.ledger.record_gap(cell.measurement(session, session.alarms.spend()));
+  session.ledger.record_gap(cell.measurement(session, session.card.alarms.spend()));
 }
 
 /// Counts every input of a gap if there are at most `most`, and otherwise one from each of that many equal parts.
-void measure_gap(Session& session, std::size_t stretch, std::uint64_t gap, std::uint64_t most) {
+void measure_gap(CastSession& session, std::size_t stretch, std::uint64_t gap, std::uint64_t most) {
   const Stretch& in = session.cast[stretch];
   const Layout& layout = *session.layouts[stretch];
   const int parts_log2 = std::min(in.dropped, static_cast<int>(std::bit_width(most)) - 1);
@@ -55,7 +57,7 @@ void measure_gap(Session& session, std::size_t stretch, std::uint64_t gap, std::
 
 /// Keeps the most biased input of each group, and of equals the home stretch's.
 template <class Group>
-void keep_most_biased(const Session& session, std::map<Group, Measurement>& kept, const Group& group,
+void keep_most_biased(const CastSession& session, std::map<Group, Measurement>& kept, const Group& group,
                       const Measurement& input) {
   Measurement& most = kept.try_emplace(group, input).first->second;
   if (std::pair(magnitude(input.bias), input.stretch == session.home) > std::pair(magnitude(most.bias), false))
@@ -64,7 +66,7 @@ void keep_most_biased(const Session& session, std::map<Group, Measurement>& kept
 
 }  // namespace
 
-void measure_gap_means(Session& session) {
+void measure_gap_means(CastSession& session) {
   std::map<std::pair<Region, bool>, Measurement> worst;
   for (const std::size_t stretch : session.inexact()) {
     const Stretch& in = session.cast[stretch];
@@ -88,7 +90,7 @@ void measure_gap_means(Session& session) {
   }
 }
 
-void derive_gap_means(Session& session, std::span<const std::size_t> stretches) {
+void derive_gap_means(CastSession& session, std::span<const std::size_t> stretches) {
   std::map<Region, Measurement> worst;
   for (const std::size_t stretch : stretches) {
     const auto& input = session.ledger[stretch].most_biased;

@@ -2,10 +2,10 @@
 
 #include <cmath>
 #include <ranges>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/conformance.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/counting/prediction.hpp>
-#include <sraudit/properties/run/probes.hpp>
 
 namespace sraudit {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 constexpr int turns = Prediction::turns;
 
 /// For an input on which `count` integers go up: the words on both sides of its threshold, then random ones.
-std::uint64_t telling_word(Session& session, const Layout* layout, Wide count, int turn) {
+std::uint64_t telling_word(CastSession& session, const Layout* layout, Wide count, int turn) {
   const std::uint64_t noise = session.random.next() & low_mask(session.signature.randomness.bits);
   return layout == nullptr || turn >= Prediction::plain_turns
              ? noise
@@ -21,7 +21,7 @@ std::uint64_t telling_word(Session& session, const Layout* layout, Wide count, i
 }
 
 /// How many results, of about `count` landmarks, a contract does not allow.
-std::size_t contradictions(Session& session, const Conformance& conformance, int slot, std::uint64_t count) {
+std::size_t contradictions(CastSession& session, const Conformance& conformance, int slot, std::uint64_t count) {
   const Cast& cast = conformance.cast();
   std::vector<Code> x;
   std::vector<std::uint64_t> words;
@@ -46,7 +46,7 @@ std::size_t contradictions(Session& session, const Conformance& conformance, int
 }
 
 /// Whether a contract allows what the audit has seen: its odd results, and its worst probabilities.
-bool allows_ledger(const Session& session, const Conformance& conformance, int slot) {
+bool allows_ledger(const CastSession& session, const Conformance& conformance, int slot) {
   const Cast& cast = conformance.cast();
   return std::ranges::all_of(session.scope, [&](std::size_t stretch) {
     const Record& record = session.ledger[stretch];
@@ -62,14 +62,13 @@ bool allows_ledger(const Session& session, const Conformance& conformance, int s
 
 /// For a kernel that makes its own draws: how far each reading is from how often an input goes up that the coarsest of
 /// them never sends up. With 8 bits against 16, that is 0 against about 256 of these draws.
-std::vector<double> distances(Session& session, std::span<const Contract> readings) {
+std::vector<double> distances(CastSession& session, std::span<const Contract> readings) {
   constexpr std::size_t draws = 1 << 16;
   const auto [coarsest, finest] = std::ranges::minmax(
       readings | std::views::transform([](const Contract& reading) { return reading.expect->bits; }));
   std::vector<double> all(readings.size());
   if (session.signature.randomness.has_words() || !session.home || coarsest == finest) return all;
-  const Probe probe =
-      session.cast.probe(*session.home, input_near(session.cast[*session.home], std::ldexp(0.99, -coarsest)));
+  const Probe probe = session.near(*session.home, std::ldexp(0.99, -coarsest));
   const auto ups = std::ranges::count(session.evaluate(std::vector(draws, probe.x)), probe.up);
   std::ranges::transform(readings, all.begin(), [&](const Contract& reading) {
     return std::abs(static_cast<double>(ups) / draws - to_double(Reference(reading).probability(false, probe.at)));
@@ -79,15 +78,15 @@ std::vector<double> distances(Session& session, std::span<const Contract> readin
 
 }  // namespace
 
-std::size_t closest_reading(Session& session, std::span<const Contract> readings, int slot) {
+std::size_t closest_reading(CastSession& session, std::span<const Contract> readings, int slot) {
   std::vector<std::pair<std::size_t, double>> misfits;
   for (const double distance : distances(session, readings))
     misfits.emplace_back(contradictions(session, {session.signature, readings[misfits.size()]}, slot, 2048), distance);
   return std::ranges::min_element(misfits) - misfits.begin();
 }
 
-void find_matches(Session& session, std::span<const Contract> contracts, int slot) {
-  const Status& batch = session.status(CheckId::batch);
+void find_matches(CastSession& session, std::span<const Contract> contracts, int slot) {
+  const Status& batch = session.card[CheckId::batch];
   if (!batch.covered || batch.failed() || !session.avoided.empty() || session.options.at) return;
   const std::uint64_t count = session.scaled(1 << 16, 1 << 13);
   for (const Contract& contract : contracts) {
@@ -96,12 +95,12 @@ void find_matches(Session& session, std::span<const Contract> contracts, int slo
     if (session.remaining() / turns / 4 < count + 2 * session.cast.stretches().size()) return;
     if (allows_ledger(session, conformance, slot) && contradictions(session, conformance, slot, 64) == 0 &&
         contradictions(session, conformance, slot, count) == 0) {
-      session.matches.push_back(label_of(contract));
+      session.card.matches.push_back(label_of(contract));
     }
   }
 }
 
-void probe_declared_edges(Session& session) {
+void probe_declared_edges(CastSession& session) {
   if (session.declared_layout(false) == nullptr) return;
   const std::uint64_t most = session.options.effort >= Effort::sweep ? 1 << 22 : session.scaled(1 << 15, 256);
   for (const std::size_t stretch : session.scope) {
@@ -121,13 +120,13 @@ void probe_declared_edges(Session& session) {
         words.push_back(
             telling_word(session, session.declared_layout(in.negative), *session.cast.declared_count(probe), turn));
       }
-      if (probes.size() < Session::call_length && &index != &indices.back()) continue;
+      if (probes.size() < Prober::call_length && &index != &indices.back()) continue;
       session.observe(probes, words);
       probes.clear(), words.clear();
     }
     // These inputs were not run with every word, whatever the others were.
     const bool is_all = indices.size() >= (in.in_range() ? shift_down(in.size, in.dropped) : in.size);
-    auto& covered = session.status(in.in_range() ? CheckId::probability : CheckId::overflow).covered;
+    auto& covered = session.card[in.in_range() ? CheckId::probability : CheckId::overflow].covered;
     if (covered) covered = std::min(*covered, is_all ? Evidence::sweep : Evidence::probed);
   }
 }

@@ -4,40 +4,36 @@
 #include <cmath>
 #include <numbers>
 #include <ranges>
+#include <sraudit/properties/sampling/bounds.hpp>
+#include <sraudit/properties/cast/counted_audit.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
+#include <sraudit/properties/checks/strays.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
-#include <sraudit/properties/findings/explanation.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/findings/strays.hpp>
 #include <sraudit/properties/run/budgets.hpp>
-#include <sraudit/properties/sampling/bounds.hpp>
+#include <sraudit/properties/sampling/search.hpp>
 
 namespace sraudit {
 namespace {
 
 double slack_of(const Behaviour& behaviour) { return behaviour.is_exact() ? 0 : to_double(Behaviour::leeway); }
 
-class Survey {
+class Survey final : public Search {
  public:
-  explicit Survey(Session& session) : session_(session), cast_(session.cast), ledger_(session.ledger) {}
+  explicit Survey(CastSession& session)
+      : Search(session), session_(session), cast_(session.cast), ledger_(session.ledger) {}
 
   /// Confirms the clearest suspects of each region and sign, and marks the stretches that look like them.
-  void settle(const std::vector<Cell>& cells) {
+  void settle_regions(const std::vector<Cell>& cells) {
     std::map<std::tuple<Region, bool, bool>, std::vector<const Cell*>> groups;
     for (const Cell& cell : cells) {
       const Stretch& in = cast_.of(cell.probe);
       if (cell.score() >= suspicious_cell) groups[{in.region, cell.astray, in.negative}].push_back(&cell);
     }
-    for (auto& [key, group] : groups) {
-      std::ranges::stable_sort(group, std::greater(), [&](const Cell* cell) {
-        // Of those that are quick to confirm, the largest error is taken. Sizes within a factor of two count as
-        // equal, so that the simpler input is.
-        const double error = excess_of(*cell) * (1 - std::sqrt(suspicious_cell / cell->score()));
-        return std::tuple(cell->score() >= promoted_cell, std::min(std::ilogb(rate_of(*cell)), -12), std::ilogb(error),
-                          -std::abs(cast_.of(cell->probe).exponent), rate_of(*cell));
-      });
-      if (!confirm_one(group)) continue;
+    for (const auto& [key, group] : groups) {
+      if (!settle(group)) continue;
       for (const Cell* cell : group) {
         Record& record = ledger_[cell->probe.stretch];
         record.suspected = record.suspected || (cell->score() >= promoted_cell && !cell->astray);
@@ -46,48 +42,19 @@ class Survey {
   }
 
   /// The same for the means of gaps: those that were searched, and those around the inputs that failed.
-  void settle_means(std::vector<Cell> gaps) {
+  void settle_gaps(std::vector<Cell> gaps) {
     const std::size_t searched = gaps.size();
     for (const Measurement& failed : failures_) {
       const Stretch& in = cast_[failed.stretch];
       if (in.gap_of(failed.index) >= in.whole_gaps()) continue;
-      gaps.push_back(Cell::of_gap(
+      gaps.push_back(gap_cell(
           session_, failed.stretch, in.gap_of(failed.index),
           session_.scaled(
               std::uint64_t{1} << (magnitude(failed.error) < certain / 32 && gaps.size() < searched + 2 ? 21 : 16),
               1024)));
     }
     draw(session_, gaps);
-    std::erase_if(gaps, [](const Cell& cell) { return cell.score() < suspicious_cell; });
-    std::ranges::stable_sort(
-        gaps, {}, [&](const Cell& cell) { return std::pair(cast_.of(cell.probe).region, -std::ilogb(rate_of(cell))); });
-    for (std::size_t i = 0; i < std::min<std::size_t>(gaps.size(), 3); ++i) {
-      const Confirmation result = confirm(session_, gaps[i], rate_of(gaps[i]), session_.remaining() / 2);
-      if (result.refuting) return ledger_.record_gap(*result.refuting);
-      if (result.open && gaps[i].score() >= promoted_cell) leave_open(CheckId::mean_bias, gaps[i]);
-    }
-  }
-
-  /// Where x fails, samples x and -x afresh.
-  void compare_signs() {
-    for (const Measurement& failed : failures_) {
-      const Probe probe = cast_.probe(failed.stretch, failed.index);
-      const auto mirror = cast_.mirror(probe);
-      const std::uint64_t size = failed.sample ? 8 * failed.sample->draws : 0;
-      if (!mirror || size == 0 || size > std::min(session_.scaled(std::uint64_t{1} << 22), session_.remaining() / 4))
-        continue;
-      std::array pair{Cell::of(session_, probe, 0), Cell::of(session_, *mirror, 0)};
-      if (!session_.independence.calls ||
-          !std::ranges::all_of(pair, [&](Cell& cell) { return draw_independent(session_, cell, size); }))
-        continue;
-      const double level = session_.alarms.spend() - std::numbers::ln2;
-      const Measurement one = pair[0].measurement(session_, level);
-      const Measurement other = pair[1].measurement(session_, level);
-      const auto [one_low, one_high] = error_bounds(one);
-      const auto [other_low, other_high] = error_bounds(other);
-      const double apart = std::max(one_low - other_high, other_low - one_high);
-      if (apart > 0 && session_.reference.tolerance.doubled().exceeded_by(to_fixed(apart))) ledger_.compare(one, other);
-    }
+    settle_means(std::move(gaps));
   }
 
   /// Keeps, for each stretch, the named behaviours and the plain faults that its draws agree with.
@@ -127,6 +94,31 @@ class Survey {
     if (std::ranges::any_of(fitting, was_named)) std::erase_if(fitting, std::not_fn(was_named));
   }
 
+  /// An error that took many draws to show was seen where the search happened to look. So the other binades that drop
+  /// as many bits are sampled together, at the same place in the gap, and share the fault if they err as much.
+  void widen(std::span<const std::size_t> stretches) {
+    const auto failed = std::ranges::find_if(failures_, [&](const Measurement& one) { return one.sample && cast_[one.stretch].whole_gaps() > 0; });
+    if (failed == failures_.end() || failed->sample->draws > session_.remaining() / 2) return;
+    const Stretch& own = cast_[failed->stretch];
+    const Cell witness = Cell::of(session_, cast_.probe(failed->stretch, failed->index), 0);
+    std::vector<Cell> cells;
+    for (const std::size_t stretch : stretches) {
+      const Stretch& in = cast_[stretch];
+      if (in.whole_gaps() > 0 && in.dropped == own.dropped && !ledger_[stretch].suspected && !ledger_[stretch].stray)
+        cells.push_back({cast_.probe(stretch, witness.probe.at.remainder), false, witness.allowed});
+    }
+    if (cells.empty() || session_.reference.rule) return;
+    for (Cell& cell : cells) cell.wanted = failed->sample->draws / cells.size();
+    draw(session_, cells);
+    const Cell all = pooled(cells);
+    const stats::Interval seen = failed->sample->interval;
+    if (all.score() < suspicious_cell || all.frequency() < seen.low || all.frequency() > seen.high) return;
+    for (const Cell& cell : cells) {
+      ledger_[cell.probe.stretch].suspected = true;
+      ledger_[cell.probe.stretch].fitting = ledger_[failed->stretch].fitting;
+    }
+  }
+
   /// A named rule says just where it breaks the tolerance, which may be too near a gap's end for the search to see.
   void confirm_named_rule() {
     const auto& fitting = *ledger_[*session_.home].fitting;
@@ -135,9 +127,8 @@ class Survey {
         most_telling(session_, session_.behaviours[fitting.front()], session_.reference.tolerance);
     // Below this rate the error is the tolerance itself, but for rounding.
     if (rate < 0x1p-50) return;
-    const Confirmation result = confirm(session_, cell, rate, session_.remaining() / 4 * 3);
-    if (result.refuting) ledger_.record(*result.refuting);
-    if (result.open) leave_open(CheckId::probability, cell);
+    if (const auto refuted = confirm(CheckId::probability, cell, rate, session_.remaining() / 4 * 3, true))
+      ledger_.record(measurement(*refuted));
   }
 
   /// A named rule's mean is known exactly, where sampling it would take far too long. It counts once fresh draws
@@ -162,42 +153,34 @@ class Survey {
         choose_witness(session_, session_.inexact(), &Record::worst, session_.reference.tolerance).has_value();
     const auto [cell, rate] = most_telling(session_, behaviour, Tolerance(0));
     const bool is_stricter = !session_.reference.tolerance.exceeded_by(mean.error);
-    const Confirmation result = !has_failed && is_stricter && rate > 0
-                                    ? confirm(session_, cell, rate, session_.remaining() / 4)
-                                    : Confirmation{};
-    if (has_failed || result.refuting) ledger_.record_gap(mean);
-    if (result.open) leave_open(CheckId::mean_bias, cell);
-    return has_failed || result.refuting;
+    const bool fails = has_failed || (is_stricter && rate > 0 &&
+                                      confirm(CheckId::mean_bias, cell, rate, session_.remaining() / 4, true));
+    if (fails) ledger_.record_gap(mean);
+    return fails;
   }
 
  private:
-  bool confirm_one(std::span<const Cell* const> suspects) {
+  int intricacy(const Cell& cell) const override { return std::abs(cast_.of(cell.probe).exponent); }
+
+  std::optional<bool> count(const Cell& suspect) override {
     const Randomness& randomness = session_.signature.randomness;
-    for (const Cell* cell : suspects.first(std::min<std::size_t>(suspects.size(), 3))) {
-      if (randomness.has_words() && randomness.bits <= enumerable_bits) {
-        const Count count = count_every_word(session_, cell->probe);
-        const auto mirror = cast_.mirror(cell->probe);
-        enter(session_, cell->probe, count, mirror ? std::optional(count_every_word(session_, *mirror)) : std::nullopt);
-        const Measurement exact = ledger_.measure(cell->probe.stretch, cell->probe.index, count.up);
-        if (!session_.reference.tolerance.exceeded_by(exact.error)) continue;
-        failures_.push_back(exact);
-        return true;
-      }
-      // Once the verdict is settled, more findings are worth only a few draws.
-      const std::uint64_t most = failures_.empty()
-                                     ? session_.remaining() / 4 * 3
-                                     : std::min(session_.scaled(std::uint64_t{1} << 22), session_.remaining() / 4);
-      const Confirmation result = confirm(session_, *cell, rate_of(*cell), most);
-      if (result.refuting && failures_.empty() && !result.astray && !are_draws_independent(*result.refuting))
-        return false;
-      if (result.refuting) {
-        ledger_.record(*result.refuting, result.astray);
-        failures_.push_back(*result.refuting);
-        return true;
-      }
-      if (result.open && cell->score() >= promoted_cell) leave_open(CheckId::probability, *cell);
-    }
-    return false;
+    if (!randomness.has_words() || randomness.bits > enumerable_bits) return std::nullopt;
+    const Count count = count_every_word(session_, suspect.probe);
+    const auto mirror = cast_.mirror(suspect.probe);
+    enter(session_, suspect.probe, count, mirror ? std::optional(count_every_word(session_, *mirror)) : std::nullopt);
+    const Measurement exact = ledger_.measure(suspect.probe.stretch, suspect.probe.index, count.up);
+    const bool is_wrong = session_.reference.tolerance.exceeded_by(exact.error);
+    if (is_wrong) failures_.push_back(exact);
+    return is_wrong;
+  }
+
+  bool keep(const Refutation& refuted) override {
+    const Measurement seen = measurement(refuted);
+    if (refuted.fresh.whole_gap) return ledger_.record_gap(seen), true;
+    if (failures_.empty() && !refuted.fresh.astray && !are_draws_independent(seen)) return false;
+    ledger_.record(seen, refuted.fresh.astray);
+    failures_.push_back(seen);
+    return true;
   }
 
   /// The first failure decides the verdict, so the draws behind it are tested where they were made. The kernel is wrong
@@ -209,12 +192,7 @@ class Survey {
     throw;
   }
 
-  void leave_open(CheckId id, const Cell& cell) {
-    if (!session_.status(id).unresolved.empty()) return;
-    session_.status(id).unresolved = unsettled_text(name_input(session_, cell.probe));
-  }
-
-  Session& session_;
+  CastSession& session_;
   const Cast& cast_;
   Ledger& ledger_;
   std::vector<Measurement> failures_;
@@ -222,7 +200,7 @@ class Survey {
 
 }  // namespace
 
-void survey(Session& session, std::span<const std::size_t> stretches) {
+void survey(CastSession& session, std::span<const std::size_t> stretches) {
   SurveyPlan plan = plan_survey(session, stretches);
   const bool independent = session.independence.is_full();
   if (!independent) plan.ladder.clear(), plan.deep.clear(), plan.calls.clear();
@@ -232,23 +210,24 @@ void survey(Session& session, std::span<const std::size_t> stretches) {
     draw(session, *part);
     std::ranges::copy_if(*part, std::back_inserter(cells),
                          [](const Cell& cell) { return cell.probe.up != cell.probe.down; });
-    if (part == &plan.wide) session.cover(stray_checks, Evidence::sampled);
+    if (part == &plan.wide) session.card.cover(stray_checks, Evidence::sampled);
   }
   std::erase_if(cells, [&](const Cell& cell) { return !session.cast.of(cell.probe).in_range(); });
   draw(session, plan.calls);
   if (!plan.calls.empty()) cells.push_back(pooled(plan.calls));
-  if (independent) race(session, cells);
+  Survey survey(session);
+  if (independent) survey.race(cells);
 
   const auto gaps = std::ranges::stable_partition(cells, [](const Cell& cell) { return !cell.whole_gap; });
   const std::vector<Cell> gap_cells(gaps.begin(), gaps.end());
   cells.erase(gaps.begin(), gaps.end());
-  Survey survey(session);
-  survey.settle(cells);
-  survey.compare_signs();
+  survey.settle_regions(cells);
+  for (const auto& [one, other] : survey.compare_signs()) session.ledger.compare(one, other);
   survey.narrow(stretches, cells);
-  if (!session.independence.is_full()) return survey.settle_means(gap_cells);
+  if (!session.independence.is_full()) return survey.settle_gaps(gap_cells);
   if (session.naming) survey.confirm_named_rule();
-  if (!session.naming || !survey.derive_mean(plan.calls)) survey.settle_means(gap_cells);
+  if (!session.naming || !survey.derive_mean(plan.calls)) survey.settle_gaps(gap_cells);
+  survey.widen(stretches);
   state_bounds(session, plan);
 }
 

@@ -1,18 +1,20 @@
 #include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
-#include <sraudit/properties/findings/below_range.hpp>
+#include <sraudit/properties/checks/below_range.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
+#include <sraudit/properties/checks/judge.hpp>
+#include <sraudit/properties/checks/strays.hpp>
 #include <sraudit/properties/findings/contract_text.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/findings/strays.hpp>
 
 namespace sraudit {
 namespace {
 
-std::string allowed_results(const Session& session, const Probe& probe) {
-  const Stretch& in = session.cast.of(probe);
-  const Contract& contract = session.options.contract;
-  std::string largest = name_result(session, session.cast.result(in.negative, session.cast.largest(in.negative)));
-  const Format& to = session.signature.to;
+std::string allowed_results(const CastCases& cases, const Probe& probe) {
+  const Stretch& in = cases.cast.of(probe);
+  const Contract& contract = cases.options.contract;
+  std::string largest = name_result(cases, cases.cast.result(in.negative, cases.cast.largest(in.negative)));
+  const Format& to = cases.signature.to;
   const Overflow other = contract.overflow.value_or(to.has_infinity ? Overflow::inf
                                                     : to.has_nan()  ? Overflow::nan
                                                                     : Overflow::saturate);
@@ -27,35 +29,32 @@ std::string allowed_results(const Session& session, const Probe& probe) {
 
 }  // namespace
 
-Check judge_overflow(const Session& session) {
-  std::string summary = results_seen(session, {Region::overflow});
-  if (summary.empty()) summary = results_seen(session, {Region::just_past, Region::overflow});
+void judge_overflow(const CastCases& cases, Status& status) {
+  std::string summary = results_seen(cases, {Region::overflow});
+  if (summary.empty()) summary = results_seen(cases, {Region::just_past, Region::overflow});
   if (!summary.empty()) summary.insert(0, "to ");
   const auto add = [&](const std::string& part) { summary += (summary.empty() || part.empty() ? "" : "; ") + part; };
-  add(session.status(CheckId::overflow).summary);
-  if (const std::string below = results_seen(session, {Region::below_range}); !below.empty())
+  add(status.summary);
+  if (const std::string below = results_seen(cases, {Region::below_range}); !below.empty())
     add("below the range to " + below);
   const auto finding_of = [&](const StrayGroup& group) {
-    if (session.cast.of(group.simplest.probe).region == Region::below_range) return below_range_finding(session, group);
-    return stray_finding(session, group, allowed_results(session, group.simplest.probe));
+    if (cases.cast.of(group.simplest.probe).region == Region::below_range) return below_range_finding(cases, group);
+    return stray_finding(cases, group, allowed_results(cases, group.simplest.probe));
   };
-  Check check = judge_strays(session, CheckId::overflow, finding_of, summary);
+  judge_strays(cases, CheckId::overflow, status, finding_of, summary);
   // Where the layout is wrong in the range too, that is the cause, and `probability` names it.
   const auto misplaced = [&](bool in_range) {
-    return std::ranges::find_if(session.scope, [&](std::size_t one) {
-      return session.cast[one].in_range() == in_range && session.ledger[one].misplaced;
+    return std::ranges::find_if(cases.scope, [&](std::size_t one) {
+      return cases.cast[one].in_range() == in_range && cases.ledger[one].misplaced;
     });
   };
-  if (check.verdict == Verdict::fail || misplaced(false) == session.scope.end()) return check;
-  if (misplaced(true) != session.scope.end())
-    return conclude(session, CheckId::overflow, {}, "follows from probability", true);
-  const Stray& seen = *session.ledger[*misplaced(false)].misplaced;
-  const bool went_up = session.cast.judge(seen.probe, seen.y) == Outcome::up;
-  return conclude(
-      session, CheckId::overflow,
-      {stray_finding(session,
-                     {{"does not round inputs just past the largest value as declared"}, seen, {seen.probe.stretch}},
-                     name_result(session, went_up ? seen.probe.down : seen.probe.up))});
+  if (status.failed() || misplaced(false) == cases.scope.end()) return;
+  if (misplaced(true) != cases.scope.end()) return status.follow(CheckId::probability);
+  const Stray& seen = *cases.ledger[*misplaced(false)].misplaced;
+  Finding& finding = status.findings.emplace_back(misplaced_result(cases, seen));
+  finding.message = "the kernel does not round inputs just past the largest value as declared";
+  set_extent(cases, CheckId::overflow, {&seen.probe.stretch, 1}, finding);
+  status.summary.clear();
 }
 
 }  // namespace sraudit

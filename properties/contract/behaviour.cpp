@@ -84,6 +84,15 @@ bool Behaviour::explains(const Stretch& in, std::uint64_t index, Fixed observed)
   return magnitude(probability(in, index) - observed) <= (is_exact() ? 0 : leeway);
 }
 
+Cause Behaviour::cause() const {
+  if (is_stochastic_rule()) return "other-rule";
+  // In the order of Kind.
+  constexpr std::array<Cause, 10> causes{"other-rule",       "deterministic",        "deterministic", "rounded-first",
+                                         "fifty-fifty",      "inclusive-comparison", "scaled-draw",   "deterministic",
+                                         "misaligned-noise", "misaligned-noise"};
+  return causes.at(static_cast<std::size_t>(kind));
+}
+
 std::string Behaviour::describe() const {
   switch (kind) {
     case Kind::ideal:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/cast.hpp>
 #include <sraudit/properties/contract/fixed.hpp>
 
@@ -43,6 +44,7 @@ struct Behaviour {
   /// Whether `probability` is exact, and so predicts each word's result.
   bool is_exact() const { return kind <= Kind::inclusive; }
 
+  Cause cause() const;
   /// Completes "the kernel ...".
   std::string describe() const;
   /// What an author would change, for inputs that drop that many bits.

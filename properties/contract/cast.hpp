@@ -72,6 +72,9 @@ struct Probe {
   Position at;
 };
 
+/// The result that a call holds before the kernel writes to it.
+inline constexpr Code poison = 0x5a5a5a5a5a5a5a5a;
+
 enum class Outcome { down, up, stray };
 
 /// The operation under audit: it maps each input to its place on the destination's grid, and judges results.
@@ -117,6 +120,8 @@ class Cast {
 
   /// Notes how the kernel spells an allowed result, so that `probe` can offer the same code.
   void learn(const Probe& probe, Code y);
+  /// The same for an allowed result of a negative input within the range.
+  void learn_negative(Region region, Code y);
 
  private:
   struct Zone;

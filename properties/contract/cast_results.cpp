@@ -153,12 +153,16 @@ void Cast::learn(const Probe& probe, Code y) {
   if (!in.in_range()) {
     if (in.region != Region::just_past || outcome == Outcome::up) in.usual = y;
   } else if (in.negative) {
-    const Format& written = signature_.result_format();
-    const Decoded got = read(y);
-    if (got.kind != Class::finite) return;
-    if (got.rank == 0 && in.region != Region::zero) signs_zero_ = got.negative;
-    if (got.rank != 0 && written.sign == Sign::twos_complement) sign_extends_ = shift_down(y, written.bits) != 0;
+    learn_negative(in.region, y);
   }
+}
+
+void Cast::learn_negative(Region region, Code y) {
+  const Format& written = signature_.result_format();
+  const Decoded got = read(y);
+  if (got.kind != Class::finite) return;
+  if (got.rank == 0 && region != Region::zero) signs_zero_ = got.negative;
+  if (got.rank != 0 && written.sign == Sign::twos_complement) sign_extends_ = shift_down(y, written.bits) != 0;
 }
 
 }  // namespace sraudit

@@ -152,6 +152,11 @@ void Operation::flush(Target& target, const Exact& result) const {
   target.up = target.v == 0 ? target.down : policy_.result(target.negative, to.first_normal_rank());
 }
 
+void Operation::learn(const Target& target, Code y) {
+  if (target.in_range() && target.negative && judge(target, y) != Outcome::stray)
+    policy_.learn_negative(target.region, y);
+}
+
 Outcome Operation::judge_decoded(const Target& target, Code y) const {
   const auto as_in = [&](Region region, bool negative, Code up) {
     return policy_.judge({stretch_of_.at(static_cast<std::size_t>(region)).at(negative ? 1 : 0), 0, 0, target.down, up},
@@ -161,14 +166,6 @@ Outcome Operation::judge_decoded(const Target& target, Code y) const {
   if (target.region != Region::just_past) return as_in(target.region, target.negative, target.up);
   if (as_in(Region::zero, false, target.down) == Outcome::down) return Outcome::down;
   return as_in(Region::overflow, target.negative, target.up) == Outcome::stray ? Outcome::stray : Outcome::up;
-}
-
-std::string Operation::name(const Operands& operands) const {
-  std::vector<std::string> parts;
-  parts.reserve(arity(op()));
-  for (std::size_t i = 0; i < arity(op()); ++i)
-    parts.push_back(fmt::format("{} = {}", operand_names.at(i), input_text(operand_format(signature, i), operands[i])));
-  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 }  // namespace sraudit

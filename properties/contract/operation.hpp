@@ -22,6 +22,12 @@ struct Target {
   bool in_range() const { return region <= Region::zero; }
   bool is_special() const { return region == Region::nan || region == Region::infinite; }
   bool inexact() const { return in_range() && v != 0; }
+  /// v in 64 bits, the last one sticky. It is 0 outside the range.
+  Position position() const {
+    return {
+        in_range() ? static_cast<std::uint64_t>(up_count<Wide>(Rule::sticky, 64, static_cast<Wide>(v), fixed_bits)) : 0,
+        64};
+  }
   /// Of going away from zero, under a rule or else ideal SR.
   Fixed probability(const std::optional<FiniteRule>& rule) const;
 };
@@ -61,10 +67,13 @@ class Operation {
   }
   /// A result on the destination's grid, and the rank of the largest one.
   Decoded read(Code y) const { return policy_.read(y); }
+  /// Whether any value of the destination will do for a target.
+  bool allows_any_result(const Target& target) const {
+    return target.region == Region::nan && policy_.allows_any_result({.region = Region::nan});
+  }
+  /// Notes how the kernel spells a negative result, so that later targets offer the same code.
+  void learn(const Target& target, Code y);
   Rank largest(bool negative) const { return policy_.largest(negative); }
-
-  /// "x = 1 (0x3f80), x2 = 0.5 (0x3f00)".
-  std::string name(const Operands& operands) const;
 
   const Signature& signature;
   Reading reading;

@@ -50,9 +50,7 @@ Contract fitted(Contract contract, const Signature& signature) {
 }
 
 bool declares_more(const Contract& it) {
-  return it.expect || !it.layout.empty() || it.tolerance || it.mean_tolerance || it.flush != Flush::none ||
-         it.zero_sign || it.below_range || it.nan_gives || it.infinity_gives || it.top_gap != TopGap::reported ||
-         it.skips_subnormal || it.skips_overflow || it.reserved_bits != 0 || it.shares_bits;
+  return it != Contract{.overflow = it.overflow, .vendor = it.vendor, .name = it.name, .reading = it.reading};
 }
 
 /// Keeps the forms that pass a test, or throws the complaint if none does.

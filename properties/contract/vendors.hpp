@@ -35,7 +35,7 @@ int slots_of(const Contract& reading);
 /// "amd-hip (with clip)".
 std::string label_of(const Contract& reading);
 
-/// A reading as it applies to one slot of a packed word. A Session takes only such a contract.
+/// A reading as it applies to one slot of a packed word. A CastSession takes only such a contract.
 Contract in_slot(Contract reading, int slot);
 
 }  // namespace sraudit

@@ -45,6 +45,15 @@ std::string input_text(const Format& format, Code code) {
   return fmt::format("{} ({})", format.describe(code), format.hex(code));
 }
 
+std::string operands_text(const Signature& signature, std::span<const Code> codes) {
+  std::string text = "x = " + input_text(signature.from, codes[0]);
+  for (std::size_t i = 1; i < std::min(codes.size(), signature.shape.operands.size() + 1); ++i) {
+    const Port& port = signature.shape.operands[i - 1];
+    text += fmt::format(", {} = {}", port.name, input_text(port.format, codes[i]));
+  }
+  return text;
+}
+
 std::string ranges_text(const std::vector<int>& sorted) {
   constexpr std::size_t most = 6;
   std::vector<std::string> ranges;

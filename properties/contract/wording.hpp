@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sraudit/adapters/kernel.hpp>
 #include <sraudit/oracle/format.hpp>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ std::string count_text(Wide count);
 std::string duration_text(double seconds);
 /// "5.09375 (0x40a3)".
 std::string input_text(const Format& format, Code code);
+/// "x = 1 (0x3f80), x2 = 0.5 (0x3f00)": as many operands as there are codes and the signature has.
+std::string operands_text(const Signature& signature, std::span<const Code> codes);
+
 /// "-70 to -67, 3": sorted numbers, as ranges.
 std::string ranges_text(const std::vector<int>& sorted);
 

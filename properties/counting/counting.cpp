@@ -12,16 +12,16 @@ constexpr int side_checks = 12;
 /// The probes of one count, with a word for each.
 class Bisection {
  public:
-  Bisection(Session& session, std::span<const Probe> probes, const Layout& layout)
+  Bisection(Prober& prober, std::span<const Probe> probes, const Layout& layout)
       : counts(probes.size()),
-        session_(session),
+        prober_(prober),
         probes_(probes),
         layout_(layout),
         words_(probes.size()),
         went_up_(probes.size()) {
     for (const Probe& probe : probes) {
       x_.push_back(probe.x);
-      is_plain_ = is_plain_ && session.cast.of(probe).in_range();
+      is_plain_ = is_plain_ && prober.cases.of(probe).in_range();
     }
   }
 
@@ -30,17 +30,17 @@ class Bisection {
   template <class Integer>
   std::span<const std::uint8_t> run(Integer integer, std::optional<std::uint64_t> noise = {}) {
     const bool draws = !noise && layout_.unused() != 0;
-    Random random(session_.random.next());
+    Random random(prober_.random.next());
     for (std::size_t i = 0; i < words_.size(); ++i)
       words_[i] = layout_.word(integer(i), draws ? random.next() : noise.value_or(0));
-    const std::vector<Code> y = session_.evaluate(x_, words_);
+    const std::vector<Code> y = prober_.evaluate(x_, words_);
     for (std::size_t i = 0; i < y.size(); ++i) {
       const Probe& probe = probes_[i];
       // Which neighbor comes is a coin's toss, so nothing branches on it.
       const int differences = (y[i] != probe.down ? 1 : 0) + (y[i] != probe.up ? 1 : 0);
       went_up_[i] = y[i] != probe.down ? 1 : 0;
       if (is_plain_ && differences < 2) continue;
-      const Outcome outcome = session_.see(probe, {words_[i]}, y[i]);
+      const Outcome outcome = prober_.cases.see(probe, {words_[i]}, y[i]);
       went_up_[i] = outcome == Outcome::up ? 1 : 0;
       counts[i].astray = counts[i].astray || outcome == Outcome::stray;
     }
@@ -62,18 +62,18 @@ class Bisection {
   std::vector<Count> counts;
 
  private:
-  Session& session_;
+  Prober& prober_;
   std::span<const Probe> probes_;
   const Layout& layout_;
   /// A result that is a neighbor then needs no entry in the ledger.
-  bool is_plain_ = session_.declared_layout(false) == nullptr;
+  bool is_plain_ = prober_.cases.declared_layout(false) == nullptr;
   std::vector<Code> x_;
   std::vector<std::uint64_t> words_;
   std::vector<std::uint8_t> went_up_;
 };
 
-std::vector<Count> bisect(Session& session, std::span<const Probe> probes, const Layout& layout) {
-  Bisection bisection(session, probes, layout);
+std::vector<Count> bisect(Prober& prober, std::span<const Probe> probes, const Layout& layout) {
+  Bisection bisection(prober, probes, layout);
   const std::vector<Wide> downs = bisection.extent(false);
   const std::vector<Wide> ups = bisection.extent(true);
   std::vector<Count>& counts = bisection.counts;
@@ -88,7 +88,7 @@ std::vector<Count> bisect(Session& session, std::span<const Probe> probes, const
     const auto integer = [&](std::size_t i) {
       const auto threshold = static_cast<std::uint64_t>(downs[i]);
       const std::array chosen{threshold, threshold - 1, std::uint64_t{0}, layout.largest()};
-      return tried[i] = (check < 8 ? chosen.at(check / 2) : session.random.next()) & layout.largest();
+      return tried[i] = (check < 8 ? chosen.at(check / 2) : prober.random.next()) & layout.largest();
     };
     const auto went_up =
         bisection.run(integer, check < 8 ? std::optional(check % 2 == 0 ? 0 : ~std::uint64_t{0}) : std::nullopt);
@@ -103,101 +103,75 @@ std::vector<Count> bisect(Session& session, std::span<const Probe> probes, const
 
 std::uint64_t cost_by_layout(const Layout& layout) { return 2 * (layout.bits() + 1) + side_checks; }
 
-std::vector<Count> count_by_layout(Session& session, std::span<const Probe> probes, const Layout& layout) {
+std::vector<Count> count_by_layout(Prober& prober, std::span<const Probe> probes, const Layout& layout) {
   // So many probes stay in the cache through all their calls, unless each call is dear.
-  const std::size_t at_once = session.kernel.is_interpreted() ? Session::call_length : 4096;
+  const std::size_t at_once = prober.kernel.is_interpreted() ? Prober::call_length : 4096;
   std::vector<Count> counts;
   counts.reserve(probes.size());
   for (std::size_t first = 0; first < probes.size(); first += at_once) {
     const auto part = probes.subspan(first, std::min(at_once, probes.size() - first));
-    std::ranges::copy(bisect(session, part, layout), std::back_inserter(counts));
+    std::ranges::copy(bisect(prober, part, layout), std::back_inserter(counts));
   }
   return counts;
 }
 
-Count count_every_word(Session& session, const Probe& probe) {
-  const int bits = session.signature.randomness.bits;
+Count count_every_word(Prober& prober, const Probe& probe) {
+  const int bits = prober.signature.randomness.bits;
   const std::uint64_t words = std::uint64_t{1} << bits;
-  const std::size_t size = std::min<std::uint64_t>(words, Session::call_length);
-  const Call call = session.runner.prepare(Runner::padded(size));
-  simd::fill(call.x(), call.size, probe.x);
+  const std::size_t size = std::min<std::uint64_t>(words, Prober::call_length);
+  const Call call = prober.runner.prepare(Runner::padded(size));
+  prober.fill(call, 0, call.size, probe.x);
   simd::fill(call.words, call.size, 0);
   Count count;
   std::uint64_t ups = 0;
   for (std::uint64_t first = 0; first < words; first += size) {
     simd::fill(call.words, size, first, 1);
-    session.run(call);
+    prober.run(call);
     const std::size_t up = probe.up == probe.down ? 0 : simd::count(call.y(), size, probe.up);
     ups += up;
     if (up + simd::count(call.y(), size, probe.down) == size) continue;
     for (std::size_t i = 0; i < size; ++i) {
-      count.astray = session.ledger.see(probe, {first + i}, call.y().get(i)) == Outcome::stray || count.astray;
+      const Code y = call.y().get(i);
+      const Outcome outcome = prober.cases.note(probe, {first + i}, y);
+      count.astray = count.astray || outcome == Outcome::stray;
+      ups += outcome == Outcome::up && y != probe.up ? 1 : 0;
     }
   }
   count.up = fixed_share(ups, bits);
   return count;
 }
 
-void enumerate_one_input(Session& session) {
-  const int bits = session.signature.randomness.bits;
-  std::vector<std::uint64_t> words(std::min<std::uint64_t>(std::uint64_t{1} << bits, Session::call_length));
-  std::vector<Count> counts;
-  for (const std::size_t stretch : session.scope) {
-    const std::vector probes(words.size(), session.cast.probe(stretch, 0));
-    Count& count = counts.emplace_back();
-    for (std::uint64_t first = 0; first >> bits == 0; first += words.size()) {
-      std::iota(words.begin(), words.end(), first);
-      const std::vector<Outcome> outcomes = session.observe(probes, words);
-      count.up += fixed_share(std::ranges::count(outcomes, Outcome::up), bits);
-      count.astray = count.astray || std::ranges::count(outcomes, Outcome::stray) > 0;
-    }
-  }
-  if (session.inexact().empty()) return;
-  enter(session, session.cast.probe(session.scope.front(), 0), counts.front(),
-        counts.size() > 1 ? std::optional(counts.back()) : std::nullopt);
-}
-
-std::optional<Measurement> cross_check(Session& session, const Probe& probe, const Layout& layout, Fixed up,
+std::optional<Measurement> cross_check(Prober& prober, const Probe& probe, const Layout& layout, Fixed up,
                                        std::uint64_t draws) {
   const Wide downs = static_cast<Wide>(certain - up) >> (fixed_bits - layout.bits());
   std::uint64_t more = 0;
   std::uint64_t fewer = 0;
   std::uint64_t ups = 0;
-  for (std::uint64_t done = 0; done < draws; done += Session::call_length) {
-    const std::size_t size = std::min<std::uint64_t>(draws - done, Session::call_length);
+  for (std::uint64_t done = 0; done < draws; done += Prober::call_length) {
+    const std::size_t size = std::min<std::uint64_t>(draws - done, Prober::call_length);
     std::vector<std::uint64_t> words(size);
     std::vector<bool> predicted(size);
     for (std::size_t i = 0; i < size; ++i) {
-      const std::uint64_t r = session.random.next() & layout.largest();
-      words[i] = layout.word(r, session.random.next());
+      const std::uint64_t r = prober.random.next() & layout.largest();
+      words[i] = layout.word(r, prober.random.next());
       predicted[i] = r >= downs;
     }
-    const std::vector<Code> y = session.evaluate(std::vector<Code>(size, probe.x), words);
+    const std::vector<Code> y = prober.evaluate(std::vector<Code>(size, probe.x), words);
     for (std::size_t i = 0; i < size; ++i) {
-      const bool went_up = session.ledger.see(probe, {words[i]}, y[i]) == Outcome::up;
+      const bool went_up = prober.cases.note(probe, {words[i]}, y[i]) == Outcome::up;
       ups += went_up ? 1 : 0;
       if (went_up != predicted[i]) ++(went_up ? more : fewer);
     }
   }
   if (more + fewer == 0) return std::nullopt;
-  const double level = session.alarms.spend() - std::numbers::ln2;
+  const double level = prober.card.alarms.spend() - std::numbers::ln2;
   const stats::Interval gained = stats::clopper_pearson(more, draws, level);
   const stats::Interval lost = stats::clopper_pearson(fewer, draws, level);
   const double base = to_double(up);
   const double corrected = base + (static_cast<double>(more) - static_cast<double>(fewer)) / static_cast<double>(draws);
   const stats::Interval interval{std::max(0.0, base + gained.low - lost.high),
                                  std::min(1.0, base + gained.high - lost.low)};
-  return session.ledger.measure(probe.stretch, probe.index, to_fixed(std::clamp(corrected, 0.0, 1.0)),
-                                Sample{ups, draws, interval});
-}
-
-void enter(Session& session, const Probe& probe, const Count& count, const std::optional<Count>& mirror) {
-  Ledger& ledger = session.ledger;
-  ledger.count(probe.stretch, probe.index, 1, count.up, count.astray);
-  if (!mirror) return;
-  const std::size_t twin = *session.cast.of(probe).mirror;
-  ledger.count(twin, probe.index, 1, mirror->up, mirror->astray);
-  ledger.compare(ledger.measure(probe.stretch, probe.index, count.up), ledger.measure(twin, probe.index, mirror->up));
+  return prober.cases.measure(probe, false, to_fixed(std::clamp(corrected, 0.0, 1.0)), Sample{ups, draws, interval});
 }
 
 }  // namespace sraudit

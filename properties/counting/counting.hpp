@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 /// The probability of single inputs, for a kernel that takes its bits.
 namespace sraudit {
@@ -20,23 +20,17 @@ struct Count {
 };
 
 /// Finds each probe's threshold in the layout's order, from above and from below, and tries words on both sides of it.
-std::vector<Count> count_by_layout(Session& session, std::span<const Probe> probes, const Layout& layout);
+std::vector<Count> count_by_layout(Prober& prober, std::span<const Probe> probes, const Layout& layout);
 
 /// The evaluations that this takes for each probe.
 std::uint64_t cost_by_layout(const Layout& layout);
 
 /// Runs every word.
-Count count_every_word(Session& session, const Probe& probe);
-
-/// Runs every word on the input of `--at` and its mirror, in long calls, and enters all in the ledger.
-void enumerate_one_input(Session& session);
+Count count_every_word(Prober& prober, const Probe& probe);
 
 /// Compares `draws` random words with what a layout and a share predict. Empty when all agree; otherwise the
 /// probability as corrected by those that do not, which is far sharper than a plain sample of that size.
-std::optional<Measurement> cross_check(Session& session, const Probe& probe, const Layout& layout, Fixed up,
+std::optional<Measurement> cross_check(Prober& prober, const Probe& probe, const Layout& layout, Fixed up,
                                        std::uint64_t draws);
-
-/// Enters an input and its mirror in the ledger.
-void enter(Session& session, const Probe& probe, const Count& count, const std::optional<Count>& mirror = {});
 
 }  // namespace sraudit

@@ -2,9 +2,9 @@
 
 #include <numbers>
 #include <numeric>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/counting/thresholds.hpp>
-#include <sraudit/properties/run/probes.hpp>
 
 namespace sraudit {
 namespace {
@@ -17,17 +17,17 @@ constexpr std::size_t trials = trial_positions.size();
 
 enum class Fit { refuted, untested, holds };
 
-class Search {
+class LayoutSearch {
  public:
-  explicit Search(Session& session) : session_(session), word_bits_(session.signature.randomness.bits) {}
+  explicit LayoutSearch(Prober& prober) : prober_(prober), word_bits_(prober.signature.randomness.bits) {}
 
-  /// How a layout fares on each of the stretches.
-  std::vector<Fit> try_on(const Layout& layout, std::span<const std::size_t> stretches) {
+  /// How a layout fares on each of the groups.
+  std::vector<Fit> try_on(const Layout& layout, std::span<const std::size_t> groups) {
     std::vector<Probe> probes;
-    for (const std::size_t stretch : stretches) std::ranges::copy(trial_probes(stretch), std::back_inserter(probes));
-    const std::vector<Count> counts = count_by_layout(session_, probes, layout);
+    for (const std::size_t group : groups) std::ranges::copy(trial_probes(group), std::back_inserter(probes));
+    const std::vector<Count> counts = count_by_layout(prober_, probes, layout);
     std::vector<Fit> fits;
-    for (std::size_t i = 0; i < stretches.size(); ++i) {
+    for (std::size_t i = 0; i < groups.size(); ++i) {
       const auto own = std::span(counts).subspan(i * trials, trials);
       const bool regular = std::ranges::all_of(own, &Count::regular);
       fits.push_back(!regular ? Fit::refuted : std::ranges::any_of(own, &Count::anchored) ? Fit::holds : Fit::untested);
@@ -35,52 +35,48 @@ class Search {
     return fits;
   }
 
-  /// A layout that holds on the stretch, trying the cheap guesses first.
-  SharedLayout find(std::size_t stretch) {
-    const Stretch& in = session_.cast[stretch];
+  /// A layout that holds on the group, trying the cheap guesses first.
+  SharedLayout find(std::size_t group) {
     std::vector<SharedLayout> guesses;
-    if (const Layout* declared = session_.declared_layout(in.negative))
+    if (const Layout* declared = prober_.cases.declared_layout(prober_.cases.groups[group].negative))
       guesses.push_back(std::make_shared<Layout>(*declared));
     for (const SharedLayout& known : known_) guesses.push_back(std::make_shared<Layout>(known->inverted()));
-    if (auto found = first_holding(stretch, guesses)) return found;
+    if (auto found = first_holding(group, guesses)) return found;
 
-    const auto gap = in.whole_gaps() > 0 ? Gap::in(session_.cast, stretch) : Gap::next_to_zero(session_, in.negative);
-    if (auto found = first_holding(stretch, gap ? from_profiles(*gap) : guesses)) return found;
-    if (auto found = first_holding(stretch, fields())) return found;
-    const std::uint64_t table_cost = shift_down(session_.remaining() / 256, word_bits_);
+    const auto gap = prober_.cases.gap_for(group);
+    if (auto found = first_holding(group, gap ? from_profiles(*gap) : guesses)) return found;
+    if (auto found = first_holding(group, fields())) return found;
+    const std::uint64_t table_cost = shift_down(prober_.remaining() / 256, word_bits_);
     if (!gap || table_cost == 0 || word_bits_ > 20 || tables_ == 4 || !varies_) return nullptr;
     ++tables_;
-    return first_holding(stretch, {table(*gap)});
+    return first_holding(group, {table(*gap)});
   }
 
-  /// For a stretch whose trial inputs always go the same way.
+  /// For a group whose trial inputs always go the same way.
   SharedLayout fallback() { return known_.empty() ? fields().front() : known_.front(); }
 
  private:
-  std::array<Probe, trials> trial_probes(std::size_t stretch) const {
-    const Stretch& in = session_.cast[stretch];
-    // Next to zero a stretch covers only part of its gap, so take the positions within that part.
-    const double low = in.offset == 0 ? 0 : position_of(in, 0);
-    const double high = in.offset == 0 ? 1 : position_of(in, in.size - 1);
+  std::array<Probe, trials> trial_probes(std::size_t group) const {
+    const Bounds reach = prober_.cases.groups[group].reach;
     std::array<Probe, trials> probes;
     std::ranges::transform(trial_positions, probes.begin(), [&](double share) {
-      return session_.cast.probe(stretch, input_near(in, low + share * (high - low)));
+      return prober_.cases.near(group, reach[0] + share * (reach[1] - reach[0]));
     });
     return probes;
   }
 
-  SharedLayout first_holding(std::size_t stretch, const std::vector<SharedLayout>& layouts) {
+  SharedLayout first_holding(std::size_t group, const std::vector<SharedLayout>& layouts) {
     // One call sorts out every layout whose extreme words do not go opposite ways.
     std::vector<Probe> probes;
     std::vector<std::uint64_t> words;
-    const auto tried = trial_probes(stretch);
+    const auto tried = trial_probes(group);
     for (const SharedLayout& layout : layouts) {
       for (const Probe& probe : tried) {
         probes.insert(probes.end(), 2, probe);
         words.insert(words.end(), {layout->word(0, ~std::uint64_t{0}), layout->word(layout->largest(), 0)});
       }
     }
-    const std::vector<Outcome> outcomes = session_.observe(probes, words);
+    const std::vector<Outcome> outcomes = prober_.observe(probes, words);
     for (std::size_t i = 0; i < layouts.size(); ++i) {
       bool rises = false;
       bool falls = false;
@@ -91,7 +87,7 @@ class Search {
         falls = falls || (low_up && !high_up);
       }
       varies_ = varies_ || rises || falls;
-      if (rises && !falls && try_on(*layouts[i], {&stretch, 1}).front() == Fit::holds)
+      if (rises && !falls && try_on(*layouts[i], {&group, 1}).front() == Fit::holds)
         return known_.emplace_back(layouts[i]);
     }
     return nullptr;
@@ -107,7 +103,7 @@ class Search {
         draws.words.push_back(bit == word_bits_ ? base : base ^ std::uint64_t{1} << bit);
     }
     draws.lanes = draws.words.size();
-    const std::vector<std::uint64_t> thresholds = recover_thresholds(session_, gap, draws);
+    const std::vector<std::uint64_t> thresholds = recover_thresholds(prober_, gap, draws);
 
     std::vector<SharedLayout> layouts;
     for (std::size_t i = 0; i < bases.size(); ++i) {
@@ -162,12 +158,12 @@ class Search {
     FixedDraws draws{std::size_t{1} << word_bits_};
     draws.words.resize(draws.lanes);
     std::iota(draws.words.begin(), draws.words.end(), 0);
-    const std::vector<std::uint64_t> thresholds = recover_thresholds(session_, gap, draws);
+    const std::vector<std::uint64_t> thresholds = recover_thresholds(prober_, gap, draws);
     std::ranges::stable_sort(draws.words, std::greater(), [&](std::uint64_t word) { return thresholds[word]; });
     return std::make_shared<Layout>(word_bits_, std::move(draws.words));
   }
 
-  Session& session_;
+  Prober& prober_;
   int word_bits_;
   std::vector<SharedLayout> known_;
   std::vector<SharedLayout> fields_;
@@ -176,62 +172,60 @@ class Search {
   bool varies_ = false;
 };
 
-/// Whether even the stretch's last input is too near zero for one word to be its share.
-bool is_negligible(const Session& session, std::size_t stretch) {
-  const Stretch& in = session.cast[stretch];
-  return in.floor == 0 && in.dropped - in.significant > session.signature.randomness.bits;
+/// Whether even the group's last input is too near zero for one word to be its share.
+bool is_negligible(const Prober& prober, std::size_t group) {
+  return prober.cases.groups[group].depth > prober.signature.randomness.bits;
 }
 
 }  // namespace
 
-std::vector<bool> find_layouts(Session& session, bool home_only) {
-  std::vector<bool> tested(session.layouts.size());
-  if (!session.home) return tested;
-  std::vector<std::size_t> pending = home_only ? std::vector<std::size_t>{} : session.inexact();
+std::vector<bool> find_layouts(Prober& prober, bool home_only) {
+  std::vector<bool> tested(prober.cases.layouts.size());
+  if (!prober.cases.home) return tested;
+  std::vector<std::size_t> pending = home_only ? std::vector<std::size_t>{} : prober.cases.inexact();
   // Those with the most to tell come first: whole gaps, then the larger inputs next to zero.
-  std::ranges::stable_sort(pending, {}, [&](std::size_t stretch) {
-    return std::pair(session.cast[stretch].region,
-                     session.cast[stretch].floor == 0 ? session.cast[stretch].dropped : 0);
+  std::ranges::stable_sort(pending, {}, [&](std::size_t group) {
+    return std::pair(prober.cases.groups[group].region, prober.cases.groups[group].depth.value_or(0));
   });
-  const auto mirror = session.cast[*session.home].mirror;
+  const auto mirror = prober.cases.groups[*prober.cases.home].mirror;
   if (home_only && mirror) pending.push_back(*mirror);
-  std::erase(pending, *session.home);
-  pending.insert(pending.begin(), *session.home);
+  std::erase(pending, *prober.cases.home);
+  pending.insert(pending.begin(), *prober.cases.home);
 
-  Search search(session);
-  // A stretch that no layout was put to the test on keeps the last one that it did not refute.
-  std::vector<SharedLayout> untested(session.layouts.size());
+  LayoutSearch search(prober);
+  // A group that no layout was put to the test on keeps the last one that it did not refute.
+  std::vector<SharedLayout> untested(prober.cases.layouts.size());
   const auto spread = [&](const SharedLayout& layout) {
     const std::vector<Fit> fits = search.try_on(*layout, pending);
     for (std::size_t i = 0; i < pending.size(); ++i) {
-      if (fits[i] == Fit::holds) session.layouts[pending[i]] = layout;
+      if (fits[i] == Fit::holds) prober.cases.layouts[pending[i]] = layout;
       if (fits[i] == Fit::untested && !untested[pending[i]]) untested[pending[i]] = layout;
     }
-    std::erase_if(pending, [&](std::size_t stretch) {
-      return session.layouts[stretch] || (untested[stretch] && is_negligible(session, stretch));
+    std::erase_if(pending, [&](std::size_t group) {
+      return prober.cases.layouts[group] || (untested[group] && is_negligible(prober, group));
     });
   };
 
   constexpr int most_failures = 8;
   for (int failures = 0; !pending.empty() && failures < most_failures;) {
-    const std::size_t stretch = pending.front();
-    if (const SharedLayout layout = is_negligible(session, stretch) ? nullptr : search.find(stretch)) {
-      session.layouts[stretch] = layout;
-      std::erase(pending, stretch);
+    const std::size_t group = pending.front();
+    if (const SharedLayout layout = is_negligible(prober, group) ? nullptr : search.find(group)) {
+      prober.cases.layouts[group] = layout;
+      std::erase(pending, group);
       spread(layout);
       continue;
     }
-    if (stretch == *session.home) spread(search.fallback());
-    if (stretch == *session.home && !untested[stretch] && !session.layouts[stretch]) {
-      std::ranges::fill(session.layouts, nullptr);
+    if (group == *prober.cases.home) spread(search.fallback());
+    if (group == *prober.cases.home && !untested[group] && !prober.cases.layouts[group]) {
+      std::ranges::fill(prober.cases.layouts, nullptr);
       return tested;
     }
-    failures += untested[stretch] ? 0 : 1;
-    std::erase(pending, stretch);
+    failures += untested[group] ? 0 : 1;
+    std::erase(pending, group);
   }
-  for (std::size_t stretch = 0; stretch < untested.size(); ++stretch) {
-    tested[stretch] = session.layouts[stretch] != nullptr;
-    if (!tested[stretch]) session.layouts[stretch] = untested[stretch];
+  for (std::size_t group = 0; group < untested.size(); ++group) {
+    tested[group] = prober.cases.layouts[group] != nullptr;
+    if (!tested[group]) prober.cases.layouts[group] = untested[group];
   }
   return tested;
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
-/// Sets `session.layouts` for every inexact stretch whose words fall in an order that can be found, or with
-/// `home_only` just for the home stretch and its mirror.
-/// Returns, for each stretch, whether some of its words went each way, so that its layout was put to the test.
-std::vector<bool> find_layouts(Session& session, bool home_only = false);
+/// Sets `layouts` for every inexact group whose words fall in an order that can be found, or with
+/// `home_only` just for the home group and its mirror.
+/// Returns, for each group, whether some of its words went each way, so that its layout was put to the test.
+std::vector<bool> find_layouts(Prober& prober, bool home_only = false);
 
 }  // namespace sraudit

@@ -2,7 +2,7 @@
 
 namespace sraudit {
 
-Prediction Prediction::of(const Session& session, std::size_t stretch) {
+Prediction Prediction::of(const CastSession& session, std::size_t stretch) {
   const Layout* layout = session.layouts[stretch].get();
   const Record& record = session.ledger[stretch];
   if (layout == nullptr) return {};
@@ -20,7 +20,7 @@ Prediction Prediction::of(const Session& session, std::size_t stretch) {
   return record.violating > 0 || session.reference.tolerance.slack() >= certain / 2 ? Prediction{} : Prediction{layout};
 }
 
-std::pair<Wide, Wide> Prediction::counts(const Session& session, const Stretch& in, std::uint64_t index) const {
+std::pair<Wide, Wide> Prediction::counts(const CastSession& session, const Stretch& in, std::uint64_t index) const {
   const int shift = fixed_bits - layout->bits();
   const Position at = in.position(index);
   if (at.remainder == 0) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
@@ -22,10 +22,10 @@ struct Prediction {
   const Behaviour* behaviour = nullptr;
 
   /// The sharpest prediction that the ledger supports for a stretch.
-  static Prediction of(const Session& session, std::size_t stretch);
+  static Prediction of(const CastSession& session, std::size_t stretch);
 
   /// The fewest and the most of the layout's integers that may go up.
-  std::pair<Wide, Wide> counts(const Session& session, const Stretch& in, std::uint64_t index) const;
+  std::pair<Wide, Wide> counts(const CastSession& session, const Stretch& in, std::uint64_t index) const;
 
   /// An integer of the layout, and whether it must go up. Turn 0 takes the last one that must, and turn 1 the first
   /// that must not.

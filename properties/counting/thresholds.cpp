@@ -2,44 +2,32 @@
 
 namespace sraudit {
 
-Gap Gap::in(const Cast& cast, std::size_t stretch) {
-  const Stretch& in = cast[stretch];
-  return {in.negative, in.first_rank, std::uint64_t{1} << in.dropped, cast.probe(stretch, 1)};
-}
-
-std::optional<Gap> Gap::next_to_zero(const Session& session, bool negative) {
-  std::optional<Gap> gap;
-  for (const std::size_t stretch : session.inexact(Region::near_zero)) {
-    const Stretch& in = session.cast[stretch];
-    if (in.negative == negative) gap = {negative, 0, in.first_rank + in.size, session.cast.probe(stretch, 0)};
-  }
-  return session.options.at ? std::nullopt : gap;
-}
-
-std::vector<bool> goes_up(Session& session, const Gap& gap, const FixedDraws& draws,
+std::vector<bool> goes_up(Prober& prober, const Gap& gap, const FixedDraws& draws,
                           std::span<const std::uint64_t> positions) {
   std::vector<bool> up(draws.lanes);
-  Call call = session.runner.prepare(Runner::padded(draws.lanes));
+  Call call = prober.runner.prepare(Runner::padded(draws.lanes));
   call.seed = draws.seed;
-  for (std::size_t i = 0; i < call.size; ++i) {
-    const std::size_t lane = std::min(i, draws.lanes - 1);
-    call.x().set(i, session.signature.from.encode(gap.negative, gap.first_rank + positions[lane]));
-    if (!draws.words.empty()) call.words.set(i, draws.words[lane]);
-  }
-  session.run(call);
+  std::vector<Probe> probes(draws.lanes);
+  std::ranges::transform(positions, probes.begin(), gap.at);
+  std::vector<Code> numbers(call.size, probes.back().x);
+  std::ranges::transform(probes, numbers.begin(), &Probe::x);
+  prober.cases.load(call, numbers);
+  for (std::size_t i = 0; i < call.size && !draws.words.empty(); ++i)
+    call.words.set(i, draws.words[std::min(i, draws.lanes - 1)]);
+  prober.run(call);
   for (std::size_t lane = 0; lane < draws.lanes; ++lane)
-    up[lane] = session.cast.judge(gap.sample, call.y().get(lane)) == Outcome::up;
+    up[lane] = prober.cases.judge(probes[lane], call.y().get(lane)) == Outcome::up;
   return up;
 }
 
-std::vector<std::uint64_t> recover_thresholds(Session& session, const Gap& gap, const FixedDraws& draws) {
+std::vector<std::uint64_t> recover_thresholds(Prober& prober, const Gap& gap, const FixedDraws& draws) {
   // The last position known to go down. No representable input is run: a kernel may take no draw for one.
   std::vector<std::uint64_t> below(draws.lanes, 0);
   std::vector<std::uint64_t> tried(draws.lanes);
   for (std::uint64_t step = std::bit_floor(gap.size - 1); step > 0; step /= 2) {
     std::ranges::transform(below, tried.begin(),
                            [&](std::uint64_t position) { return std::min(position + step, gap.size - 1); });
-    const std::vector<bool> up = goes_up(session, gap, draws, tried);
+    const std::vector<bool> up = goes_up(prober, gap, draws, tried);
     for (std::size_t lane = 0; lane < draws.lanes; ++lane) below[lane] = up[lane] ? below[lane] : tried[lane];
   }
   for (std::uint64_t& position : below) ++position;

@@ -16,6 +16,8 @@ struct Relation {
   std::function<std::uint64_t(std::uint64_t)> partner;
   /// Another call of the same length is made between the two.
   bool skips_one = false;
+
+  Cause cause() const { return partner ? Cause("seeds-share-draws") : Cause("calls-share-draws"); }
 };
 
 struct CallPair {
@@ -23,21 +25,21 @@ struct CallPair {
   Outcomes second;
   std::optional<std::uint64_t> seed;
 
-  static CallPair draw(Session& session, const Relation& relation, const Probe& probe, std::size_t length) {
-    const auto seed = session.signature.randomness.has_seed() ? std::optional(session.fresh_seed()) : std::nullopt;
+  static CallPair draw(Prober& prober, const Relation& relation, const Probe& probe, std::size_t length) {
+    const auto seed = prober.signature.randomness.has_seed() ? std::optional(prober.fresh_seed()) : std::nullopt;
     const auto partner = relation.partner
-                             ? std::optional(relation.partner(*seed) & low_mask(session.signature.randomness.bits))
+                             ? std::optional(relation.partner(*seed) & low_mask(prober.signature.randomness.bits))
                              : std::nullopt;
-    Outcomes first = Outcomes::draw(session, Pattern::of(probe), length, seed);
-    if (relation.skips_one) Outcomes::draw(session, Pattern::of(probe), length);
-    return {std::move(first), Outcomes::draw(session, Pattern::of(probe), length, partner), seed};
+    Outcomes first = Outcomes::draw(prober, Pattern::of(probe), length, seed);
+    if (relation.skips_one) Outcomes::draw(prober, Pattern::of(probe), length);
+    return {std::move(first), Outcomes::draw(prober, Pattern::of(probe), length, partner), seed};
   }
 };
 
-std::vector<CallPair> draw_pairs(Session& session, const Relation& relation, const Probe& probe, std::size_t length,
+std::vector<CallPair> draw_pairs(Prober& prober, const Relation& relation, const Probe& probe, std::size_t length,
                                  std::size_t count) {
   std::vector<CallPair> pairs;
-  while (pairs.size() < count) pairs.push_back(CallPair::draw(session, relation, probe, length));
+  while (pairs.size() < count) pairs.push_back(CallPair::draw(prober, relation, probe, length));
   return pairs;
 }
 
@@ -59,14 +61,14 @@ std::optional<Places> most_dependent(std::span<const CallPair> pairs, std::size_
   return best.first >= suspicious_score ? std::optional(best.second) : std::nullopt;
 }
 
-class Search {
+class CallSearch {
  public:
-  explicit Search(Session& session) : session_(session) {}
+  explicit CallSearch(Prober& prober) : prober_(prober) {}
 
   /// Compares one pair of calls at the lags near zero, and with `far` at all others.
   void examine(const Relation& relation, const Probe& probe, std::size_t length, std::ptrdiff_t near,
                bool far = false) {
-    const CallPair pair = CallPair::draw(session_, relation, probe, length);
+    const CallPair pair = CallPair::draw(prober_, relation, probe, length);
     std::set<std::ptrdiff_t> lags{0};
     for (std::ptrdiff_t lag = 1;
          near > 0 && lag <= std::min<std::ptrdiff_t>(256, static_cast<std::ptrdiff_t>(length / 64));
@@ -95,11 +97,11 @@ class Search {
     // The distances at which calls came again, among enough of them to see a counter of twelve bits wrap.
     constexpr std::size_t calls = 4200;
 
-    const auto fresh = [=, &session = session_] {
+    const auto fresh = [=, &prober = prober_] {
       std::map<Outcomes, std::size_t> last_seen;
       std::vector<std::size_t> distances;
       for (std::size_t i = 0; i < calls; ++i) {
-        const auto [entry, added] = last_seen.try_emplace(Outcomes::draw(session, Pattern::of(probe), length), i);
+        const auto [entry, added] = last_seen.try_emplace(Outcomes::draw(prober, Pattern::of(probe), length), i);
         if (!added && entry->first.ups() >= 64 && entry->first.ups() <= 192) distances.push_back(i - entry->second);
         entry->second = i;
       }
@@ -110,10 +112,10 @@ class Search {
     if (fresh().size() >= too_many) {
       suspects.push_back(
           {1e6, [=](bool strict) { return strict && fresh().size() >= too_many ? Replay::log_p : 0; },
-           [=, &session = session_] {
+           [=, &prober = prober_] {
              const std::vector<std::size_t> distances = fresh();
              return streams_finding(
-                 session, probe, {}, length, "calls come from a small set of streams, and repeat",
+                 prober, probe, {}, length, "calls-share-draws", "calls come from a small set of streams, and repeat",
                  fmt::format(
                      "{} of 4,200 calls gave the outcomes of an earlier one{}", distances.size(),
                      distances.empty() ? "" : fmt::format(", the first of them {} calls later", distances.front())));
@@ -128,15 +130,15 @@ class Search {
     const auto places = most_dependent(seen, std::min<std::size_t>(length, 256),
                                        [&](std::size_t i) { return Places{length - 1 - i, 0}; });
     if (!places) return;
-    const auto fresh = [=, &session = session_] {
-      return table_of(draw_pairs(session, {}, probe, length, confirming_pairs), *places);
+    const auto fresh = [=, &prober = prober_] {
+      return table_of(draw_pairs(prober, {}, probe, length, confirming_pairs), *places);
     };
     // One element of each call is used, so this holds whatever the lanes share.
     suspects.push_back(
         {1, [=](bool) { return stats::log_p_dependent(fresh()); },
-         [=, &session = session_] {
+         [=, &prober = prober_] {
            return streams_finding(
-               session, probe, {}, length,
+               prober, probe, {}, length, "calls-share-draws",
                fmt::format("element 0 of a call shares randomness with element {} of the call before", places->first),
                describe_table(fresh()));
          },
@@ -149,15 +151,15 @@ class Search {
     const std::size_t length = seen.front().first.size();
     const auto places = most_dependent(seen, length, [](std::size_t i) { return Places{i, i}; });
     if (!places) return;
-    const auto fresh = [=, count = 2 * seen.size(), &session = session_] {
-      return draw_pairs(session, relation, probe, length, count);
+    const auto fresh = [=, count = 2 * seen.size(), &prober = prober_] {
+      return draw_pairs(prober, relation, probe, length, count);
     };
     suspects.push_back(
         {0.5, [=](bool strict) { return strict ? 0 : stats::log_p_dependent(table_of(fresh(), *places)); },
-         [=, &session = session_] {
+         [=, &prober = prober_] {
            const std::vector<CallPair> pairs = fresh();
            Finding finding = streams_finding(
-               session, probe, pairs.front().seed, length,
+               prober, probe, pairs.front().seed, length, relation.cause(),
                fmt::format("{} give an element related draws{}", relation.name,
                            relation.partner ? ", as when the seed is the state of a linear generator" : ""),
                fmt::format("for element {} of two such calls, {}", places->first,
@@ -179,40 +181,41 @@ class Search {
     const double score = stats::surprise(counts);
     const std::size_t length = confirming_length(searched, score);
     const auto is_copy = [](const stats::PairCounts& table) { return std::abs(correlation(table)) > 0.9; };
-    const auto fresh = [=, &session = session_] { return CallPair::draw(session, relation, probe, length); };
-    suspects.push_back({is_copy(counts) ? exact_copy - seniority() : std::min(score, 1e4) * (relation.partner ? 1 : 10),
-                        [=](bool strict) {
-                          if (strict && !is_copy(counts)) return 0.0;
-                          const CallPair pair = fresh();
-                          const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
-                          return strict && !is_copy(table) ? 0 : stats::log_p_dependent(table);
-                        },
-                        [=, &session = session_] {
-                          const CallPair pair = fresh();
-                          const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
-                          const std::string shifted =
-                              lag == 0 ? "" : fmt::format(", shifted by {} element(s)", std::abs(lag));
-                          const char* how = correlation(table) > 0.99 ? "use the same draws" : "share randomness";
-                          return streams_finding(
-                              session, probe, pair.seed, length, fmt::format("{} {}{}", relation.name, how, shifted),
-                              fmt::format("for element i of the first and i{} of the second, {}",
-                                          lag == 0 ? "" : fmt::format("{:+}", lag), describe_table(table)));
-                        },
-                        !relation.partner});
+    const auto fresh = [=, &prober = prober_] { return CallPair::draw(prober, relation, probe, length); };
+    suspects.push_back(
+        {is_copy(counts) ? exact_copy - seniority() : std::min(score, 1e4) * (relation.partner ? 1 : 10),
+         [=](bool strict) {
+           if (strict && !is_copy(counts)) return 0.0;
+           const CallPair pair = fresh();
+           const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
+           return strict && !is_copy(table) ? 0 : stats::log_p_dependent(table);
+         },
+         [=, &prober = prober_] {
+           const CallPair pair = fresh();
+           const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
+           const std::string shifted = lag == 0 ? "" : fmt::format(", shifted by {} element(s)", prober.true_distance(std::abs(lag)));
+           const char* how = correlation(table) > 0.99 ? "use the same draws" : "share randomness";
+           return streams_finding(prober, probe, pair.seed, length, relation.cause(),
+                                  fmt::format("{} {}{}", relation.name, how, shifted),
+                                  fmt::format("for element i of the first and i{} of the second, {}",
+                                              lag == 0 ? "" : fmt::format("{:+}", lag), describe_table(table)));
+         },
+         !relation.partner});
   }
 
   void add_replay(const Relation& relation, const Probe& probe, std::size_t length) {
-    const auto fresh = [=, &session = session_] {
-      const CallPair pair = CallPair::draw(session, relation, probe, length);
+    const auto fresh = [=, &prober = prober_] {
+      const CallPair pair = CallPair::draw(prober, relation, probe, length);
       return std::pair(find_replay(pair.first, pair.second), pair.seed);
     };
     suspects.push_back(
         {(relation.partner ? 1e4 : 1e5) + 1e3 - seniority(),
          [=](bool strict) { return !strict && fresh().first.is_material() ? Replay::log_p : 0; },
-         [=, &session = session_] {
+         [=, &prober = prober_] {
            const auto [replay, seed] = fresh();
            return streams_finding(
-               session, probe, seed, length, fmt::format("{} use the same draws, at other positions", relation.name),
+               prober, probe, seed, length, relation.cause(),
+               fmt::format("{} use the same draws, at other positions", relation.name),
                fmt::format("{:.3g}% of the second call's outcomes are runs from the first", 100 * replay.share));
          },
          !relation.partner});
@@ -222,20 +225,20 @@ class Search {
   void add_permutation(const Relation& relation, const Probe& probe) {
     constexpr std::size_t length = std::size_t{1} << 14;
     constexpr int pairs = 16;
-    const auto log_p = [=, &session = session_](bool strict) {
+    const auto log_p = [=, &prober = prober_](bool strict) {
       // The chance that all of them are as alike as the least alike.
       double largest = strict ? 0 : -std::numeric_limits<double>::infinity();
       for (int i = 0; i < pairs && largest < -2; ++i) {
-        const CallPair pair = CallPair::draw(session, relation, probe, length);
+        const CallPair pair = CallPair::draw(prober, relation, probe, length);
         largest = std::max(largest, stats::log_p_too_alike(length, pair.first.ups(), pair.second.ups()));
       }
       return largest < -2 ? pairs * largest : 0;
     };
     suspects.push_back({relation.partner ? 12 : 13.0, log_p,
-                        [=, &session = session_] {
-                          const CallPair pair = CallPair::draw(session, relation, probe, length);
+                        [=, &prober = prober_] {
+                          const CallPair pair = CallPair::draw(prober, relation, probe, length);
                           return streams_finding(
-                              session, probe, pair.seed, length,
+                              prober, probe, pair.seed, length, relation.cause(),
                               fmt::format("{} use the same draws, in another order", relation.name),
                               fmt::format("pair after pair has nearly equal totals, such as {} and {}",
                                           pair.first.ups(), pair.second.ups()));
@@ -243,18 +246,18 @@ class Search {
                         !relation.partner});
   }
 
-  Session& session_;
+  Prober& prober_;
 };
 
 }  // namespace
 
-std::vector<Suspect> search_between_calls(Session& session, const Levels& levels, const CallMatrix& matrix) {
-  const Randomness& randomness = session.signature.randomness;
+std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, const CallMatrix& matrix) {
+  const Randomness& randomness = prober.signature.randomness;
   const auto length = [&](int log2) {
     return Runner::padded(
-        std::min<std::uint64_t>(session.scaled(std::uint64_t{1} << log2, 4096), std::uint64_t{1} << 21));
+        std::min<std::uint64_t>(prober.scaled(std::uint64_t{1} << log2, 4096), std::uint64_t{1} << 21));
   };
-  Search search(session);
+  CallSearch search(prober);
   std::vector<Relation> plain{{randomness.has_seed() ? "calls with unrelated seeds" : "consecutive calls"}};
   if (randomness.has_seed()) plain.push_back({"the seeds s and s + 1", [](std::uint64_t seed) { return seed + 1; }});
   for (const Relation& relation : plain) {
@@ -264,7 +267,7 @@ std::vector<Suspect> search_between_calls(Session& session, const Levels& levels
     for (const Probe& probe : levels.elsewhere) search.examine(relation, probe, 256, relation.partner ? 1 : 0);
     search.examine(relation, levels.quarter, length(17), 16, true);
     for (const auto& probe :
-         {std::optional(levels.three_quarters), Levels::at(session, 1.0 / 64), Levels::at(session, 63.0 / 64)}) {
+         {std::optional(levels.three_quarters), Levels::at(prober, 1.0 / 64), Levels::at(prober, 63.0 / 64)}) {
       if (probe) search.examine(relation, *probe, length(17), 4);
     }
   }
@@ -286,14 +289,14 @@ std::vector<Suspect> search_between_calls(Session& session, const Levels& levels
   search.examine_positions(plain.front(), levels.middle, short_calls);
   if (randomness.has_seed()) {
     for (const Relation& near : {plain.back(), flipping(0)})
-      search.examine_positions(near, levels.middle, draw_pairs(session, near, levels.middle, 128, 192));
+      search.examine_positions(near, levels.middle, draw_pairs(prober, near, levels.middle, 128, 192));
     return std::move(search.suspects);
   }
   search.examine_handover(levels.middle, short_calls, 2048);
   // A library takes another path for long calls, with a generator for each thread.
-  for (const std::size_t longer : {std::size_t{4096}, Runner::padded(session.scaled(1 << 15, 8192))}) {
-    if (session.remaining() / 8 > 128 * longer)
-      search.examine_handover(levels.middle, draw_pairs(session, {}, levels.middle, longer, 64), 80);
+  for (const std::size_t longer : {std::size_t{4096}, Runner::padded(prober.scaled(1 << 15, 8192))}) {
+    if (prober.remaining() / 8 > 128 * longer)
+      search.examine_handover(levels.middle, draw_pairs(prober, {}, levels.middle, longer, 64), 80);
   }
   search.examine({"a long call and the next but one", {}, true}, levels.middle, length(21), 1);
   return std::move(search.suspects);

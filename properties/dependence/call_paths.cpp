@@ -3,10 +3,10 @@
 // plain calls, so here each of those paths is compared with them.
 #include <fmt/format.h>
 #include <cmath>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/run/probes.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 
 namespace sraudit {
@@ -26,21 +26,8 @@ struct Path {
   double bar = 8;
 };
 
-/// Counts a run of results, and enters any stray one in the ledger.
-void tally(Session& session, const Call& call, std::size_t first, std::size_t end, Cell& cell) {
-  const Probe& probe = cell.probe;
-  with_width(call.y().width, [&]<class T>(T) {
-    const T* y = call.y().as<T>();
-    const std::size_t ups = probe.up == probe.down ? 0 : std::count(y + first, y + end, probe.up);
-    cell.ups += ups;
-    cell.draws += end - first;
-    if (ups + std::count(y + first, y + end, probe.down) == end - first) return;
-    for (std::size_t i = first; i < end; ++i) session.ledger.see(probe, Source::of(call, i), y[i]);
-  });
-}
-
 /// A cell for each of the path's probes.
-std::vector<Cell> draw_on(Session& session, const Path& path) {
+std::vector<Cell> draw_on(Prober& prober, const Path& path) {
   std::vector<Cell> cells;
   cells.reserve(path.probes.size());
   for (const Probe& probe : path.probes) cells.push_back({probe});
@@ -51,26 +38,25 @@ std::vector<Cell> draw_on(Session& session, const Path& path) {
         if (++turn == cells.size()) turn = 0;
       }
     };
-    Call call = session.runner.prepare(path.length, path.shift);
-    with_width(call.x().width, [&]<class T>(T) {
-      each_stripe([x = call.x().as<T>()](std::size_t first, std::size_t end, const Cell& cell) {
-        std::fill(x + first, x + end, static_cast<T>(cell.probe.x));
-      });
+    Call call = prober.runner.prepare(path.length, path.shift);
+    each_stripe([&](std::size_t first, std::size_t end, const Cell& cell) {
+      prober.fill(call, first, end - first, cell.probe.x);
     });
-    session.randomize(call);
-    session.run(call);
+    prober.randomize(call);
+    prober.run(call);
     each_stripe([&](std::size_t first, std::size_t end, Cell& cell) {
-      tally(session, call, std::clamp(path.length - path.counted, first, end), end, cell);
+      first = std::clamp(path.length - path.counted, first, end);
+      tally(prober.cases, call, first, end - first, cell);
     });
   }
   return cells;
 }
 
 /// Draws in plain calls to set beside a cell. They are always too long for a kernel's short path.
-Cell plain_draws(Session& session, const Cell& seen) {
+Cell plain_draws(Prober& prober, const Cell& seen) {
   Cell usual{.probe = seen.probe,
              .wanted = std::max<std::uint64_t>({std::min<std::uint64_t>(4 * seen.draws, 1 << 16), seen.draws, 2048})};
-  draw(session, {&usual, 1});
+  draw(prober, {&usual, 1});
   return usual;
 }
 
@@ -79,28 +65,28 @@ stats::PairCounts compare(const Cell& seen, const Cell& usual) {
 }
 
 /// Just under 2^-bits of a gap, a kernel of that many bits or fewer never goes up.
-Probe under_step(const Session& session, std::size_t stretch, int bits) {
-  return session.cast.probe(stretch, input_near(session.cast[stretch], std::ldexp(0x1.fp-1, -bits)));
+Probe under_step(const Prober& prober, std::size_t group, int bits) {
+  return prober.cases.near(group, std::ldexp(0x1.fp-1, -bits));
 }
 
-/// An input of the first and the last stretch of each region and sign.
-std::vector<Probe> unlike_inputs(const Session& session) {
-  std::map<std::pair<Region, bool>, std::set<std::size_t>> groups;
-  for (const std::size_t stretch : session.scope)
-    groups[{session.cast[stretch].region, session.cast[stretch].negative}].insert(stretch);
+/// An input of the first and the last group of each region and sign.
+std::vector<Probe> unlike_inputs(const Prober& prober) {
+  std::map<std::pair<Region, bool>, std::set<std::size_t>> kinds;
+  for (const std::size_t group : prober.cases.scope)
+    kinds[{prober.cases.groups[group].region, prober.cases.groups[group].negative}].insert(group);
   std::vector<Probe> probes;
-  for (const auto& [key, stretches] : groups) {
-    const std::size_t first = *stretches.begin();
-    const std::size_t last = *stretches.rbegin();
-    probes.push_back(session.cast.probe(first, session.cast[first].size - 1));
-    if (last != first) probes.push_back(session.cast.probe(last, 0));
+  for (const auto& [key, groups] : kinds) {
+    const std::size_t first = *groups.begin();
+    const std::size_t last = *groups.rbegin();
+    probes.push_back(prober.cases.probe(first, prober.cases.groups[first].size - 1));
+    if (last != first) probes.push_back(prober.cases.probe(last, 0));
   }
   return probes;
 }
 
-std::vector<Path> plan(Session& session, const Levels& levels) {
+std::vector<Path> plan(Prober& prober, const Levels& levels) {
   std::vector<Path> paths;
-  const auto calls = [&](std::uint64_t standard) { return session.scaled(standard, standard / 4); };
+  const auto calls = [&](std::uint64_t standard) { return prober.scaled(standard, standard / 4); };
   const auto add_end = [&](const Probe& probe, std::size_t length, std::size_t counted, std::size_t count) {
     paths.push_back({.probes = {probe}, .length = length, .calls = count, .counted = counted, .bar = 4});
   };
@@ -109,30 +95,30 @@ std::vector<Path> plan(Session& session, const Levels& levels) {
     add_end(middle, 3, 3, calls(128));
     add_end(middle, 100, 100, calls(32));
     add_end(middle, 4099, 3, calls(32));
-    if (session.cast.of(middle).floor == 0) continue;
-    telling.push_back(under_step(session, middle.stretch, 8));
+    if (prober.cases.of(middle).depth) continue;
+    telling.push_back(under_step(prober, middle.stretch, 8));
     add_end(telling.back(), 7, 7, calls(1024));
     add_end(telling.back(), 1000, 1000, calls(16));
   }
-  add_end(levels.middle, session.scaled(65536, 32768) + 3, 1, calls(32));
+  add_end(levels.middle, prober.scaled(65536, 32768) + 3, 1, calls(32));
   for (const Probe& probe : levels.elsewhere) paths.push_back({{probe}, 3, 10});
 
-  for (const Probe& other : unlike_inputs(session)) {
+  for (const Probe& other : unlike_inputs(prober)) {
     for (const Probe& middle : levels.regions) paths.push_back({{middle, other}, 256, 2, 1});
-    paths.push_back({{under_step(session, levels.middle.stretch, 8), other}, 4096, session.scaled(4), 1});
+    paths.push_back({{under_step(prober, levels.middle.stretch, 8), other}, 4096, prober.scaled(4), 1});
   }
 
-  telling.insert(telling.end(), {levels.middle, levels.three_quarters, under_step(session, levels.middle.stretch, 12)});
-  const std::vector<Probe> representable = exact_inputs(session, 4);
-  const std::size_t longest = std::min<std::uint64_t>(session.scaled(1 << 21, 1 << 18), 1 << 21);
+  telling.insert(telling.end(), {levels.middle, levels.three_quarters, under_step(prober, levels.middle.stretch, 12)});
+  const std::vector<Probe> representable = prober.cases.exact_cases(4, prober.random);
+  const std::size_t longest = std::min<std::uint64_t>(prober.scaled(1 << 21, 1 << 18), 1 << 21);
   for (const std::vector<Probe>& probes : {telling, representable}) {
     if (probes.empty()) continue;
-    paths.push_back({.probes = probes, .length = 4096, .calls = session.scaled(128, 16), .stripe = 256, .shift = 1});
+    paths.push_back({.probes = probes, .length = 4096, .calls = prober.scaled(128, 16), .stripe = 256, .shift = 1});
     for (const std::size_t length : {longest, longest / 16}) paths.push_back({probes, length, 1, 256});
   }
   // Enough leftovers to see one draw in 2^16 go wrong, where calls are cheap.
   if (!representable.empty())
-    paths.push_back({representable, 31, session.scaled(session.kernel.is_interpreted() ? 1 << 11 : 3 << 14)});
+    paths.push_back({representable, 31, prober.scaled(prober.kernel.is_interpreted() ? 1 << 11 : 3 << 14)});
   return paths;
 }
 
@@ -143,17 +129,17 @@ struct Suspicion {
   std::size_t turn = 0;
 };
 
-std::vector<Suspicion> search(Session& session, const Levels& levels) {
+std::vector<Suspicion> search(Prober& prober, const Levels& levels) {
   std::vector<Suspicion> suspicions;
   std::map<Code, Cell> usual;
-  for (const Path& path : plan(session, levels)) {
-    const std::vector<Cell> cells = draw_on(session, path);
+  for (const Path& path : plan(prober, levels)) {
+    const std::vector<Cell> cells = draw_on(prober, path);
     for (std::size_t turn = 0; turn < cells.size(); ++turn) {
       const Cell& seen = cells[turn];
-      if (seen.probe.up == seen.probe.down || !session.cast.of(seen.probe).in_range()) continue;
+      if (seen.probe.up == seen.probe.down || !prober.cases.of(seen.probe).in_range()) continue;
       Cell& plain = usual[seen.probe.x];
       if (plain.draws < std::max(seen.draws, std::min<std::uint64_t>(2 * seen.draws, 1 << 16)))
-        plain = plain_draws(session, seen);
+        plain = plain_draws(prober, seen);
       if (const double score = stats::surprise(compare(seen, plain)); score >= path.bar)
         suspicions.push_back({score - path.bar + 4, path, turn});
     }
@@ -162,43 +148,47 @@ std::vector<Suspicion> search(Session& session, const Levels& levels) {
   return suspicions;
 }
 
-Finding describe(const Session& session, const Suspicion& suspicion) {
+Finding describe(const Prober& prober, const Suspicion& suspicion) {
   const Path& path = suspicion.path;
   if (path.stripe == 1) {
-    return {.message = "an element is rounded otherwise when its call also holds " +
-                       input_text(session.signature.from, path.probes[1 - suspicion.turn].x),
+    return {.cause = Cause("depends-on-place"),
+            .message = "an element is rounded otherwise when its call also holds " +
+                       name_input(prober.cases, path.probes[1 - suspicion.turn]),
             .fix = "round each element by the same rule, whatever the others of its vector are"};
   }
   if (path.shift != 0) {
-    return {.message = "a call on unaligned arrays is rounded otherwise than an aligned one",
+    return {.cause = Cause("depends-on-alignment"),
+            .message = "a call on unaligned arrays is rounded otherwise than an aligned one",
             .fix = "round unaligned arrays by the same rule, with as many random bits"};
   }
   if (path.counted < path.length) {
-    return {.message = fmt::format("the end of a call of {} elements is rounded otherwise than the rest", path.length),
+    return {.cause = Cause("depends-on-length"),
+            .message = fmt::format("the end of a call of {} elements is rounded otherwise than the rest", path.length),
             .fix = "round leftover elements by the same rule, with as many random bits"};
   }
-  return {.message = fmt::format("a call of {} elements is rounded otherwise than a {} one", path.length,
+  return {.cause = Cause("depends-on-length"),
+          .message = fmt::format("a call of {} elements is rounded otherwise than a {} one", path.length,
                                  path.probes.size() > 1 ? "shorter" : "long"),
           .fix = "round calls of every length by the same rule, with as many random bits"};
 }
 
 }  // namespace
 
-std::optional<Finding> test_call_paths(Session& session, const Levels& levels) {
-  std::vector<Suspicion> suspicions = search(session, levels);
+std::optional<Finding> test_call_paths(Prober& prober, const Levels& levels) {
+  std::vector<Suspicion> suspicions = search(prober, levels);
   for (Suspicion& suspicion : std::span(suspicions).first(std::min<std::size_t>(suspicions.size(), 3))) {
     Path& path = suspicion.path;
-    path.calls = std::clamp<std::size_t>(session.remaining() / 8 / path.length, 1,
+    path.calls = std::clamp<std::size_t>(prober.remaining() / 8 / path.length, 1,
                                          path.calls * static_cast<std::size_t>(std::ceil(80 / suspicion.score)));
-    const Cell seen = draw_on(session, path)[suspicion.turn];
-    const Cell usual = plain_draws(session, seen);
-    if (stats::log_p_dependent(compare(seen, usual)) > session.alarms.spend()) continue;
+    const Cell seen = draw_on(prober, path)[suspicion.turn];
+    const Cell usual = plain_draws(prober, seen);
+    if (stats::log_p_dependent(compare(seen, usual)) > prober.card.alarms.spend()) continue;
 
-    Finding finding = describe(session, suspicion);
-    finding.witness = witness_of(session, seen.probe);
+    Finding finding = describe(prober, suspicion);
+    finding.witness = witness_of(prober.cases, seen.probe);
     if (path.probes.size() == 1) finding.witness->index = path.length - 1;
     finding.witness->length = path.length;
-    finding.expected = fmt::format("in plain calls {} went up in {} of {} draws", name_input(session, seen.probe),
+    finding.expected = fmt::format("in plain calls {} went up in {} of {} draws", name_input(prober.cases, seen.probe),
                                    count_text(usual.ups), count_text(usual.draws));
     finding.observed = fmt::format("there it went up in {} of {}", count_text(seen.ups), count_text(seen.draws));
     return finding;

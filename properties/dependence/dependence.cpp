@@ -2,32 +2,29 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include <ranges>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/run/probes.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 
 namespace sraudit {
 namespace {
 
-/// Empty when no input of the stretch is left to chance.
-std::optional<Levels> find_levels(Session& session, std::size_t stretch) {
-  const Stretch& in = session.cast[stretch];
-  std::set<std::uint64_t> indices;
-  for (int step = 1; step < 32; ++step) indices.insert(input_near(in, step / 32.0));
+/// Empty when no input of the group is left to chance.
+std::optional<Levels> find_levels(Prober& prober, std::size_t group) {
+  std::vector<double> positions;
+  for (int step = 1; step < 32; ++step) positions.push_back(step / 32.0);
   for (int depth = 6; depth <= 24; ++depth)
-    indices.insert({input_near(in, std::ldexp(1, -depth)), input_near(in, 1 - std::ldexp(1, -depth))});
-  std::vector<Cell> cells;
-  cells.reserve(indices.size());
-  for (const std::uint64_t index : indices) cells.push_back({session.cast.probe(stretch, index)});
+    positions.insert(positions.end(), {std::ldexp(1, -depth), 1 - std::ldexp(1, -depth)});
+  std::vector<Cell> cells = cells_near(prober.cases, group, positions);
   // Over many calls, because one call may have only one draw.
   for (int call = 0; call < 32; ++call) {
     for (Cell& cell : cells) cell.wanted = 24;
-    draw(session, cells);
+    draw(prober, cells);
   }
   const auto nearest = [&](double wanted) {
     const auto distance = [&](const Cell& cell) {
-      return std::pair(std::max(std::abs(cell.frequency() - wanted), 0.08),
-                       std::abs(to_double(to_fixed(cell.probe.at)) - wanted));
+      return std::pair(std::max(std::abs(cell.frequency() - wanted), 0.08), std::abs(position_of(cell.probe) - wanted));
     };
     return *std::ranges::min_element(cells, {}, distance);
   };
@@ -36,16 +33,15 @@ std::optional<Levels> find_levels(Session& session, std::size_t stretch) {
   return Levels{middle.probe, nearest(0.25).probe, nearest(0.75).probe};
 }
 
-std::optional<Levels> find_levels(Session& session) {
-  std::optional<Levels> levels = find_levels(session, *session.home);
+std::optional<Levels> find_levels(Prober& prober) {
+  std::optional<Levels> levels = find_levels(prober, *prober.cases.home);
   std::map<std::pair<Region, bool>, Probe> regions;
   const auto distance = [&](const Probe& probe) {
-    return std::pair(std::abs(to_double(to_fixed(probe.at)) - middle_position),
-                     std::abs(session.cast.of(probe).exponent));
+    return std::pair(std::abs(position_of(probe) - middle_position), std::abs(prober.cases.of(probe).exponent));
   };
-  for (const std::size_t stretch : levels ? session.inexact() : std::vector<std::size_t>{}) {
-    const Stretch& in = session.cast[stretch];
-    const Probe probe = middle_probe(session, stretch);
+  for (const std::size_t group : levels ? prober.cases.inexact() : std::vector<std::size_t>{}) {
+    const Group& in = prober.cases.groups[group];
+    const Probe probe = prober.cases.near(group, middle_position);
     if (to_fixed(probe.at) < certain / 16) continue;
     levels->elsewhere.push_back(probe);
     Probe& kept = regions.try_emplace({in.region, in.negative}, probe).first->second;
@@ -55,70 +51,77 @@ std::optional<Levels> find_levels(Session& session) {
   return levels;
 }
 
-bool add(Session& session, CheckId id, std::optional<Finding> finding) {
-  if (!finding) return false;
-  if (std::ranges::count(session.status(id).findings, finding->message, &Finding::message) > 0) return true;
-  finding->replay = session.options.command;
-  session.status(id).findings.push_back(std::move(*finding));
-  return true;
+/// Each cause is named once.
+bool add(Prober& prober, CheckId id, std::optional<Finding> finding) {
+  const bool is_known = finding && std::ranges::count(prober.card[id].findings, finding->cause, &Finding::cause) > 0;
+  return is_known || prober.card.add(id, std::move(finding));
 }
 
-const Suspect* add_confirmed(Session& session, CheckId id, std::vector<Suspect>& suspects, bool strict) {
-  const Suspect* confirmed = first_confirmed(session, suspects, strict);
+const Suspect* add_confirmed(Prober& prober, const Levels& levels, CheckId id, std::vector<Suspect>& suspects, bool strict) {
+  const Suspect* confirmed = first_confirmed(prober, suspects, strict);
   if (confirmed == nullptr) return nullptr;
-  (id == CheckId::lanes ? session.independence.lanes : session.independence.calls) =
+  (id == CheckId::lanes ? prober.independence.lanes : prober.independence.calls) =
       id == CheckId::streams && !confirmed->spoils_calls;
-  add(session, id, confirmed->finding());
+  Finding finding = confirmed->finding();
+  if (id == CheckId::streams) explain_shared_calls(prober, levels, finding);
+  add(prober, id, std::move(finding));
   return confirmed;
 }
 
 /// Each step relies only on the kinds of independence that the steps before it have found.
-void test_sharing(Session& session, const Levels& levels) {
-  const Independence& independence = session.independence;
-  const CallMatrix matrix = CallMatrix::draw(session, levels.middle, 255, 1024);
-  std::vector<Suspect> between = search_between_calls(session, levels, matrix);
-  Status& streams = session.status(CheckId::streams);
+void test_sharing(Prober& prober, const Levels& levels) {
+  const Independence& independence = prober.independence;
+  const CallMatrix matrix = CallMatrix::draw(prober, levels.middle, 255, 1024);
+  std::vector<Suspect> between = search_between_calls(prober, levels, matrix);
+  Status& streams = prober.card[CheckId::streams];
   const std::size_t earlier = streams.findings.size();
-  const Suspect* copies = add_confirmed(session, CheckId::streams, between, true);
+  const Suspect* copies = add_confirmed(prober, levels, CheckId::streams, between, true);
   const bool pools_short_calls = independence.calls && (copies == nullptr || !copies->spoils_short_calls);
-  if (!pools_short_calls || test_positions(session, levels, matrix)) {
-    std::vector<Suspect> within = search_within_calls(session, levels);
-    add_confirmed(session, CheckId::lanes, within, false);
+  if (!pools_short_calls || test_positions(prober, levels, matrix)) {
+    std::vector<Suspect> within = search_within_calls(prober, levels);
+    add_confirmed(prober, levels, CheckId::lanes, within, false);
   }
   if (!independence.lanes && copies != nullptr && copies->needs_lanes) {
     streams.findings.resize(earlier);
     streams.unresolved = "calls cannot be compared while lanes share draws";
   }
-  if (independence.lanes && copies == nullptr) add_confirmed(session, CheckId::streams, between, false);
+  if (independence.lanes && copies == nullptr) add_confirmed(prober, levels, CheckId::streams, between, false);
   if (!pools_short_calls || !independence.calls) {
-    session.status(CheckId::batch).unresolved = "calls of different lengths cannot be compared while they share draws";
+    prober.card[CheckId::batch].unresolved = "calls of different lengths cannot be compared while they share draws";
   } else if (independence.lanes) {
-    std::vector<Suspect> short_calls = search_short_calls(session, levels, matrix);
-    add_confirmed(session, CheckId::lanes, short_calls, false);
+    std::vector<Suspect> short_calls = search_short_calls(prober, levels, matrix);
+    add_confirmed(prober, levels, CheckId::lanes, short_calls, false);
   }
 }
 
 }  // namespace
 
-Probe middle_probe(const Session& session, std::size_t stretch) {
-  return session.cast.probe(stretch, input_near(session.cast[stretch], middle_position));
-}
-
-std::optional<Probe> Levels::at(const Session& session, double v) {
-  std::vector<std::size_t> stretches = session.inexact(Region::near_zero);
-  stretches.insert(stretches.begin(), *session.home);
-  for (const std::size_t stretch : stretches) {
-    const std::uint64_t index = input_near(session.cast[stretch], v);
-    if (position_of(session.cast[stretch], index) == v) return session.cast.probe(stretch, index);
+std::vector<Cell> cells_near(const CaseSet& cases, std::size_t group, std::span<const double> positions,
+                             std::uint64_t gaps) {
+  std::map<std::uint64_t, Cell> cells;
+  for (std::uint64_t gap = 0; gap < gaps; ++gap) {
+    for (const double v : positions) {
+      const Probe probe = cases.near(group, v, gap);
+      cells[probe.index] = {probe};
+    }
   }
-  return std::nullopt;
+  const auto sorted = cells | std::views::values;
+  return {sorted.begin(), sorted.end()};
 }
 
-const Suspect* first_confirmed(Session& session, std::vector<Suspect>& suspects, bool strict) {
+std::optional<Probe> Levels::at(const Prober& prober, double v) {
+  std::vector<std::size_t> groups = prober.cases.inexact(Region::near_zero);
+  groups.insert(groups.begin(), *prober.cases.home);
+  const auto distance = [&](std::size_t group) { return std::abs(position_of(prober.cases.near(group, v)) - v); };
+  const std::size_t nearest = std::ranges::min(groups, {}, distance);
+  return distance(nearest) < std::min(v, 1 - v) / 4 ? std::optional(prober.cases.near(nearest, v)) : std::nullopt;
+}
+
+const Suspect* first_confirmed(Prober& prober, std::vector<Suspect>& suspects, bool strict) {
   constexpr std::size_t most = 4;
   std::ranges::stable_sort(suspects, std::greater(), &Suspect::priority);
   for (const Suspect& suspect : std::span(suspects).first(std::min(most, suspects.size()))) {
-    if (is_confirmed(session, [&] { return suspect.log_p(strict); })) return &suspect;
+    if (is_confirmed(prober, [&] { return suspect.log_p(strict); })) return &suspect;
   }
   return nullptr;
 }
@@ -141,11 +144,11 @@ std::string describe_table(const stats::PairCounts& counts) {
                      percent(both), count_text(counts.pairs), percent(first) * percent(second) / 100);
 }
 
-CallMatrix CallMatrix::draw(Session& session, const Probe& probe, std::size_t length, std::size_t count,
+CallMatrix CallMatrix::draw(Prober& prober, const Probe& probe, std::size_t length, std::size_t count,
                             std::size_t shift) {
   CallMatrix matrix{{}, std::vector(length, Outcomes(count))};
   for (std::size_t call = 0; call < count; ++call) {
-    const Outcomes& outcomes = matrix.calls.emplace_back(Outcomes::draw(session, Pattern::of(probe, shift), length));
+    const Outcomes& outcomes = matrix.calls.emplace_back(Outcomes::draw(prober, Pattern::of(probe, shift), length));
     for (std::size_t position = 0; position < length; ++position) {
       if (outcomes[position]) matrix.positions[position].set(call);
     }
@@ -153,35 +156,36 @@ CallMatrix CallMatrix::draw(Session& session, const Probe& probe, std::size_t le
   return matrix;
 }
 
-void test_independence(Session& session) {
-  Status& lanes = session.status(CheckId::lanes);
-  Status& streams = session.status(CheckId::streams);
-  const std::optional<Levels> levels = session.home ? find_levels(session) : std::nullopt;
+void test_independence(Prober& prober) {
+  Status& lanes = prober.card[CheckId::lanes];
+  Status& streams = prober.card[CheckId::streams];
+  const std::optional<Levels> levels = prober.cases.home ? find_levels(prober) : std::nullopt;
   if (!levels) {
     lanes.applicable = streams.applicable = false;
     lanes.summary = "no result was left to chance";
-    if (!session.home || !add(session, CheckId::streams, test_keyed_by_value(session))) streams.summary = lanes.summary;
-    session.cover({CheckId::batch}, Evidence::sampled);
+    if (!prober.cases.home || !add(prober, CheckId::streams, test_keyed_by_value(prober)))
+      streams.summary = lanes.summary;
+    prober.card.cover({CheckId::batch}, Evidence::sampled);
     return;
   }
 
-  add(session, CheckId::streams, test_seed_repeats(session, *levels));
-  test_sharing(session, *levels);
-  const Independence& independence = session.independence;
-  const Status& batch = session.status(CheckId::batch);
+  add(prober, CheckId::streams, test_seed_repeats(prober, *levels));
+  test_sharing(prober, *levels);
+  const Independence& independence = prober.independence;
+  const Status& batch = prober.card[CheckId::batch];
   if (independence.is_full() && !batch.failed() && batch.unresolved.empty())
-    add(session, CheckId::batch, test_call_paths(session, *levels));
-  if (independence.lanes) add(session, CheckId::streams, test_special_seeds(session, *levels));
-  session.cover({CheckId::batch, CheckId::lanes, CheckId::streams}, Evidence::sampled);
+    add(prober, CheckId::batch, test_call_paths(prober, *levels));
+  if (independence.lanes) add(prober, CheckId::streams, test_special_seeds(prober, *levels));
+  prober.card.cover({CheckId::batch, CheckId::lanes, CheckId::streams}, Evidence::sampled);
 
   if (!independence.lanes && !streams.failed())
     streams.summary = "only exact copies were looked for, because lanes share draws";
 }
 
-bool test_independence_in(Session& session, std::size_t stretch) {
-  const Independence& independence = session.independence;
-  if (session.signature.randomness.has_words() || !independence.is_full() || stretch == session.home) return true;
-  if (const std::optional<Levels> levels = find_levels(session, stretch)) test_sharing(session, *levels);
+bool test_independence_in(Prober& prober, std::size_t group) {
+  const Independence& independence = prober.independence;
+  if (prober.signature.randomness.has_words() || !independence.is_full() || group == prober.cases.home) return true;
+  if (const std::optional<Levels> levels = find_levels(prober, group)) test_sharing(prober, *levels);
   return independence.is_full();
 }
 

@@ -1,36 +1,38 @@
 #pragma once
 
 #include <sraudit/properties/dependence/outcomes.hpp>
+#include <sraudit/properties/sampling/sampler.hpp>
 
 /// The `lanes` and `streams` checks, for kernels that make their own draws. They compare outcomes with each other
 /// and never with the reference, so a biased kernel is not taken for a dependent one.
 namespace sraudit {
 
-/// Runs both checks, and sets `session.independence`.
-void test_independence(Session& session);
+/// Runs both checks, and sets `prober.independence`.
+void test_independence(Prober& prober);
 
-/// Runs both checks again on the inputs of one stretch, before its probabilities are blamed. Returns whether its draws
-/// are as independent as the home stretch's.
-bool test_independence_in(Session& session, std::size_t stretch);
+/// Runs both checks again on the inputs of one group, before its probabilities are blamed. Returns whether its draws
+/// are as independent as the home group's.
+bool test_independence_in(Prober& prober, std::size_t group);
 
 /// Where the middle level lies for a right kernel. It is not one half, at which many faults look fair.
 inline constexpr double middle_position = 0.4375;
 
-/// The input nearest to it in a stretch's first gap.
-Probe middle_probe(const Session& session, std::size_t stretch);
+/// A cell for each case that is nearest to one of the positions in one of a group's first gaps, in their order.
+std::vector<Cell> cells_near(const CaseSet& cases, std::size_t group, std::span<const double> positions,
+                             std::uint64_t gaps = 1);
 
 /// Inputs that go up about as often as their names say, whatever their positions are.
 struct Levels {
   Probe middle;
   Probe quarter;
   Probe three_quarters;
-  /// For each stretch that has one, an input near the middle of a gap.
+  /// For each group that has one, an input near the middle of a gap.
   std::vector<Probe> elsewhere;
   /// One of those for each region and sign.
   std::vector<Probe> regions;
 
-  /// The input at the position v, in the home stretch or else next to zero. Empty if there is none.
-  static std::optional<Probe> at(const Session& session, double v);
+  /// The input at about the position v, in the home group or else next to zero. Empty if there is none.
+  static std::optional<Probe> at(const Prober& prober, double v);
 };
 
 /// Something that a search saw, to be tried on fresh draws.
@@ -50,7 +52,7 @@ struct Suspect {
 };
 
 /// The first of the few strongest suspects that is confirmed.
-const Suspect* first_confirmed(Session& session, std::vector<Suspect>& suspects, bool strict);
+const Suspect* first_confirmed(Prober& prober, std::vector<Suspect>& suspects, bool strict);
 
 /// The priority of an exact copy, which says more than any weaker dependence.
 inline constexpr double exact_copy = 1e12;
@@ -66,24 +68,27 @@ struct CallMatrix {
   std::vector<Outcomes> calls;
   std::vector<Outcomes> positions;
 
-  static CallMatrix draw(Session& session, const Probe& probe, std::size_t length, std::size_t count,
+  static CallMatrix draw(Prober& prober, const Probe& probe, std::size_t length, std::size_t count,
                          std::size_t shift = 0);
 };
 
-std::vector<Suspect> search_within_calls(Session& session, const Levels& levels);
-std::vector<Suspect> search_short_calls(Session& session, const Levels& levels, const CallMatrix& matrix);
-std::vector<Suspect> search_between_calls(Session& session, const Levels& levels, const CallMatrix& matrix);
+std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels);
+std::vector<Suspect> search_short_calls(Prober& prober, const Levels& levels, const CallMatrix& matrix);
+std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, const CallMatrix& matrix);
 
-Finding streams_finding(const Session& session, const Probe& probe, std::optional<std::uint64_t> seed,
-                        std::size_t length, std::string message, const std::string& observed);
+Finding streams_finding(const Prober& prober, const Probe& probe, std::optional<std::uint64_t> seed, std::size_t length,
+                        Cause cause, std::string message, const std::string& observed);
+
+/// Names the cause of calls that share draws, if it is a seed of 32 bits or a generator that comes round.
+void explain_shared_calls(Prober& prober, const Levels& levels, Finding& finding);
 
 /// Each returns a finding when it fails.
-std::optional<Finding> test_seed_repeats(Session& session, const Levels& levels);
-std::optional<Finding> test_special_seeds(Session& session, const Levels& levels);
-std::optional<Finding> test_keyed_by_value(Session& session);
-std::optional<Finding> test_call_paths(Session& session, const Levels& levels);
+std::optional<Finding> test_seed_repeats(Prober& prober, const Levels& levels);
+std::optional<Finding> test_special_seeds(Prober& prober, const Levels& levels);
+std::optional<Finding> test_keyed_by_value(Prober& prober);
+std::optional<Finding> test_call_paths(Prober& prober, const Levels& levels);
 
 /// Fails `batch` and `lanes` if some position, at some length, goes up more or less often than the others.
-bool test_positions(Session& session, const Levels& levels, const CallMatrix& matrix);
+bool test_positions(Prober& prober, const Levels& levels, const CallMatrix& matrix);
 
 }  // namespace sraudit

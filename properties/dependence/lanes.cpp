@@ -9,10 +9,11 @@
 namespace sraudit {
 namespace {
 
-Finding lanes_finding(const Session& session, const Probe& probe, std::string message, std::string observed,
-                      std::size_t index, std::size_t length) {
-  Finding finding{.message = std::move(message),
-                  .witness = witness_of(session, probe),
+Finding lanes_finding(const Prober& prober, const Probe& probe, std::string message, std::string observed,
+                      std::size_t index, std::size_t length, Cause cause = "shared-draws") {
+  Finding finding{.cause = cause,
+                  .message = std::move(message),
+                  .witness = witness_of(prober.cases, probe),
                   .expected = "each element has a draw of its own",
                   .observed = std::move(observed),
                   .fix = "take fresh random bits for every element, keyed by its full index"};
@@ -21,44 +22,44 @@ Finding lanes_finding(const Session& session, const Probe& probe, std::string me
   return finding;
 }
 
-std::string name_sharing(const Outcomes& call, std::size_t lag, int phase) {
+std::string name_sharing(const Prober& prober, const Outcomes& call, std::size_t lag, int phase) {
   const auto is_copy = [&](std::size_t distance, int half) {
     return correlation(pair_up_within(call, distance, half)) > 0.99;
   };
   if (!is_copy(lag, phase))
-    return fmt::format("the draws of elements i and i + {} of a call depend on each other", lag);
+    return fmt::format("the draws of elements i and i + {} of a call depend on each other", prober.true_distance(lag));
   if (is_copy(lag, 1 - phase) || 2 * lag >= call.size())
-    return fmt::format("the draws of a call repeat every {} elements", count_text(lag));
+    return fmt::format("the draws of a call repeat every {} elements", count_text(prober.true_distance(lag)));
   std::size_t group = lag;
   while (lag == 1 && is_copy(group, 0)) group *= 2;
   return group > lag ? fmt::format("each {} consecutive elements of a call share one draw", count_text(group))
-                     : fmt::format("elements i and i + {} of a call share a draw", lag);
+                     : fmt::format("elements i and i + {} of a call share a draw", prober.true_distance(lag));
 }
 
-Suspect lag_suspect(Session& session, const Pattern& pattern, std::size_t searched, std::size_t lag, int phase,
+Suspect lag_suspect(Prober& prober, const Pattern& pattern, std::size_t searched, std::size_t lag, int phase,
                     const stats::PairCounts& counts) {
   const double score = stats::surprise(counts);
   const std::size_t length = confirming_length(searched, score);
   return {
       correlation(counts) > 0.99 && score > 100 ? exact_copy - static_cast<double>(lag)
                                                 : score / static_cast<double>(counts.pairs) * std::min(score, 100.0),
-      [=, &session](bool) {
-        return stats::log_p_dependent(pair_up_within(Outcomes::draw(session, pattern, length), lag, phase));
+      [=, &prober](bool) {
+        return stats::log_p_dependent(pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase));
       },
-      [=, &session] {
-        const Outcomes call = Outcomes::draw(session, pattern, length);
-        const std::string inputs = pattern.even.x == pattern.odd.x ? "on " + name_input(session, pattern.even)
+      [=, &prober] {
+        const Outcomes call = Outcomes::draw(prober, pattern, length);
+        const std::string inputs = pattern.even.x == pattern.odd.x ? "on " + name_input(prober.cases, pattern.even)
                                                                    : fmt::format("on {} at even and {} at odd indices",
-                                                                                 name_input(session, pattern.even),
-                                                                                 name_input(session, pattern.odd));
-        return lanes_finding(session, pattern.even, name_sharing(call, lag, phase),
+                                                                                 name_input(prober.cases, pattern.even),
+                                                                                 name_input(prober.cases, pattern.odd));
+        return lanes_finding(prober, pattern.even, name_sharing(prober, call, lag, phase),
                              inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") +
                                  describe_table(pair_up_within(call, lag, phase)),
                              lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), length);
       }};
 }
 
-void search_lags(Session& session, const Pattern& pattern, const Outcomes& call, std::span<const std::size_t> lags,
+void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, std::span<const std::size_t> lags,
                  std::vector<Suspect>& suspects) {
   for (const std::size_t lag : lags) {
     // Two different inputs must not be pooled on one side of a table.
@@ -66,13 +67,13 @@ void search_lags(Session& session, const Pattern& pattern, const Outcomes& call,
     for (const int phase : {0, 1}) {
       const stats::PairCounts counts = pair_up_within(call, lag, phase);
       if (stats::surprise(counts) >= suspicious_score)
-        suspects.push_back(lag_suspect(session, pattern, call.size(), lag, phase, counts));
+        suspects.push_back(lag_suspect(prober, pattern, call.size(), lag, phase, counts));
     }
   }
 }
 
 /// Positions whose index has a certain bit set may go up more or less often than the others.
-void search_balance(Session& session, const Probe& probe, const Outcomes& call, std::vector<Suspect>& suspects) {
+void search_balance(Prober& prober, const Probe& probe, const Outcomes& call, std::vector<Suspect>& suspects) {
   const auto halves = [](const Outcomes& outcomes, std::size_t lag) {
     const stats::PairCounts pairs = pair_up_within(outcomes, lag, 0);
     return stats::two_samples(pairs.first, pairs.pairs, pairs.second, pairs.pairs);
@@ -81,18 +82,19 @@ void search_balance(Session& session, const Probe& probe, const Outcomes& call, 
     const double score = stats::surprise(halves(call, lag));
     if (score < suspicious_score) continue;
     const std::size_t length = confirming_length(call.size(), score);
-    const auto fresh = [=, &session] { return halves(Outcomes::draw(session, Pattern::of(probe), length), lag); };
+    const auto fresh = [=, &prober] { return halves(Outcomes::draw(prober, Pattern::of(probe), length), lag); };
     // Shared draws make totals vary too, so this is tried after any lag.
     suspects.push_back(
         {-1 / score, [=](bool) { return stats::log_p_dependent(fresh()); },
-         [=, &session] {
+         [=, &prober] {
            const stats::PairCounts counts = fresh();
            return lanes_finding(
-               session, probe,
+               prober, probe,
                fmt::format("how often an element goes up depends on bit {} of its index", std::countr_zero(lag)),
-               fmt::format("on {}, {} went up with it clear and {} with it set, of {} each", name_input(session, probe),
-                           count_text(counts.both), count_text(counts.second - counts.both), count_text(counts.first)),
-               lag, length);
+               fmt::format("on {}, {} went up with it clear and {} with it set, of {} each",
+                           name_input(prober.cases, probe), count_text(counts.both),
+                           count_text(counts.second - counts.both), count_text(counts.first)),
+               lag, length, "unfair-position");
          }});
   }
 }
@@ -105,18 +107,18 @@ std::vector<std::size_t> lags_to(std::size_t dense, std::size_t far) {
   return lags;
 }
 
-Suspect replay_suspect(Session& session, const Probe& probe, std::size_t length) {
-  const auto replay = [=, &session] {
-    const Outcomes call = Outcomes::draw(session, Pattern::of(probe), length);
+Suspect replay_suspect(Prober& prober, const Probe& probe, std::size_t length) {
+  const auto replay = [=, &prober] {
+    const Outcomes call = Outcomes::draw(prober, Pattern::of(probe), length);
     return find_replay(call, call);
   };
   return {1e-3, [=](bool) { return replay().is_material() ? Replay::log_p : 0; },
-          [=, &session] {
+          [=, &prober] {
             const Replay seen = replay();
             return lanes_finding(
-                session, probe, "a call uses the same run of draws more than once",
+                prober, probe, "a call uses the same run of draws more than once",
                 fmt::format("on {}, {:.3g}% of the outcomes repeat earlier ones, first at a distance of {}",
-                            name_input(session, probe), 100 * seen.share, seen.lag),
+                            name_input(prober.cases, probe), 100 * seen.share, prober.true_distance(seen.lag)),
                 seen.lag, length);
           }};
 }
@@ -132,19 +134,19 @@ std::uint64_t uneven_pairs(std::span<const Outcomes> calls) {
 }
 
 /// Draws that are shared in any arrangement at all make the totals of calls vary too much.
-Suspect spread_suspect(Session& session, const Probe& probe, std::size_t length, double priority) {
-  const auto calls = [=, &session] { return CallMatrix::draw(session, probe, length, 2048).calls; };
+Suspect spread_suspect(Prober& prober, const Probe& probe, std::size_t length, double priority) {
+  const auto calls = [=, &prober] { return CallMatrix::draw(prober, probe, length, 2048).calls; };
   return {
       priority, [=](bool) { return stats::log_upper_tail(uneven_pairs(calls()), 1024, 0.1); },
-      [=, &session] {
+      [=, &prober] {
         const std::vector<Outcomes> seen = calls();
         const bool one_draw =
             std::ranges::all_of(seen, [](const Outcomes& call) { return call.ups() % call.size() == 0; });
         return lanes_finding(
-            session, probe,
+            prober, probe,
             one_draw ? "one draw serves every element of a call"
                      : "the elements of a call use fewer independent draws than there are of them",
-            fmt::format("on {}, {}", name_input(session, probe),
+            fmt::format("on {}, {}", name_input(prober.cases, probe),
                         one_draw
                             ? fmt::format("all {} elements went the same way in each of 2,048 calls", length)
                             : fmt::format("{} of 1,024 pairs of calls had totals that chance sets so far apart for 102",
@@ -153,22 +155,22 @@ Suspect spread_suspect(Session& session, const Probe& probe, std::size_t length,
       }};
 }
 
-Suspect pair_suspect(Session& session, const Probe& probe, std::size_t length, std::size_t one, std::size_t other,
+Suspect pair_suspect(Prober& prober, const Probe& probe, std::size_t length, std::size_t one, std::size_t other,
                      double priority) {
-  const auto counts = [=, &session] {
-    const CallMatrix fresh = CallMatrix::draw(session, probe, length, length > 255 ? 256 : 4096);
+  const auto counts = [=, &prober] {
+    const CallMatrix fresh = CallMatrix::draw(prober, probe, length, length > 255 ? 256 : 4096);
     return pair_up(fresh.positions[one], fresh.positions[other], 0);
   };
   return {priority, [=](bool) { return stats::log_p_dependent(counts()); },
-          [=, &session] {
+          [=, &prober] {
             return lanes_finding(
-                session, probe, fmt::format("elements {} and {} of a call of {} share randomness", one, other, length),
-                fmt::format("on {}, {}", name_input(session, probe), describe_table(counts())), other, length);
+                prober, probe, fmt::format("elements {} and {} of a call of {} share randomness", one, other, length),
+                fmt::format("on {}, {}", name_input(prober.cases, probe), describe_table(counts())), other, length);
           }};
 }
 
 /// Compares each position with the next `reach`.
-void search_pairs(Session& session, const Probe& probe, const CallMatrix& matrix, std::size_t reach,
+void search_pairs(Prober& prober, const Probe& probe, const CallMatrix& matrix, std::size_t reach,
                   std::vector<Suspect>& suspects) {
   std::tuple<double, std::size_t, std::size_t> best{0, 0, 0};
   for (std::size_t one = 0; one < matrix.positions.size(); ++one) {
@@ -179,33 +181,33 @@ void search_pairs(Session& session, const Probe& probe, const CallMatrix& matrix
   }
   const auto [size, one, other] = best;
   if (size * size * static_cast<double>(matrix.calls.size()) / 2 >= suspicious_score) {
-    suspects.push_back(pair_suspect(session, probe, matrix.positions.size(), one, other, size));
+    suspects.push_back(pair_suspect(prober, probe, matrix.positions.size(), one, other, size));
   }
 }
 
 }  // namespace
 
-std::vector<Suspect> search_within_calls(Session& session, const Levels& levels) {
+std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
   std::vector<Suspect> suspects;
   const auto length = [&](int log2) {
     return Runner::padded(
-        std::min<std::uint64_t>(session.scaled(std::uint64_t{1} << log2, 16384), Workspace::longest_call - 64));
+        std::min<std::uint64_t>(prober.scaled(std::uint64_t{1} << log2, 16384), Workspace::longest_call - 64));
   };
   const auto search = [&](const std::optional<Probe>& even, const std::optional<Probe>& odd, std::size_t size,
                           std::vector<std::size_t> lags, bool far = false) {
     if (!even || !odd) return;
-    const Outcomes call = Outcomes::draw(session, {*even, *odd}, size);
+    const Outcomes call = Outcomes::draw(prober, {*even, *odd}, size);
     if (far) lags.push_back(most_correlated_lag(call, call, lags.size() + 1, std::size_t{1} << 17));
-    search_lags(session, {*even, *odd}, call, lags, suspects);
-    if (even->x == odd->x && size > 1024) search_balance(session, *even, call, suspects);
+    search_lags(prober, {*even, *odd}, call, lags, suspects);
+    if (even->x == odd->x && size > 1024) search_balance(prober, *even, call, suspects);
   };
 
   const auto search_replay = [&](const Probe& probe, std::size_t size) {
-    const Outcomes call = Outcomes::draw(session, Pattern::of(probe), size);
-    search_balance(session, probe, call, suspects);
+    const Outcomes call = Outcomes::draw(prober, Pattern::of(probe), size);
+    search_balance(prober, probe, call, suspects);
     if (const Replay replay = find_replay(call, call); replay.is_material()) {
-      search_lags(session, Pattern::of(probe), call, {{static_cast<std::size_t>(replay.lag)}}, suspects);
-      suspects.push_back(replay_suspect(session, probe, size));
+      search_lags(prober, Pattern::of(probe), call, {{static_cast<std::size_t>(replay.lag)}}, suspects);
+      suspects.push_back(replay_suspect(prober, probe, size));
     }
   };
   search_replay(levels.middle, std::max<std::size_t>(length(21), 1 << 18));
@@ -218,7 +220,7 @@ std::vector<Suspect> search_within_calls(Session& session, const Levels& levels)
   for (const bool low : {true, false}) {
     if (levels.regions.empty()) break;
     const auto rare = [&](int depth) {
-      return Levels::at(session, low ? std::ldexp(1, -depth) : 1 - std::ldexp(1, -depth));
+      return Levels::at(prober, low ? std::ldexp(1, -depth) : 1 - std::ldexp(1, -depth));
     };
     search(rare(4), rare(4), length(18), lags_to(16, 1024));
     search(rare(9), rare(9), length(19), lags_to(8, 64));
@@ -232,26 +234,24 @@ std::vector<Suspect> search_within_calls(Session& session, const Levels& levels)
     if (probe.x != levels.middle.x) patterns.push_back({levels.middle, probe});
   }
   for (const Pattern& pattern : patterns)
-    search_lags(session, pattern, Outcomes::draw(session, pattern, length(15)), lags_to(16, 4096), suspects);
+    search_lags(prober, pattern, Outcomes::draw(prober, pattern, length(15)), lags_to(16, 4096), suspects);
   for (const Probe& probe : levels.elsewhere)
-    search(probe, probe, Runner::padded(session.scaled(1024, 256)), lags_to(2, 256));
+    search(probe, probe, Runner::padded(prober.scaled(1024, 256)), lags_to(2, 256));
   return suspects;
 }
 
-std::vector<Suspect> search_short_calls(Session& session, const Levels& levels, const CallMatrix& matrix) {
+std::vector<Suspect> search_short_calls(Prober& prober, const Levels& levels, const CallMatrix& matrix) {
   std::vector<Suspect> suspects;
   const std::uint64_t pairs = matrix.calls.size() / 2;
   if (const std::uint64_t uneven = uneven_pairs(matrix.calls); stats::surprise(uneven, pairs, {0, 0.1}) >= 4) {
-    suspects.push_back(spread_suspect(session, levels.middle, matrix.positions.size(), uneven > pairs / 3 ? 2 : 0));
+    suspects.push_back(spread_suspect(prober, levels.middle, matrix.positions.size(), uneven > pairs / 3 ? 2 : 0));
   }
-  search_pairs(session, levels.middle, matrix, matrix.positions.size(), suspects);
+  search_pairs(prober, levels.middle, matrix, matrix.positions.size(), suspects);
   for (const std::size_t length : {3, 31})
-    search_pairs(session, levels.middle, CallMatrix::draw(session, levels.middle, length, 512), length, suspects);
+    search_pairs(prober, levels.middle, CallMatrix::draw(prober, levels.middle, length, 512), length, suspects);
   // Blocks that overlap by an element, and the elements left over from them.
-  search_pairs(session, levels.middle, CallMatrix::draw(session, levels.middle, 4103, 64), 1, suspects);
+  search_pairs(prober, levels.middle, CallMatrix::draw(prober, levels.middle, 4103, 64), 1, suspects);
   return suspects;
 }
-
-Check judge_lanes(const Session& session) { return conclude(session, CheckId::lanes); }
 
 }  // namespace sraudit

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
 /// For a kernel that takes a seed and an offset. Fails `batch` if splitting a call changes a result, and `streams` if a
 /// distant offset repeats the draws or changes their odds.
-void test_offsets(Session& session);
+void test_offsets(Prober& prober);
 
 }  // namespace sraudit

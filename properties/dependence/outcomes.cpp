@@ -1,6 +1,7 @@
 #include <sraudit/properties/dependence/outcomes.hpp>
 
 #include <cmath>
+#include <cstring>
 #include <sraudit/properties/run/simd.hpp>
 
 namespace sraudit {
@@ -33,22 +34,24 @@ stats::PairCounts table(const Outcomes& left, const Outcomes& right, std::size_t
 
 }  // namespace
 
-Outcomes Outcomes::draw(Session& session, const Pattern& pattern, std::size_t length,
-                        std::optional<std::uint64_t> seed) {
-  Call call = session.runner.prepare(length, pattern.shift);
-  simd::fill(call.x(), length, pattern.even.x);
-  if (pattern.odd.x != pattern.even.x) {
-    with_width(call.x().width, [&]<class T>(T) {
-      T* x = call.x().as<T>();
-      for (std::size_t i = 1; i < length; i += 2) x[i] = static_cast<T>(pattern.odd.x);
-    });
+Outcomes Outcomes::draw(Prober& prober, const Pattern& pattern, std::size_t length, std::optional<std::uint64_t> seed) {
+  Call call = prober.runner.prepare(length, pattern.shift);
+  if (pattern.odd.x == pattern.even.x) {
+    prober.fill(call, 0, length, pattern.even.x);
+  } else {
+    const std::array pair{pattern.even.x, pattern.odd.x};
+    prober.cases.load(call, std::span<const Code>(pair).first(std::min<std::size_t>(length, 2)));
+    for (const Column operand : call.operands) {
+      for (std::size_t done = 2; done < length && operand.width != 0; done *= 2)
+        std::memcpy(operand.data + done * operand.width, operand.data, std::min(done, length - done) * operand.width);
+    }
   }
   if (seed) {
     call.seed = *seed;
   } else {
-    session.randomize(call);
+    prober.randomize(call);
   }
-  session.run(call);
+  prober.run(call);
 
   Outcomes outcomes(length);
   simd::mark(call.y(), length, pattern.even.up, outcomes.words_.data());
@@ -124,8 +127,8 @@ Replay find_replay(const Outcomes& left, const Outcomes& right) {
   return replay;
 }
 
-bool is_confirmed(Session& session, const std::function<double()>& log_p_of_repeat) {
-  const double level = session.alarms.spend();
+bool is_confirmed(Prober& prober, const std::function<double()>& log_p_of_repeat) {
+  const double level = prober.card.alarms.spend();
   int rejected = 0;
   for (int repeat = 0; rejected < 3 && repeat - rejected < 2; ++repeat) rejected += log_p_of_repeat() <= level ? 1 : 0;
   return rejected == 3;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 #include <sraudit/stats/dependence.hpp>
 
 namespace sraudit {
@@ -21,7 +21,7 @@ class Outcomes {
   explicit Outcomes(std::size_t size) : size_(size), words_(size / 64 + 2) {}
 
   /// Makes a call with the given seed, or else with fresh randomness.
-  static Outcomes draw(Session& session, const Pattern& pattern, std::size_t length,
+  static Outcomes draw(Prober& prober, const Pattern& pattern, std::size_t length,
                        std::optional<std::uint64_t> seed = {});
 
   std::size_t size() const { return size_; }
@@ -71,6 +71,6 @@ Replay find_replay(const Outcomes& left, const Outcomes& right);
 
 /// Whether three of four independent repeats, each on fresh draws, reject at a level taken from the budget. One
 /// repeat is not enough: a right kernel with 32 bits of state has the odd pair of seeds whose streams overlap.
-bool is_confirmed(Session& session, const std::function<double()>& log_p_of_repeat);
+bool is_confirmed(Prober& prober, const std::function<double()>& log_p_of_repeat);
 
 }  // namespace sraudit

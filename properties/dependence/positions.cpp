@@ -17,10 +17,10 @@ struct CallPlace {
 constexpr double worth_confirming = 11;
 
 /// How often a place goes up in fresh calls.
-std::uint64_t ups_at(Session& session, const Probe& probe, const CallPlace& place, std::size_t calls) {
+std::uint64_t ups_at(Prober& prober, const Probe& probe, const CallPlace& place, std::size_t calls) {
   std::uint64_t ups = 0;
   for (std::size_t call = 0; call < calls; ++call)
-    ups += Outcomes::draw(session, Pattern::of(probe, place.shift), place.length)[place.position] ? 1 : 0;
+    ups += Outcomes::draw(prober, Pattern::of(probe, place.shift), place.length)[place.position] ? 1 : 0;
   return ups;
 }
 
@@ -32,16 +32,15 @@ void search_matrix(const CallMatrix& matrix, std::size_t shift, double usual, st
 }
 
 /// Finds the positions of a long call that never change.
-void search_long_calls(Session& session, const Probe& probe, double usual, std::vector<CallPlace>& places) {
+void search_long_calls(Prober& prober, const Probe& probe, double usual, std::vector<CallPlace>& places) {
   constexpr std::size_t calls = 32;
   const std::size_t length =
-      Runner::padded(std::min<std::uint64_t>(session.scaled(std::uint64_t{1} << 17, 8192), std::uint64_t{1} << 20)) +
-      64;
+      Runner::padded(std::min<std::uint64_t>(prober.scaled(std::uint64_t{1} << 17, 8192), std::uint64_t{1} << 20)) + 64;
   const std::size_t words = length / 64;
   std::vector<std::uint64_t> ever(words, 0);
   std::vector<std::uint64_t> always(words, ~std::uint64_t{0});
   for (std::size_t call = 0; call < calls; ++call) {
-    const Outcomes outcomes = Outcomes::draw(session, Pattern::of(probe), length);
+    const Outcomes outcomes = Outcomes::draw(prober, Pattern::of(probe), length);
     for (std::size_t word = 0; word < words; ++word)
       ever[word] |= outcomes.data()[word], always[word] &= outcomes.data()[word];
   }
@@ -57,19 +56,19 @@ void search_long_calls(Session& session, const Probe& probe, double usual, std::
 
 }  // namespace
 
-bool test_positions(Session& session, const Levels& levels, const CallMatrix& matrix) {
+bool test_positions(Prober& prober, const Levels& levels, const CallMatrix& matrix) {
   const Probe& probe = levels.middle;
   const auto frequency = [&](std::size_t position) {
     return static_cast<double>(matrix.positions[position].ups()) / static_cast<double>(matrix.calls.size());
   };
   // The yardstick is the position, among those in whole vectors, that is nearest to fair.
   CallPlace yardstick{0, 2 * Runner::vector_length};
-  const double fair = to_double(to_fixed(probe.at));
+  const double fair = position_of(probe);
   for (std::size_t position = 0; position < yardstick.length; ++position) {
     if (std::abs(frequency(position) - fair) < std::abs(frequency(yardstick.position) - fair))
       yardstick.position = position;
   }
-  session.independence.fair_lane = yardstick.position;
+  prober.independence.fair_lane = yardstick.position;
   std::vector<double> frequencies(yardstick.length);
   for (std::size_t position = 0; position < yardstick.length; ++position) frequencies[position] = frequency(position);
   std::ranges::sort(frequencies);
@@ -78,20 +77,20 @@ bool test_positions(Session& session, const Levels& levels, const CallMatrix& ma
   std::vector<CallPlace> places;
   search_matrix(matrix, 0, usual, places);
   for (const std::size_t length : {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 1023, 1025}) {
-    search_matrix(CallMatrix::draw(session, probe, length, length < 4 ? 512 : 64), 0, usual, places);
+    search_matrix(CallMatrix::draw(prober, probe, length, length < 4 ? 512 : 64), 0, usual, places);
   }
-  search_matrix(CallMatrix::draw(session, probe, 128, 64, 1), 1, usual, places);
-  search_long_calls(session, probe, usual, places);
+  search_matrix(CallMatrix::draw(prober, probe, 128, 64, 1), 1, usual, places);
+  search_long_calls(prober, probe, usual, places);
   std::ranges::stable_sort(places, std::greater(), [](const CallPlace& place) { return std::ilogb(place.score); });
 
   for (const CallPlace& place : std::span(places).first(std::min<std::size_t>(places.size(), 4))) {
     // One element of each call is used, so the test holds even where the elements of a call share draws.
     constexpr std::size_t usual_calls = 4096;
     const std::size_t calls =
-        std::clamp<std::size_t>(session.scaled(std::uint64_t{1} << 22) / place.length, 96, usual_calls);
-    const std::uint64_t ups = ups_at(session, probe, place, calls);
-    const std::uint64_t usual_ups = ups_at(session, probe, yardstick, usual_calls);
-    if (stats::log_p_dependent(stats::two_samples(ups, calls, usual_ups, usual_calls)) > session.alarms.spend())
+        std::clamp<std::size_t>(prober.scaled(std::uint64_t{1} << 22) / place.length, 96, usual_calls);
+    const std::uint64_t ups = ups_at(prober, probe, place, calls);
+    const std::uint64_t usual_ups = ups_at(prober, probe, yardstick, usual_calls);
+    if (stats::log_p_dependent(stats::two_samples(ups, calls, usual_ups, usual_calls)) > prober.card.alarms.spend())
       continue;
 
     // If the position is fair in an ordinary call of whole vectors, the fault is in the code for other calls.
@@ -103,31 +102,31 @@ bool test_positions(Session& session, const Levels& levels, const CallMatrix& ma
     const double aligned_share =
         is_long && aligned.length > 2048
             ? share
-            : static_cast<double>(ups_at(session, probe, aligned, calls)) / static_cast<double>(calls);
+            : static_cast<double>(ups_at(prober, probe, aligned, calls)) / static_cast<double>(calls);
     const bool by_length = std::abs(aligned_share - usual_share) < std::abs(aligned_share - share);
     Finding finding{
+        .cause = !by_length         ? Cause("unfair-position")
+                 : place.shift == 0 ? Cause("depends-on-length")
+                                    : Cause("depends-on-alignment"),
         .message = by_length ? fmt::format("element {} of a call of {}{} is rounded otherwise than in other calls",
                                            place.position, place.length, place.shift == 0 ? "" : " on unaligned arrays")
                              : fmt::format("element {} of a call is {}", place.position,
                                            ups == 0 || ups == calls ? "stuck" : "not fair"),
-        .witness = witness_of(session, probe),
-        .expected = fmt::format("{} goes up in {:.3g}% of calls at index {} of {}", name_input(session, probe),
+        .witness = witness_of(prober.cases, probe),
+        .expected = fmt::format("{} goes up in {:.3g}% of calls at index {} of {}", name_input(prober.cases, probe),
                                 100 * usual_share, yardstick.position, yardstick.length),
         .observed =
             fmt::format("at index {} of {} it went up in {} of {} calls", place.position, place.length, ups, calls),
         .fix = !by_length ? "give every element a fresh draw"
                : is_long
                    ? "round long calls by the same rule as short ones"
-                   : "give the elements left over from whole vectors their own draws, and round them by the same rule",
-        .replay = session.options.command};
+                   : "give the elements left over from whole vectors their own draws, and round them by the same rule"};
     finding.witness->index = place.position;
     finding.witness->length = place.length;
-    Status& own = session.status(by_length ? CheckId::batch : CheckId::lanes);
+    Status& own = prober.card[by_length ? CheckId::batch : CheckId::lanes];
     if (own.findings.empty()) own.findings.push_back(std::move(finding));
-    Status& other = session.status(by_length ? CheckId::lanes : CheckId::batch);
-    other.fails_with_another = true;
-    other.summary = by_length ? "follows from batch" : "follows from lanes";
-    session.independence.lanes = session.independence.lanes && by_length;
+    prober.card[by_length ? CheckId::lanes : CheckId::batch].follow(by_length ? CheckId::batch : CheckId::lanes);
+    prober.independence.lanes = prober.independence.lanes && by_length;
     return by_length;
   }
   return true;

@@ -3,15 +3,16 @@
 #include <fmt/format.h>
 #include <ranges>
 #include <sraudit/adapters/views.hpp>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/counting/layout_search.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <sraudit/properties/findings/summary.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/calibration.hpp>
-#include <sraudit/properties/run/probes.hpp>
 
 namespace sraudit {
 namespace {
@@ -60,7 +61,7 @@ struct Level {
 /// Inputs at every power of two from both ends of a gap, in each region and sign, and wherever else the slot takes
 /// other bits. Positions finer than the tolerance are left out: they would judge bits that a kernel need not have at
 /// all. Empty if some region has no plain layout.
-std::vector<Level> levels_of(Session& session) {
+std::vector<Level> levels_of(CastSession& session) {
   calibrate(session);
   find_layouts(session);
   std::map<std::pair<Region, bool>, std::size_t> chosen;
@@ -144,9 +145,10 @@ std::optional<Pairing> strongest_dependence(const std::vector<std::vector<Level>
   return strongest;
 }
 
-Finding dependence_finding(const Session& session, const Pairing& pair) {
+Finding dependence_finding(const CastSession& session, const Pairing& pair) {
   const auto& [one, other] = pair.levels;
   return {
+      .cause = Cause("shared-bits"),
       .message = fmt::format("slots {} and {} take some of the same bits of the word", pair.slots[0], pair.slots[1]),
       .witness = witness_of(session, one->probe),
       .expected = fmt::format("{} in slot {} and {} in slot {} should both go up with probability {}",
@@ -154,8 +156,7 @@ Finding dependence_finding(const Session& session, const Pairing& pair) {
                               pair.slots[1], share_text(pair.independent)),
       .observed = "they do with probability " + share_text(pair.both),
       .fix = "give each slot bits of its own, from a wider word if need be",
-      .accept = "--shared-bits",
-      .replay = session.options.command};
+      .accept = "--shared-bits"};
 }
 
 /// An input for each slot, and the table of two slots' outcomes over some groups with drawn words.
@@ -168,12 +169,12 @@ struct SlotTrial {
 /// The outcomes of some groups with drawn words, each with the same inputs.
 class Groups {
  public:
-  Groups(Session& session, const std::vector<Probe>& inputs, std::size_t groups)
+  Groups(CastSession& session, const std::vector<Probe>& inputs, std::size_t groups)
       : groups_(groups), ups_(inputs.size(), std::vector<std::uint64_t>((groups + 63) / 64)) {
     const std::size_t lanes = inputs.size();
     std::vector<Code> x;
     for (std::size_t first = 0, size = 0; first < groups; first += size) {
-      size = std::min(groups - first, Session::call_length / lanes);
+      size = std::min(groups - first, Prober::call_length / lanes);
       x.resize(size * lanes);
       for (std::size_t i = 0; i < x.size(); i += lanes) std::ranges::transform(inputs, &x[i], &Probe::x);
       const std::vector<Code> y = session.evaluate(x);
@@ -204,7 +205,7 @@ class Groups {
 };
 
 /// Equal and unequal positions in the home stretch with many groups each, and every other stretch with a few.
-std::vector<SlotTrial> suspects_among_groups(Session& session, std::size_t lanes) {
+std::vector<SlotTrial> suspects_among_groups(CastSession& session, std::size_t lanes) {
   std::vector<SlotTrial> suspects;
   const auto search = [&](const std::vector<Probe>& inputs, std::size_t groups) {
     const Groups drawn(session, inputs, groups);
@@ -219,9 +220,7 @@ std::vector<SlotTrial> suspects_among_groups(Session& session, std::size_t lanes
     }
     if (most > suspicious_score) suspects.push_back(std::move(best));
   };
-  const auto at = [&](std::size_t stretch, double v) {
-    return session.cast.probe(stretch, input_near(session.cast[stretch], v));
-  };
+  const auto at = [&](std::size_t stretch, double v) { return session.near(stretch, v); };
   std::vector<Probe> ladder{at(*session.home, 0.5)};
   for (const int depth : {2, 3, 4, 5, 7, 9, 12}) {
     for (const double v : {std::ldexp(1, -depth), 1 - std::ldexp(1, -depth)}) ladder.push_back(at(*session.home, v));
@@ -251,14 +250,14 @@ std::vector<SlotTrial> suspects_among_groups(Session& session, std::size_t lanes
   const std::vector<std::size_t> stretches = session.inexact();
   const std::size_t few =
       std::clamp<std::uint64_t>(session.remaining() / (3 * (stretches.size() + 1) * lanes), 64, 4096);
-  for (const std::size_t stretch : stretches) search(std::vector(lanes, middle_probe(session, stretch)), few);
+  for (const std::size_t stretch : stretches) search(std::vector(lanes, session.near(stretch, middle_position)), few);
   std::ranges::stable_sort(suspects, std::greater(),
                            [](const SlotTrial& trial) { return stats::surprise(trial.counts); });
   return suspects;
 }
 
 /// Groups do not depend on each other once `batch` has passed, so only the slots of one are compared.
-std::optional<Finding> test_drawn_groups(Session& session, int lanes) {
+std::optional<Finding> test_drawn_groups(CastSession& session, int lanes) {
   const std::vector<SlotTrial> suspects = suspects_among_groups(session, lanes);
   for (SlotTrial trial : suspects | std::views::take(3)) {
     const std::size_t groups = std::min<std::uint64_t>(
@@ -269,14 +268,14 @@ std::optional<Finding> test_drawn_groups(Session& session, int lanes) {
     };
     if (!is_confirmed(session, log_p)) continue;
     const auto [first, second] = trial.slots;
-    return Finding{.message = fmt::format("slots {} and {} do not get independent draws from the word", first, second),
+    return Finding{.cause = Cause("shared-bits"),
+                   .message = fmt::format("slots {} and {} do not get independent draws from the word", first, second),
                    .expected = fmt::format("{} in slot {} and {} in slot {} should go up independently",
                                            name_input(session, trial.inputs[first]), first,
                                            name_input(session, trial.inputs[second]), second),
                    .observed = describe_table(trial.counts),
                    .fix = "give each slot bits of its own, from a wider word if need be",
-                   .accept = "--shared-bits",
-                   .replay = session.options.command};
+                   .accept = "--shared-bits"};
   }
   return std::nullopt;
 }
@@ -289,7 +288,7 @@ std::vector<std::vector<Level>> search_slots(Kernel& kernel, Workspace& workspac
   for (int slot = 0; slot < lanes; ++slot) {
     const auto view = slot_of(kernel, lanes, slot, options.contract.reserved_bits);
     own.contract = in_slot(options.contract, slot);
-    Session session(*view, workspace, own, {});
+    CastSession session(*view, workspace, own, {});
     try {
       slots.push_back(levels_of(session));
     } catch (const OutOfBudget&) {
@@ -302,10 +301,10 @@ std::vector<std::vector<Level>> search_slots(Kernel& kernel, Workspace& workspac
 }
 
 /// Fills in the status of `lanes`. The session has the kernel with drawn words.
-void compare(Session& session, const std::vector<std::vector<Level>>& slots, int lanes) {
+void compare(CastSession& session, const std::vector<std::vector<Level>>& slots, int lanes) {
   const bool is_counted = std::ssize(slots) == lanes && std::ranges::none_of(slots, &std::vector<Level>::empty);
   calibrate(session);
-  Status& status = session.status(CheckId::lanes);
+  Status& status = session.card[CheckId::lanes];
   const auto pair = strongest_dependence(slots);
   if (pair) {
     status.findings.push_back(dependence_finding(session, *pair));
@@ -325,7 +324,7 @@ Fixed both_up(const Layout& one, Wide one_ups, const Layout& other, Wide other_u
   return share_in_both(cubes_of(one, one_ups), cubes_of(other, other_ups));
 }
 
-Result judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& options) {
+Part judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& options) {
   const Contract& contract = options.contract;
   const int lanes = kernel.signature().shape.lanes;
   const std::vector<std::vector<Level>> slots = search_slots(kernel, workspace, options);
@@ -338,26 +337,25 @@ Result judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& op
   own.contract.layout.clear();
   own.contract.top_gap = TopGap::reported;
   const auto drawn = with_drawn_words(kernel, contract.reserved_bits);
-  Session session(*drawn, workspace, own, {});
+  CastSession session(*drawn, workspace, own, {});
   try {
     compare(session, slots, lanes);
   } catch (const OutOfBudget&) {
-    session.stopped = "the budget ran out before its probes had run: raise --budget";
+    session.card.stopped = "the budget ran out before its probes had run: raise --budget";
   }
 
-  Status& status = session.status(CheckId::lanes);
-  Result result{.evaluations = searched + (session.evaluations() - searched) / lanes,
-                .provenance = {{"budget", std::to_string(budget)},
-                               {"alpha_spent", fmt::format("{:.6g}", session.alarms.spent())}}};
+  Status& status = session.card[CheckId::lanes];
+  Part part{.result = {.evaluations = searched + (session.evaluations() - searched) / lanes},
+            .budget = budget,
+            .alpha_spent = session.card.alarms.spent()};
   if (contract.shares_bits && status.failed()) {
     const Finding& finding = status.findings.front();
-    result.facts.push_back(
+    part.result.facts.push_back(
         {"sharing", fmt::format("{}: {}, and {}", finding.message, finding.expected, finding.observed)});
     status = {.covered = status.covered, .summary = "slots share bits, as declared"};
   }
-  result.checks.push_back(conclude(session, CheckId::lanes));
-  result.checks.back().id = "lanes";
-  return result;
+  part.result.checks.push_back(conclude(session, session.card, CheckId::lanes, status));
+  return part;
 }
 
 }  // namespace sraudit

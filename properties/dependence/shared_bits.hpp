@@ -12,6 +12,6 @@ Fixed both_up(const Layout& one, Wide one_ups, const Layout& other, Wide other_u
 
 /// Finds each slot's layout and counts the dependence between every two. Where there is no layout, it samples.
 /// The result holds that check alone, with its facts.
-Result judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& options);
+Part judge_shared_bits(Kernel& kernel, Workspace& workspace, const Options& options);
 
 }  // namespace sraudit

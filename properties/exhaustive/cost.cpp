@@ -11,7 +11,7 @@ namespace sraudit {
 namespace {
 
 /// "7 hours on 2 thread(s)", at the kernel's measured speed.
-std::string time_on_threads(Session& session, Wide cost) {
+std::string time_on_threads(CastSession& session, Wide cost) {
   Call call = session.runner.prepare(std::min<std::uint64_t>(2048, session.remaining() / 16));
   const Stretch& in = session.cast[session.home.value_or(session.scope.front())];
   for (std::size_t i = 0; i < call.size; ++i) call.x().set(i, in.code(i % in.size));
@@ -30,7 +30,7 @@ std::string time_on_threads(Session& session, Wide cost) {
 
 }  // namespace
 
-void require_affordable(Session& session, Wide cost, std::string_view effort) {
+void require_affordable(CastSession& session, Wide cost, std::string_view effort) {
   if (cost <= session.remaining()) return;
   const bool on_device = session.options.effort == Effort::complete && DeviceKernel::of(session.kernel) != nullptr;
   const double needed = std::ceil(std::log2(static_cast<double>(cost) + standard_budget));

@@ -60,7 +60,7 @@ void CountEntry::enter(const Counted& counted, const std::optional<Counted>& mir
   }
 }
 
-void enter_enumerated(Session& session, Observations observed, std::uint64_t unit_length) {
+void enter_enumerated(CastSession& session, Observations observed, std::uint64_t unit_length) {
   Ledger& ledger = session.ledger;
   const int word_bits = session.signature.randomness.bits;
   for (const auto& [stretch, record] : observed.records) ledger[stretch].merge(record);

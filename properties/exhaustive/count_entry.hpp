@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/properties/ledger/observations.hpp>
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
@@ -23,14 +23,15 @@ std::size_t gap_run(const Stretch& in, std::uint64_t index, std::size_t most);
 class CountEntry {
  public:
   /// A gap with more inputs than a unit is added up in `gap_sums` instead.
-  CountEntry(const Session& session, Ledger& ledger, std::uint64_t unit_length, std::map<InputPlace, GapSum>& gap_sums)
+  CountEntry(const CastSession& session, Ledger& ledger, std::uint64_t unit_length,
+             std::map<InputPlace, GapSum>& gap_sums)
       : session_(session), ledger_(ledger), unit_length_(unit_length), long_gaps_(gap_sums) {}
 
   /// `mirror` starts at the negative of the first input. It is compared with, and not entered.
   void enter(const Counted& counted, const std::optional<Counted>& mirror);
 
  private:
-  const Session& session_;
+  const CastSession& session_;
   Ledger& ledger_;
   std::uint64_t unit_length_;
   std::map<InputPlace, GapSum>& long_gaps_;
@@ -39,6 +40,6 @@ class CountEntry {
 };
 
 /// Enters all that an enumeration observed in the session's ledger, but for the gaps and inputs that it did not finish.
-void enter_enumerated(Session& session, Observations observed, std::uint64_t unit_length);
+void enter_enumerated(CastSession& session, Observations observed, std::uint64_t unit_length);
 
 }  // namespace sraudit

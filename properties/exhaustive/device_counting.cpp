@@ -17,7 +17,7 @@ device::Declared declare(const Layout& layout, FiniteRule rule) {
 
 }  // namespace
 
-DeviceCounting::DeviceCounting(Session& session, const DeviceKernel& kernel, Ledger& ledger)
+DeviceCounting::DeviceCounting(CastSession& session, const DeviceKernel& kernel, Ledger& ledger)
     : session_(session),
       kernel_(kernel),
       ledger_(ledger),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/adapters/device/device.hpp>
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
@@ -17,7 +17,7 @@ struct DeviceCounts {
 /// Runs inputs with every word on a device, in launches short enough for progress to show and a hang to be noticed.
 class DeviceCounting {
  public:
-  DeviceCounting(Session& session, const DeviceKernel& kernel, Ledger& ledger);
+  DeviceCounting(CastSession& session, const DeviceKernel& kernel, Ledger& ledger);
 
   /// Counts `size` inputs from `first` on, and enters their stray and misplaced results in the ledger.
   void count(std::size_t stretch, std::uint64_t first, std::size_t size, DeviceCounts& counts);
@@ -40,7 +40,7 @@ class DeviceCounting {
   /// Settles it with a lane for each word of the slice that holds this one.
   bool judge_each_word(const Probe& probe, std::uint64_t word);
 
-  Session& session_;
+  CastSession& session_;
   const DeviceKernel& kernel_;
   Ledger& ledger_;
   int word_bits_;

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 #include <future>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/exhaustive/count_entry.hpp>
 #include <sraudit/properties/exhaustive/device_counting.hpp>
 #include <sraudit/properties/exhaustive/input_units.hpp>
 #include <sraudit/properties/exhaustive/pass.hpp>
 #include <sraudit/properties/exhaustive/pass_meaning.hpp>
-#include <sraudit/properties/run/probes.hpp>
 #include <utility>
 
 namespace sraudit {
@@ -31,7 +31,7 @@ std::optional<Counted> part_of(DeviceCounts& counts, std::size_t done, std::size
 /// most kernels count alike in every gap of a stretch, and a block that repeats the last one adds only to its totals.
 class ChunkEntry {
  public:
-  ChunkEntry(const Session& session, std::size_t chunk_inputs)
+  ChunkEntry(const CastSession& session, std::size_t chunk_inputs)
       : ledger(session.cast, session.reference, session.behaviours),
         cast_(session.cast),
         chunk_inputs_(chunk_inputs),
@@ -100,7 +100,7 @@ class ChunkEntry {
 /// A unit is one chunk, which is entered while the device counts the next.
 class DeviceWorker final : public Worker {
  public:
-  DeviceWorker(Session& session, const InputUnits& units)
+  DeviceWorker(CastSession& session, const InputUnits& units)
       : session_(session),
         units_(units),
         strays_(session.cast, session.reference, session.behaviours),
@@ -133,7 +133,7 @@ class DeviceWorker final : public Worker {
   }
 
  private:
-  const Session& session_;
+  const CastSession& session_;
   const InputUnits& units_;
   Ledger strays_;
   DeviceCounting counting_;
@@ -146,7 +146,7 @@ class DeviceWorker final : public Worker {
 
 }  // namespace
 
-void enumerate_on_device(Session& session, Wide cost) {
+void enumerate_on_device(CastSession& session, Wide cost) {
   const int bits = session.signature.randomness.bits;
   // About 2^38 cases, which take a GPU a tenth of a second.
   const std::uint64_t length =
@@ -154,7 +154,7 @@ void enumerate_on_device(Session& session, Wide cost) {
   const InputUnits units(session, length, false);
   const Pass pass{.name = "enumeration",
                   .units = units.size(),
-                  .cases = input_count(session) << bits,
+                  .cases = session.input_count() << bits,
                   .cost = cost,
                   .make_worker = [&] { return std::make_unique<DeviceWorker>(session, units); },
                   .describe = [&](Digest& digest) { add_units(digest, units), add_behaviours(digest, session); },
@@ -162,7 +162,7 @@ void enumerate_on_device(Session& session, Wide cost) {
   enter_enumerated(session, run_pass(session, pass), length);
 }
 
-std::string time_on_device(Session& session, Wide cost) {
+std::string time_on_device(CastSession& session, Wide cost) {
   const DeviceKernel& kernel = *DeviceKernel::of(session.kernel);
   const double each =
       DeviceCounting(session, kernel, session.ledger).seconds_per_case(session.home.value_or(session.scope.front()));

@@ -1,11 +1,11 @@
 #include <sraudit/properties/exhaustive/enumeration.hpp>
 
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/exhaustive/count_entry.hpp>
 #include <sraudit/properties/exhaustive/device_enumeration.hpp>
 #include <sraudit/properties/exhaustive/input_units.hpp>
 #include <sraudit/properties/exhaustive/pass.hpp>
 #include <sraudit/properties/exhaustive/pass_meaning.hpp>
-#include <sraudit/properties/run/probes.hpp>
 #include <sraudit/properties/run/scratch.hpp>
 #include <sraudit/properties/run/simd.hpp>
 #include <utility>
@@ -31,10 +31,10 @@ struct Piece {
 struct Plan {
   static constexpr int block_word_bits = 11;
 
-  explicit Plan(const Session& session)
+  explicit Plan(const CastSession& session)
       : word_bits(session.signature.randomness.bits),
         // The counts of sliced inputs are held until the pass ends, so there must be few.
-        slice_bits(input_count(session) <= Wide{1} << 20 ? std::min(word_bits, block_word_bits) : word_bits),
+        slice_bits(session.input_count() <= Wide{1} << 20 ? std::min(word_bits, block_word_bits) : word_bits),
         inputs(session, block / 2 << std::max(block_word_bits - word_bits, 0), true) {}
 
   std::uint64_t units() const { return inputs.size() << (word_bits - slice_bits); }
@@ -120,7 +120,7 @@ class Counters {
 /// right, and the search for those that are not can be skipped.
 class Thresholds {
  public:
-  explicit Thresholds(const Session& session)
+  explicit Thresholds(const CastSession& session)
       : session_(session), bits_(session.declared_layout(false)->bits()), limits_(bits_ > 16 ? 4 : 2, block) {}
 
   void load(const std::vector<Piece>& pieces) {
@@ -170,7 +170,7 @@ class Thresholds {
                low_mask(bits_) - static_cast<std::uint64_t>(std::min<Wide>(count, low_mask(bits_))));
   }
 
-  const Session& session_;
+  const CastSession& session_;
   int bits_;
   /// The greatest integer that goes down.
   Scratch limits_;
@@ -179,7 +179,7 @@ class Thresholds {
 
 class Enumerator final : public Worker {
  public:
-  Enumerator(const Session& session, const Plan& plan)
+  Enumerator(const CastSession& session, const Plan& plan)
       : ledger(session.cast, session.reference, session.behaviours),
         plan_(plan),
         session_(session),
@@ -335,7 +335,7 @@ class Enumerator final : public Worker {
   }
 
   const Plan& plan_;
-  const Session& session_;
+  const CastSession& session_;
   const Cast& cast_;
   int word_bits_;
   bool has_layout_;
@@ -356,7 +356,7 @@ class Enumerator final : public Worker {
 
 }  // namespace
 
-Wide enumeration_cost(const Session& session) {
+Wide enumeration_cost(const CastSession& session) {
   // Only a block that holds the end of a stretch is padded.
   Wide lanes = 0;
   for (const std::size_t stretch : session.scope) lanes += session.cast[stretch].size;
@@ -372,12 +372,12 @@ Wide enumeration_cost(const Session& session) {
   return lanes << bits;
 }
 
-void enumerate(Session& session) {
+void enumerate(CastSession& session) {
   if (DeviceKernel::of(session.kernel) != nullptr) return enumerate_on_device(session, enumeration_cost(session));
   const Plan plan(session);
   const Pass pass{.name = "enumeration",
                   .units = plan.units(),
-                  .cases = input_count(session) << plan.word_bits,
+                  .cases = session.input_count() << plan.word_bits,
                   .cost = enumeration_cost(session),
                   .make_worker = [&] { return std::make_unique<Enumerator>(session, plan); },
                   .describe = [&](Digest& digest) { plan.describe(digest), add_behaviours(digest, session); }};

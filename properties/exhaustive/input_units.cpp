@@ -2,7 +2,7 @@
 
 namespace sraudit {
 
-InputUnits::InputUnits(const Session& session, std::uint64_t length, bool packs) : length_(length) {
+InputUnits::InputUnits(const CastSession& session, std::uint64_t length, bool packs) : length_(length) {
   std::uint64_t room = 0;
   for (const std::size_t stretch : session.scope) {
     const Stretch& in = session.cast[stretch];

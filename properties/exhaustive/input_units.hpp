@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
@@ -15,7 +15,7 @@ struct InputRange {
 class InputUnits {
  public:
   /// Long stretches are cut at multiples of `length`, a power of two. With `packs`, short ones share a unit.
-  InputUnits(const Session& session, std::uint64_t length, bool packs);
+  InputUnits(const CastSession& session, std::uint64_t length, bool packs);
 
   std::uint64_t size() const { return size_; }
   std::uint64_t length() const { return length_; }

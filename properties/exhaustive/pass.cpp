@@ -32,7 +32,7 @@ class OwnBook final : public Coordinator {
   PassBook book_;
 };
 
-Claim first_claim(Session& session, const Pass& pass, Coordinator& coordinator) {
+Claim first_claim(CastSession& session, const Pass& pass, Coordinator& coordinator) {
   Claim claim{fmt::format("{} {}", pass.name, coordinator.begin_pass(pass.name)),
               {std::string(pass.name), pass.units, static_cast<std::uint64_t>(pass.cases)}};
   for (const Area& area : session.avoided) claim.key += ", without " + area.name();
@@ -46,7 +46,7 @@ Claim first_claim(Session& session, const Pass& pass, Coordinator& coordinator) 
 /// Claims units for the threads of one process, and hands in what they did.
 class Dispatch {
  public:
-  Dispatch(Session& session, const Pass& pass, Coordinator& coordinator)
+  Dispatch(CastSession& session, const Pass& pass, Coordinator& coordinator)
       : session_(session),
         pass_(pass),
         coordinator_(coordinator),
@@ -150,7 +150,7 @@ class Dispatch {
     return grant;
   }
 
-  Session& session_;
+  CastSession& session_;
   const Pass& pass_;
   Coordinator& coordinator_;
   int threads_;
@@ -172,21 +172,21 @@ class Dispatch {
 
 int thread_of_pass() { return this_thread; }
 
-Observations run_pass(Session& session, const Pass& pass) {
-  if (pass.units == 0 || session.cut_short) return {};
+Observations run_pass(CastSession& session, const Pass& pass) {
+  if (pass.units == 0 || session.card.cut_short) return {};
   if (pass.cost > session.remaining()) throw OutOfBudget{};
   OwnBook own;
   Share total = Dispatch(session, pass, Coordinator::of_process != nullptr ? *Coordinator::of_process : own).run();
   session.threaded = session.threaded || total.threaded;
-  session.cut_short = total.units.first_missing(pass.units).size() > 0;
-  if (session.cut_short) return std::move(total.observed);
+  session.card.cut_short = total.units.first_missing(pass.units).size() > 0;
+  if (session.card.cut_short) return std::move(total.observed);
 
   if (total.units.size() != pass.units || total.cases != pass.cases) {
     throw std::logic_error(fmt::format("the {} ran {} cases where {} were planned, so there is no verdict", pass.name,
                                        count_text(total.cases), count_text(pass.cases)));
   }
   if (session.options.effort >= Effort::sweep) {
-    session.facts.push_back(
+    session.card.facts.push_back(
         {"coverage",
          fmt::format("the {} has {} of {} work units, none of them twice, and they hold all its {} cases", pass.name,
                      count_text(total.units.size()), count_text(pass.units), count_text(total.cases)),

@@ -2,7 +2,7 @@
 
 #include <sraudit/properties/exhaustive/digest.hpp>
 #include <sraudit/properties/exhaustive/pass_book.hpp>
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 /// A pass is long work in numbered units, which may be run in any order, by any thread, rank or later run.
 namespace sraudit {
@@ -35,7 +35,7 @@ struct Pass {
 
 /// Runs every unit once, and proves it by their numbers and their cases. If the audit is interrupted it returns what
 /// was seen so far, and marks the session as cut short. Throws OutOfBudget.
-Observations run_pass(Session& session, const Pass& pass);
+Observations run_pass(CastSession& session, const Pass& pass);
 
 /// Which of a pass's threads this is. The one that runs the audit is 0.
 int thread_of_pass();

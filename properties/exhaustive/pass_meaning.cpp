@@ -10,7 +10,7 @@ std::array<std::uint64_t, 6> trial_inputs(const Stretch& in) {
 }
 
 /// Results of every kind, with both signs: those around the input's magnitude, the ends of the range, infinity and NaN.
-std::vector<Code> trial_results(const Session& session, const Probe& probe) {
+std::vector<Code> trial_results(const CastSession& session, const Probe& probe) {
   const Format& to = session.signature.to;
   const Format& from = session.signature.from;
   const Format& written = session.signature.result_format();
@@ -42,7 +42,7 @@ void add_layout(Digest& digest, const Layout* layout) {
 
 }  // namespace
 
-void add_judgement(Digest& digest, const Session& session) {
+void add_judgement(Digest& digest, const CastSession& session) {
   const Cast& cast = session.cast;
   digest.add(session.signature.randomness.bits, session.reference.tolerance.slack());
   for (const bool negative : {false, true}) add_layout(digest, session.declared_layout(negative));
@@ -58,7 +58,7 @@ void add_judgement(Digest& digest, const Session& session) {
   }
 }
 
-void add_behaviours(Digest& digest, const Session& session) {
+void add_behaviours(Digest& digest, const CastSession& session) {
   for (const Behaviour& behaviour : session.behaviours) {
     const FiniteRule rule = behaviour.rule;
     digest.add(behaviour.kind, rule.rule, rule.bits, rule.on_signed_values, rule.inclusive, behaviour.amount,
@@ -78,7 +78,7 @@ void add_units(Digest& digest, const InputUnits& units) {
   }
 }
 
-void add_prediction(Digest& digest, const Session& session, std::size_t stretch, const Prediction& prediction) {
+void add_prediction(Digest& digest, const CastSession& session, std::size_t stretch, const Prediction& prediction) {
   digest.add(stretch, prediction.layout != nullptr);
   if (prediction.layout == nullptr)
     return add_layout(digest, session.home ? session.layouts[*session.home].get() : nullptr);

@@ -9,15 +9,15 @@
 namespace sraudit {
 
 /// Which inputs the session covers, which results it allows them, and with what probabilities.
-void add_judgement(Digest& digest, const Session& session);
+void add_judgement(Digest& digest, const CastSession& session);
 
 /// The behaviours that counts are compared with, in the order by which a Record names them.
-void add_behaviours(Digest& digest, const Session& session);
+void add_behaviours(Digest& digest, const CastSession& session);
 
 /// Which inputs each unit holds.
 void add_units(Digest& digest, const InputUnits& units);
 
 /// Which words a stretch's inputs are given, and which way they must go.
-void add_prediction(Digest& digest, const Session& session, std::size_t stretch, const Prediction& prediction);
+void add_prediction(Digest& digest, const CastSession& session, std::size_t stretch, const Prediction& prediction);
 
 }  // namespace sraudit

@@ -6,7 +6,7 @@ namespace sraudit {
 namespace {
 
 /// Up to 65,536 inputs, from each stretch in turn. Only a kernel that takes its bits must give the same results again.
-std::vector<Probe> spot_checks(const Session& session, const Pass& pass, Random& random) {
+std::vector<Probe> spot_checks(const CastSession& session, const Pass& pass, Random& random) {
   if (!session.signature.randomness.has_words()) return {};
   std::vector<Probe> probes(static_cast<std::size_t>(std::min<Wide>(pass.cost, 1 << 16)) / 64 * 64);
   for (std::size_t i = 0; i < probes.size(); ++i) {
@@ -17,7 +17,7 @@ std::vector<Probe> spot_checks(const Session& session, const Pass& pass, Random&
 }
 
 /// Without `words`, the session draws them.
-std::vector<Outcome> run_uncounted(Session& session, std::span<const Probe> probes,
+std::vector<Outcome> run_uncounted(CastSession& session, std::span<const Probe> probes,
                                    std::span<const std::uint64_t> words = {}) {
   std::vector<Code> x(probes.size());
   std::ranges::transform(probes, x.begin(), &Probe::x);
@@ -33,7 +33,7 @@ std::vector<Outcome> run_uncounted(Session& session, std::span<const Probe> prob
 /// Format 2 let an input below the range have any result, and a NaN too where the destination has none. Of the NaNs,
 /// an enumeration has kept enough to be judged again. The test Format2.AllElseIsJudgedAsItWas fails when more than this
 /// has changed.
-bool is_judged_as_in_format_2(const Session& session, const Pass& pass) {
+bool is_judged_as_in_format_2(const CastSession& session, const Pass& pass) {
   const bool sweeps_any_nan =
       pass.name == "sweep" && !session.signature.to.has_nan() && !session.options.contract.nan_gives;
   return std::ranges::none_of(session.scope, [&](std::size_t stretch) {
@@ -44,7 +44,7 @@ bool is_judged_as_in_format_2(const Session& session, const Pass& pass) {
 
 }  // namespace
 
-PassPlan with_digests(Session& session, const Pass& pass, PassPlan plan) {
+PassPlan with_digests(CastSession& session, const Pass& pass, PassPlan plan) {
   Digest meaning;
   meaning.add(pass.units, pass.cases);
   add_judgement(meaning, session);
@@ -63,7 +63,7 @@ PassPlan with_digests(Session& session, const Pass& pass, PassPlan plan) {
   return plan;
 }
 
-std::optional<PassPlan> plan_in_format_2(Session& session, const Pass& pass, PassPlan plan) {
+std::optional<PassPlan> plan_in_format_2(CastSession& session, const Pass& pass, PassPlan plan) {
   if (!is_judged_as_in_format_2(session, pass)) return std::nullopt;
   if (!session.signature.randomness.has_words()) return plan;
   const Random before = session.random;

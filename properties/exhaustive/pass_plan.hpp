@@ -7,10 +7,10 @@
 namespace sraudit {
 
 /// Adds the digests to a plan that has the pass's name and size.
-PassPlan with_digests(Session& session, const Pass& pass, PassPlan plan);
+PassPlan with_digests(CastSession& session, const Pass& pass, PassPlan plan);
 
 /// The same for the plan under which a checkpoint of format 2 holds this pass. Empty where such a checkpoint's units
 /// were judged otherwise than they are here, which the file itself cannot show.
-std::optional<PassPlan> plan_in_format_2(Session& session, const Pass& pass, PassPlan plan);
+std::optional<PassPlan> plan_in_format_2(CastSession& session, const Pass& pass, PassPlan plan);
 
 }  // namespace sraudit

@@ -43,7 +43,7 @@ struct Unit {
 
 std::uint64_t tiles_in(std::uint64_t inputs) { return (inputs - 1) / tile + 1; }
 
-std::vector<Family> families_of(const Session& session, const Predictions& predictions,
+std::vector<Family> families_of(const CastSession& session, const Predictions& predictions,
                                 std::optional<std::uint64_t> inputs) {
   const auto weight = [](const Stretch& in) -> std::uint64_t {
     return in.in_range() && in.dropped - in.significant < 24 ? 8 : 1;
@@ -80,7 +80,7 @@ std::vector<Family> families_of(const Session& session, const Predictions& predi
   return families;
 }
 
-std::vector<Unit> units_of(Session& session, const std::vector<Family>& families) {
+std::vector<Unit> units_of(CastSession& session, const std::vector<Family>& families) {
   constexpr std::uint64_t tiles_per_unit = std::uint64_t{1} << 11;
   std::vector<Unit> units;
   for (const Family& family : families) {
@@ -104,7 +104,7 @@ std::vector<Unit> units_of(Session& session, const std::vector<Family>& families
 
 /// Calls visit(stretch, index, size, turns) for each tile of a unit.
 template <class Visit>
-void each_tile(const Session& session, const Unit& unit, Visit visit) {
+void each_tile(const CastSession& session, const Unit& unit, Visit visit) {
   const Family& family = *unit.family;
   std::uint64_t visited = unit.place;
   for (const std::size_t stretch : family.stretches) {
@@ -121,7 +121,8 @@ void each_tile(const Session& session, const Unit& unit, Visit visit) {
   }
 }
 
-void describe(Digest& digest, const Session& session, std::span<const Family> families, std::span<const Unit> units) {
+void describe(Digest& digest, const CastSession& session, std::span<const Family> families,
+              std::span<const Unit> units) {
   digest.add(tile, extra_every, most_per_call, Mismatches::most);
   for (const Family& family : families) {
     digest.add(family.period, family.length, family.result_step);
@@ -147,7 +148,7 @@ std::uint64_t slope_of(const Prediction& prediction, const Stretch& in) {
 
 class Sweeper final : public Worker {
  public:
-  Sweeper(const Session& session, std::span<const Unit> units)
+  Sweeper(const CastSession& session, std::span<const Unit> units)
       : session_(session),
         units_(units),
         offsets_(session.signature.result_format().bytes(), Prediction::turns * tile) {
@@ -301,7 +302,7 @@ class Sweeper final : public Worker {
     }
   }
 
-  const Session& session_;
+  const CastSession& session_;
   std::span<const Unit> units_;
   SweepResult result_;
   Scratch offsets_;
@@ -311,7 +312,7 @@ class Sweeper final : public Worker {
 
 }  // namespace
 
-SweepResult sweep(Session& session, const Predictions& predictions, std::optional<std::uint64_t> inputs) {
+SweepResult sweep(CastSession& session, const Predictions& predictions, std::optional<std::uint64_t> inputs) {
   const std::vector<Family> families = families_of(session, predictions, inputs);
   const std::vector<Unit> units = units_of(session, families);
   Pass pass{

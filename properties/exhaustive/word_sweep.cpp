@@ -22,7 +22,7 @@ struct Side {
   std::vector<Probe> probes;
 };
 
-std::vector<Side> sides_of(const Session& session, const Predictions& predictions) {
+std::vector<Side> sides_of(const CastSession& session, const Predictions& predictions) {
   std::vector<Side> sides;
   const auto add = [&](const Layout* layout, bool up, Wide integers, const Probe& probe) {
     const auto same = [&](const Side& side) {
@@ -54,7 +54,7 @@ struct WordUnit {
   std::uint64_t seed;
 };
 
-void choose_words(const Session& session, const WordUnit& unit, Column words) {
+void choose_words(const CastSession& session, const WordUnit& unit, Column words) {
   const Side& side = *unit.side;
   Random random(unit.seed);
   std::array<std::uint64_t, chunk> chosen{};
@@ -68,7 +68,7 @@ void choose_words(const Session& session, const WordUnit& unit, Column words) {
   words.write(chosen);
 }
 
-void run_unit(const Session& session, Runner& runner, const WordUnit& unit, SweepResult& result) {
+void run_unit(const CastSession& session, Runner& runner, const WordUnit& unit, SweepResult& result) {
   const Call call = runner.prepare(chunk);
   choose_words(session, unit, call.words);
   for (const Probe& place : unit.side->probes) {
@@ -91,7 +91,7 @@ void run_unit(const Session& session, Runner& runner, const WordUnit& unit, Swee
 
 class WordSweeper final : public Worker {
  public:
-  WordSweeper(const Session& session, std::span<const WordUnit> units) : session_(session), units_(units) {}
+  WordSweeper(const CastSession& session, std::span<const WordUnit> units) : session_(session), units_(units) {}
 
   std::uint64_t run(Runner& runner, std::uint64_t unit) override {
     run_unit(session_, runner, units_[unit], result_);
@@ -101,14 +101,14 @@ class WordSweeper final : public Worker {
   Observations take() override { return {.mismatches = std::exchange(result_, {})}; }
 
  private:
-  const Session& session_;
+  const CastSession& session_;
   std::span<const WordUnit> units_;
   SweepResult result_;
 };
 
 }  // namespace
 
-SweepResult sweep_words(Session& session, const Predictions& predictions, std::uint64_t evaluations) {
+SweepResult sweep_words(CastSession& session, const Predictions& predictions, std::uint64_t evaluations) {
   const std::vector<Side> sides = sides_of(session, predictions);
   std::size_t probes = 0;
   for (const Side& side : sides) probes += side.probes.size();

@@ -1,11 +1,11 @@
 // The correlation of outcomes within a call and between calls, for a kernel that makes its own draws.
 #include <fmt/format.h>
 #include <cmath>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/figures/figures.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/run/probes.hpp>
 
 namespace sraudit {
 namespace {
@@ -13,17 +13,17 @@ namespace {
 constexpr std::size_t dense_lags = 16;
 
 /// The witness of a check's first finding, if it has one.
-const Witness* witness_in(const Session& session, CheckId id) {
-  const std::vector<Finding>& findings = session.status(id).findings;
+const Witness* witness_in(const CastSession& session, CheckId id) {
+  const std::vector<Finding>& findings = session.card[id].findings;
   return findings.empty() || !findings.front().witness ? nullptr : &*findings.front().witness;
 }
 
-Probe probe_for(const Session& session, const Witness* witness) {
+Probe probe_for(const CastSession& session, const Witness* witness) {
   if (witness != nullptr) {
     const Probe probe = session.cast.probe_of(std::stoull(witness->code, nullptr, 16));
     if (probe.up != probe.down && session.cast.of(probe).in_range()) return probe;
   }
-  return middle_probe(session, *session.home);
+  return session.near(*session.home, middle_position);
 }
 
 /// Keeps the strongest of the correlations offered at each x, beside what chance allows.
@@ -52,7 +52,7 @@ class Correlations {
   std::map<std::size_t, std::pair<double, double>> by_x_;
 };
 
-void add_within_calls(Session& session, std::uint64_t allowance) {
+void add_within_calls(CastSession& session, std::uint64_t allowance) {
   const Witness* witness = witness_in(session, CheckId::lanes);
   const Probe probe = probe_for(session, witness);
   const std::size_t distance = witness != nullptr ? witness->index.value_or(0) : 0;
@@ -84,7 +84,7 @@ void add_within_calls(Session& session, std::uint64_t allowance) {
       correlations.offer(lag, pooled);
     }
   }
-  session.figures.push_back(
+  session.card.figures.push_back(
       {.id = "dependence-by-distance",
        .title = "Dependence within a call",
        .caption =
@@ -97,7 +97,7 @@ void add_within_calls(Session& session, std::uint64_t allowance) {
        .checks = {"lanes"}});
 }
 
-void add_between_calls(Session& session, std::uint64_t allowance) {
+void add_between_calls(CastSession& session, std::uint64_t allowance) {
   constexpr std::size_t later_calls = 15;
   constexpr std::ptrdiff_t shifts = 16;
   const Probe probe = probe_for(session, witness_in(session, CheckId::streams));
@@ -115,11 +115,11 @@ void add_between_calls(Session& session, std::uint64_t allowance) {
     const Outcomes later = call(number);
     for (std::ptrdiff_t shift = -shifts; shift <= shifts; ++shift)
       correlations.offer(number, pair_up(first, later, shift));
-    if (!session.status(CheckId::streams).failed()) continue;
+    if (!session.card[CheckId::streams].failed()) continue;
     if (const Replay replay = find_replay(first, later); replay.is_material())
       correlations.offer(number, pair_up(first, later, replay.lag));
   }
-  session.figures.push_back(
+  session.card.figures.push_back(
       {.id = "dependence-between-calls",
        .title = "Dependence between calls",
        .caption =
@@ -135,7 +135,7 @@ void add_between_calls(Session& session, std::uint64_t allowance) {
 
 }  // namespace
 
-void add_dependence_figures(Session& session, std::uint64_t allowance) {
+void add_dependence_figures(CastSession& session, std::uint64_t allowance) {
   if (session.signature.randomness.has_words() || allowance < 1 << 14 || session.inexact().empty() ||
       session.avoided.contains(Area::of(session.cast[*session.home])))
     return;

@@ -1,10 +1,10 @@
 // The error in probability by source exponent and sign.
 #include <fmt/format.h>
 #include <cmath>
+#include <sraudit/properties/cases/landmarks.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/figures/figures.hpp>
-#include <sraudit/properties/findings/explanation.hpp>
-#include <sraudit/properties/run/probes.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 
 namespace sraudit {
@@ -19,12 +19,11 @@ void keep_larger(double& kept, double offered) {
 }
 
 /// Draws on two inputs of each stretch that was not counted. Returns how many each had.
-std::uint64_t sample_errors(Session& session, std::uint64_t allowance, std::map<std::size_t, double>& errors) {
+std::uint64_t sample_errors(CastSession& session, std::uint64_t allowance, std::map<std::size_t, double>& errors) {
   std::vector<Cell> cells;
   for (const std::size_t stretch : session.inexact()) {
     if (session.ledger[stretch].counted > 0) continue;
-    for (const double v : {0.3, 0.8})
-      cells.push_back(Cell::of(session, session.cast.probe(stretch, input_near(session.cast[stretch], v)), 0));
+    for (const double v : {0.3, 0.8}) cells.push_back(Cell::of(session, session.near(stretch, v), 0));
   }
   if (cells.empty() || !session.independence.is_full() || allowance < 16 * cells.size()) return 0;
   for (Cell& cell : cells) cell.wanted = allowance / cells.size();
@@ -39,7 +38,7 @@ std::uint64_t sample_errors(Session& session, std::uint64_t allowance, std::map<
 
 }  // namespace
 
-void add_error_map(Session& session, std::uint64_t allowance) {
+void add_error_map(CastSession& session, std::uint64_t allowance) {
   std::map<std::size_t, double> errors;
   for (const std::size_t stretch : session.inexact()) {
     const Record& record = session.ledger[stretch];
@@ -61,14 +60,14 @@ void add_error_map(Session& session, std::uint64_t allowance) {
   const bool both_signs = std::ranges::any_of(stretches, [&](std::size_t one) { return session.cast[one].negative; });
 
   // By row, then column.
-  using Place = std::pair<int, int>;
-  std::map<Place, double> largest;
-  std::set<Place> strays;
-  std::set<Place> suspects;
+  using MapCell = std::pair<int, int>;
+  std::map<MapCell, double> largest;
+  std::set<MapCell> strays;
+  std::set<MapCell> suspects;
   for (const std::size_t stretch : stretches) {
     const Stretch& in = session.cast[stretch];
     const Record& record = session.ledger[stretch];
-    const Place place{both_signs && !in.negative ? 1 : 0, in.exponent - (in.exponent - exponent_of(lowest)) % step};
+    const MapCell place{both_signs && !in.negative ? 1 : 0, in.exponent - (in.exponent - exponent_of(lowest)) % step};
     if (record.stray || record.moved) strays.insert(place);
     if (errors.contains(stretch) || !in.inexact()) keep_larger(largest[place], errors[stretch]);
     if (record.suspected && errors[stretch] == 0) suspects.insert(place);
@@ -99,7 +98,7 @@ void add_error_map(Session& session, std::uint64_t allowance) {
     for (const auto& [row, column] : *places) marks.x.push_back(column), marks.y.push_back(row);
   }
   if (!errors.empty() && (figure.series.size() > 1 || draws > 0 || session.signature.randomness.has_words()))
-    session.figures.push_back(std::move(figure));
+    session.card.figures.push_back(std::move(figure));
 }
 
 }  // namespace sraudit

@@ -2,14 +2,14 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <numbers>
+#include <sraudit/properties/cases/landmarks.hpp>
+#include <sraudit/properties/sampling/bounds.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/dependence/outcomes.hpp>
 #include <sraudit/properties/figures/figures.hpp>
-#include <sraudit/properties/findings/explanation.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/run/probes.hpp>
-#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 
 namespace sraudit {
@@ -38,7 +38,7 @@ struct Focus {
   bool has_fault = true;
 };
 
-Focus choose_gap(const Session& session) {
+Focus choose_gap(const CastSession& session) {
   const std::vector<std::size_t> stretches = session.inexact();
   const auto around = [&](std::size_t stretch, std::uint64_t index) {
     const Stretch& in = session.cast[stretch];
@@ -57,13 +57,12 @@ Focus choose_gap(const Session& session) {
     return {around(worst->stretch, worst->index), worst};
   if (const auto mean = choose_witness(session, stretches, &Record::worst_mean, session.reference.mean_tolerance))
     return {around(mean->stretch, mean->index)};
-  return {.inside = session.cast.probe(*session.home, input_near(session.cast[*session.home], 0.5)),
-          .has_fault = false};
+  return {.inside = session.near(*session.home, 0.5), .has_fault = false};
 }
 
 class GapFigures {
  public:
-  explicit GapFigures(Session& session)
+  explicit GapFigures(CastSession& session)
       : session_(session), focus_(choose_gap(session)), in_(session.cast.of(focus_.inside)) {
     const Rank floor = in_.floor + in_.gap_of(focus_.inside.index) * in_.rank_step;
     inner_ = session.signature.to.magnitude(floor);
@@ -179,12 +178,12 @@ class GapFigures {
 
   Figure& start(std::string id, std::string title, std::string caption, std::string y_label,
                 std::vector<std::string> checks) {
-    return session_.figures.emplace_back(Figure{.id = std::move(id),
-                                                .title = std::move(title),
-                                                .caption = std::move(caption),
-                                                .x_label = label("input x"),
-                                                .y_label = std::move(y_label),
-                                                .checks = std::move(checks)});
+    return session_.card.figures.emplace_back(Figure{.id = std::move(id),
+                                                     .title = std::move(title),
+                                                     .caption = std::move(caption),
+                                                     .x_label = label("input x"),
+                                                     .y_label = std::move(y_label),
+                                                     .checks = std::move(checks)});
   }
 
   Series diagonal() const { return {"y = x", dashed, {shown(0), shown(1)}, {shown(0), shown(1)}}; }
@@ -383,7 +382,7 @@ class GapFigures {
     figure.series = {up, {"", band, {shown(0), shown(1)}, {0, 0}, {-0.5, -0.5}, {top, top}}};
   }
 
-  Session& session_;
+  CastSession& session_;
   const Focus focus_;
   const Stretch& in_;
   /// The gap's end nearer to zero, as a magnitude.
@@ -397,7 +396,7 @@ class GapFigures {
 
 }  // namespace
 
-void add_gap_figures(Session& session, std::uint64_t allowance) {
+void add_gap_figures(CastSession& session, std::uint64_t allowance) {
   if (!session.inexact().empty() && !session.avoided.contains(Area::of(session.cast[*session.home])))
     GapFigures(session).add(allowance);
 }

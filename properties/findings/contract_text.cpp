@@ -16,13 +16,13 @@ std::string describe_special(const Special& special, const Format& to) {
       .at(static_cast<std::size_t>(special.kind));
 }
 
-std::string describe_contract(const Session& session) {
-  const Contract& contract = session.options.contract;
+std::string describe_contract(const CaseSet& cases) {
+  const Contract& contract = cases.options.contract;
   std::string text = contract.name.empty() ? "" : contract.name + ": ";
-  text += fmt::format("{}, to {}", session.reference.name(), session.reference.tolerance.text());
-  if (session.reference.mean_tolerance.text() != session.reference.tolerance.text())
-    text += ", the mean to " + session.reference.mean_tolerance.text();
-  if (!contract.layout.empty()) text += ", on " + session.declared_layout(false)->describe(most_random_bits);
+  text += fmt::format("{}, to {}", cases.reference.name(), cases.reference.tolerance.text());
+  if (cases.reference.mean_tolerance.text() != cases.reference.tolerance.text())
+    text += ", the mean to " + cases.reference.mean_tolerance.text();
+  if (!contract.layout.empty()) text += ", on " + cases.declared_layout(false)->describe(most_random_bits);
   if (contract.overflow)
     text += std::array{", saturating", ", overflowing to infinity", ", overflowing to NaN"}.at(
         static_cast<std::size_t>(*contract.overflow));
@@ -36,12 +36,12 @@ std::string describe_contract(const Session& session) {
                      ", flushing subnormal inputs",
                      ", without subnormals",
                      ", flushing below half the smallest value"}
-              .at(static_cast<std::size_t>(session.judged_flush));
+              .at(static_cast<std::size_t>(cases.judged_flush));
   if (contract.below_range == BelowRange::magnitude) text += "; the sign is dropped";
   if (contract.below_range == BelowRange::wrap) text += "; negative inputs wrap around";
-  if (contract.nan_gives) text += "; NaN gives " + describe_special(*contract.nan_gives, session.signature.to);
+  if (contract.nan_gives) text += "; NaN gives " + describe_special(*contract.nan_gives, cases.signature.to);
   if (contract.infinity_gives)
-    text += "; infinity gives " + describe_special(*contract.infinity_gives, session.signature.to);
+    text += "; infinity gives " + describe_special(*contract.infinity_gives, cases.signature.to);
   if (contract.skips_subnormal) text += "; results below the normal range are not judged";
   if (contract.skips_overflow) text += "; overflow is not judged";
   return text;

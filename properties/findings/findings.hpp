@@ -1,40 +1,52 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/cases/case_set.hpp>
+#include <sraudit/properties/ledger/scorecard.hpp>
 
-/// The parts that findings of all checks are made of.
+/// The frame of a finding, for every kind of kernel.
 namespace sraudit {
 
-Witness witness_of(const Session& session, const Probe& probe);
-/// With the word, or the seed and the place in the call, that gave a result.
-Witness witness_of(const Session& session, const Probe& probe, const Source& source);
-/// The same for the operands of an operation.
-Witness witness_of(const Session& session, std::span<const Code> operands, std::optional<Source> source = {});
+/// With a source, it has the word, or the seed and the place in the call, that gave a result.
+Witness witness_of(const Signature& signature, std::span<const Code> operands, std::optional<Source> source = {});
+Witness witness_of(const CaseSet& cases, const Probe& probe, std::optional<Source> source = {});
 
-/// "x = 5.09375 (0x40a3)".
-std::string name_input(const Session& session, const Probe& probe);
-/// "6 (0x46)".
-std::string name_result(const Session& session, Code y);
+/// "x = 5.09375 (0x40a3)", and any further operands.
+std::string name_input(const CaseSet& cases, const Probe& probe);
+/// "6 (0x46)", and "5 (0x45) or 6 (0x46)" for the two results of a case.
+std::string name_result(const CaseSet& cases, Code y);
+std::string name_results(const CaseSet& cases, const Probe& probe);
 /// "with the word 0x3", "with the seed 0x1f at index 5", or "at index 5".
-std::string name_source(const Session& session, const Source& source);
-
+std::string name_source(const CaseSet& cases, const Source& source);
 /// "for 0 of 8 words", or "in 12 of 4,096 fresh draws" with the interval.
-std::string describe_frequency(const Session& session, const Measurement& input);
+std::string describe_frequency(const CaseSet& cases, const Measurement& input);
 
-/// The command that audits just this input, or with a source just that word. Empty when there is no command line.
-std::string replay_of(const Session& session, const Probe& probe, std::optional<Source> source = {});
+/// The command that audits just a witness, and its word if it has one. A finding without it replays the whole audit.
+std::string replay_of(const Options& options, const Witness& witness);
 
-/// Says which stretches a finding touches, and what share of all inputs they hold.
-void set_extent(const Session& session, CheckId id, std::span<const std::size_t> stretches, Finding& finding);
+/// A finding that shows on one case, and is replayed on it.
+Finding finding_on(const CaseSet& cases, Cause cause, std::string message, const Probe& probe,
+                   std::optional<Source> source = {});
+/// `does` completes "the kernel ...", and `should_give` "x should give ...".
+Finding wrong_result(const CaseSet& cases, Cause cause, const std::string& does, const Stray& seen,
+                     const std::string& should_give);
+/// A result that is a neighbor, but not the one that the declared layout gives for its word.
+Finding misplaced_result(const CaseSet& cases, const Stray& seen);
+Finding wrong_probability(const CaseSet& cases, Cause cause, const std::string& does, const std::string& off_by,
+                          const Probe& probe, const Measurement& seen, const Rational& due);
+Finding asymmetry(const CaseSet& cases, const Probe& one, const Probe& other, const Asymmetry& seen);
 
-/// The flag that declares the flush that the kernel was seen to make, if it is not declared already.
-std::string flush_flag(const Session& session);
+/// Fails `batch`, unless it has failed already, for an input and word that gave another result too.
+void blame_unrepeatable(const CaseSet& cases, Scorecard& card, const Stray& seen, Code other);
 
-/// A check's verdict from its status, with findings from the ledger added to its own.
-Check conclude(const Session& session, CheckId id, std::vector<Finding> findings = {}, std::string summary = {},
-               bool fails_with_another = false);
+/// The inputs on which a fault was seen.
+struct Extent {
+  std::set<Region> regions;
+  std::set<int> exponents;
+  std::set<bool> signs;
 
-/// Fails a check for a cause that another's finding names, with a summary that says which.
-void fail_with_another(Status& status, std::string summary);
+  void add(Region region, bool negative, std::optional<int> exponent);
+  /// Sets the finding's `regions` and `exponents`.
+  void cover(Finding& finding) const;
+};
 
 }  // namespace sraudit

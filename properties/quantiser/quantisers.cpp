@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/cast/stages.hpp>
+#include <sraudit/properties/cast/cast_stages.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/dependence/offsets.hpp>
@@ -41,13 +41,8 @@ class WholeBlocks final : public Kernel {
 };
 
 void require_plain_contract(const Contract& contract) {
-  if (!contract.vendor.empty() || (contract.expect && contract.expect->inclusive) || contract.reserved_bits != 0)
-    throw InputError("a vendor's contract describes a cast: for a quantiser, declare its rule with --expect RULE:N");
-  if (contract.nan_gives || contract.infinity_gives || contract.top_gap != TopGap::reported ||
-      contract.skips_subnormal || contract.skips_overflow || contract.intermediate) {
-    throw InputError(
-        "--nan-gives, --inf-gives, --top-gap, --unjudged and --intermediate are not for a quantiser: leave them out");
-  }
+  require(contract.vendor.empty() && !(contract.expect && contract.expect->inclusive),
+          "a vendor's contract describes a cast: for a quantiser, declare its rule with --expect RULE:N");
   if (!contract.scale_rule.empty()) parse_scale_rule(contract.scale_rule);
 }
 
@@ -67,7 +62,8 @@ class OutputAudit {
         at_(options.at) {
     calls.workspace.progress().threads = session_.threads;
     calls.workspace.progress().planned = calls.workspace.evaluations() + memory_.progress().planned;
-    session_.status(accumulation) = {.applicable = false, .summary = "a quantiser is no step of a sum"};
+    exclude({accumulation}, "a quantiser is no step of a sum");
+    if (is_block_ && !session_.signature.randomness.has_offset) session_.hidden_after = calls.block - 1;
     if (at_ && !is_block_) return;
     for (const CheckId id : {neighbors, exact_values, probability, overflow, batch, lanes}) verdicts_.statuses[id];
     if (is_block_) verdicts_.statuses[specials];
@@ -79,11 +75,11 @@ class OutputAudit {
     try {
       run_all();
     } catch (const OutOfBudget&) {
-      session_.stopped = out_of_budget_text(session_);
+      session_.card.stopped = out_of_budget_text(session_.budget);
     } catch (const ScaleMoved&) {
-      session_.stopped = "not judged, because a block's scale changed with inputs other than its largest";
+      session_.card.stopped = "not judged, because a block's scale changed with inputs other than its largest";
     }
-    if (!session_.status(execution).covered) session_.cover({execution}, Evidence::probed);
+    if (!session_.card[execution].covered) session_.card.cover({execution}, Evidence::probed);
     publish();
   }
 
@@ -92,11 +88,7 @@ class OutputAudit {
     for (const CheckId id : ids) verdicts_.statuses[id].covered = evidence;
   }
 
-  void exclude(std::initializer_list<CheckId> ids, const std::string& why) {
-    for (const CheckId id : ids) {
-      session_.status(id) = {.applicable = false, .summary = why};
-    }
-  }
+  void exclude(std::initializer_list<CheckId> ids, const std::string& why) { session_.card.exclude(ids, why); }
 
   void run_all() {
     if (at_) return run_one_input();
@@ -107,11 +99,11 @@ class OutputAudit {
       test_outputs(prober_, verdicts_);
     publish();
     if (pin_ && pin_->is_unit()) {
-      run_stages(session_, [&] { publish(); });
+      run_cast(session_, [&] { publish(); });
     } else {
       run_without_unit_pin();
     }
-    if (session_.independence.is_full() && !verdicts_.failed(lanes) && !session_.status(batch).failed())
+    if (session_.independence.is_full() && !verdicts_.failed(lanes) && !session_.card[batch].failed())
       test_draws_elsewhere(prober_, verdicts_);
     cover({lanes}, Evidence::sampled);
     // These come last, because a kernel is likeliest to fail to run on them.
@@ -119,8 +111,8 @@ class OutputAudit {
   }
 
   void stop() {
-    session_.stopped = fmt::format("not judged, because results cannot be matched to their inputs until {} passes",
-                                   verdicts_.preferred.contains(neighbors) ? "neighbors" : "batch");
+    session_.card.stopped = fmt::format("not judged, because results cannot be matched to their inputs until {} passes",
+                                        verdicts_.preferred.contains(neighbors) ? "neighbors" : "batch");
     if (calls_.signature.randomness.has_words()) exclude({streams}, "the caller supplies the randomness");
   }
 
@@ -199,13 +191,13 @@ class OutputAudit {
     }
     if (calls_.signature.randomness.has_words()) return exclude({streams}, "the caller supplies the randomness");
     if (!pin_) {
-      session_.status(streams).unresolved = "calls cannot be compared, because no largest input holds the scale fixed";
+      session_.card[streams].unresolved = "calls cannot be compared, because no largest input holds the scale fixed";
       return;
     }
     test_independence(session_);
     test_offsets(session_);
     // Its inputs were rounded on their way, so its results are not to be judged.
-    session_.ledger = Ledger(session_.cast, session_.reference, session_.behaviours);
+    session_.forget();
   }
 
   void run_one_input() {
@@ -221,7 +213,7 @@ class OutputAudit {
         if (!verdicts_.failed(batch)) verdicts_.statuses.erase(batch);
       }
     }
-    if (!is_block_ || is_held) return run_stages(session_, [&] { publish(); });
+    if (!is_block_ || is_held) return run_cast(session_, [&] { publish(); });
     exclude({neighbors, exact_values, probability, mean_bias, symmetry, overflow, specials, batch, lanes, streams},
             "only one input was run");
   }
@@ -231,7 +223,7 @@ class OutputAudit {
   Targets targets_;
   Workspace memory_;
   PinnedCast cast_;
-  Session session_;
+  CastSession session_;
   BlockProber prober_;
   BlockVerdicts verdicts_;
   Host::Publish publish_;
@@ -250,13 +242,13 @@ void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& option
   Options own = options;
   own.alpha /= outputs;
   if (own.budget) own.budget = std::max<std::uint64_t>(*own.budget / outputs, 1);
-  std::optional<Result> first;
-  Result last;
-  const auto pass_on = [&](const Result& result) {
-    last = first ? merge_outputs(*first, result) : result;
-    last.provenance["alpha"] = fmt::format("{}", options.alpha);
-    if (own.threads != options.threads && std::ranges::count(last.notes, thread_note) == 0)
-      last.notes.emplace_back(thread_note);
+  std::optional<Part> first;
+  Part last;
+  const auto pass_on = [&](const Part& part) {
+    last = first ? merge_outputs(*first, part) : part;
+    last.result.provenance["alpha"] = fmt::format("{}", options.alpha);
+    if (own.threads != options.threads && std::ranges::count(last.result.notes, thread_note) == 0)
+      last.result.notes.emplace_back(thread_note);
     publish(last);
   };
   for (int output = 0; output < outputs;) {

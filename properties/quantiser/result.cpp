@@ -1,7 +1,9 @@
 #include <sraudit/properties/quantiser/result.hpp>
 
 #include <fmt/format.h>
-#include <sraudit/properties/checks/summary.hpp>
+#include <sraudit/properties/checks/judge.hpp>
+#include <sraudit/properties/findings/merge.hpp>
+#include <sraudit/properties/findings/summary.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
 
 namespace sraudit::quantiser {
@@ -9,30 +11,26 @@ namespace {
 
 using enum CheckId;
 
-void follow(Check& check, std::string_view cause) {
-  check = {check.id, Verdict::fail, check.evidence, fmt::format("follows from {}", cause)};
-}
-
-void merge(Check& check, const Status& own, bool is_preferred, const std::string& stopped) {
-  const bool cast_has_none = check.verdict == Verdict::not_applicable;
-  if (cast_has_none)
-    check.summary.clear(), check.regions.clear(), check.evidence = own.covered.value_or(Evidence::probed);
-  if (own.failed()) {
-    // What goes wrong under every scale is told best by the cast.
-    if (check.verdict == Verdict::fail && !is_preferred) return;
-    check = {check.id, Verdict::fail, own.covered.value_or(Evidence::probed), own.findings.empty() ? own.summary : "",
-             own.findings};
-  } else if (check.verdict != Verdict::fail && (!own.covered || !own.unresolved.empty())) {
-    check.verdict = Verdict::inconclusive;
-    check.summary = own.unresolved.empty() ? stopped : own.unresolved;
-  } else if (cast_has_none) {
-    check.verdict = Verdict::pass;
-    check.summary = own.summary;
-  } else if (check.verdict == Verdict::pass && check.evidence > *own.covered && *own.covered == Evidence::sampled) {
-    check.evidence = Evidence::sampled;
-    check.summary +=
-        fmt::format("{}under the scale 1, and sampled under others", check.summary.empty() ? "counted " : " ");
+/// The check of the cast under the pin, with that of the blocks.
+Check with_blocks(Check cast, Check blocks) {
+  // What goes wrong under every scale is told best by the cast, so the blocks add only what they can name.
+  std::erase_if(blocks.findings, [&](const Finding& finding) {
+    constexpr std::array<Cause, 5> unnamed{"wrong-result", "moves-representable", "wrong-probability", "tiny-inputs",
+                                           "wrong-overflow"};
+    return !cast.findings.empty() && std::ranges::any_of(unnamed, [&](Cause cause) { return cause.is(finding.cause); });
+  });
+  if (blocks.verdict == Verdict::fail && !blocks.findings.empty()) blocks.summary.clear();
+  if (cast.verdict != Verdict::not_applicable && cast.verdict == blocks.verdict && blocks.findings.empty()) {
+    const bool is_less_sure =
+        cast.verdict == Verdict::pass && blocks.evidence == Evidence::sampled && cast.evidence > blocks.evidence;
+    blocks.regions = cast.regions;
+    blocks.summary = cast.summary;
+    if (is_less_sure)
+      blocks.summary +=
+          fmt::format("{}under the scale 1, and sampled under others", cast.summary.empty() ? "counted " : " ");
+    if (cast.verdict == Verdict::fail) return cast;
   }
+  return merge_checks({{std::move(cast), std::move(blocks)}});
 }
 
 /// Binomial tests need independent draws, and a wrong result says more than a wrong probability.
@@ -41,13 +39,13 @@ BlockVerdicts without_consequences(const BlockProber& prober, BlockVerdicts verd
   if (calls_repeat && verdicts.failed(lanes)) verdicts.statuses[lanes].findings.clear();
   if (!verdicts.statuses.contains(probability)) return verdicts;
   const bool has_wrong_results =
-      verdicts.failed(neighbors) && verdicts.statuses[neighbors].findings.front().accept.empty();
+      verdicts.failed(neighbors) && !Cause("tiny-inputs").is(verdicts.statuses[neighbors].findings.front().cause);
   const bool shares_draws = verdicts.failed(lanes) || !prober.session.independence.is_full();
   for (const CheckId id : {probability, mean_bias}) {
     if (!verdicts.statuses.contains(id)) continue;
     Status& status = verdicts.statuses[id];
     if (shares_draws) {
-      status = {.covered = status.covered, .unresolved = "no bound can be set on the bias until draws are independent"};
+      status = {.covered = status.covered, .unresolved = needs_independence};
     } else if (status.failed() &&
                (has_wrong_results || (verdicts.failed(neighbors) && !status.findings.front().accept.empty()))) {
       status = {.covered = status.covered, .fails_with_another = true, .summary = follows_from_strays};
@@ -79,7 +77,7 @@ void describe(const BlockProber& prober, const BlockVerdicts& verdicts, Result& 
   if (!contract.scale_rule.empty()) result.contract += ", under the scale rule " + contract.scale_rule;
   if (contract.may_clip) result.contract += ", clipping";
   if (verdicts.statuses.contains(probability) && verdicts.statuses.at(probability).covered &&
-      !result.coverage.starts_with("sampled"))
+      prober.session.card[probability].covered != Evidence::sampled)
     result.coverage = has_cast ? fmt::format("sampled; under the scale 1, {}", result.coverage) : "sampled";
   result.facts.insert(result.facts.begin(), verdicts.facts.begin(), verdicts.facts.end());
   result.facts.insert(result.facts.begin(), {"scaling", describe_scheme(prober)});
@@ -101,29 +99,31 @@ void explain_pin(const BlockProber& prober, Result& cast) {
   std::string& note = cast.notes.emplace_back(
       fmt::format("A finding that names no block was made in blocks whose largest input is {}, under {}.",
                   prober.from().describe(prober.pin->x), name_scaling(prober, prober.pin->scaling)));
-  if (!prober.session.signature.randomness.has_offset) {
-    note += fmt::format(" Its indices, lengths and distances leave that input out, so they count {} to a block.",
+  if (prober.session.hidden_after != 0) {
+    note += fmt::format(" Its indices and lengths leave that input out, so they count {} to a block.",
                         prober.calls.block - 1);
   }
 }
 
 }  // namespace
 
-Result quantiser_result(const BlockProber& prober, const BlockVerdicts& verdicts) {
-  Result result = summarize(prober.session);
+Part quantiser_result(const BlockProber& prober, const BlockVerdicts& verdicts) {
+  const CastSession& session = prober.session;
+  Part part = summarize(session, &session);
+  Result& result = part.result;
   const BlockVerdicts own = without_consequences(prober, verdicts, result);
   Check& arrangement = check_of(result, batch);
   if (own.failed(lanes) && arrangement.verdict == Verdict::fail && prober.calls.signature.randomness.has_words())
-    follow(arrangement, "lanes");
+    arrangement = {arrangement.id, Verdict::fail, arrangement.evidence, "follows from lanes"};
   for (const CheckId id : own.preferred) {
-    if (own.failed(id)) check_of(result, id).findings.clear();
+    if (own.failed(id)) check_of(result, id) = {.verdict = Verdict::not_applicable};
   }
   for (Finding& finding : check_of(result, exact_values).findings) {
     if (prober.to().is_fixed() && finding.fix.empty()) finding.fix = floor_first;
   }
   explain_pin(prober, result);
   for (const auto& [id, status] : own.statuses)
-    merge(check_of(result, id), status, own.preferred.contains(id), prober.session.stopped);
+    check_of(result, id) = with_blocks(check_of(result, id), conclude(session, session.card, id, status));
   // No run under one scale speaks for every input under all of them.
   for (Check& check : result.checks) {
     check.evidence = std::min(check.evidence, Evidence::probed);
@@ -136,35 +136,26 @@ Result quantiser_result(const BlockProber& prober, const BlockVerdicts& verdicts
   spread.evidence = due.evidence;
   describe(prober, own, result);
   result.settle();
-  return result;
+  return part;
 }
 
-Result merge_outputs(Result first, const Result& second) {
-  for (std::size_t i = 0; i < first.checks.size(); ++i) {
-    Check& check = first.checks[i];
-    const Check& other = second.checks.at(i);
-    if (severity(other.verdict) > severity(check.verdict))
-      check = {check.id, other.verdict, other.evidence,
-               other.summary.empty() ? "" : "in the second output, " + other.summary};
-    for (Finding finding : other.findings) {
-      if (std::ranges::count(check.findings, finding.message, &Finding::message) > 0) continue;
-      finding.message = "in the second output, " + finding.message;
-      check.findings.push_back(std::move(finding));
-    }
+Part merge_outputs(const Part& first, Part second) {
+  const std::string where = "in the second output, ";
+  for (Check& check : second.result.checks) {
+    if (!check.summary.empty()) check.summary.insert(0, where);
   }
-  for (Fact fact : second.facts) {
-    const auto same = std::ranges::find(first.facts, fact.id, &Fact::id);
-    if (same != first.facts.end() && (same->value == fact.value || fact.id != "scale-rule")) continue;
-    fact.text = "in the second output, " + fact.text;
-    first.facts.push_back(std::move(fact));
+  const std::array parts{first, std::move(second)};
+  Part merged = merge_parts(parts, parts[0], [&](Finding& finding, const std::vector<int>& outputs) {
+    if (outputs.front() == 1) finding.message.insert(0, where);
+  });
+  std::vector<Fact>& facts = merged.result.facts;
+  for (Fact fact : parts[1].result.facts) {
+    const auto same = std::ranges::find(facts, fact.id, &Fact::id);
+    if (same != facts.end() && (same->value == fact.value || fact.id != "scale-rule")) continue;
+    fact.text.insert(0, where);
+    facts.push_back(std::move(fact));
   }
-  std::ranges::copy_if(second.notes, std::back_inserter(first.notes),
-                       [notes = first.notes](const std::string& note) { return std::ranges::count(notes, note) == 0; });
-  first.evaluations += second.evaluations;
-  first.provenance["alpha_spent"] = fmt::format(
-      "{:.6g}", std::stod(first.provenance.at("alpha_spent")) + std::stod(second.provenance.at("alpha_spent")));
-  first.settle();
-  return first;
+  return merged;
 }
 
 }  // namespace sraudit::quantiser

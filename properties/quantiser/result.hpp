@@ -5,9 +5,9 @@
 namespace sraudit::quantiser {
 
 /// The result of the cast under the pin and the block verdicts as one, with each cause named once.
-Result quantiser_result(const BlockProber& prober, const BlockVerdicts& verdicts);
+Part quantiser_result(const BlockProber& prober, const BlockVerdicts& verdicts);
 
 /// The results of a call's two outputs as one. The behaviour and the bias are the first's.
-Result merge_outputs(Result first, const Result& second);
+Part merge_outputs(const Part& first, Part second);
 
 }  // namespace sraudit::quantiser

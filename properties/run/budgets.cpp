@@ -42,7 +42,7 @@ Options paced(Options options, const Kernel& kernel, int lanes) {
   if (options.budget || options.effort > Effort::standard) return options;
   if (lanes > few_lanes && !kernel.signature().randomness.has_words()) {
     options.budget = 3 * many_slots_budget(Effort::quick, lanes);
-  } else if (speaks_text(kernel) && options.effort == Effort::standard && !options.certify) {
+  } else if (kernel.speaks_text() && options.effort == Effort::standard && !options.certify) {
     options.budget = lanes > few_lanes ? many_slots_budget(Effort::quick, lanes) : quick_budget * (lanes + 1);
   }
   return options;
@@ -64,9 +64,9 @@ Options comparison_share(Options options, int lanes) {
   return options;
 }
 
-std::string out_of_budget_text(const Session& session) {
+std::string out_of_budget_text(std::uint64_t budget) {
   return fmt::format("the budget of {} evaluations ran out before its probes had run: raise --budget",
-                     count_text(session.budget));
+                     count_text(budget));
 }
 
 std::string unsettled_text(std::string_view suspect) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 /// How many evaluations an audit may make.
 namespace sraudit {
@@ -19,7 +19,7 @@ Options slot_share(Options options, int lanes);
 Options comparison_share(Options options, int lanes);
 
 /// Why the checks that are not covered have no verdict, once a call has thrown OutOfBudget.
-std::string out_of_budget_text(const Session& session);
+std::string out_of_budget_text(std::uint64_t budget);
 
 /// Why a check has none, when the draws ran out on a suspect such as "x = 5.25 (0x40a8)".
 std::string unsettled_text(std::string_view suspect);

@@ -1,6 +1,6 @@
 #include <sraudit/properties/run/calibration.hpp>
 
-#include <sraudit/properties/run/probes.hpp>
+#include <sraudit/properties/cases/landmarks.hpp>
 
 namespace sraudit {
 namespace {
@@ -14,7 +14,7 @@ struct Results {
 };
 
 /// The kinds of result that the source value at or just below a magnitude gives. Empty where it is not to be run.
-std::optional<Results> results_of(Session& session, const Rational& magnitude, bool strictly_below = false,
+std::optional<Results> results_of(CastSession& session, const Rational& magnitude, bool strictly_below = false,
                                   std::size_t draws = 128) {
   const Format& from = session.signature.from;
   Wide rank = from.floor_rank(magnitude);
@@ -33,7 +33,7 @@ std::optional<Results> results_of(Session& session, const Rational& magnitude, b
   return results;
 }
 
-Flush flush_of_results(Session& session) {
+Flush flush_of_results(CastSession& session) {
   const Format& to = session.signature.to;
   const Rational normal = to.magnitude(to.first_normal_rank());
   const Rational gap = to.magnitude(1);
@@ -51,7 +51,7 @@ Flush flush_of_results(Session& session) {
   return lower && lower->smallest_normal ? Flush::gap : Flush::after;
 }
 
-bool flushes_inputs(Session& session) {
+bool flushes_inputs(CastSession& session) {
   const Format& from = session.signature.from;
   if (from.is_fixed()) return false;
   const Rational normal = from.magnitude(from.first_normal_rank());
@@ -66,14 +66,14 @@ bool flushes_inputs(Session& session) {
   return !inside || inside->only_zero();
 }
 
-Flush detect_flush(Session& session) {
+Flush detect_flush(CastSession& session) {
   if (!session.signature.to.has_zero) return Flush::none;
   const Flush flush = flush_of_results(session);
   return flush == Flush::none && flushes_inputs(session) ? Flush::inputs : flush;
 }
 
 /// Tries a few inputs of each sign and region. Overflow stretches of one sign are taken to agree.
-void learn_spelling(Session& session) {
+void learn_spelling(CastSession& session) {
   constexpr std::size_t tries = 16;
   std::map<std::pair<Region, bool>, std::vector<std::size_t>> groups;
   for (const std::size_t stretch : session.scope)
@@ -92,7 +92,7 @@ void learn_spelling(Session& session) {
 
 }  // namespace
 
-void calibrate(Session& session) {
+void calibrate(CastSession& session) {
   const Flush declared = session.options.contract.flush;
   if (declared == Flush::detect || !session.options.at) session.seen_flush = detect_flush(session);
   if (declared == Flush::detect) {

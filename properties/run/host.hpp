@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <sraudit/properties/result.hpp>
+#include <sraudit/properties/ledger/scorecard.hpp>
 #include <sraudit/properties/run/workspace.hpp>
 
 namespace sraudit {
@@ -9,13 +9,13 @@ namespace sraudit {
 /// Where a kernel runs: in this process, or in one that can die without taking the audit with it.
 class Host {
  public:
-  using Publish = std::function<void(const Result&)>;
+  using Publish = std::function<void(const Part&)>;
   /// Work on the kernel. It publishes its result so far whenever it has more.
   using Job = std::function<void(Kernel&, Workspace&, const Publish&)>;
 
   struct Ending {
-    /// The last result published.
-    std::optional<Result> result;
+    /// The last that was published.
+    std::optional<Part> part;
     /// How the kernel failed, completing "the kernel ...". Empty when the job ran to its end.
     std::string failure;
     /// The calls that were under way then.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <sraudit/adapters/limits.hpp>
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
@@ -25,10 +25,8 @@ Runner::Runner(Kernel& kernel, Workspace& workspace, int thread, Workspace::Halt
 
 Call Runner::restore(const SavedCall& saved, std::size_t size) const {
   Call call = prepare(size, saved.shift);
-  call.x().write({saved.x.data(), size});
+  for (std::size_t i = 0; i < saved.operands.size(); ++i) call.operands.at(i).write({saved.operands[i].data(), size});
   if (!saved.words.empty()) call.words.write({saved.words.data(), size});
-  for (std::size_t i = 0; i < saved.operands.size() && !saved.operands[i].empty(); ++i)
-    call.operands[i + 1].write({saved.operands[i].data(), size});
   call.seed = saved.seed;
   call.offset = saved.offset;
   return call;

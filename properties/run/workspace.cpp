@@ -65,15 +65,11 @@ std::vector<SavedCall> Workspace::unfinished_calls() const {
     // A kernel that wrote at random may have damaged the record of its own call.
     const Call& call = thread_state.call;
     if (thread_state.ticks % 2 == 0 || !holds(call.x(), call.size)) continue;
-    SavedCall saved{std::vector<Code>(call.size),
-                    {},
-                    call.seed,
-                    reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width};
-    saved.offset = call.offset;
-    call.x().read(saved.x);
-    for (std::size_t i = 0; i < saved.operands.size() && holds(call.operands[i + 1], call.size); ++i) {
-      saved.operands[i].resize(call.size);
-      call.operands[i + 1].read(saved.operands[i]);
+    SavedCall saved{.seed = call.seed,
+                    .offset = call.offset,
+                    .shift = reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width};
+    for (const Column operand : call.operands) {
+      if (holds(operand, call.size)) operand.read(saved.operands.emplace_back(call.size));
     }
     if (holds(call.words, call.size)) {
       saved.words.resize(call.size);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <sraudit/adapters/kernel.hpp>
 #include <vector>
@@ -8,20 +9,23 @@ namespace sraudit {
 
 /// A call copied out of the workspace, so that it can be made again.
 struct SavedCall {
-  std::vector<Code> x;
+  /// x and the further operands, all of one length whatever their ports need.
+  std::vector<std::vector<Code>> operands;
   std::vector<std::uint64_t> words;
   std::uint64_t seed = 0;
+  std::uint64_t offset = 0;
   /// How many elements past a 64-byte boundary its arrays start.
   std::size_t shift = 0;
-  std::uint64_t offset = 0;
-  /// The further operands, as long as x whatever their ports need.
-  std::array<std::vector<Code>, 2> operands;
+
+  std::size_t size() const { return operands.front().size(); }
 
   SavedCall slice(std::size_t first, std::size_t count) const {
     const auto part = [&](const std::vector<std::uint64_t>& all) {
       return all.empty() ? all : std::vector(all.data() + first, all.data() + first + count);
     };
-    return {part(x), part(words), seed, shift, offset, {part(operands[0]), part(operands[1])}};
+    SavedCall call{{}, part(words), seed, offset, shift};
+    std::ranges::transform(operands, std::back_inserter(call.operands), part);
+    return call;
   }
 };
 

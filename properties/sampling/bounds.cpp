@@ -2,19 +2,19 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include <sraudit/properties/cases/landmarks.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/findings/explanation.hpp>
-#include <sraudit/properties/run/probes.hpp>
 
 namespace sraudit {
 namespace {
 
 /// The level at which all of that many intervals hold together, but for alpha.
-double joint_level(const Session& session, std::size_t intervals) {
+double joint_level(const CastSession& session, std::size_t intervals) {
   return std::log(session.options.alpha / static_cast<double>(intervals));
 }
 
-RuledOut ruled_out_by(const Session& session, std::string where, std::span<const Cell> cells) {
+RuledOut ruled_out_by(const CastSession& session, std::string where, std::span<const Cell> cells) {
   RuledOut result{std::move(where), 0, cells.front().draws};
   for (const Cell& cell : cells) {
     result.bias =
@@ -24,7 +24,7 @@ RuledOut ruled_out_by(const Session& session, std::string where, std::span<const
   return result;
 }
 
-Spread spread_of(const Session& session, std::span<const Cell> calls) {
+Spread spread_of(const CastSession& session, std::span<const Cell> calls) {
   const double ideal = to_double(mean_position(session.cast.of(calls.front().probe).dropped));
   Spread spread{calls.size(), calls.front().draws, pooled(calls).frequency() - ideal, 0, {1, -1}};
   for (const Cell& call : calls) {
@@ -36,7 +36,7 @@ Spread spread_of(const Session& session, std::span<const Cell> calls) {
   return spread;
 }
 
-void estimate_bias(Session& session, const SurveyPlan& drawn) {
+void estimate_bias(CastSession& session, const SurveyPlan& drawn) {
   Bias& bias = session.sampled_bias;
   bias.estimated = true;
   std::vector<Measurement> inputs;
@@ -67,7 +67,7 @@ void estimate_bias(Session& session, const SurveyPlan& drawn) {
 }
 
 /// Five places across the home stretch's first gap, and the whole of it.
-std::vector<Cell> certified_cells(const Session& session) {
+std::vector<Cell> certified_cells(const CastSession& session) {
   const std::size_t stretch = session.options.at ? session.inexact().front() : *session.home;
   const Stretch& in = session.cast[stretch];
   std::set<std::uint64_t> indices;
@@ -75,16 +75,16 @@ std::vector<Cell> certified_cells(const Session& session) {
   std::vector<Cell> cells;
   cells.reserve(indices.size() + 1);
   for (const std::uint64_t index : indices) cells.push_back(Cell::of(session, session.cast.probe(stretch, index), 0));
-  if (in.whole_gaps() > 0) cells.push_back(Cell::of_gap(session, stretch, 0, 0));
+  if (in.whole_gaps() > 0) cells.push_back(gap_cell(session, stretch, 0, 0));
   return cells;
 }
 
 /// With counts there is nothing to draw: the bound either holds or does not.
-void certify_counts(Session& session, const Rational& bound) {
+void certify_counts(CastSession& session, const Rational& bound) {
   for (const std::size_t stretch : session.inexact()) {
     const auto& worst = session.ledger[stretch].worst;
     if (worst && magnitude(worst->error) > to_fixed(bound)) {
-      session.status(CheckId::probability).unresolved =
+      session.card[CheckId::probability].unresolved =
           fmt::format("the error cannot be bounded by {}: it reaches {}", share_text(bound),
                       share_text(to_rational(magnitude(worst->error))));
     }
@@ -99,36 +99,36 @@ Cell pooled(std::span<const Cell> cells) {
   return all;
 }
 
-void state_bounds(Session& session, const SurveyPlan& drawn) {
+void state_bounds(CastSession& session, const SurveyPlan& drawn) {
   std::map<Region, std::vector<Cell>> deep;
   for (const Cell& cell : drawn.deep) deep[session.cast.of(cell.probe).region].push_back(cell);
   for (const auto& [region, cells] : deep) {
-    session.ruled_out.push_back(
+    session.card.ruled_out.push_back(
         ruled_out_by(session, fmt::format("{} inputs across the gap ({})", cells.size(), name_of(region)), cells));
   }
   if (!drawn.calls.empty())
-    session.ruled_out.push_back(ruled_out_by(session, "the mean over one gap", {{pooled(drawn.calls)}}));
+    session.card.ruled_out.push_back(ruled_out_by(session, "the mean over one gap", {{pooled(drawn.calls)}}));
 
   std::vector<Cell> each;
   std::ranges::copy_if(drawn.each, std::back_inserter(each),
                        [&](const Cell& cell) { return cell.draws == drawn.each.front().draws && !cell.whole_gap; });
   if (!each.empty())
-    session.ruled_out.push_back(
+    session.card.ruled_out.push_back(
         ruled_out_by(session, fmt::format("{} inputs, from every binade and sign", each.size()), each));
   estimate_bias(session, drawn);
 }
 
-void certify(Session& session) {
+void certify(CastSession& session) {
   const Rational& bound = *session.options.certify;
   certify_counts(session, bound);
-  if (session.ruled_out.empty()) return;
+  if (session.card.ruled_out.empty()) return;
 
-  Status& status = session.status(CheckId::probability);
+  Status& status = session.card[CheckId::probability];
   std::vector<Cell> cells = certified_cells(session);
   const double epsilon = bound.to_double();
   // Each cell is looked at after its planned draws, and after each doubling of them.
   constexpr int looks = 8;
-  const double level = session.alarms.spend() - std::log(looks * static_cast<double>(cells.size()));
+  const double level = session.card.alarms.spend() - std::log(looks * static_cast<double>(cells.size()));
   RuledOut certified{fmt::format("{} places across one gap, certified", cells.size()), 0, ~std::uint64_t{0}};
   for (int look = 0; look < looks && !cells.empty(); ++look) {
     double needed = 0;
@@ -165,7 +165,7 @@ void certify(Session& session) {
     if (!status.unresolved.empty()) return;
   }
   if (cells.empty()) {
-    session.ruled_out.insert(session.ruled_out.begin(), certified);
+    session.card.ruled_out.insert(session.card.ruled_out.begin(), certified);
   } else {
     status.unresolved = fmt::format("the error is too near {} to be bounded by it", share_text(bound));
   }

@@ -9,9 +9,9 @@ namespace sraudit {
 Cell pooled(std::span<const Cell> cells);
 
 /// States what the first round of a survey rules out, and its estimate of the bias.
-void state_bounds(Session& session, const SurveyPlan& drawn);
+void state_bounds(CastSession& session, const SurveyPlan& drawn);
 
 /// Draws until the error is bounded by `session.options.certify`, or says what budget that would take.
-void certify(Session& session);
+void certify(CastSession& session);
 
 }  // namespace sraudit

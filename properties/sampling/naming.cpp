@@ -1,7 +1,7 @@
 #include <sraudit/properties/sampling/naming.hpp>
 
 #include <cmath>
-#include <sraudit/properties/run/probes.hpp>
+#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 
 namespace sraudit {
@@ -9,7 +9,7 @@ namespace {
 
 /// Rounding x + noise to nearest even settles a tie by the parity of the gap, and so looks like one rule in half of
 /// them.
-bool tie_holds_in_other_gaps(Session& session, const Behaviour& behaviour) {
+bool tie_holds_in_other_gaps(CastSession& session, const Behaviour& behaviour) {
   const int bits = behaviour.rule.bits;
   const std::uint64_t draws = std::uint64_t{32} << std::min(bits, 32);
   if (behaviour.kind != Behaviour::Kind::rule || bits == 0 || draws > session.remaining() / 16) return true;
@@ -28,7 +28,7 @@ bool tie_holds_in_other_gaps(Session& session, const Behaviour& behaviour) {
 
 }  // namespace
 
-void name_rule(Session& session) {
+void name_rule(CastSession& session) {
   if (!session.home || session.options.at || session.cast[*session.home].whole_gaps() == 0) return;
   const std::uint64_t before = session.evaluations();
   session.naming = name_by_thresholds(session);

@@ -21,7 +21,7 @@ struct Hypothesis {
 };
 
 /// The ties and the ends of the steps of every bit count, from both ends of the gap, for both signs.
-std::vector<Probe> rungs_of(const Session& session) {
+std::vector<Probe> rungs_of(const CastSession& session) {
   std::vector<Probe> rungs;
   for (const auto stretch : {session.home, session.cast[*session.home].mirror}) {
     if (!stretch) continue;
@@ -37,7 +37,7 @@ std::vector<Probe> rungs_of(const Session& session) {
   return rungs;
 }
 
-std::vector<Hypothesis> hypotheses_of(const Session& session, std::span<const Probe> rungs) {
+std::vector<Hypothesis> hypotheses_of(const CastSession& session, std::span<const Probe> rungs) {
   std::vector<Hypothesis> hypotheses;
   std::map<std::vector<Fixed>, std::size_t> index_of;
   for (std::size_t index = 0; index < session.behaviours.size(); ++index) {
@@ -74,7 +74,7 @@ double log_chance(double root, std::uint64_t times) {
 
 }  // namespace
 
-std::optional<Naming> name_by_ladder(Session& session) {
+std::optional<Naming> name_by_ladder(CastSession& session) {
   const std::vector<Probe> rungs = rungs_of(session);
   std::vector<Hypothesis> all = hypotheses_of(session, rungs);
   auto left = static_cast<double>(

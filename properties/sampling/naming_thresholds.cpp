@@ -14,8 +14,8 @@ constexpr int checks = 4;
 constexpr double simpler_margin = 20;
 
 /// Empty when the lanes do not keep to their thresholds.
-std::optional<std::vector<std::uint64_t>> fixed_thresholds(Session& session, std::size_t stretch) {
-  const Gap gap = Gap::in(session.cast, stretch);
+std::optional<std::vector<std::uint64_t>> fixed_thresholds(CastSession& session, std::size_t stretch) {
+  const Gap gap = session.gap_for(stretch).value();
   const std::size_t calls = session.cast[stretch].dropped + checks;
   FixedDraws draws{std::min(most_lanes, evaluations_each / calls / Runner::vector_length * Runner::vector_length)};
   if (session.signature.randomness.has_seed()) draws.seed = session.fresh_seed();
@@ -66,7 +66,7 @@ bool spread_agrees(const Behaviour& behaviour, const Stretch& in, std::span<cons
 
 }  // namespace
 
-std::optional<Naming> name_by_thresholds(Session& session) {
+std::optional<Naming> name_by_thresholds(CastSession& session) {
   if (session.signature.randomness.kind == Randomness::Kind::hidden) return std::nullopt;
   std::vector<std::pair<const Stretch*, std::vector<std::uint64_t>>> recovered;
   for (const auto stretch : {session.home, session.cast[*session.home].mirror}) {

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
-
-/// Scores at which a cell is worth confirming, needs no more search, and is beyond chance.
-inline constexpr double suspicious_cell = 9;
-inline constexpr double promoted_cell = 16;
-inline constexpr double evident_cell = 30;
 
 /// The draws made on one input, or on inputs taken at random from one gap.
 struct Cell {
@@ -22,43 +17,34 @@ struct Cell {
   std::uint64_t ups = 0;
   bool astray = false;
 
-  static Cell of(const Session& session, const Probe& probe, std::uint64_t wanted);
-  static Cell of_gap(const Session& session, std::size_t stretch, std::uint64_t gap, std::uint64_t wanted);
+  static Cell of(const CaseSet& cases, const Probe& probe, std::uint64_t wanted);
 
   /// About -ln of the chance that a right kernel looks this wrong.
   double score() const { return stats::surprise(ups, draws, allowed); }
   double frequency() const { return static_cast<double>(ups) / static_cast<double>(draws); }
   Cell fresh() const { return {probe, whole_gap, allowed}; }
   /// With its Clopper-Pearson interval at that level.
-  Measurement measurement(const Session& session, double log_level) const;
+  Sample sample(double log_level) const { return {ups, draws, stats::clopper_pearson(ups, draws, log_level)}; }
+  Measurement measurement(const CaseSet& cases, double log_level) const {
+    return cases.measure(probe, whole_gap, to_fixed(frequency()), sample(log_level));
+  }
 };
 
-/// Makes the draws that each cell wants, packed into long calls. Stray results go to the ledger.
-void draw(Session& session, std::span<Cell> cells);
+/// Adds `size` results of a call, from `lane` on, to a cell. `numbers` has their cases, if they are of a whole gap.
+void tally(CaseSet& cases, const Call& call, std::size_t lane, std::size_t size, Cell& cell,
+           const Code* numbers = nullptr);
+
+/// Makes the draws that each cell wants, packed into long calls. The cases keep any stray result.
+void draw(Prober& prober, std::span<Cell> cells);
 
 /// Makes up to `count` more draws that are independent of each other and of all before, as far as the kernel
 /// allows. Returns false when it can make none.
-bool draw_independent(Session& session, Cell& cell, std::uint64_t count);
-
-/// Tests a suspect on fresh draws, at most `most` of them, at a level taken from the false-alarm budget. `rate` is the
-/// score for each draw that the search saw.
-struct Confirmation {
-  /// Set when the probability is outside what is allowed.
-  std::optional<Measurement> refuting;
-  /// The draws ran out while it still looked wrong.
-  bool open = false;
-  bool astray = false;
-};
-Confirmation confirm(Session& session, const Cell& suspect, double rate, std::uint64_t most);
+bool draw_independent(Prober& prober, Cell& cell, std::uint64_t count);
 
 /// By how much a cell's frequency lies outside what is allowed.
 double excess_of(const Cell& cell);
 
 /// The score that each further draw of a cell that looks wrong should add.
 double rate_of(const Cell& cell);
-
-/// Doubles the draws of cells that look wrong, for as long as they look more so each time. A real error's score
-/// doubles with its draws, and chance does not keep up.
-void race(Session& session, std::vector<Cell>& cells);
 
 }  // namespace sraudit

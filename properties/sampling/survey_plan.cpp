@@ -1,7 +1,7 @@
 #include <sraudit/properties/sampling/survey_plan.hpp>
 
 #include <cmath>
-#include <sraudit/properties/run/probes.hpp>
+#include <sraudit/properties/cases/landmarks.hpp>
 
 namespace sraudit {
 namespace {
@@ -10,7 +10,7 @@ constexpr std::uint64_t draws(int log2) { return std::uint64_t{1} << log2; }
 
 class SurveyPlanner {
  public:
-  SurveyPlanner(Session& session, std::span<const std::size_t> stretches)
+  SurveyPlanner(CastSession& session, std::span<const std::size_t> stretches)
       : session_(session), cast_(session.cast), stretches_(stretches.begin(), stretches.end()) {
     // Far below the smallest value every probability is within any tolerance of zero, and `wide` looks after that.
     for (const std::size_t stretch : stretches_) {
@@ -21,7 +21,7 @@ class SurveyPlanner {
 
   std::vector<Cell> wide() {
     std::vector<Cell> cells;
-    std::vector<Probe> probes = landmarks_in_every_gap(session_, session_.scaled(draws(16)));
+    std::vector<Probe> probes = session_.landmarks_in_every_gap(session_.scaled(draws(16)), session_.random);
     std::erase_if(probes, [&](const Probe& probe) { return !std::ranges::binary_search(stretches_, probe.stretch); });
     const std::uint64_t each =
         std::clamp<std::uint64_t>(session_.scaled(draws(22)) / std::max<std::size_t>(probes.size(), 1), 24, draws(22));
@@ -53,7 +53,7 @@ class SurveyPlanner {
       std::set<std::uint64_t> indices;
       for (const double v : {0.27, 0.73}) indices.insert(input_near(in, v, any_gap(in)));
       for (const std::uint64_t index : indices) cells.push_back(Cell::of(session_, cast_.probe(stretch, index), share));
-      if (in.whole_gaps() > 0) cells.push_back(Cell::of_gap(session_, stretch, in.whole_gaps() - 1, share));
+      if (in.whole_gaps() > 0) cells.push_back(gap_cell(session_, stretch, in.whole_gaps() - 1, share));
 
       // As near to each end as lets one draw in `share` go the rare way.
       const double edge = 1 / static_cast<double>(share) + to_double(session_.reference.tolerance.slack());
@@ -114,7 +114,7 @@ class SurveyPlanner {
     if (!session_.home || cast_[*session_.home].whole_gaps() == 0 ||
         !std::ranges::binary_search(stretches_, *session_.home))
       return {};
-    std::vector<Cell> cells(session_.scaled(128, 8), Cell::of_gap(session_, *session_.home, 0, Session::call_length));
+    std::vector<Cell> cells(session_.scaled(128, 8), gap_cell(session_, *session_.home, 0, Prober::call_length));
     return cells;
   }
 
@@ -149,7 +149,7 @@ class SurveyPlanner {
     return found;
   }
 
-  Session& session_;
+  CastSession& session_;
   const Cast& cast_;
   std::vector<std::size_t> stretches_;
   std::vector<std::size_t> rounding_;
@@ -157,12 +157,19 @@ class SurveyPlanner {
 
 }  // namespace
 
-SurveyPlan plan_survey(Session& session, std::span<const std::size_t> stretches) {
+Cell gap_cell(const CastCases& cases, std::size_t stretch, std::uint64_t gap, std::uint64_t wanted) {
+  const Stretch& in = cases.cast[stretch];
+  const Fixed mean = mean_position(in.dropped) + cases.reference.mean_bias(in.negative, in.dropped);
+  return {cases.probe(stretch, (gap << in.dropped) + 1), true, cases.reference.mean_tolerance.around(mean), wanted};
+}
+
+SurveyPlan plan_survey(CastSession& session, std::span<const std::size_t> stretches) {
   SurveyPlanner planner(session, stretches);
   return {planner.wide(), planner.each(), planner.ladder(), planner.deep(), planner.calls()};
 }
 
-std::pair<Cell, double> most_telling(const Session& session, const Behaviour& behaviour, const Tolerance& tolerance) {
+std::pair<Cell, double> most_telling(const CastSession& session, const Behaviour& behaviour,
+                                     const Tolerance& tolerance) {
   constexpr double many = 0x1p50;
   std::pair<Cell, double> best{{}, 0};
   for (const auto stretch : {session.home, session.cast[*session.home].mirror}) {

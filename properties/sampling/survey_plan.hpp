@@ -4,6 +4,9 @@
 
 namespace sraudit {
 
+/// Draws on inputs taken at random from one gap of a stretch.
+Cell gap_cell(const CastCases& cases, std::size_t stretch, std::uint64_t gap, std::uint64_t wanted);
+
 /// The first round of a survey. Its size does not depend on any result, so it can also say what a pass rules out.
 struct SurveyPlan {
   /// Many inputs with few draws, for stray results and gross errors.
@@ -19,10 +22,11 @@ struct SurveyPlan {
 };
 
 /// Plans for the stretches, which must be in the session's scope.
-SurveyPlan plan_survey(Session& session, std::span<const std::size_t> stretches);
+SurveyPlan plan_survey(CastSession& session, std::span<const std::size_t> stretches);
 
 /// The input of the home stretch or its mirror on which a behaviour is soonest told from the reference, and the
 /// score that each draw then adds. The rate is 0 when the behaviour keeps within the tolerance.
-std::pair<Cell, double> most_telling(const Session& session, const Behaviour& behaviour, const Tolerance& tolerance);
+std::pair<Cell, double> most_telling(const CastSession& session, const Behaviour& behaviour,
+                                     const Tolerance& tolerance);
 
 }  // namespace sraudit

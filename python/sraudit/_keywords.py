@@ -8,15 +8,16 @@ import re
 import shlex
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec, get_args
+from typing import Any, ParamSpec
 
 from sraudit import _core
-from sraudit._options import TAKES, Options
+from sraudit._options import TAKES
 from sraudit._result import Result
 
 _Parameters = ParamSpec("_Parameters")
 
 _FORMATS = {"from": "source", "to": "to"}
+_WORDS = _core.option_words()
 
 # Quotes hold a command or the user's own text. A value does not take the punctuation that ends its clause.
 _QUOTED_OR_FLAG = re.compile(
@@ -90,11 +91,7 @@ def _in_sentence(found: re.Match[str]) -> str:
 def _is_value(name: str, word: str) -> bool:
     """Whether the word after a flag is its value, and not the sentence going on."""
     is_plain_word = word.isalpha() and word.islower()
-    return not is_plain_word or word in [*_literals(Options.__annotations__.get(name)), *TAKES.get(name, "").split("|")]
-
-
-def _literals(kind: object) -> list[str]:
-    return [kind] if isinstance(kind, str) else [word for part in get_args(kind) for word in _literals(part)]
+    return not is_plain_word or word in [*_WORDS.get(name.replace("_", "-"), []), *TAKES.get(name, "").split("|")]
 
 
 def _argument(name: str, text: str | None) -> str:

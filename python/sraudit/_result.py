@@ -55,9 +55,14 @@ class Finding:
     accept: str
     replay: str
     traceback: str
+    cause: str
+    """An id from `sraudit list causes`."""
+    regions: list[str]
 
     @classmethod
     def _read(cls, fields: Fields) -> Self:
+        # A result of version 0.1.0 has neither.
+        fields = {"cause": "", "regions": [], **fields}
         return cls(**declared(cls, fields, witness=fields["witness"] and Witness._read(fields["witness"])))
 
 

@@ -108,7 +108,7 @@ TEST(Pipe, TheBinaryFormCarriesAWordForEachGroupOfLanes) {
   std::vector<std::uint16_t> y(4);
   kernel->run({4, {column_of(x)}, {column_of(y)}, column_of(words)});
   EXPECT_THAT(y, ElementsAre(11, 12, 23, 24));
-  EXPECT_FALSE(speaks_text(*kernel));
+  EXPECT_FALSE(kernel->speaks_text());
   EXPECT_THAT([] { open_process(request_for(binary_script("L"), "bits:32", {.lanes = 2})); },
               ThrowsMessage<InputError>(HasSubstr("width of a result")));
 }

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <sraudit/adapters/builtin/builtin.hpp>
+#include <sraudit/audit/audit.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/properties/audit.hpp>
 #include <sraudit/request/request.hpp>
 
 namespace sraudit::cli {

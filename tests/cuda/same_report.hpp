@@ -1,7 +1,7 @@
 #pragma once
 
+#include <sraudit/audit/audit.hpp>
 #include <sraudit/oracle/format_names.hpp>
-#include <sraudit/properties/audit.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/supervisor/child_host.hpp>
 

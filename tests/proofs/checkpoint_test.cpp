@@ -164,7 +164,7 @@ std::uint64_t meaning(const char* from, const char* to, const Contract& contract
       open_kernel({"builtin:ideal", parse_format(from), parse_format(to), Randomness::parse("bits:32"), output});
   Digest digest;
   for (const Contract& reading : readings(contract, kernel->signature())) {
-    Session session(*kernel, workspace, {.contract = reading}, {});
+    CastSession session(*kernel, workspace, {.contract = reading}, {});
     session.adopt(reading.flush);
     add_judgement(digest, session);
     add_behaviours(digest, session);

@@ -160,7 +160,7 @@ TEST(Batch, EveryPathOfACallIsComparedWithPlainCalls) {
   const std::vector<std::pair<const char*, std::function<bool(const Element&)>>> paths{
       {"than a shorter one", [](const Element& in) { return in.call.size >= 1 << 18; }},
       {"unaligned arrays", is_unaligned},
-      {"also holds nan", is_beside_nan}};
+      {"also holds x = nan", is_beside_nan}};
   for (const auto& [words, is_on_path] : paths) {
     const Result result =
         audit_noise([&](const Element& in) { return draw(in.seed, in.index) & (is_on_path(in) ? 0xe000 : 0xffff); });

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <functional>
 #include <sraudit/adapters/builtin/builtin.hpp>
+#include <sraudit/audit/audit.hpp>
 #include <sraudit/oracle/format_names.hpp>
-#include <sraudit/properties/audit.hpp>
 
 namespace sraudit::harness {
 

@@ -1,8 +1,8 @@
 // Kernels with packed words, packed results or an offset.
 #include <sraudit/adapters/builtin/packed.hpp>
 #include <sraudit/adapters/mix.hpp>
-#include <sraudit/properties/checks/slots.hpp>
 #include <sraudit/properties/dependence/shared_bits.hpp>
+#include <sraudit/properties/findings/merge.hpp>
 #include "packed_harness.hpp"
 
 namespace sraudit {
@@ -237,7 +237,7 @@ TEST(Packed, EightSlotsWithAByteEachPassAndOneSharedBitFails) {
 Check compare_32_slots(GroupKernel::Draw draw) {
   GroupKernel kernel(32, draw);
   Workspace workspace;
-  return judge_shared_bits(kernel, workspace, {.budget = 1 << 21}).checks.at(0);
+  return judge_shared_bits(kernel, workspace, {.budget = 1 << 21}).result.checks.at(0);
 }
 
 TEST(Packed, OnePairAmong32HashedSlotsIsFoundToShareBits) {
@@ -257,16 +257,14 @@ TEST(Packed, EachOf16SlotsIsAudited) {
 }
 
 TEST(Packed, TheReportSpeaksForEverySlot) {
-  const auto slot = [](Evidence evidence, const char* coverage, const char* spent, std::vector<RuledOut> bounds) {
-    return Result{.verdict = Verdict::pass,
-                  .coverage = coverage,
-                  .checks = {{"probability", Verdict::pass, evidence}},
-                  .ruled_out = std::move(bounds),
-                  .provenance = {{"alpha_spent", spent}, {"budget", "100"}}};
+  const auto slot = [](Evidence evidence, const char* coverage, double spent, std::vector<RuledOut> bounds) {
+    Part part{.result = {.coverage = coverage, .ruled_out = std::move(bounds)}, .budget = 100, .alpha_spent = spent};
+    for (const Term& check : all_checks) part.result.checks.push_back({std::string(check.id), Verdict::pass, evidence});
+    return part;
   };
-  const Result merged = merge_slots({slot(Evidence::probed, "probed", "0", {}),
-                                     slot(Evidence::sampled, "sampled", "1e-07", {{"one gap", 0.01, 900}}),
-                                     slot(Evidence::sampled, "sampled", "2e-07", {{"one gap", 0.02, 800}})});
+  const Result merged = result_of(merge_slots({slot(Evidence::probed, "probed", 0, {}),
+                                               slot(Evidence::sampled, "sampled", 1e-7, {{"one gap", 0.01, 900}}),
+                                               slot(Evidence::sampled, "sampled", 2e-7, {{"one gap", 0.02, 800}})}));
   EXPECT_EQ(merged.provenance.at("alpha_spent"), "3e-07");
   EXPECT_EQ(merged.provenance.at("budget"), "300");
   EXPECT_THAT(merged.coverage, StartsWith("sampled"));

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
+#include <sraudit/properties/run/prober.hpp>
 #include <sraudit/properties/run/scratch.hpp>
-#include <sraudit/properties/run/session.hpp>
 
 namespace sraudit {
 namespace {

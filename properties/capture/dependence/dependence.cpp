@@ -93,40 +93,40 @@ CaptureDependence CaptureDependence::of_file_order(Signature signature, RowColum
   return order;
 }
 
-void CaptureDependence::add(const Row& row, const RowDraw& draw, bool is_fresh, Session& session) {
+void CaptureDependence::add(const Row& row, const RowDraw& draw, bool is_fresh, CastCases& cases) {
   has_blurs_ = has_blurs_ || draw.is_blurred;
   doubt_ = std::max(doubt_, draw.doubt);
   // The windows have all later rows of a file, which need no sample then.
   if (++rows_ <= room_ || !is_file_order_) calls_.add(row, draw.outcome);
-  if (takes_windows_) add_to_window(row, draw.outcome, session);
+  if (takes_windows_) add_to_window(row, draw.outcome, cases);
   if (is_fresh) add_if_rare(row, draw.outcome, draw.chance);
 }
 
-void CaptureDependence::add_to_window(const Row& row, Outcome outcome, Session& session) {
+void CaptureDependence::add_to_window(const Row& row, Outcome outcome, CastCases& cases) {
   const Row last = std::exchange(last_row_, row);
   const bool is_same_call = std::tie(row.call, row.seed, row.offset) == std::tie(last.call, last.seed, last.offset);
   // In another order, which rows share a window could depend on their results.
   takes_windows_ = rows_ == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
                    (row.index == 0 && last.index >= 63);
   if (rows_ <= room_ || !takes_windows_) return;
-  if (window_ && window_->rows() >= (is_same_call ? 2 : 1) * window_rows) test_window(session);
+  if (window_ && window_->rows() >= (is_same_call ? 2 : 1) * window_rows) test_window(cases);
   if (!window_) window_.emplace(signature_.randomness, columns_, 2 * window_rows);
   window_->add(row, outcome);
 }
 
-void CaptureDependence::test_window(Session& session) {
-  if (windows_++ == 0) windows_level_ = session.alarms.spend();
+void CaptureDependence::test_window(CastCases& cases) {
+  if (windows_++ == 0) windows_level_ = cases.card.alarms.spend();
   const double level = windows_level_ - std::log(static_cast<double>(windows_ * (windows_ + 1)));
   if (of_windows_.allows_pooling) {
     window_->assemble();
     const auto is_draw = [](int, Region, double) { return true; };
-    const double tolerance = tolerance_of(session, 0);
-    Residuals residuals = residuals_of(*window_, session, is_draw, tolerance);
+    const double tolerance = tolerance_of(cases, 0);
+    Residuals residuals = residuals_of(*window_, cases, is_draw, tolerance);
     // A right generator with a small state has the odd window in which two calls overlap.
     std::vector<CopiedRun> runs = find_copied_runs(*window_, residuals);
     std::erase_if(runs, [](const CopiedRun& run) { return run.later.first != run.earlier.first; });
-    settle_bets(*window_, residuals, runs, session, tolerance, level, of_windows_);
-    tell_conflicts(*window_, session, of_windows_);
+    settle_bets(*window_, residuals, runs, cases, tolerance, level, of_windows_);
+    tell_conflicts(*window_, cases, of_windows_);
   }
   window_.reset();
 }
@@ -144,9 +144,9 @@ void CaptureDependence::add_if_rare(const Row& row, Outcome outcome, double chan
     rarities_.push_back({kind, mix(mix(row.seed) + row.offset) + row.call, row.index, row.x, row.line});
 }
 
-std::optional<Finding> CaptureDependence::judge_rarities(Session& session, double tolerance) {
+std::optional<Finding> CaptureDependence::judge_rarities(CastCases& cases, double tolerance) {
   constexpr std::array<std::uint64_t, 6> lags{1, 2, 3, 4, 8, 16};
-  const double level = session.alarms.spend() - std::log(lags.size() * rare_kinds_.size());
+  const double level = cases.card.alarms.spend() - std::log(lags.size() * rare_kinds_.size());
   if (rarities_.size() > most_rarities) return std::nullopt;
   std::ranges::sort(rarities_);
   for (std::size_t kind = 0; kind < rare_kinds_.size(); ++kind) {
@@ -164,14 +164,15 @@ std::optional<Finding> CaptureDependence::judge_rarities(Session& session, doubl
       });
       const double excess = static_cast<double>(followed.size()) - events * chance;
       if (excess <= 0 || stats::Wager{excess, events * chance}.log_p(0) > level) continue;
-      const Probe probe = session.cast.probe_of(followed.front().x);
+      const Probe probe = cases.cast.probe_of(followed.front().x);
       Finding finding{
+          .cause = Cause("shared-draws"),
           .message = fmt::format("elements {} apart in a call depend on each other near an end of the gap", lag),
-          .witness = witness_of(session, probe),
+          .witness = witness_of(cases, probe),
           .expected = fmt::format("{} and inputs like it go {} in {} rows, and the element {} further on "
                                   "should then do so too about {:.2g} times",
-                                  name_input(session, probe), kind % 2 == 0 ? "up" : "down", count_text(own.size()),
-                                  lag, events * rare_kinds_.at(kind).likeliest),
+                                  name_input(cases, probe), kind % 2 == 0 ? "up" : "down", count_text(own.size()), lag,
+                                  events * rare_kinds_.at(kind).likeliest),
           .observed = fmt::format("it does {} times", followed.size())};
       finding.witness->index = followed.front().index;
       if (followed.front().line != 0) finding.witness->line = followed.front().line;
@@ -181,24 +182,24 @@ std::optional<Finding> CaptureDependence::judge_rarities(Session& session, doubl
   return std::nullopt;
 }
 
-double CaptureDependence::tolerance_of(const Session& session, double slack) const {
+double CaptureDependence::tolerance_of(const CastCases& cases, double slack) const {
   // The residuals are floats.
-  return to_double(session.reference.tolerance.slack()) + slack + doubt_ + 0x1p-22;
+  return to_double(cases.reference.tolerance.slack()) + slack + doubt_ + 0x1p-22;
 }
 
-Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const Session& session, const IsDraw& is_draw,
+Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const CastCases& cases, const IsDraw& is_draw,
                                           double tolerance) const {
   const std::size_t size = calls.elements().size();
   Residuals residuals{std::vector<float>(size), std::vector<float>(size), std::vector<float>(size),
                       std::vector<bool>(size)};
-  Locator locate(session.cast);
+  Locator locate(cases.cast);
   const auto enter = [&](const CapturedCalls::Span& call) {
     for (std::size_t i = call.first; i < call.end(); ++i) {
       const CapturedCalls::Element& element = calls.elements()[i];
       if (element.outcome == Outcome::stray) continue;
       const Probe& probe = locate(element.x);
-      const Stretch& in = session.cast.of(probe);
-      const double chance = chance_of(session.reference, in, probe.at);
+      const Stretch& in = cases.cast.of(probe);
+      const double chance = chance_of(cases.reference, in, probe.at);
       if (!is_draw(static_cast<int>(element.index & (signature_.shape.lanes - 1)), in.region, chance)) continue;
       residuals.residual[i] = static_cast<float>((element.outcome == Outcome::up ? 1 : 0) - chance);
       residuals.variance[i] = static_cast<float>(chance * (1 - chance) + tolerance);
@@ -212,7 +213,7 @@ Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const Sess
 }
 
 void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& residuals, std::span<const CopiedRun> runs,
-                                    const Session& session, double tolerance, double log_level,
+                                    const CastCases& cases, double tolerance, double log_level,
                                     Verdicts& verdicts) const {
   const auto place = [&] {
     return is_file_order_ ? place_bets_on_lags(calls, residuals, columns_, runs)
@@ -233,7 +234,7 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
 
   // A right kernel loses no bet. But neither may a biased one be blamed here, so a bet must be lost without the bias
   // too.
-  centre(residuals, calls, session.cast);
+  centre(residuals, calls, cases.cast);
   const std::vector<Bet> centred = place();
   std::optional<std::size_t> worst;
   std::vector<Bet> lost;
@@ -247,41 +248,44 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
   if (!worst) return;
   const Bet& shown = centred[*worst];
   verdicts.touch(shown.check())
-      .findings.push_back(CallFindings(session, columns_, is_file_order_).lost(shown, calls, log_p_of(bets[*worst])));
+      .findings.push_back(CallFindings(cases, columns_, is_file_order_).lost(shown, calls, log_p_of(bets[*worst])));
   verdicts.allows_pooling = false;
   if (shown.partner && shown.check() == CheckId::lanes) verdicts.log_p_of_pairs = log_p_of(shown);
   // Places that round otherwise than the rest explain a wrong probability themselves.
   if (!shown.partner || signature_.randomness.has_words()) return;
-  if (auto finding = refute_on_independent_rows(session, calls, residuals, lost, tolerance, log_level))
+  if (auto finding = refute_on_independent_rows(cases, calls, residuals, lost, tolerance, log_level))
     verdicts.touch(CheckId::probability).findings.push_back(std::move(*finding));
 }
 
-void CaptureDependence::tell_conflicts(const CapturedCalls& calls, const Session& session, Verdicts& verdicts) const {
-  const auto tell = [&](CheckId id, const std::optional<CapturedCalls::Conflict>& conflict, const char* message) {
+void CaptureDependence::tell_conflicts(const CapturedCalls& calls, const CastCases& cases, Verdicts& verdicts) const {
+  const auto tell = [&](CheckId id, const std::optional<CapturedCalls::Conflict>& conflict, Cause cause,
+                        const char* message) {
     Status& status = verdicts.touch(id);
     if (!conflict || status.failed()) return;
     if (has_blurs_) {
       status.unresolved = fmt::format("{}, or the inputs of lines {} and {} only print alike: write codes", message,
                                       std::uint64_t{conflict->one.line}, std::uint64_t{conflict->other.line});
     } else {
-      status.findings.push_back(CallFindings(session, columns_).conflict(*conflict, message));
+      status.findings.push_back(CallFindings(cases, columns_).conflict(*conflict, cause, message));
     }
   };
-  if (calls.has_repeats) tell(CheckId::streams, calls.unrepeated, "one seed does not repeat its results");
-  if (calls.has_splits) tell(CheckId::batch, calls.split, "splitting a call at an offset changes its results");
+  if (calls.has_repeats)
+    tell(CheckId::streams, calls.unrepeated, "unrepeatable", "one seed does not repeat its results");
+  if (calls.has_splits)
+    tell(CheckId::batch, calls.split, "depends-on-length", "splitting a call at an offset changes its results");
 }
 
-CaptureDependence::Verdicts CaptureDependence::judge(Session& session, const IsDraw& is_draw, double slack) {
+CaptureDependence::Verdicts CaptureDependence::judge(CastCases& cases, const IsDraw& is_draw, double slack) {
   calls_.assemble();
-  const double tolerance = tolerance_of(session, slack);
-  Residuals residuals = residuals_of(calls_, session, is_draw, tolerance);
+  const double tolerance = tolerance_of(cases, slack);
+  Residuals residuals = residuals_of(calls_, cases, is_draw, tolerance);
   const std::vector<CopiedRun> runs =
       signature_.randomness.has_words() ? std::vector<CopiedRun>() : find_copied_runs(calls_, residuals);
   Verdicts verdicts;
-  settle_bets(calls_, residuals, runs, session, tolerance, session.alarms.spend(), verdicts);
-  tell_conflicts(calls_, session, verdicts);
+  settle_bets(calls_, residuals, runs, cases, tolerance, cases.card.alarms.spend(), verdicts);
+  tell_conflicts(calls_, cases, verdicts);
 
-  if (takes_windows_ && window_) test_window(session);
+  if (takes_windows_ && window_) test_window(cases);
   if (takes_windows_ && verdicts.allows_pooling) {
     for (const auto& [id, late] : of_windows_.statuses) {
       Status& status = verdicts.touch(id);
@@ -290,7 +294,7 @@ CaptureDependence::Verdicts CaptureDependence::judge(Session& session, const IsD
     verdicts.allows_pooling = of_windows_.allows_pooling;
     verdicts.log_p_of_pairs = of_windows_.log_p_of_pairs;
   }
-  if (auto finding = verdicts.allows_pooling ? judge_rarities(session, tolerance) : std::nullopt) {
+  if (auto finding = verdicts.allows_pooling ? judge_rarities(cases, tolerance) : std::nullopt) {
     verdicts.touch(CheckId::lanes).findings.push_back(std::move(*finding));
     verdicts.allows_pooling = false;
   }

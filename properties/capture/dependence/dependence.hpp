@@ -15,7 +15,7 @@ class CaptureDependence {
   /// as its index, and no call, seed or offset. It tests only distances between rows.
   static CaptureDependence of_file_order(Signature signature, RowColumns columns);
 
-  void add(const Row& row, const RowDraw& draw, bool is_fresh, Session& session);
+  void add(const Row& row, const RowDraw& draw, bool is_fresh, CastCases& cases);
 
   struct Verdicts {
     /// Of the checks that the rows touch.
@@ -32,7 +32,7 @@ class CaptureDependence {
   /// Whether the words of rows with that slot, region and probability look drawn.
   using IsDraw = std::function<bool(int, Region, double)>;
   /// `slack` widens the tolerance.
-  Verdicts judge(Session& session, const IsDraw& is_draw, double slack);
+  Verdicts judge(CastCases& cases, const IsDraw& is_draw, double slack);
 
  private:
   CaptureDependence(Signature signature, RowColumns columns, std::size_t room);
@@ -53,18 +53,18 @@ class CaptureDependence {
     double likeliest = 0;
   };
 
-  void add_to_window(const Row& row, Outcome outcome, Session& session);
-  void test_window(Session& session);
+  void add_to_window(const Row& row, Outcome outcome, CastCases& cases);
+  void test_window(CastCases& cases);
   void add_if_rare(const Row& row, Outcome outcome, double chance);
 
-  double tolerance_of(const Session& session, double slack) const;
-  Residuals residuals_of(const CapturedCalls& calls, const Session& session, const IsDraw& is_draw,
+  double tolerance_of(const CastCases& cases, double slack) const;
+  Residuals residuals_of(const CapturedCalls& calls, const CastCases& cases, const IsDraw& is_draw,
                          double tolerance) const;
   /// May change the residuals.
   void settle_bets(const CapturedCalls& calls, Residuals& residuals, std::span<const CopiedRun> runs,
-                   const Session& session, double tolerance, double log_level, Verdicts& verdicts) const;
-  void tell_conflicts(const CapturedCalls& calls, const Session& session, Verdicts& verdicts) const;
-  std::optional<Finding> judge_rarities(Session& session, double tolerance);
+                   const CastCases& cases, double tolerance, double log_level, Verdicts& verdicts) const;
+  void tell_conflicts(const CapturedCalls& calls, const CastCases& cases, Verdicts& verdicts) const;
+  std::optional<Finding> judge_rarities(CastCases& cases, double tolerance);
   void tell_what_was_left_out(Verdicts& verdicts) const;
 
   Signature signature_;

@@ -12,7 +12,7 @@ namespace {
 using Element = CapturedCalls::Element;
 using Kind = Bet::Kind;
 
-std::string cause_of(const Bet& bet) {
+std::string message_of(const Bet& bet) {
   switch (bet.kind) {
     case Kind::lag:
       return fmt::format("elements {} apart in a call depend on each other", count_text(bet.amount));
@@ -45,9 +45,16 @@ std::string cause_of(const Bet& bet) {
   return {};
 }
 
+Cause cause_of(const Bet& bet) {
+  if (bet.kind == Kind::slots) return "shared-bits";
+  if (bet.kind == Kind::lag || bet.kind == Kind::any_pair) return "shared-draws";
+  if (bet.kind == Kind::next_call || bet.kind == Kind::copy) return "calls-share-draws";
+  return bet.partner ? Cause("seeds-share-draws") : Cause("unfair-position");
+}
+
 }  // namespace
 
-std::string CallFindings::cause_in_file(const Bet& bet) const {
+std::string CallFindings::message_in_file(const Bet& bet) const {
   const std::string pairs = columns_.strides[0] == 0           ? "rows {0} apart in the capture"
                             : bet.amount < columns_.strides[0] ? "elements {0} apart along the last axis"
                                                                : "elements {0} apart in the flattened array";
@@ -60,7 +67,7 @@ std::string CallFindings::cause_in_file(const Bet& bet) const {
 std::string CallFindings::place(const Element& one) const {
   if (is_file_order_)
     return one.line == 0 ? fmt::format("row {}", one.index) : fmt::format("line {}", std::uint64_t{one.line});
-  const Randomness& randomness = session_.signature.randomness;
+  const Randomness& randomness = cases_.signature.randomness;
   std::string text = columns_.index ? fmt::format("index {}", one.index) : "an element";
   if (columns_.call) text += fmt::format(" of call {}", one.call);
   if (randomness.has_seed()) text += fmt::format(" with the seed {:#x}", one.seed);
@@ -69,29 +76,32 @@ std::string CallFindings::place(const Element& one) const {
 }
 
 Witness CallFindings::witness(const Element& one) const {
-  Witness witness = witness_of(session_, session_.cast.probe_of(one.x), {0, one.seed, one.index, 1, one.line});
+  Witness witness = witness_of(cases_, cases_.cast.probe_of(one.x), Source{0, one.seed, one.index, 1, one.line});
   witness.word.reset();
   if (is_file_order_) witness.seed.reset();
   witness.index = columns_.index && (!is_file_order_ || one.line == 0) ? std::optional(one.index) : std::nullopt;
-  if (session_.signature.randomness.has_offset && !is_file_order_) witness.offset = fmt::format("{:#x}", one.offset);
+  if (cases_.signature.randomness.has_offset && !is_file_order_) witness.offset = fmt::format("{:#x}", one.offset);
   return witness;
 }
 
-Finding CallFindings::conflict(const CapturedCalls::Conflict& rows, std::string message) const {
-  const Probe probe = session_.cast.probe_of(rows.one.x);
+Finding CallFindings::conflict(const CapturedCalls::Conflict& rows, Cause cause, std::string message) const {
+  const Probe probe = cases_.cast.probe_of(rows.one.x);
   const auto result = [&](const Element& one) {
-    return name_result(session_, one.outcome == Outcome::up ? probe.up : probe.down);
+    return name_result(cases_, one.outcome == Outcome::up ? probe.up : probe.down);
   };
-  return {.message = std::move(message),
+  return {.cause = cause,
+          .message = std::move(message),
           .witness = witness(rows.other),
-          .expected = fmt::format("{} should give {} again, as on {}", name_input(session_, probe), result(rows.one),
+          .expected = fmt::format("{} should give {} again, as on {}", name_input(cases_, probe), result(rows.one),
                                   place(rows.one)),
           .observed = fmt::format("on {} it gives {}", place(rows.other), result(rows.other))};
 }
 
 Finding CallFindings::lost(const Bet& bet, const CapturedCalls& calls, double log_p) const {
   const Element& shown = calls.elements()[bet.element];
-  Finding finding{.message = is_file_order_ ? cause_in_file(bet) : cause_of(bet), .witness = witness(shown)};
+  Finding finding{.cause = cause_of(bet),
+                  .message = is_file_order_ ? message_in_file(bet) : message_of(bet),
+                  .witness = witness(shown)};
   if (is_file_order_) {
     finding.fix =
         "give each element a draw of its own; but if the rows were copied, or ordered by their results, give each its "

@@ -8,18 +8,18 @@ namespace sraudit {
 class CallFindings {
  public:
   /// With `is_file_order`, an index is a row's place in the capture.
-  CallFindings(const Session& session, RowColumns columns, bool is_file_order = false)
-      : session_(session), columns_(columns), is_file_order_(is_file_order) {}
+  CallFindings(const CastCases& cases, RowColumns columns, bool is_file_order = false)
+      : cases_(cases), columns_(columns), is_file_order_(is_file_order) {}
 
-  Finding conflict(const CapturedCalls::Conflict& rows, std::string message) const;
+  Finding conflict(const CapturedCalls::Conflict& rows, Cause cause, std::string message) const;
   Finding lost(const Bet& bet, const CapturedCalls& calls, double log_p) const;
 
  private:
-  std::string cause_in_file(const Bet& bet) const;
+  std::string message_in_file(const Bet& bet) const;
   std::string place(const CapturedCalls::Element& one) const;
   Witness witness(const CapturedCalls::Element& one) const;
 
-  const Session& session_;
+  const CastCases& cases_;
   RowColumns columns_;
   bool is_file_order_;
 };

@@ -32,7 +32,7 @@ std::uint64_t reach_of(std::vector<Bet> lost, std::size_t sharing_calls) {
 
 }  // namespace
 
-std::optional<Finding> refute_on_independent_rows(const Session& session, const CapturedCalls& calls,
+std::optional<Finding> refute_on_independent_rows(const CastCases& cases, const CapturedCalls& calls,
                                                   const Residuals& residuals, std::span<const Bet> lost,
                                                   double tolerance, double log_level) {
   // Calls can share draws in too many ways to tell which do not.
@@ -45,16 +45,16 @@ std::optional<Finding> refute_on_independent_rows(const Session& session, const 
   // Each pool has its own choice of rows: by quarter, by sixteenth, and by sixteenth, sign and region.
   constexpr std::size_t pools = 4 + 16 + 64;
   boost::unordered_flat_map<std::pair<std::size_t, std::uint64_t>, std::size_t> chosen;
-  Locator locate(session.cast);
+  Locator locate(cases.cast);
   const auto choose = [&](const CapturedCalls::Span& call) {
     const std::uint64_t call_block = do_calls_share ? 0 : call.first;
     for (std::size_t i = call.first; i < call.end(); ++i) {
       const CapturedCalls::Element& element = calls.elements()[i];
       const std::size_t stretch = residuals.variance[i] == 0 ? 0 : locate(element.x).stretch;
-      if (residuals.variance[i] == 0 || session.ledger[stretch].stray) continue;
+      if (residuals.variance[i] == 0 || cases.ledger[stretch].stray) continue;
       const std::uint64_t block = mix(call_block) + element.index / reach;
       const std::size_t sixteenth = std::min<std::size_t>(static_cast<std::size_t>(16 * residuals.chance[i]), 15);
-      const std::size_t side = (residuals.is_small[i] ? 2 : 0) + (session.cast[stretch].negative ? 1 : 0);
+      const std::size_t side = (residuals.is_small[i] ? 2 : 0) + (cases.cast[stretch].negative ? 1 : 0);
       for (const std::size_t pool : {sixteenth / 4, 4 + sixteenth, 20 + 16 * side + sixteenth}) {
         std::size_t& kept = chosen.try_emplace({pool, block}, i).first->second;
         if (lot_of(i) < lot_of(kept)) kept = i;
@@ -75,7 +75,7 @@ std::optional<Finding> refute_on_independent_rows(const Session& session, const 
   const auto* worst = std::ranges::max_element(draws, {}, [&](const Draws& own) { return own.surprise(tolerance); });
   if (-worst->surprise(tolerance) / most_sharers > log_level - std::log(2.0 * pools)) return std::nullopt;
   const CapturedCalls::Element& shown = calls.elements()[first.at(worst - draws.begin())];
-  return wrong_pool(session, locate(shown.x), shown.line, ", even in rows that share no draws", *worst);
+  return wrong_pool(cases, locate(shown.x), shown.line, ", even in rows that share no draws", *worst);
 }
 
 }  // namespace sraudit

@@ -7,15 +7,15 @@ constexpr std::size_t most_words = std::size_t{1} << 20;
 
 }  // namespace
 
-CoarseRows::CoarseRows(Session& session, std::size_t sharers)
-    : session_(session),
+CoarseRows::CoarseRows(CastCases& cases, std::size_t sharers)
+    : cases_(cases),
       room_(most_words / sharers),
-      draws_(session, sharers),
-      spread_(session.signature.randomness.bits),
-      models_{WordModels(session.signature.randomness.bits), WordModels(session.signature.randomness.bits)} {}
+      draws_(cases, sharers),
+      spread_(cases.signature.randomness.bits),
+      models_{WordModels(cases.signature.randomness.bits), WordModels(cases.signature.randomness.bits)} {}
 
 void CoarseRows::add(const RoundedRow& seen, Freshness freshness) {
-  if (session_.signature.randomness.has_words()) {
+  if (cases_.signature.randomness.has_words()) {
     const Row& row = seen.row;
     models_.at(seen.in.region == Region::normal ? 0 : 1).add(seen);
     if (spread_.is_corner(row.word) || seen_.size() >= room_ || !seen_.insert(mix(mix(row.x) + row.word)).second) {
@@ -28,9 +28,9 @@ void CoarseRows::add(const RoundedRow& seen, Freshness freshness) {
 }
 
 void CoarseRows::judge(double copies) {
-  const bool has_words = session_.signature.randomness.has_words();
+  const bool has_words = cases_.signature.randomness.has_words();
   DrawCounts::Trust trust =
-      has_words ? DrawCounts::Trust::of_words(spread_, models_, session_.reference) : DrawCounts::Trust{};
+      has_words ? DrawCounts::Trust::of_words(spread_, models_, cases_.reference) : DrawCounts::Trust{};
   trust.most_copies = copies;
   draws_.test_pools(trust);
 }

@@ -12,15 +12,15 @@ namespace sraudit {
 class CoarseRows {
  public:
   /// `sharers` such tables divide the memory.
-  CoarseRows(Session& session, std::size_t sharers);
+  CoarseRows(CastCases& cases, std::size_t sharers);
 
   /// The outcome must not be stray. With words, the freshness is worked out here.
   void add(const RoundedRow& seen, Freshness freshness);
-  /// Enters what fails in the session. A row may be there `copies` times.
+  /// Enters what fails in the cases. A row may be there `copies` times.
   void judge(double copies);
 
  private:
-  const Session& session_;
+  const CastCases& cases_;
   std::size_t room_;
   DrawCounts draws_;
   WordSpread spread_;

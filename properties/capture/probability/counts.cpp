@@ -2,8 +2,8 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cmath>
-#include <sraudit/properties/calls/batch.hpp>
-#include <sraudit/properties/findings/explanation.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
+#include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit {
 namespace {
@@ -13,11 +13,11 @@ constexpr std::size_t most_blocks = 1'720'000;
 
 }  // namespace
 
-CapturedWords::CapturedWords(Session& session, std::size_t sharers)
-    : session_(session),
-      locate_(session.cast),
-      bits_(session.signature.randomness.bits),
-      is_declared_(session.declared_layout(false) != nullptr),
+CapturedWords::CapturedWords(CastCases& cases, std::size_t sharers)
+    : cases_(cases),
+      locate_(cases.cast),
+      bits_(cases.signature.randomness.bits),
+      is_declared_(cases.declared_layout(false) != nullptr),
       share_of_word_(std::ldexp(1, -bits_)),
       room_(most_blocks / std::bit_ceil(sharers)),
       sparse_room_(room_ / 9) {}
@@ -52,7 +52,7 @@ bool CapturedWords::add(const RoundedRow& seen) {
   has_repeats_ = true;
   const bool was_stray = (block.down & block.up & bit) != 0;
   if (!was_stray && ((block.down & bit) != own.down || (block.up & bit) != own.up)) {
-    blame_unrepeatable(session_, {seen.probe, source_of(seen.row), seen.row.y},
+    blame_unrepeatable(cases_, cases_.card, {seen.probe, source_of(seen.row), seen.row.y},
                        (block.up & bit) != 0 ? seen.probe.up : seen.probe.down);
   }
   return false;
@@ -78,14 +78,14 @@ void CapturedWords::thin_out() {
 }
 
 void CapturedWords::finish() {
-  if (session_.status(CheckId::batch).failed()) {
-    for (const std::size_t stretch : session_.scope) session_.ledger.forget_counts(stretch);
+  if (cases_.card[CheckId::batch].failed()) {
+    for (const std::size_t stretch : cases_.scope) cases_.ledger.forget_counts(stretch);
     has_incomplete_ = true;
     has_mirrors_ = has_gaps_ = false;
   } else {
     retire(true);
     for (const auto& [stretch, bounded] : bounds_) {
-      if (!breaks(session_.ledger[stretch].worst, session_.reference.tolerance)) session_.ledger.record(bounded);
+      if (!breaks(cases_.ledger[stretch].worst, cases_.reference.tolerance)) cases_.ledger.record(bounded);
     }
   }
   blocks_ = decltype(blocks_)();
@@ -138,18 +138,18 @@ void CapturedWords::bound(const Probe& probe, std::uint64_t ups, std::uint64_t w
   const Fixed doubt = doubt_ ? to_fixed(*doubt_) : 0;
   const Fixed least = std::max<Fixed>(fixed_share(ups, bits_) - doubt, 0);
   const Fixed most = std::min(certain - fixed_share(words - ups, bits_) + doubt, certain);
-  const Fixed due = session_.reference.probability(session_.cast.of(probe).negative, probe.at);
+  const Fixed due = cases_.reference.probability(cases_.cast.of(probe).negative, probe.at);
   if (due >= least && due <= most) return;
-  const Measurement bounded = session_.ledger.measure(probe.stretch, probe.index, std::clamp(due, least, most),
-                                                      Sample{ups, words, {to_double(least), to_double(most)}});
-  if (!breaks(bounded, session_.reference.tolerance)) return;
+  const Measurement bounded = cases_.ledger.measure(probe.stretch, probe.index, std::clamp(due, least, most),
+                                                    Sample{ups, words, {to_double(least), to_double(most)}});
+  if (!breaks(bounded, cases_.reference.tolerance)) return;
   Measurement& kept = bounds_.try_emplace(probe.stretch, bounded).first->second;
   if (magnitude(bounded.error) > magnitude(kept.error)) kept = bounded;
 }
 
 void CapturedWords::count(const Probe& probe, std::uint64_t ups, bool astray) {
-  Ledger& ledger = session_.ledger;
-  const Stretch& in = session_.cast.of(probe);
+  Ledger& ledger = cases_.ledger;
+  const Stretch& in = cases_.cast.of(probe);
   const Fixed up = fixed_share(ups, bits_);
   ledger.count(probe.stretch, probe.index, 1, up, astray);
   const std::size_t most_waiting = std::max<std::size_t>(room_ / 8, 4096);

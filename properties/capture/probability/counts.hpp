@@ -10,7 +10,7 @@ namespace sraudit {
 class CapturedWords {
  public:
   /// `sharers` such tables divide the memory.
-  CapturedWords(Session& session, std::size_t sharers);
+  CapturedWords(CastCases& cases, std::size_t sharers);
 
   /// Returns false for an input and word that came before, and fails `batch` if their result was another.
   bool add(const RoundedRow& seen);
@@ -57,7 +57,7 @@ class CapturedWords {
   void count(const Probe& probe, std::uint64_t ups, bool astray);
   void bound(const Probe& probe, std::uint64_t ups, std::uint64_t words);
 
-  Session& session_;
+  CastCases& cases_;
   Locator locate_;
   int bits_;
   bool is_declared_;

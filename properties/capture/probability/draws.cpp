@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 #include <sraudit/properties/capture/probability/pools.hpp>
+#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/findings/explanation.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit {
@@ -32,8 +32,8 @@ double chance_in(int bin) { return std::clamp(bin - 12, 0, 15) / 16.0; }
 
 double reach(stats::Interval error) { return std::max(-error.low, error.high); }
 
-double level_for(Session& session, const DrawCounts::Trust& trust, std::uint64_t tests) {
-  return (session.alarms.spend() - std::log(static_cast<double>(tests + 1))) * trust.most_copies;
+double level_for(CastCases& cases, const DrawCounts::Trust& trust, std::uint64_t tests) {
+  return (cases.card.alarms.spend() - std::log(static_cast<double>(tests + 1))) * trust.most_copies;
 }
 
 }  // namespace
@@ -64,12 +64,12 @@ DrawCounts::Trust DrawCounts::Trust::of_words(const WordSpread& spread, const st
   return trust;
 }
 
-DrawCounts::DrawCounts(Session& session, std::size_t sharers)
-    : session_(session),
-      locate_(session.cast),
-      tolerance_(to_double(session.reference.tolerance.slack())),
+DrawCounts::DrawCounts(CastCases& cases, std::size_t sharers)
+    : cases_(cases),
+      locate_(cases.cast),
+      tolerance_(to_double(cases.reference.tolerance.slack())),
       room_(most_inputs / std::bit_ceil(sharers)),
-      places_(session.cast.stretches().size()) {}
+      places_(cases.cast.stretches().size()) {}
 
 void DrawCounts::add(const RoundedRow& seen, Freshness freshness) {
   ++rows_;
@@ -117,12 +117,12 @@ double DrawCounts::log_p(const UpCounts& sample, const UpCounts& all, double tol
 
 bool DrawCounts::is_trusted(unsigned groups, std::size_t stretch, double chance) const {
   // Where some results are no neighbors, the others are no fair sample.
-  return (groups >> WordSpread::group_of(session_.cast[stretch].region, chance) & 1) != 0 &&
-         !session_.ledger[stretch].stray;
+  return (groups >> WordSpread::group_of(cases_.cast[stretch].region, chance) & 1) != 0 &&
+         !cases_.ledger[stretch].stray;
 }
 
 Measurement DrawCounts::measure(const Probe& probe, const UpCounts& sample, double log_level) const {
-  return session_.ledger.measure(
+  return cases_.ledger.measure(
       probe.stretch, probe.index, to_fixed(static_cast<double>(sample.ups) / static_cast<double>(sample.draws)),
       Sample{sample.ups, sample.draws, stats::clopper_pearson(sample.ups, sample.draws, log_level)});
 }
@@ -138,7 +138,7 @@ DrawCounts::Verdicts DrawCounts::judge(const Trust& trust, const std::optional<R
 
 void DrawCounts::test_inputs(const Trust& trust, Verdicts& verdicts) {
   // Inputs that found no room are paid for too, so it does not matter which did.
-  const double level = level_for(session_, trust, is_full_ ? rows_ : inputs_.size());
+  const double level = level_for(cases_, trust, is_full_ ? rows_ : inputs_.size());
   const double tolerance = tolerance_ + trust.slack;
   for (const auto& [x, input] : inputs_) {
     const UpCounts& sample = input.larger();
@@ -147,27 +147,27 @@ void DrawCounts::test_inputs(const Trust& trust, Verdicts& verdicts) {
     const Probe probe = locate_(x);
     const double chance = input.pool.all.due / static_cast<double>(input.pool.all.draws);
     if (!is_trusted(is_refuted ? trust.refuting : trust.bounding, probe.stretch, chance)) continue;
-    const Record& record = session_.ledger[probe.stretch];
-    const bool is_counted = record.worst && !record.worst->sample && breaks(record.worst, session_.reference.tolerance);
+    const Record& record = cases_.ledger[probe.stretch];
+    const bool is_counted = record.worst && !record.worst->sample && breaks(record.worst, cases_.reference.tolerance);
     if (is_refuted && !is_counted) {
-      if (!breaks(record.worst, session_.reference.tolerance)) session_.ledger[probe.stretch].worst.reset();
-      session_.ledger.record(measure(probe, sample, level));
+      if (!breaks(record.worst, cases_.reference.tolerance)) cases_.ledger[probe.stretch].worst.reset();
+      cases_.ledger.record(measure(probe, sample, level));
     }
 
-    const auto mirror = session_.cast.mirror(probe);
+    const auto mirror = cases_.cast.mirror(probe);
     const auto twin = mirror ? inputs_.find(mirror->x) : inputs_.end();
-    if (twin == inputs_.end() || twin->second.larger().draws < 256 || session_.ledger[mirror->stretch].stray) continue;
+    if (twin == inputs_.end() || twin->second.larger().draws < 256 || cases_.ledger[mirror->stretch].stray) continue;
     verdicts.has_mirrors = true;
     if (!is_refuted) continue;
     const stats::Interval own = sample.error_interval(level);
     const stats::Interval other = twin->second.larger().error_interval(level);
     if (std::max(own.low - other.high, other.low - own.high) > 2 * tolerance)
-      session_.ledger.compare(measure(probe, sample, level), measure(*mirror, twin->second.larger(), level));
+      cases_.ledger.compare(measure(probe, sample, level), measure(*mirror, twin->second.larger(), level));
   }
 }
 
 void DrawCounts::test_pools(const Trust& trust, const std::optional<RowGroups::Wrong>& group) {
-  if (choose_witness(session_, session_.inexact(), &Record::worst, session_.reference.tolerance)) return;
+  if (choose_witness(cases_, cases_.inexact(), &Record::worst, cases_.reference.tolerance)) return;
   // Errors that cancel in one pool do not in another.
   enum Kind { all, sign_and_parity, region_and_sign, binade };
   constexpr int middle = -1;
@@ -175,7 +175,7 @@ void DrawCounts::test_pools(const Trust& trust, const std::optional<RowGroups::W
   for (const auto& [key, pool] : pools_) {
     const auto [stretch, bin, parity] = std::bit_cast<Place>(key);
     if (!is_trusted(trust.refuting, stretch, chance_in(bin))) continue;
-    const Stretch& in = session_.cast[stretch];
+    const Stretch& in = cases_.cast[stretch];
     const std::size_t sign = in.negative ? 1 : 0;
     for (const auto& [kind, which] :
          {std::pair(all, std::size_t{0}), std::pair(sign_and_parity, sign + 2 * std::size_t{parity}),
@@ -186,7 +186,7 @@ void DrawCounts::test_pools(const Trust& trust, const std::optional<RowGroups::W
     }
   }
 
-  double least = level_for(session_, trust, joined.size());
+  double least = level_for(cases_, trust, joined.size());
   std::optional<Finding> finding;
   if (group) finding = group->finding, least = std::min(least, group->log_p);
   for (const auto& [place, pool] : joined) {
@@ -194,15 +194,15 @@ void DrawCounts::test_pools(const Trust& trust, const std::optional<RowGroups::W
     if (own > least) continue;
     least = own;
     const Probe probe = locate_(pool.x);
-    const Stretch& in = session_.cast.of(probe);
+    const Stretch& in = cases_.cast.of(probe);
     const char* sign = in.negative ? "negative" : "positive";
     const std::array<std::string, 4> where{"", fmt::format(" on {} inputs of every other gap", sign),
                                            fmt::format(" on {} inputs ({})", sign, name_of(in.region)),
                                            fmt::format(" on {} inputs of source exponent {}", sign, in.exponent)};
-    finding = wrong_pool(session_, probe, pool.line, where.at(std::get<Kind>(place)),
+    finding = wrong_pool(cases_, probe, pool.line, where.at(std::get<Kind>(place)),
                          {pool.fresh.ups, pool.fresh.draws, pool.fresh.due});
   }
-  if (finding) session_.status(CheckId::probability).findings.push_back(std::move(*finding));
+  if (finding) cases_.card[CheckId::probability].findings.push_back(std::move(*finding));
 }
 
 bool DrawCounts::test_gaps(const Trust& trust) {
@@ -211,17 +211,17 @@ bool DrawCounts::test_gaps(const Trust& trust) {
   if ((trust.bounding & normal_groups) != normal_groups) return false;
   std::vector<bool> is_even(places_.size());
   for (std::size_t stretch = 0; stretch < places_.size(); ++stretch) {
-    const double first_weight = 1 - std::ldexp(1, std::min(0, place_bits - session_.cast[stretch].dropped));
-    is_even[stretch] = !session_.ledger[stretch].stray && looks_uniform(places_[stretch], first_weight);
+    const double first_weight = 1 - std::ldexp(1, std::min(0, place_bits - cases_.cast[stretch].dropped));
+    is_even[stretch] = !cases_.ledger[stretch].stray && looks_uniform(places_[stretch], first_weight);
   }
   std::map<std::pair<int, bool>, Pool> gaps;
   for (const auto& [key, pool] : pools_) {
     const std::size_t stretch = std::bit_cast<Place>(key).stretch;
-    if (is_even[stretch]) gaps[{session_.cast[stretch].dropped, session_.cast[stretch].negative}] += pool;
+    if (is_even[stretch]) gaps[{cases_.cast[stretch].dropped, cases_.cast[stretch].negative}] += pool;
   }
 
-  const double level = level_for(session_, trust, gaps.size());
-  const double tolerance = std::max(tolerance_, to_double(session_.reference.mean_tolerance.slack())) + trust.slack;
+  const double level = level_for(cases_, trust, gaps.size());
+  const double tolerance = std::max(tolerance_, to_double(cases_.reference.mean_tolerance.slack())) + trust.slack;
   bool is_judged = false;
   std::uint64_t fullest = 0;
   for (const auto& [kind, pool] : gaps) {
@@ -229,22 +229,22 @@ bool DrawCounts::test_gaps(const Trust& trust) {
     // The gap's representable input has no error.
     const double share = 1 - std::ldexp(1, -dropped);
     const stats::Interval error = pool.fresh.error_interval(level);
-    const double own_bias = to_double(session_.reference.mean_bias(negative, dropped));
+    const double own_bias = to_double(cases_.reference.mean_bias(negative, dropped));
     const double due = to_double(mean_position(dropped)) + own_bias;
     const bool is_refuted =
         (trust.refuting & normal_groups) == normal_groups && log_p(pool.fresh, pool.all, tolerance / share) <= level;
     if (is_refuted) {
       const Sample sample{pool.fresh.ups, pool.fresh.draws, {due + share * error.low, due + share * error.high}};
-      session_.ledger.record_gap(
-          session_.ledger.measure_gap(locate_(pool.x).stretch, 0, to_fixed(due + share * pool.fresh.error()), sample));
+      cases_.ledger.record_gap(
+          cases_.ledger.measure_gap(locate_(pool.x).stretch, 0, to_fixed(due + share * pool.fresh.error()), sample));
     }
     if (!is_refuted && reach(error) >= passing_bound) continue;
     is_judged = true;
     if (pool.fresh.draws <= fullest) continue;
     fullest = pool.fresh.draws;
-    session_.sampled_bias = {.mean = own_bias + share * pool.fresh.error(),
-                             .estimated = true,
-                             .mean_interval = Bounds{own_bias + share * error.low, own_bias + share * error.high}};
+    cases_.sampled_bias = {.mean = own_bias + share * pool.fresh.error(),
+                           .estimated = true,
+                           .mean_interval = Bounds{own_bias + share * error.low, own_bias + share * error.high}};
   }
   return is_judged;
 }
@@ -276,7 +276,7 @@ std::optional<RuledOut> DrawCounts::bound(const Trust& trust) {
 
   RuledOut ruled_out{"the mean of inputs in each quarter of the gap", 0, rows_};
   const auto add = [&](const UpCounts& draws, std::size_t intervals) {
-    const double level = std::log(session_.options.alpha / static_cast<double>(2 * intervals)) * trust.usual_copies;
+    const double level = std::log(cases_.options.alpha / static_cast<double>(2 * intervals)) * trust.usual_copies;
     const double own = reach(draws.error_interval(level)) + trust.slack;
     return RuledOut{ruled_out.where, std::max(ruled_out.bias, own), std::min(ruled_out.draws, draws.draws)};
   };
@@ -306,7 +306,7 @@ bool DrawCounts::narrow() {
     for (const auto& [x, input] : inputs_) {
       if (input.larger().draws < 64) continue;
       const Probe& probe = locate_(x);
-      if (session_.cast.of(probe).region == region && !session_.ledger[probe.stretch].stray)
+      if (cases_.cast.of(probe).region == region && !cases_.ledger[probe.stretch].stray)
         heavy.emplace_back(probe, input.larger());
     }
     if (heavy.size() < 3) continue;
@@ -314,10 +314,10 @@ bool DrawCounts::narrow() {
     heavy.resize(std::min(heavy.size(), most));
 
     std::vector<double> surprises;
-    for (const Behaviour& behaviour : session_.behaviours) {
+    for (const Behaviour& behaviour : cases_.behaviours) {
       double& sum = surprises.emplace_back(0);
       for (const auto& [probe, tally] : heavy) {
-        const double chance = std::min(1.0, to_double(behaviour.probability(session_.cast.of(probe), probe.index)));
+        const double chance = std::min(1.0, to_double(behaviour.probability(cases_.cast.of(probe), probe.index)));
         const double own =
             stats::surprise(tally.ups, tally.draws, {std::max(chance - 0x1p-16, 0.0), std::min(chance + 0x1p-16, 1.0)});
         if (sum += own; own > unlikely) sum = INFINITY;
@@ -326,9 +326,9 @@ bool DrawCounts::narrow() {
     }
     // Each input adds about a half, under the true behaviour.
     const double most_surprise = std::min(std::ranges::min(surprises), static_cast<double>(heavy.size())) + unlikely;
-    for (const std::size_t stretch : session_.inexact(region)) {
-      session_.ledger.narrow(
-          stretch, [&](const Behaviour& one) { return surprises[&one - session_.behaviours.data()] <= most_surprise; });
+    for (const std::size_t stretch : cases_.inexact(region)) {
+      cases_.ledger.narrow(
+          stretch, [&](const Behaviour& one) { return surprises[&one - cases_.behaviours.data()] <= most_surprise; });
     }
     is_narrowed = is_narrowed || region == Region::normal;
   }
@@ -343,28 +343,28 @@ bool DrawCounts::blame_the_input_alone() {
     const UpCounts& tally = input.pool.fresh;
     if (tally.draws < 16) continue;
     const Probe& probe = locate_(x);
-    if (session_.ledger[probe.stretch].stray) continue;
+    if (cases_.ledger[probe.stretch].stray) continue;
     if (input.pool.all.ups % input.pool.all.draws != 0) return false;
     const double chance = tally.due / static_cast<double>(tally.draws);
     luck +=
         std::min(0.0, std::numbers::ln2 + static_cast<double>(tally.draws) *
                                               std::log(std::max(chance, 1 - chance) + tolerance_ + tally.mean_doubt()));
-    auto& kept = gaps[{probe.stretch, session_.cast.of(probe).gap_of(probe.index)}].at(tally.ups == 0 ? 1 : 0);
+    auto& kept = gaps[{probe.stretch, cases_.cast.of(probe).gap_of(probe.index)}].at(tally.ups == 0 ? 1 : 0);
     if (!kept || (tally.ups == 0) == (probe.index > kept->index)) kept = probe;
   }
-  if (luck > session_.alarms.spend()) return false;
+  if (luck > cases_.card.alarms.spend()) return false;
   for (const auto& [gap, ends] : gaps) {
     const auto& [always, never] = ends;
     if (!always || !never || always->index > never->index) continue;
-    Finding finding{
-        .message = "the kernel's draws depend on the input alone, so that each input has one result",
-        .witness = witness_of(session_, *always),
-        .expected = "each call should draw afresh",
-        .observed = fmt::format("{} goes up in all of {} rows, and the larger {} in none of {}",
-                                name_input(session_, *always), count_text(inputs_[always->x].pool.all.draws),
-                                name_input(session_, *never), count_text(inputs_[never->x].pool.all.draws))};
+    Finding finding{.cause = Cause("keyed-by-input"),
+                    .message = "the kernel's draws depend on the input alone, so that each input has one result",
+                    .witness = witness_of(cases_, *always),
+                    .expected = "each call should draw afresh",
+                    .observed = fmt::format("{} goes up in all of {} rows, and the larger {} in none of {}",
+                                            name_input(cases_, *always), count_text(inputs_[always->x].pool.all.draws),
+                                            name_input(cases_, *never), count_text(inputs_[never->x].pool.all.draws))};
     if (const std::uint64_t line = inputs_[always->x].pool.line; line != 0) finding.witness->line = line;
-    session_.status(CheckId::streams).findings.push_back(std::move(finding));
+    cases_.card[CheckId::streams].findings.push_back(std::move(finding));
     return true;
   }
   return false;

@@ -14,7 +14,7 @@ class DrawCounts {
   static constexpr double passing_bound = 0x1p-6;
 
   /// `sharers` such tables divide the memory.
-  DrawCounts(Session& session, std::size_t sharers);
+  DrawCounts(CastCases& cases, std::size_t sharers);
 
   /// The outcome must not be stray.
   void add(const RoundedRow& seen, Freshness freshness);
@@ -41,7 +41,7 @@ class DrawCounts {
     bool has_mirrors = false;
     bool has_gaps = false;
   };
-  /// Tests the probabilities, and enters what fails in the session. `group` is one that has failed already: it is named
+  /// Tests the probabilities, and enters what fails in the cases. `group` is one that has failed already: it is named
   /// unless a pool here is further off.
   Verdicts judge(const Trust& trust, const std::optional<RowGroups::Wrong>& group);
   /// Only the part of that which tests pools of inputs.
@@ -102,7 +102,7 @@ class DrawCounts {
   bool test_gaps(const Trust& trust);
   std::optional<RuledOut> bound(const Trust& trust);
 
-  Session& session_;
+  CastCases& cases_;
   Locator locate_;
   double tolerance_;
   std::size_t room_;

@@ -64,17 +64,17 @@ constexpr std::array<GapPart, 7> parts{{{0, 4}, {0, 2}, {2, 4}, {0, 1}, {1, 2}, 
 
 }  // namespace
 
-RowGroups::RowGroups(const Session& session, RowColumns columns, std::size_t sharers)
-    : session_(session),
+RowGroups::RowGroups(const CastCases& cases, RowColumns columns, std::size_t sharers)
+    : cases_(cases),
       batch_(std::max<std::size_t>(most_waiting / sharers, 1024)),
       free_cells_(most_cells / std::min<std::size_t>(sharers, 8)),
       position_bits_(sharers > 4 ? 4 : 6),
-      gap_mask_(low_mask(session.signature.to.fraction_bits)) {
-  const Signature& signature = session.signature;
+      gap_mask_(low_mask(cases.signature.to.fraction_bits)) {
+  const Signature& signature = cases.signature;
   const int spared = static_cast<int>(std::bit_width(sharers - 1));
   const auto keep = [&](Trait trait, int shift, std::uint64_t size, bool is_by_binade = false) {
     tables_.push_back({trait, shift, static_cast<std::uint32_t>(size), is_by_binade,
-                       std::vector<Page>(is_by_binade ? session.cast.stretches().size() : 4)});
+                       std::vector<Page>(is_by_binade ? cases.cast.stretches().size() : 4)});
   };
   // Windows on the bits from `low` to before `high`, which overlap so that no short field is split.
   const auto cover = [&](Trait trait, int low, int high, int width) {
@@ -166,7 +166,7 @@ void RowGroups::enter_waiting(Table& table) {
         continue;
       }
       free_cells_ -= quarters * size;
-      page = {&session_.cast[row.stretch], std::vector<Cell>(quarters * size)};
+      page = {&cases_.cast[row.stretch], std::vector<Cell>(quarters * size)};
     }
     const auto value = static_cast<std::uint32_t>(values[i] >> shift);
     const std::size_t place = quarters * ((size & (size - 1)) == 0 ? value & (size - 1) : value % size) + row.quarter;
@@ -188,8 +188,8 @@ class RowGroups::Search {
 
   void search(const Table& table) {
     // Where some results are no neighbors, the others are no fair sample.
-    const auto has_strays = [&](std::size_t stretch) { return groups_.session_.ledger[stretch].stray.has_value(); };
-    if (!table.is_by_binade && std::ranges::any_of(groups_.session_.inexact(), has_strays)) return;
+    const auto has_strays = [&](std::size_t stretch) { return groups_.cases_.ledger[stretch].stray.has_value(); };
+    if (!table.is_by_binade && std::ranges::any_of(groups_.cases_.inexact(), has_strays)) return;
     std::map<InputClass, std::vector<const Page*>> unions;
     for (std::size_t place = 0; place < table.pages.size(); ++place) {
       const Page& page = table.pages[place];
@@ -214,8 +214,8 @@ class RowGroups::Search {
   std::optional<Wrong> worst() const {
     if (best_pages_.empty()) return std::nullopt;
     const Example example = example_of_best();
-    const Session& session = groups_.session_;
-    const Probe probe = session.cast.probe_of(example.x);
+    const CastCases& cases = groups_.cases_;
+    const Probe probe = cases.cast.probe_of(example.x);
     // A part of the gap is named only if the rest does not plainly err in the same way.
     const Draws own = draws_of(best_.cells, best_.part);
     const Draws whole = draws_of(best_.cells, parts.front());
@@ -232,7 +232,7 @@ class RowGroups::Search {
                                                                                static_cast<double>(part.first) / 4,
                                                                                static_cast<double>(part.end) / 4);
     return Wrong{
-        wrong_pool(session, probe, example.line, trait_text() + best_.inputs.text() + within, is_whole ? whole : own),
+        wrong_pool(cases, probe, example.line, trait_text() + best_.inputs.text() + within, is_whole ? whole : own),
         own.log_p(tolerance_), std::log(static_cast<double>(tested_)),
         best_.field.size > 1 && std::ranges::none_of(entries_of(*best_.table, best_pages_), opposes)};
   }
@@ -338,7 +338,7 @@ class RowGroups::Search {
     const std::uint64_t step = std::uint64_t{best_.field.step} << table.shift;
     const std::uint64_t value = best_.value;
     const bool is_range = step * size > groups_.reach_.at(static_cast<std::size_t>(table.trait));
-    const bool is_fixed = groups_.session_.signature.to.is_fixed();
+    const bool is_fixed = groups_.cases_.signature.to.is_fixed();
     const auto number = [&](std::uint64_t one) {
       const bool is_hex = table.trait == Trait::code || table.trait == Trait::seed || table.trait == Trait::gap;
       return is_hex ? fmt::format("{:#x}", one) : std::to_string(one);

@@ -13,7 +13,7 @@ namespace sraudit {
 class RowGroups {
  public:
   /// `sharers` such objects divide the memory.
-  RowGroups(const Session& session, RowColumns columns, std::size_t sharers);
+  RowGroups(const CastCases& cases, RowColumns columns, std::size_t sharers);
 
   /// The row must be a draw of its own. `number` is its place in the capture, from 0.
   void add(const RoundedRow& seen, std::uint64_t number);
@@ -85,7 +85,7 @@ class RowGroups {
   /// Halves the digits of the table of lines, which so holds a file of any length.
   static void fold(Table& table);
 
-  const Session& session_;
+  const CastCases& cases_;
   std::vector<Table> tables_;
   std::size_t batch_;
   std::vector<Waiting> waiting_;

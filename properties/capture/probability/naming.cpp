@@ -1,6 +1,6 @@
 #include <sraudit/properties/capture/probability/naming.hpp>
 
-#include <sraudit/properties/run/probes.hpp>
+#include <sraudit/properties/cases/landmarks.hpp>
 
 namespace sraudit {
 namespace {
@@ -12,10 +12,10 @@ bool is_usual(const Behaviour& behaviour) { return behaviour.kind <= Behaviour::
 
 /// Whether behaviours agree on every input of the stretches. One stretch speaks for all of its sign that drop as many
 /// bits.
-bool agree(const Session& session, std::span<const Behaviour* const> rivals, std::span<const std::size_t> stretches) {
+bool agree(const CastCases& cases, std::span<const Behaviour* const> rivals, std::span<const std::size_t> stretches) {
   std::set<std::pair<int, bool>> tried;
   for (const std::size_t stretch : stretches) {
-    const Stretch& in = session.cast[stretch];
+    const Stretch& in = cases.cast[stretch];
     if (!tried.emplace(in.dropped, in.negative).second) continue;
     for (const std::uint64_t index : telling_inputs(in)) {
       const Fixed first = rivals.front()->probability(in, index);
@@ -27,20 +27,20 @@ bool agree(const Session& session, std::span<const Behaviour* const> rivals, std
 }
 
 /// The behaviour of a region, if it is a usual one.
-const Behaviour* settle(Session& session, Region region, const std::vector<bool>& seen, const Behaviour* of_normal) {
-  const std::vector<std::size_t> all = session.inexact(region);
+const Behaviour* settle(CastCases& cases, Region region, const std::vector<bool>& seen, const Behaviour* of_normal) {
+  const std::vector<std::size_t> all = cases.inexact(region);
   std::vector<std::size_t> measured;
   std::uint64_t counted = 0;
   for (const std::size_t stretch : all) {
-    if (seen[stretch] && session.ledger[stretch].fitting) measured.push_back(stretch);
-    counted += session.ledger[stretch].counted;
+    if (seen[stretch] && cases.ledger[stretch].fitting) measured.push_back(stretch);
+    counted += cases.ledger[stretch].counted;
   }
   if (measured.empty()) return nullptr;
 
   std::vector<const Behaviour*> fitting;
-  for (const std::size_t behaviour : *session.ledger[measured.front()].fitting) {
-    if (std::ranges::all_of(measured, [&](std::size_t stretch) { return session.ledger[stretch].fits(behaviour); }))
-      fitting.push_back(&session.behaviours[behaviour]);
+  for (const std::size_t behaviour : *cases.ledger[measured.front()].fitting) {
+    if (std::ranges::all_of(measured, [&](std::size_t stretch) { return cases.ledger[stretch].fits(behaviour); }))
+      fitting.push_back(&cases.behaviours[behaviour]);
   }
   std::vector<const Behaviour*> usual;
   std::ranges::copy_if(fitting, std::back_inserter(usual), [](const Behaviour* one) { return is_usual(*one); });
@@ -48,15 +48,15 @@ const Behaviour* settle(Session& session, Region region, const std::vector<bool>
   const Behaviour* settled = nullptr;
   if (std::ranges::count(usual, of_normal) > 0) {
     settled = of_normal;
-  } else if (!usual.empty() && agree(session, usual, measured)) {
+  } else if (!usual.empty() && agree(cases, usual, measured)) {
     settled = usual.front();
   }
   const bool is_unusual = usual.empty() && !fitting.empty() && (counted == 0 || counted >= telling_count);
   for (const std::size_t stretch : all) {
-    if (!session.ledger[stretch].fitting) continue;
+    if (!cases.ledger[stretch].fitting) continue;
     // Where no behaviour fits the whole region, a stretch that was counted well keeps its own.
-    const bool stands_alone = fitting.empty() && session.ledger[stretch].counted >= 4 * telling_count;
-    session.ledger.narrow(stretch, [&](const Behaviour& one) {
+    const bool stands_alone = fitting.empty() && cases.ledger[stretch].counted >= 4 * telling_count;
+    cases.ledger.narrow(stretch, [&](const Behaviour& one) {
       return stands_alone || &one == settled || (is_unusual && std::ranges::binary_search(fitting, &one));
     });
   }
@@ -65,9 +65,9 @@ const Behaviour* settle(Session& session, Region region, const std::vector<bool>
 
 }  // namespace
 
-const Behaviour* keep_settled_names(Session& session, const std::vector<bool>& seen) {
-  const Behaviour* of_normal = settle(session, Region::normal, seen, nullptr);
-  for (const Region region : {Region::subnormal, Region::near_zero}) settle(session, region, seen, of_normal);
+const Behaviour* keep_settled_names(CastCases& cases, const std::vector<bool>& seen) {
+  const Behaviour* of_normal = settle(cases, Region::normal, seen, nullptr);
+  for (const Region region : {Region::subnormal, Region::near_zero}) settle(cases, region, seen, of_normal);
   return of_normal;
 }
 

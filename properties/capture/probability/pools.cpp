@@ -27,14 +27,15 @@ double Draws::log_p(double tolerance) const {
   return surprise(tolerance) < 1 ? 0 : std::max(stats::log_p_outside(ups, rows, allowed(*this, tolerance)), -1e300);
 }
 
-Finding wrong_pool(const Session& session, const Probe& probe, std::uint64_t line, const std::string& where,
+Finding wrong_pool(const CastCases& cases, const Probe& probe, std::uint64_t line, const std::string& where,
                    const Draws& draws) {
   const double error = std::abs(static_cast<double>(draws.ups) - draws.due) / static_cast<double>(draws.rows);
-  Finding finding{.message = fmt::format("the kernel goes up with the wrong probability{}: off by about {}", where,
+  Finding finding{.cause = Cause("wrong-probability"),
+                  .message = fmt::format("the kernel goes up with the wrong probability{}: off by about {}", where,
                                          estimate_text(error)),
-                  .witness = witness_of(session, probe),
+                  .witness = witness_of(cases, probe),
                   .expected = fmt::format("{} and the inputs like it should go up in about {:.0f} of their {} rows",
-                                          name_input(session, probe), draws.due, count_text(draws.rows)),
+                                          name_input(cases, probe), draws.due, count_text(draws.rows)),
                   .observed = fmt::format("they do in {}", count_text(draws.ups))};
   if (line != 0) finding.witness->line = line;
   return finding;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/cases/cast_cases.hpp>
 
 /// The test of rows that are pooled although their probabilities differ.
 namespace sraudit {
@@ -18,7 +18,7 @@ struct Draws {
 };
 
 /// The finding for a pool that fails, with one of its rows. `where` is empty, or starts with a space.
-Finding wrong_pool(const Session& session, const Probe& probe, std::uint64_t line, const std::string& where,
+Finding wrong_pool(const CastCases& cases, const Probe& probe, std::uint64_t line, const std::string& where,
                    const Draws& draws);
 
 }  // namespace sraudit

@@ -12,14 +12,14 @@ class BlurScreen {
   /// A row that leaves its probability open by more than this many gaps is set aside.
   static constexpr double most_doubt = 0x1p-6;
 
-  explicit BlurScreen(const Session& session);
+  explicit BlurScreen(const CastCases& cases);
 
   /// Empty for a row that tells nothing. Otherwise the row, whose y this may correct, is to be judged with that doubt.
   std::optional<Doubt> screen(Row& row, const Probe& probe, const Blur& blur);
 
   /// Leaves unresolved the checks that rows which were set aside may have broken, and takes those rows out of
   /// what a pass states. `rounded` rows were judged as having an input to round.
-  void tell(Session& session, std::uint64_t rounded) const;
+  void tell(CastCases& cases, std::uint64_t rounded) const;
 
  private:
   /// Returns false if more than one result prints as y does.
@@ -32,7 +32,7 @@ class BlurScreen {
   /// Empty where the inputs reach across too much of a gap to tell anything.
   std::optional<Doubt> doubt_of(const Probe& probe, Blur::Reach reach) const;
 
-  const Session& session_;
+  const CastCases& cases_;
   Conformance conformance_;
   std::uint64_t set_aside_ = 0;
   /// The least and the greatest magnitude among their inputs.

@@ -1,18 +1,15 @@
 #pragma once
 
 #include <sraudit/adapters/rows.hpp>
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/cases/cast_cases.hpp>
 
 /// What the parts that judge a capture share.
 namespace sraudit {
 
-/// Stands where a session has its kernel, which is out of reach. It shows one slot of that kernel.
-class AbsentKernel final : public Kernel {
- public:
-  explicit AbsentKernel(const Signature& whole)
-      : Kernel("capture", {whole.from, whole.to, whole.randomness, whole.output, whole.holder}) {}
-  void run(const Call& /*call*/) override { throw std::logic_error("a capture cannot be run"); }
-};
+/// The signature of one slot of a word.
+inline Signature slot_signature(const Signature& whole) {
+  return {whole.from, whole.to, whole.randomness, whole.output, whole.holder};
+}
 
 /// What is open about a row whose input was printed with too few digits.
 struct Doubt {

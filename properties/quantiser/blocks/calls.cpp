@@ -46,7 +46,7 @@ Call Calls::prepare(std::size_t size, const Setting& setting, int thread, std::s
   if (scheme.is_given()) call.operands[1].set(0, setting.scale);
   if (scheme.has_zero_point) call.operands[2].set(0, static_cast<std::uint32_t>(setting.zero_point));
   // An earlier call's results must not pass for this one's.
-  simd::fill(call.results.at(scheme.place_of_output(output)), whole, Session::poison);
+  simd::fill(call.results.at(scheme.place_of_output(output)), whole, poison);
   return call;
 }
 
@@ -73,12 +73,12 @@ Call Calls::run(const Call& call, int thread) const {
   return shown;
 }
 
-void Calls::pay(Session& session, const Call& call) {
+void Calls::pay(CastSession& session, const Call& call) {
   if (call.size > session.remaining()) throw OutOfBudget{};
   session.workspace.thread_state(0).evaluations += call.size;
 }
 
-Call Calls::draw(Session& session, Call call) const {
+Call Calls::draw(CastSession& session, Call call) const {
   pay(session, call);
   session.randomize(call);
   return run(call);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/adapters/quantiser_shape.hpp>
-#include <sraudit/properties/run/session.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit::quantiser {
 
@@ -36,9 +36,9 @@ class Calls {
   /// Returns the call with the output that is shown in front. The other one takes its place.
   Call run(const Call& call, int thread = 0) const;
   /// Takes a call's elements from the session's budget. Throws OutOfBudget.
-  static void pay(Session& session, const Call& call);
+  static void pay(CastSession& session, const Call& call);
   /// Pays for a call, and runs it with fresh randomness.
-  Call draw(Session& session, Call call) const;
+  Call draw(CastSession& session, Call call) const;
 
   /// The codes that decide a block's scaling: cheaper to compare than to decode.
   std::pair<Code, Code> scale_codes(const Call& done, std::size_t index) const {

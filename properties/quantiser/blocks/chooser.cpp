@@ -124,15 +124,13 @@ void BlockChooser::add_tensor(std::vector<BlockInputs>& trials, Code anchor, boo
   for (int binade = bottom; is_thorough && binade <= top; ++binade) {
     for (int i = 0; i < 3; ++i) add_binade(trials, binade, {anchor}, most);
   }
+  for (int binade = bottom - 1; is_thorough && binade >= std::max(normal_binade(from_), -reach); binade -= 3)
+    trials.push_back(block(any_sign() * somewhere_in(binade), {anchor}));
   for (int i = 0; i < 6; ++i)
     trials.push_back(block(any_sign() * std::min(most, somewhere_in(between(bottom, top))), {anchor}));
   trials.push_back(block(any_sign() * most, {anchor}));
   trials.push_back(block(0, {anchor}));
-  shuffle(std::span(trials).subspan(first));
-}
-
-void BlockChooser::shuffle(std::span<BlockInputs> trials) {
-  for (std::size_t i = trials.size(); i > 1; --i) std::swap(trials[i - 1], trials[random_.below(i)]);
+  random_.shuffle(std::span(trials).subspan(first));
 }
 
 std::vector<BlockInputs> BlockChooser::every_scale() {
@@ -149,7 +147,7 @@ std::vector<BlockInputs> BlockChooser::every_scale() {
       if (binade % 16 == 0) trials.push_back(block(any_sign() * 0, {}));
     }
   }
-  if (!scheme_.is_given() && !scheme_.has_tensor_scale) shuffle(trials);
+  if (!scheme_.is_given() && !scheme_.has_tensor_scale) random_.shuffle(trials);
   if (scheme_.has_tensor_scale) add_tensor(trials, plain_setting(1).anchor, true);
   if (scheme_.has_tensor_scale) trials.push_back(block(0, {}));
   return trials;

@@ -45,7 +45,6 @@ class BlockChooser {
   /// The largest inputs at which scale rules step, and some others.
   void add_binade(std::vector<BlockInputs>& trials, int binade, const Setting& setting, Real most);
   void add_tensor(std::vector<BlockInputs>& trials, Code anchor, bool is_thorough);
-  void shuffle(std::span<BlockInputs> trials);
 
   const BlockProber& prober_;
   const Format& from_;

@@ -18,7 +18,7 @@ int digits_of(const Format& format, Code code) {
 }  // namespace
 
 Finding finding_at(const BlockProber& prober, const BlockInputs& trial, std::size_t position, const Source& source,
-                   std::string message) {
+                   Cause cause, std::string message) {
   const Scheme& scheme = prober.calls.scheme;
   Witness witness = witness_of(prober.session, Probe{.x = trial.x[position]}, source);
   // The place decides the block, so it matters beside a word too.
@@ -27,7 +27,7 @@ Finding finding_at(const BlockProber& prober, const BlockInputs& trial, std::siz
   if (scheme.is_given()) witness.operands.push_back(scheme.scale.hex(trial.setting.scale));
   if (scheme.has_zero_point)
     witness.operands.push_back(fmt::format("{:#010x}", static_cast<std::uint32_t>(trial.setting.zero_point)));
-  return {.message = std::move(message), .witness = std::move(witness), .replay = prober.session.options.command};
+  return {.cause = cause, .message = std::move(message), .witness = std::move(witness)};
 }
 
 std::string real_text(Real value) {
@@ -62,13 +62,20 @@ void Occurrences::add(const BlockProber& prober, const Occurrence& occurrence) {
     return std::isnormal(scale) ? std::abs(std::ilogb(scale)) + (is_power_of_two(scale) ? 0 : 1) : 0;
   };
   const Real value = real_of(prober.from(), x);
-  if (std::isnormal(value)) exponents_.insert(std::ilogb(value));
+  const Real target =
+      std::abs(occurrence.element == nullptr ? largest_of(prober.to()) : occurrence.element->target.value);
+  const Region region = std::isnan(value)                          ? Region::nan
+                        : std::isinf(value)                        ? Region::infinite
+                        : value == 0                               ? Region::zero
+                        : target < smallest_normal_of(prober.to()) ? Region::subnormal
+                                                                   : Region::normal;
+  extent_.add(region, value < 0, std::isnormal(value) ? std::optional(std::ilogb(value)) : std::nullopt);
   const std::tuple intricacy(distance(scaling.scale) + distance(scaling.tensor), digits_of(prober.from(), x),
                              distance(value));
   if (!*this || intricacy < intricacy_) simplest_ = occurrence, intricacy_ = intricacy;
 }
 
-Finding Occurrences::finding(const BlockProber& prober, std::string message) const {
+Finding Occurrences::finding(const BlockProber& prober, Cause cause, std::string message) const {
   const auto& [tally, under, element] = simplest_;
   const BlockInputs& trial = tally->trial;
   Source source = under->source;
@@ -76,30 +83,29 @@ Finding Occurrences::finding(const BlockProber& prober, std::string message) con
   source.lane += position;
   const bool has_draw = element != nullptr && element->first_wrong;
   if (has_draw) source = element->first_wrong->source, position = source.lane % prober.calls.block;
-  Finding made = finding_at(prober, trial, position, source, std::move(message));
+  Finding made = finding_at(prober, trial, position, source, cause, std::move(message));
   if (!has_draw) made.witness->word.reset();
-  made.exponents.assign(exponents_.begin(), exponents_.end());
-  if (!exponents_.empty() && !prober.session.options.at)
+  extent_.cover(made);
+  if (!made.exponents.empty() && !prober.session.options.at)
     made.extent =
-        fmt::format("seen in source exponent{} {}", exponents_.size() == 1 ? "" : "s", ranges_text(made.exponents));
+        fmt::format("seen in source exponent{} {}", made.exponents.size() == 1 ? "" : "s", ranges_text(made.exponents));
   return made;
 }
 
-Finding block_finding(const BlockProber& prober, const Occurrences& seen, std::string message) {
-  Finding finding = seen.finding(prober, std::move(message));
+Finding block_finding(const BlockProber& prober, const Occurrences& seen, Cause cause, std::string message) {
+  Finding finding = seen.finding(prober, cause, std::move(message));
   const Setting& setting = (*seen).tally->trial.setting;
-  if (!finding.replay.empty() && !prober.session.options.at &&
-      (setting.anchor == 0 || (prober.pin && setting == prober.pin->setting)))
-    finding.replay += " --at " + finding.witness->code;
+  if (setting.anchor == 0 || (prober.pin && setting == prober.pin->setting))
+    finding.replay = replay_of(prober.session.options, {.code = finding.witness->code});
   return finding;
 }
 
-Finding wrong_result_finding(const BlockProber& prober, const Occurrences& seen, std::string message) {
+Finding wrong_result_finding(const BlockProber& prober, const Occurrences& seen, Cause cause, std::string message) {
   const auto& [tally, under, element] = *seen;
   const ScaledTarget& target = element->target;
   const WrongResult& wrong = *element->first_wrong;
-  const auto value = [&](Real place) { return real_text(value_at(prober.to(), place)); };
-  Finding finding = seen.finding(prober, std::move(message));
+  const auto value = [&](Real place) { return real_text(place == 0 ? 0 : value_at(prober.to(), place)); };
+  Finding finding = seen.finding(prober, cause, std::move(message));
   finding.expected =
       fmt::format("{} should give {}", name_element(prober, tally->trial, element->x, under->scaling),
                   target.first == target.last

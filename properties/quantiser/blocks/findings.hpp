@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/quantiser/blocks/tally.hpp>
 
 /// The parts that all findings on a quantiser are made of.
@@ -7,7 +8,7 @@ namespace sraudit::quantiser {
 
 /// A finding whose witness is the block's input at `position`. Its replay repeats the audit.
 Finding finding_at(const BlockProber& prober, const BlockInputs& trial, std::size_t position, const Source& source,
-                   std::string message);
+                   Cause cause, std::string message);
 /// "the scale 0.5", with the tensor scale or the zero point where there is one.
 std::string name_scaling(const BlockProber& prober, const Scaling& scaling);
 /// "x = 7 (0x40e00000), the largest of its block, has the target 7 under the scale 1, and".
@@ -29,18 +30,18 @@ class Occurrences {
   const Occurrence& operator*() const { return simplest_; }
 
   /// Its witness is the simplest occurrence's element, or else that block's largest input.
-  Finding finding(const BlockProber& prober, std::string message) const;
+  Finding finding(const BlockProber& prober, Cause cause, std::string message) const;
 
  private:
   Occurrence simplest_;
   std::tuple<int, int, int> intricacy_;
-  std::set<int> exponents_;
+  Extent extent_;
 };
 
 /// A finding about a block's largest input, which `--at` replays if the block was in a plain call.
-Finding block_finding(const BlockProber& prober, const Occurrences& seen, std::string message);
+Finding block_finding(const BlockProber& prober, const Occurrences& seen, Cause cause, std::string message);
 
 /// What was due and what came, of an element with a wrong result.
-Finding wrong_result_finding(const BlockProber& prober, const Occurrences& seen, std::string message);
+Finding wrong_result_finding(const BlockProber& prober, const Occurrences& seen, Cause cause, std::string message);
 
 }  // namespace sraudit::quantiser

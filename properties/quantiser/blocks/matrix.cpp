@@ -35,7 +35,7 @@ Code upper_result(const BlockProber& prober, const Call& done, std::size_t size,
     other = done.y().get(i);
     if (prober.targets.read(*other, scaling) == away) return *other;
   }
-  return Session::poison;
+  return poison;
 }
 
 void settle(const BlockProber& prober, BlockVerdicts& verdicts, CheckId id,
@@ -96,9 +96,10 @@ std::vector<Outcomes> BlockMatrix::draw_ends(std::size_t calls) const {
   return rows;
 }
 
-Finding BlockMatrix::finding(std::size_t position, std::string message, const std::string& observed) const {
+Finding BlockMatrix::finding(std::size_t position, std::string message, const std::string& observed,
+                             Cause cause) const {
   const Source source{.lane = position, .length = blocks_in_call() * prober_->calls.block};
-  Finding made = finding_at(*prober_, trial(), position, source, std::move(message));
+  Finding made = finding_at(*prober_, trial(), position, source, cause, std::move(message));
   made.witness->word.reset(), made.witness->seed.reset();
   made.expected = "each element has a draw of its own";
   made.observed = fmt::format("in blocks of x = {}, with {} at position {}, {}", input_text(prober_->from(), x_),

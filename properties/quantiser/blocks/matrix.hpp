@@ -35,7 +35,7 @@ class BlockMatrix {
   /// The first block of a short call and then its last, call after call. The tensor's largest input lies between.
   std::vector<Outcomes> draw_ends(std::size_t calls) const;
 
-  Finding finding(std::size_t position, std::string message, const std::string& observed) const;
+  Finding finding(std::size_t position, std::string message, const std::string& observed, Cause cause) const;
 
  private:
   BlockInputs trial() const;

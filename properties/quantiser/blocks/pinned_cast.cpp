@@ -215,7 +215,7 @@ void PinnedCast::run(const Call& call) {
   run_unscaled(scaled);
   convert_each(scaled.y(), call.y(), call.size, [&](Code code) {
     const Real place = targets_.read(code, pin_->scaling);
-    return std::isfinite(place) ? to.encode(place < 0, static_cast<Rank>(std::abs(place))) : Session::poison;
+    return std::isfinite(place) ? to.encode(place < 0, static_cast<Rank>(std::abs(place))) : poison;
   });
 }
 

@@ -33,6 +33,15 @@ std::vector<BlockTally> plan_wide(const BlockProber& prober) {
     for (std::size_t i = 0; i < prober.calls.block; ++i)
       tallies.emplace_back(chooser.block(sign * largest, chooser.plain_setting(largest), 0x1p-5L));
   }
+  // A block's scale may go by more than its largest magnitude: these are constant, have one input, or have one sign.
+  for (const Real sign : {1, -1, 1, -1}) {
+    BlockInputs trial = chooser.ordinary();
+    for (Code& x : trial.x) x = chooser.input(sign * std::abs(real_of(prober.from(), x)));
+    tallies.emplace_back(trial);
+    tallies.emplace_back(concentrated(trial, chooser.input(0)));
+    trial.x.assign(trial.x.size(), Code{trial.largest()});
+    tallies.emplace_back(trial);
+  }
   return tallies;
 }
 

@@ -73,7 +73,7 @@ struct BlockTally {
 
 /// All that the probes of one output of a quantiser work with.
 struct BlockProber {
-  Session& session;
+  CastSession& session;
   const Calls& calls;
   const Targets& targets;
   const std::optional<Pin>& pin;

@@ -15,6 +15,9 @@ void test_lengths(const BlockProber& prober, BlockVerdicts& verdicts);
 inline constexpr Real most_oversized = 8;
 inline constexpr Real most_undersized = 2.01L;
 
+/// No floor that a kernel puts under its scales may be higher.
+inline constexpr Real highest_floor = 0x1p-16L;
+
 /// What a kernel may do to keep tiny blocks from dividing by 0.
 struct ScaleFloor {
   /// Up to this scale, one that is too large for its block may be a floor.
@@ -34,7 +37,7 @@ void judge_scale_rule(const BlockProber& prober, std::span<const BlockTally> tal
                       std::span<const BlockTally> binade, BlockVerdicts& verdicts);
 
 /// How a block can be lost at an end of the scale's range. No declaration of clipping accepts these.
-enum class Loss { underflow, overflow, saturation };
+enum class Loss { underflow, overflow, saturation, small_tensor_scale };
 
 std::optional<Loss> loss_of(const BlockProber& prober, Real amax, const Scaling& scaling);
 void judge_losses(const BlockProber& prober, std::span<const BlockTally> tallies, BlockVerdicts& verdicts);

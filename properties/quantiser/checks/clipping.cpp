@@ -89,10 +89,10 @@ void judge_declared(const RuleFit& fit, const ScaleRule* found, BlockVerdicts& v
   const BlockInputs& trial = (*departures).tally->trial;
   const Scaling& scaling = (*departures).under->scaling;
   Finding finding = departures.finding(
-      prober, found == &declared
-                  ? fmt::format("the scales of small blocks are below those of the rule {}", declared.name)
-                  : fmt::format("the scales do not follow the rule {}{}", declared.name,
-                                found == nullptr ? "" : fmt::format(", but {}", found->name)));
+      prober, "other-scale-rule",
+      found == &declared ? fmt::format("the scales of small blocks are below those of the rule {}", declared.name)
+                         : fmt::format("the scales do not follow the rule {}{}", declared.name,
+                                       found == nullptr ? "" : fmt::format(", but {}", found->name)));
   finding.expected = fmt::format(
       "a block whose largest input is {} should have the scale {}", input_text(prober.from(), trial.largest()),
       real_text(declared.scale_for(prober.to(), prober.calls.scheme.scale, prober.amax_of(trial) * scaling.tensor)));
@@ -135,7 +135,7 @@ Finding clipping_finding(const RuleFit& fit, const Occurrences& clipped, const S
   const auto& [tally, under, element] = *clipped;
   const bool is_of_rule = rule != nullptr && fit.follows(*rule, *clipped);
   Finding finding = block_finding(
-      prober, clipped,
+      prober, clipped, "clipping",
       fmt::format("the largest elements of a block clip, because {} leaves them past the top code: a bias of up to {}",
                   is_of_rule ? fmt::format("the scale rule {}", rule->name) : "its scale", worst));
   finding.expected =

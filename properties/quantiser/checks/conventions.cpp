@@ -97,7 +97,7 @@ bool judge_convention(const BlockProber& prober, std::span<const BlockTally> tal
       }
     }
     if (spare < 0) continue;
-    Finding finding = wrong_result_finding(prober, seen, "the kernel " + convention.message);
+    Finding finding = wrong_result_finding(prober, seen, "other-scaling", "the kernel " + convention.message);
     finding.fix = convention.fix;
     verdicts.add(CheckId::neighbors, std::move(finding));
     verdicts.preferred.insert(CheckId::neighbors);

@@ -13,12 +13,13 @@ bool is_copy(const stats::PairCounts& counts) { return correlation(counts) > 0.9
 
 /// A table of fresh draws, with what it would mean.
 template <class Table, class Name>
-Suspect suspect_of(const BlockMatrix& matrix, double priority, std::size_t position, Table table, const Name& name) {
+Suspect suspect_of(const BlockMatrix& matrix, double priority, std::size_t position, Table table, const Name& name,
+                   Cause cause = "shared-draws") {
   return {priority, [=](bool) { return stats::log_p_dependent(table(matrix.draw(16))); },
           [=] {
             const std::vector<Outcomes> rows = matrix.draw();
             const auto [message, observed] = name(rows, table(rows));
-            return matrix.finding(position, message, observed);
+            return matrix.finding(position, message, observed, cause);
           }};
 }
 
@@ -145,7 +146,8 @@ void search_ends(const BlockProber& prober, const BlockMatrix& matrix, std::vect
            Finding finding = matrix.finding(
                row % size, fmt::format("element {} of a call of {} is not fair", index(row), matrix.short_length()),
                fmt::format("it went up in {} of {} calls, and element {} in {}", count_text(counts.both),
-                           count_text(counts.first), index(usual), count_text(counts.second - counts.both)));
+                           count_text(counts.first), index(usual), count_text(counts.second - counts.both)),
+               "unfair-position");
            finding.witness->index = index(row);
            finding.witness->length = matrix.short_length();
            return finding;
@@ -163,12 +165,14 @@ void search_fairness(const BlockMatrix& matrix, const std::vector<Outcomes>& row
     if (score < suspicious_score) continue;
     // Shared draws make totals vary too, so this is tried after the others.
     suspects.push_back(suspect_of(
-        matrix, -1 / score, position, table, [=, usual = usual](const auto&, const stats::PairCounts& counts) {
+        matrix, -1 / score, position, table,
+        [=, usual = usual](const auto&, const stats::PairCounts& counts) {
           return std::pair(fmt::format("position {} of a block is {}", position,
                                        counts.both % counts.first == 0 ? "stuck" : "not fair"),
                            fmt::format("it went up in {} of {} blocks, and position {} in {}", count_text(counts.both),
                                        count_text(counts.first), usual, count_text(counts.second - counts.both)));
-        }));
+        },
+        "unfair-position"));
   }
 }
 
@@ -194,11 +198,13 @@ std::vector<Suspect> search_calls(const BlockMatrix& matrix, const std::vector<O
   const auto table = [lag, position = position](const std::vector<Outcomes>& fresh) {
     return pair_up_within(fresh[position], lag, 0);
   };
-  return {
-      suspect_of(matrix, score, position, table, [position = position](const auto&, const stats::PairCounts& counts) {
+  return {suspect_of(
+      matrix, score, position, table,
+      [position = position](const auto&, const stats::PairCounts& counts) {
         return std::pair(is_copy(counts) ? "calls use the same draws" : "calls share randomness",
                          fmt::format("at position {} in two calls {}", position, describe_table(counts)));
-      })};
+      },
+      "calls-share-draws")};
 }
 
 /// With the pin in these three places, every pair of positions is free in one of them.
@@ -206,7 +212,7 @@ std::array<std::size_t, 3> places_of_pin(const BlockProber& prober) {
   return {prober.calls.block - 1, prober.calls.block / 2, 0};
 }
 
-/// Returns whether the draws are independent, or cannot be compared, with the bench's pin at the position `top`.
+/// Returns whether the draws are independent, or cannot be compared, with the pin at the position `top`.
 bool test_draws_under_pin(const BlockProber& prober, std::size_t top, BlockVerdicts& verdicts) {
   const BlockMatrix matrix(prober, top);
   BlockVerdicts found;

@@ -7,19 +7,20 @@
 namespace sraudit::quantiser {
 namespace {
 
-struct Cause {
+struct ElementFault {
   enum Kind { no_element, not_finite, no_neighbor, moves, clamps_early, unclamped };
 
   CheckId id;
   Kind kind;
   bool is_tiny = false;
 
-  auto operator<=>(const Cause&) const = default;
+  auto operator<=>(const ElementFault&) const = default;
 };
 
 /// Completes "the kernel ...".
-std::string_view text_of(const BlockProber& prober, Cause::Kind kind) {
-  if (kind == Cause::unclamped && prober.session.options.contract.overflow) return "does not overflow as declared";
+std::string_view text_of(const BlockProber& prober, ElementFault::Kind kind) {
+  if (kind == ElementFault::unclamped && prober.session.options.contract.overflow)
+    return "does not overflow as declared";
   return std::array{"gives results that are no element under their scale",
                     "gives NaN or infinity for finite inputs",
                     "gives results that are not neighbors of their targets",
@@ -37,26 +38,41 @@ Real early_clamp(const BlockProber& prober, const ElementTally& element, const S
   return element.first_wrong->place == clamped + scaling.zero_point ? std::abs(clamped - quotient) : 0;
 }
 
-/// Within two gaps of the range, a result that is merely one off looks the same.
-bool shows_early_clamp(const BlockProber& prober, const BlockTally& tally) {
-  const ScaleTally& under = tally.scales.front();
-  return std::ranges::any_of(
-      under.elements, [&](const ElementTally& element) { return early_clamp(prober, element, under.scaling) > 2; });
+/// Whether nearly every element that such a clamp would move far is moved so. Within two gaps of the range, a result
+/// that is merely one off looks the same.
+bool shows_early_clamp(const BlockProber& prober, std::span<const BlockTally> tallies) {
+  const Real lowest = -largest_of(prober.to(), true);
+  const Real highest = largest_of(prober.to());
+  std::size_t telling = 0;
+  std::size_t moved = 0;
+  for (const BlockTally& tally : tallies) {
+    const ScaleTally& under = tally.scales.front();
+    const Real zero_point = under.scaling.zero_point;
+    for (const ElementTally& element : under.elements) {
+      const Real early = std::clamp(element.target.value - zero_point, lowest, highest) + zero_point;
+      if (element.target.is_unjudged || std::abs(std::clamp(early, lowest, highest) - element.target.nearest) <= 2) continue;
+      ++telling;
+      moved += early_clamp(prober, element, under.scaling) > 0 ? 1 : 0;
+    }
+  }
+  return moved > 0 && moved >= telling - telling / 16;
 }
 
-Cause cause_of(const BlockProber& prober, const ElementTally& element, const Scaling& scaling, bool may_clamp_early) {
+ElementFault cause_of(const BlockProber& prober, const ElementTally& element, const Scaling& scaling,
+                      bool may_clamp_early) {
   const ScaledTarget& target = element.target;
   const WrongResult& wrong = *element.first_wrong;
   const Class kind = prober.calls.signature.result_format().decode(wrong.y).kind;
-  if (std::isnan(wrong.place) && kind != Class::nan) return {CheckId::neighbors, Cause::no_element};
-  if (may_clamp_early && early_clamp(prober, element, scaling) > 0) return {CheckId::overflow, Cause::clamps_early};
-  if (target.excess > 0) return {CheckId::overflow, Cause::unclamped};
-  if (!std::isfinite(wrong.place)) return {CheckId::neighbors, Cause::not_finite};
-  if (target.is_representable()) return {CheckId::exact_values, Cause::moves};
-  return {CheckId::neighbors, Cause::no_neighbor};
+  if (std::isnan(wrong.place) && kind != Class::nan) return {CheckId::neighbors, ElementFault::no_element};
+  if (may_clamp_early && early_clamp(prober, element, scaling) > 0)
+    return {CheckId::overflow, ElementFault::clamps_early};
+  if (target.excess > 0) return {CheckId::overflow, ElementFault::unclamped};
+  if (!std::isfinite(wrong.place)) return {CheckId::neighbors, ElementFault::not_finite};
+  if (target.is_representable()) return {CheckId::exact_values, ElementFault::moves};
+  return {CheckId::neighbors, ElementFault::no_neighbor};
 }
 
-std::string usual_fix(const BlockProber& prober, const Cause& cause) {
+std::string usual_fix(const BlockProber& prober, const ElementFault& cause) {
   const Scheme& scheme = prober.calls.scheme;
   if (cause.id == CheckId::overflow)
     return scheme.has_zero_point ? "clamp after adding the zero point, and before converting"
@@ -69,10 +85,14 @@ std::string usual_fix(const BlockProber& prober, const Cause& cause) {
                                  : "round x / scale, with the scale as it is returned";
 }
 
-Finding element_finding(const BlockProber& prober, const Cause& cause, const Occurrences& seen) {
+Finding element_finding(const BlockProber& prober, const ElementFault& cause, const Occurrences& seen) {
   const WrongResult& wrong = *(*seen).element->first_wrong;
+  const std::array<Cause, 6> ids{
+      "invalid-code", std::isnan(wrong.place) ? Cause("nan-in-range") : Cause("infinity-in-range"),
+      "wrong-result", "moves-representable",
+      "early-clamp",  "wrong-overflow"};
   Finding finding = wrong_result_finding(
-      prober, seen,
+      prober, seen, cause.is_tiny ? Cause("tiny-inputs") : ids.at(cause.kind),
       fmt::format("{}the kernel {}", cause.is_tiny ? "on tiny inputs or scales " : "", text_of(prober, cause.kind)));
   finding.fix = usual_fix(prober, cause);
   if (cause.is_tiny) finding.accept = "--flush-to-zero=inputs";
@@ -103,7 +123,8 @@ bool judge_order(const BlockProber& prober, std::span<const BlockTally> tallies,
     }
     if (wrong < 64 || explained < wrong - wrong / 16) continue;
     Finding finding = wrong_result_finding(
-        prober, seen, fmt::format("the kernel gives its results in the wrong order: each {} are reversed", group));
+        prober, seen, "wrong-order",
+        fmt::format("the kernel gives its results in the wrong order: each {} are reversed", group));
     finding.fix = group == 2 ? "if two results share a byte, try the other --pack order" : "write result i at index i";
     finding.extent.clear();
     verdicts.add(CheckId::batch, std::move(finding));
@@ -113,14 +134,13 @@ bool judge_order(const BlockProber& prober, std::span<const BlockTally> tallies,
 }
 
 void judge_elements(const BlockProber& prober, std::span<const BlockTally> tallies, BlockVerdicts& verdicts) {
-  const bool may_clamp_early =
-      std::ranges::any_of(tallies, [&](const BlockTally& tally) { return shows_early_clamp(prober, tally); });
-  std::map<Cause, Occurrences> causes;
+  const bool may_clamp_early = shows_early_clamp(prober, tallies);
+  std::map<ElementFault, Occurrences> causes;
   for (const BlockTally& tally : tallies) {
     for (const ScaleTally& under : tally.scales) {
       for (const ElementTally& element : under.elements) {
         if (element.wrong == 0) continue;
-        Cause cause = cause_of(prober, element, under.scaling, may_clamp_early);
+        ElementFault cause = cause_of(prober, element, under.scaling, may_clamp_early);
         cause.is_tiny = prober.targets.is_tiny(real_of(prober.from(), element.x), under.scaling);
         causes[cause].add(prober, {&tally, &under, &element});
       }
@@ -128,7 +148,7 @@ void judge_elements(const BlockProber& prober, std::span<const BlockTally> talli
   }
   // Targets that are wrong show in every check, and are named in the first.
   const bool is_plain_too = std::ranges::any_of(causes, [](const auto& one) { return !one.first.is_tiny; });
-  const auto is_named = [&](const Cause& cause) { return !cause.is_tiny || !is_plain_too; };
+  const auto is_named = [&](const ElementFault& cause) { return !cause.is_tiny || !is_plain_too; };
   const bool misses_neighbors = std::ranges::any_of(
       causes, [&](const auto& one) { return one.first.id == CheckId::neighbors && is_named(one.first); });
   const bool has_convention = verdicts.preferred.contains(CheckId::neighbors);
@@ -137,13 +157,12 @@ void judge_elements(const BlockProber& prober, std::span<const BlockTally> talli
     const Real place = (*seen).element->first_wrong->place;
     const bool wraps =
         cause.id == CheckId::overflow && place * target.value < 0 && std::abs(place - target.nearest) > 1;
-    const bool stands_alone = !std::isfinite(place) || wraps || cause.kind == Cause::clamps_early;
+    const bool stands_alone = !std::isfinite(place) || wraps || cause.kind == ElementFault::clamps_early;
     if (has_convention && cause.id == CheckId::neighbors) continue;
     if (!is_named(cause) && causes.contains({cause.id, cause.kind})) continue;
-    if (cause.kind == Cause::moves && verdicts.preferred.contains(cause.id)) continue;
+    if (cause.kind == ElementFault::moves && verdicts.preferred.contains(cause.id)) continue;
     if (cause.id != CheckId::neighbors && (has_convention || (misses_neighbors && !stands_alone))) {
-      verdicts.statuses[cause.id].fails_with_another = true;
-      verdicts.statuses[cause.id].summary = "follows from neighbors";
+      verdicts.statuses[cause.id].follow(CheckId::neighbors);
       continue;
     }
     verdicts.add(cause.id, element_finding(prober, cause, seen));
@@ -166,7 +185,8 @@ void judge_integers(const BlockProber& prober, std::span<const BlockTally> talli
   }
   if (!moved || !is_rounded_sum) return;
   Finding finding = wrong_result_finding(
-      prober, moved, "the kernel moves representable inputs: value plus uniform is itself rounded before the floor");
+      prober, moved, "rounded-sum",
+      "the kernel moves representable inputs: value plus uniform is itself rounded before the floor");
   finding.fix = floor_first;
   finding.extent = "a value of 2^e goes up for about one draw in 2^(24 - e)";
   verdicts.add(CheckId::exact_values, std::move(finding));
@@ -197,8 +217,9 @@ void judge_special_blocks(const BlockProber& prober, std::span<const BlockTally>
     if (!seen || (is_nan && !prober.to().has_nan())) continue;
     const BlockTally& tally = *(*seen).tally;
     const ElementTally& element = tally.top_under(*(*seen).under);
-    Finding finding = seen.finding(
-        prober, is_nan ? "the kernel loses NaN" : "the kernel gives infinity a result that is no overflow");
+    Finding finding =
+        seen.finding(prober, is_nan ? Cause("nan-result") : Cause("infinity-result"),
+                     is_nan ? "the kernel loses NaN" : "the kernel gives infinity a result that is no overflow");
     finding.expected =
         fmt::format("x = {} should give {}, or a scale that is not finite", input_text(prober.from(), element.x),
                     is_nan ? "NaN" : "infinity, NaN or the largest value");
@@ -207,7 +228,7 @@ void judge_special_blocks(const BlockProber& prober, std::span<const BlockTally>
                                    std::isfinite(place) ? real_text(value_at(prober.to(), place)) : "no NaN",
                                    name_scaling(prober, (*seen).under->scaling));
     finding.fix = "let NaN and infinity bypass the noise and any clamp, or give their block a NaN scale";
-    if (!finding.replay.empty() && !prober.session.options.at) finding.replay += " --at " + finding.witness->code;
+    finding.replay = replay_of(prober.session.options, {.code = finding.witness->code});
     status.findings.push_back(std::move(finding));
     status.summary.clear();
   }

@@ -2,6 +2,7 @@
 // long one or a last partial vector reaches is run here, under scalings that differ.
 #include <fmt/format.h>
 #include <cmath>
+#include <sraudit/properties/calls/guard.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
@@ -49,6 +50,7 @@ bool test_length(const BlockProber& prober, std::span<const BlockInputs> trials,
   auto& [id, finding] = *fault;
   if (!first_fault(prober, usual)) {
     id = CheckId::batch;
+    finding.cause = Cause("depends-on-length");
     finding.message =
         fmt::format("in a call of {} element{}, {}", count_text(length), length == 1 ? "" : "s", finding.message);
     finding.fix =
@@ -83,7 +85,7 @@ bool test_tensor_amax(const BlockProber& prober, std::size_t length, std::size_t
   const Scaling among_equals = scaling_beside(large);
   if (among_equals.tensor == alone.tensor) return true;
   Finding finding = finding_at(
-      prober, trial, trial.top, source,
+      prober, trial, trial.top, source, "wrong-amax",
       fmt::format("the tensor scale overlooks element {} of a call of {}", count_text(index), count_text(length)));
   finding.witness->word.reset(), finding.witness->seed.reset();
   finding.expected = fmt::format("a call whose largest input is {} has the tensor scale {}",
@@ -109,6 +111,31 @@ void test_tensor_scale(const BlockProber& prober, std::span<const std::size_t> l
 }
 
 }  // namespace
+
+bool test_arrays(const BlockProber& prober, BlockVerdicts& verdicts) {
+  const Guard guard(prober.calls.signature);
+  const Setting setting = prober.pin ? Setting{0, prober.pin->setting.scale} : Setting{};
+  const std::size_t granule = prober.calls.scheme.granule();
+  Guard::Faults reported;
+  for (const std::size_t count : {1, 2, 3, 4, 5, 7, 9, 17, 33, 64, 129, 257}) {
+    if (count > 4 && count * granule > std::size_t{1} << 14) break;
+    const auto prepare = [&] {
+      Call call = prober.calls.prepare(count * granule, setting, 0, count == 64 ? 1 : 0);
+      for (std::size_t i = 0; i < call.size; ++i)
+        call.x().set(
+            i, code_toward_zero(prober.from(), static_cast<Real>(i % 61 + 1) * (i / 61 % 2 == 0 ? 0.043L : -0.7L)));
+      prober.session.randomize(call);
+      return call;
+    };
+    const auto run = [&](const Call& call) { Calls::pay(prober.session, call), prober.calls.run(call); };
+    for (const auto& fault : guard.watch(prepare, run)) {
+      if (!reported.insert(fault).second) continue;
+      verdicts.add(CheckId::batch, guard.finding(fault.first, count * granule));
+      verdicts.preferred.insert(CheckId::batch);
+    }
+  }
+  return !Guard::has(reported, MemoryFault::unwritten);
+}
 
 void test_lengths(const BlockProber& prober, BlockVerdicts& verdicts) {
   const std::size_t granule = prober.calls.scheme.granule();

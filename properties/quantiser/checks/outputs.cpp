@@ -76,7 +76,7 @@ std::vector<Suspect> search_outputs(const BlockProber& prober, int step) {
                         ? "the two outputs of a call"
                         : fmt::format("the second output of the seed s and the first of s {} 1", step > 0 ? '+' : '-'),
                     how),
-        "");
+        "", "outputs-share-draws");
     made.expected = "each output has draws of its own";
     made.observed = fmt::format("on x = {}, {}", input_text(prober.from(), middling_input(prober)), observed);
     made.fix = "give the second output a stream of its own, or go on from where the first one's draws end";

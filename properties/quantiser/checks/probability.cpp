@@ -7,14 +7,14 @@
 #include <sraudit/properties/quantiser/checks/checks.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
+#include <sraudit/properties/sampling/search.hpp>
+#include <utility>
 
 namespace sraudit::quantiser {
 namespace {
 
-/// Scores at which an element is worth more draws, is worth a test, and needs no more search.
+/// The score from which an element of the survey is worth draws of its own.
 constexpr double noticeable = 7;
-constexpr double suspicious = 12;
-constexpr double promoted = 24;
 
 struct Lead {
   double score = 0;
@@ -33,38 +33,17 @@ Lead lead_of(const BlockTally& tally) {
   return best;
 }
 
-double rate_of(const Lead& lead) {
-  const ElementTally& element = *lead.element;
-  return rate_of(Cell{.allowed = element.target.leaving, .draws = element.draws, .ups = element.left});
-}
-
-/// Doubles the draws of the blocks that look wrong, for as long as they look more so each time.
-void race(const BlockProber& prober, std::vector<BlockTally>& tallies, std::size_t repeats) {
-  std::uint64_t left = std::min(prober.session.scaled(std::uint64_t{1} << 24), prober.session.remaining() / 8);
-  std::vector<BlockTally*> running;
-  running.reserve(tallies.size());
-  for (BlockTally& tally : tallies) running.push_back(&tally);
-  for (double bar = 1; !running.empty(); bar *= 1.5, repeats *= 2) {
-    if (std::ranges::any_of(running, [](const BlockTally* tally) { return lead_of(*tally).score >= promoted; })) return;
-    std::erase_if(running, [&](const BlockTally* tally) { return lead_of(*tally).score < bar; });
-    std::ranges::stable_sort(running, std::greater(), [](const BlockTally* tally) { return lead_of(*tally).score; });
-    running.resize(std::min<std::uint64_t>(running.size(), left / (repeats * prober.calls.block)));
-    left -= running.size() * repeats * prober.calls.block;
-    for (BlockTally* tally : running) prober.draw({tally, 1}, repeats);
-  }
-}
-
 Finding probability_finding(const BlockProber& prober, const BlockTally& tally, const ScaleTally& under,
-                            const ElementTally& element, double level) {
+                            const ElementTally& element, const Sample& sample) {
   const ScaledTarget& target = element.target;
-  const double seen = static_cast<double>(element.left) / static_cast<double>(element.draws);
+  const double seen = static_cast<double>(sample.ups) / static_cast<double>(sample.draws);
   const double due = (target.leaving.low + target.leaving.high) / 2;
-  const Sample sample{element.left, element.draws, stats::clopper_pearson(element.left, element.draws, level)};
   Occurrences occurrence;
   occurrence.add(prober, {&tally, &under, &element});
   Finding finding =
-      occurrence.finding(prober, fmt::format("under {} probabilities are off by about {}",
-                                             name_scaling(prober, under.scaling), estimate_text(std::abs(seen - due))));
+      occurrence.finding(prober, "wrong-probability",
+                         fmt::format("under {} probabilities are off by about {}", name_scaling(prober, under.scaling),
+                                     estimate_text(std::abs(seen - due))));
   finding.expected =
       fmt::format("{} should give another result than {} with probability {:.6g} to {:.6g}",
                   name_element(prober, tally.trial, element.x, under.scaling),
@@ -78,25 +57,74 @@ Finding probability_finding(const BlockProber& prober, const BlockTally& tally, 
   return finding;
 }
 
-/// One test on fresh draws. Given the scales that come back, their number under this one is fixed.
-void confirm(const BlockProber& prober, const BlockTally& suspect, Status& status) {
-  const Lead lead = lead_of(suspect);
-  const double level = prober.session.alarms.spend();
-  const auto copies = static_cast<double>(std::ranges::count(suspect.trial.x, lead.element->x));
-  const double wanted = std::max(-4 * level / rate_of(lead) / copies, 1024.0);
-  const std::uint64_t affordable = prober.session.remaining() / 4 / prober.calls.block;
-  BlockTally fresh(suspect.trial);
-  prober.draw({&fresh, 1}, static_cast<std::size_t>(std::min(wanted, static_cast<double>(affordable))));
-  const auto under = std::ranges::find(fresh.scales, lead.under->codes, &ScaleTally::codes);
-  if (under == fresh.scales.end()) return;
-  const ElementTally& element = *std::ranges::find(under->elements, lead.element->x, &ElementTally::x);
-  if (stats::log_p_outside(element.left, element.draws, element.target.leaving) <= level) {
-    status.findings.push_back(probability_finding(prober, fresh, *under, element, level));
-  } else if (wanted > static_cast<double>(affordable) && lead.score >= promoted) {
-    status.unresolved = unsettled_text(
-        fmt::format("x = {} under {}", input_text(prober.from(), element.x), name_scaling(prober, under->scaling)));
+/// Each cell is of one input of a block, under one of the scalings that it had, and counts the results that are not the
+/// nearest. Given the scales that come back, the number of its draws is fixed.
+class BlockSearch final : public Search {
+ public:
+  BlockSearch(const BlockProber& prober, std::vector<BlockTally>& tallies, Status& status)
+      : Search(prober.session), prober_(prober), tallies_(tallies), status_(status) {}
+
+  void run() {
+    std::vector<Cell> cells;
+    for (const BlockTally& tally : tallies_) {
+      const Lead lead = lead_of(tally);
+      if (lead.score == 0) continue;
+      cells.push_back({.probe = {.index = places_.size()}, .allowed = lead.element->target.leaving});
+      places_.push_back(
+          {&tally - tallies_.data(), lead.under - tally.scales.data(), lead.element - lead.under->elements.data()});
+      cells.back().draws = lead.element->draws, cells.back().ups = lead.element->left;
+    }
+    // The cast under the pin has its own race to come.
+    race(cells, 4);
+    std::vector<const Cell*> suspects;
+    for (const Cell& cell : cells) {
+      if (cell.score() >= suspicious_cell && at(cell).element->wrong == 0) suspects.push_back(&cell);
+    }
+    settle(suspects);
   }
-}
+
+ private:
+  Occurrences::Occurrence at(const Cell& cell) const {
+    const auto [tally, under, element] = places_[cell.probe.index];
+    return {&tallies_[tally], &tallies_[tally].scales[under], &tallies_[tally].scales[under].elements[element]};
+  }
+
+  bool draw_afresh(Cell& cell, std::uint64_t count) override {
+    BlockTally& tally = tallies_[places_[cell.probe.index][0]];
+    const std::uint64_t repeats = count / std::ranges::count(tally.trial.x, at(cell).element->x) + 1;
+    if (repeats > prober_.session.remaining() / 4 / prober_.calls.block) return false;
+    const ElementTally before = *at(cell).element;
+    prober_.draw({&tally, 1}, repeats);
+    cell.draws += at(cell).element->draws - before.draws;
+    cell.ups += at(cell).element->left - before.left;
+    return cell.draws > 0;
+  }
+
+  void draw_more(std::span<Cell> cells) override {
+    for (Cell& cell : cells) {
+      if (cell.wanted > 0) draw_afresh(cell, std::exchange(cell.wanted, 0));
+    }
+  }
+
+  int intricacy(const Cell& cell) const override { return std::abs(std::ilogb(at(cell).under->scaling.scale)); }
+
+  bool keep(const Refutation& refuted) override {
+    const auto [tally, under, element] = at(refuted.fresh);
+    status_.findings.push_back(probability_finding(prober_, *tally, *under, *element, refuted.sample));
+    return true;
+  }
+
+  void leave_open(CheckId /*id*/, const Cell& cell) override {
+    status_.unresolved = unsettled_text(fmt::format("x = {} under {}", input_text(prober_.from(), at(cell).element->x),
+                                                    name_scaling(prober_, at(cell).under->scaling)));
+  }
+
+  const BlockProber& prober_;
+  std::vector<BlockTally>& tallies_;
+  Status& status_;
+  /// Of each cell: its tally, the scaling in that, and the element in that.
+  std::vector<std::array<std::ptrdiff_t, 3>> places_;
+};
 
 }  // namespace
 
@@ -110,19 +138,8 @@ void test_probabilities(const BlockProber& prober, std::vector<BlockTally>& tall
   std::vector<BlockTally> deep = prober.session.options.at ? std::vector<BlockTally>{} : plan_deep(prober);
   for (auto& [score, trial] : std::span(leads).first(std::min<std::size_t>(leads.size(), 16)))
     deep.emplace_back(std::move(trial));
-  const std::size_t repeats = prober.session.scaled(std::uint64_t{1} << 16, 1024) / prober.calls.block;
-  prober.draw(deep, repeats);
-  race(prober, deep, repeats);
-
-  // Gross errors tie, and then a scale near 1 is the simpler witness.
-  std::ranges::stable_sort(deep, std::greater(), [](const BlockTally& tally) {
-    const Lead lead = lead_of(tally);
-    return lead.score < suspicious ? std::pair(0, 0) : std::pair(1, std::ilogb(rate_of(lead)));
-  });
-  Status& status = verdicts.statuses[CheckId::probability];
-  for (const BlockTally& tally : std::span(deep).first(std::min<std::size_t>(deep.size(), 3))) {
-    if (!status.failed() && lead_of(tally).score >= suspicious) confirm(prober, tally, status);
-  }
+  prober.draw(deep, prober.session.scaled(std::uint64_t{1} << 16, 1024) / prober.calls.block);
+  BlockSearch(prober, deep, verdicts.statuses[CheckId::probability]).run();
   std::ranges::move(deep, std::back_inserter(tallies));
 }
 
@@ -151,12 +168,13 @@ void test_gap_mean(const BlockProber& prober, BlockVerdicts& verdicts) {
   }
   // From one draw past its mean, a sum of unlike trials has tails within those of the binomial (Hoeffding, 1956).
   const auto count = static_cast<double>(draws);
-  if (stats::log_p_outside(ups, draws, {(due.low - 1) / count, (due.high + 1) / count}) > prober.session.alarms.spend())
+  if (stats::log_p_outside(ups, draws, {(due.low - 1) / count, (due.high + 1) / count}) >
+      prober.session.card.alarms.spend())
     return;
   const ScaleTally& under = gap.front().scales.front();
   const double mean = (due.low + due.high) / 2 / count;
   Finding finding =
-      finding_at(prober, gap.front().trial, gap.front().trial.top, under.source,
+      finding_at(prober, gap.front().trial, gap.front().trial.top, under.source, "wrong-probability",
                  fmt::format("about {:+.3g} of a gap, from rounding", static_cast<double>(ups) / count - mean));
   finding.witness->word.reset();
   finding.expected = fmt::format("under {}, inputs spread across one gap should go up in {:.4g}% of draws",

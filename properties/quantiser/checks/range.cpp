@@ -9,16 +9,19 @@ namespace sraudit::quantiser {
 namespace {
 
 Finding loss_finding(const BlockProber& prober, Loss loss, const Occurrences& seen) {
-  const std::array<std::pair<const char*, const char*>, 3> texts{{
+  const std::array<std::pair<const char*, const char*>, 4> texts{{
       {"a small block's scale is zero, which loses all of its elements",
        "give a block that is not all zeros at least the smallest scale"},
       {"a large block's scale overflows to no finite number, which loses all of its elements",
        "hold the scale at the largest value of its format"},
       {"a large block's scale is saturated, so its elements clip, although the tensor scale could have prevented it",
        "choose the tensor scale so that the tensor's largest block needs no more than the largest scale"},
+      {"the tensor scale is so small that even the tensor's largest block needs less than the smallest scale",
+       "choose the tensor scale so that the tensor's largest block needs about the largest scale"},
   }};
   const auto [message, fix] = texts.at(static_cast<std::size_t>(loss));
-  Finding finding = block_finding(prober, seen, message);
+  constexpr std::array<Cause, 4> causes{"scale-underflow", "scale-overflow", "tensor-scale", "tensor-scale"};
+  Finding finding = block_finding(prober, seen, causes.at(static_cast<std::size_t>(loss)), message);
   finding.expected = fmt::format(
       "x = {}, the largest of its block, should give {}", input_text(prober.from(), (*seen).tally->trial.largest()),
       loss == Loss::overflow ? "the largest value that the format holds" : "itself on average");
@@ -119,8 +122,16 @@ void judge_losses(const BlockProber& prober, std::span<const BlockTally> tallies
   std::map<Loss, Occurrences> losses;
   for (const BlockTally& tally : tallies) {
     for (const ScaleTally& under : tally.scales) {
-      if (const auto loss = loss_of(prober, prober.amax_of(tally.trial), under.scaling))
+      const Real amax = prober.amax_of(tally.trial);
+      // A floor under the tensor's amax may be as high as one under a block's.
+      const bool leads = prober.calls.scheme.has_tensor_scale && amax >= highest_floor &&
+                         amax == std::abs(real_of(prober.from(), tally.trial.setting.anchor));
+      const Real fitting = prober.fitting_scale(amax, under.scaling);
+      if (const auto loss = loss_of(prober, amax, under.scaling)) {
         losses[*loss].add(prober, {&tally, &under});
+      } else if (leads && service_of(prober, amax, under) == Service::too_large && fitting < smallest_normal_of(prober.calls.scheme.scale)) {
+        losses[Loss::small_tensor_scale].add(prober, {&tally, &under});
+      }
     }
   }
   for (const auto& [loss, seen] : losses) {

@@ -30,11 +30,11 @@ std::optional<Finding> find_cause(const BlockProber& prober, const Occurrences& 
   const BlockInputs& trial = (*seen).tally->trial;
   const Scaling& scaling = (*seen).under->scaling;
   const std::string input = input_text(prober.from(), trial.largest());
-  const auto if_it_fits = [&](const BlockInputs& other, std::string message, std::string_view how,
+  const auto if_it_fits = [&](const BlockInputs& other, Cause cause, std::string message, std::string_view how,
                               std::string fix) -> std::optional<Finding> {
     const std::optional<Scaling> there = prober.scaling_alone(other);
     if (!there || misfit_of(prober, other, *there, floor) != Misfit::none) return std::nullopt;
-    Finding finding = seen.finding(prober, std::move(message));
+    Finding finding = seen.finding(prober, cause, std::move(message));
     finding.expected =
         fmt::format("a block whose largest input is {} has {} {}", input, name_scaling(prober, *there), how);
     finding.observed = fmt::format("with it at position {} of block {} of {}, it has {}", trial.top,
@@ -43,21 +43,21 @@ std::optional<Finding> find_cause(const BlockProber& prober, const Occurrences& 
     finding.fix = std::move(fix);
     return finding;
   };
-  if (auto finding =
-          if_it_fits(trial, "a block's scale belongs to another block, or depends on one", "in a call of its own",
-                     "return the scales in the order of their blocks, unswizzled, and check --block"))
+  if (auto finding = if_it_fits(trial, "misplaced-scale", "a block's scale belongs to another block, or depends on one",
+                                "in a call of its own",
+                                "return the scales in the order of their blocks, unswizzled, and check --block"))
     return finding;
   BlockInputs moved = trial;
   moved.top = (trial.top + prober.calls.block / 2 + 1) % prober.calls.block;
   std::swap(moved.x[moved.top], moved.x[trial.top]);
-  if (auto finding = if_it_fits(moved, fmt::format("a block's scale overlooks position {}", trial.top),
+  if (auto finding = if_it_fits(moved, "wrong-amax", fmt::format("a block's scale overlooks position {}", trial.top),
                                 fmt::format("with it at position {}", moved.top),
                                 "take the largest magnitude of the whole block, and check --block"))
     return finding;
   BlockInputs opposite = trial;
   for (Code& x : opposite.x) x = code_toward_zero(prober.from(), -real_of(prober.from(), x));
-  return if_it_fits(opposite, "a block's scale depends on the sign of its largest input", "with the signs reversed",
-                    "take the largest absolute value");
+  return if_it_fits(opposite, "wrong-amax", "a block's scale depends on the sign of its largest input",
+                    "with the signs reversed", "take the largest absolute value");
 }
 
 void report(const BlockProber& prober, Misfit misfit, const Occurrences& seen, BlockVerdicts& verdicts) {
@@ -68,7 +68,10 @@ void report(const BlockProber& prober, Misfit misfit, const Occurrences& seen, B
                             "a block of zeros gets a scale that is no finite number",
                             "a block's scale is more than 8 times too large, which wastes the range of its elements",
                             "a block's scale is less than half of what its largest input needs"};
-  Finding finding = seen.finding(prober, messages.at(static_cast<std::size_t>(misfit)));
+  const Cause cause = is_invalid                    ? Cause("invalid-scale")
+                      : misfit == Misfit::too_large ? Cause("scale-too-large")
+                                                    : Cause("scale-too-small");
+  Finding finding = seen.finding(prober, cause, messages.at(static_cast<std::size_t>(misfit)));
   const Real fitting = prober.fitting_scale(prober.amax_of(trial), scaling);
   finding.expected =
       fmt::format("a block whose largest input is {} should have {}", input_text(prober.from(), trial.largest()),
@@ -90,7 +93,6 @@ void report(const BlockProber& prober, Misfit misfit, const Occurrences& seen, B
 }  // namespace
 
 ScaleFloor floor_of_scales(const BlockProber& prober, std::span<const BlockTally> tallies) {
-  constexpr Real highest = 0x1p-16L;
   const Real largest = largest_of(prober.to());
   Real least = std::numeric_limits<Real>::infinity();
   Real least_fitting = least;
@@ -101,9 +103,9 @@ ScaleFloor floor_of_scales(const BlockProber& prober, std::span<const BlockTally
     least_fitting = std::fmin(least_fitting, prober.fitting_scale(prober.amax_of(tally.trial), scaling));
   }
   const Real normal = std::max(smallest_normal_of(prober.calls.scheme.scale), 0x1p-126L);
-  const bool is_own = least > normal && least <= highest && least > most_oversized * least_fitting;
+  const bool is_own = least > normal && least <= highest_floor && least > most_oversized * least_fitting;
   // Under every rule a scale is at least half of amax / largest.
-  return {std::max(std::min(least, highest), normal), is_own ? 2 * least * largest : 0};
+  return {std::max(std::min(least, highest_floor), normal), is_own ? 2 * least * largest : 0};
 }
 
 bool judge_scales(const BlockProber& prober, std::span<const BlockTally> tallies, BlockVerdicts& verdicts) {

@@ -1,0 +1,105 @@
+#include <sraudit/audit/declarations.hpp>
+
+#include <fmt/ranges.h>
+#include <sraudit/adapters/views.hpp>
+#include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/request/request.hpp>
+#include <utility>
+#include <map>
+
+namespace sraudit {
+namespace {
+
+/// A host whose jobs take its kernel to have another signature.
+class RedeclaredHost final : public Host {
+ public:
+  RedeclaredHost(Host& host, Signature signature) : host_(host), signature_(std::move(signature)) {}
+
+  Ending run(const Job& job, bool is_replay) override {
+    return host_.run([&](Kernel& kernel, Workspace& workspace,
+                         const Publish& publish) { job(*redeclared(kernel, signature_), workspace, publish); },
+                     is_replay);
+  }
+
+ private:
+  Host& host_;
+  Signature signature_;
+};
+
+/// Empty where the flags contradict what is declared already.
+std::optional<Result> audit_under(const std::string& flags, Host& host, const Options& options,
+                                  const AuditOnce& audit_once, Part& whole) {
+  Signature signature = whole.signature;
+  AuditRequest request{{.to = signature.to, .randomness = signature.randomness, .shape = signature.shape}, options};
+  Options& own = request.options;
+  own.effort = std::min(own.effort, Effort::standard);
+  own.certify.reset();
+  own.alpha = std::max((options.alpha - whole.alpha_spent) / 2, 1e-30);
+  if (own.budget) own.budget = std::clamp<std::uint64_t>(*own.budget - std::min(*own.budget, whole.result.evaluations), 1, standard_budget);
+  try {
+    declare(flags, request);
+    signature.to = request.kernel.to, signature.shape = request.kernel.shape;
+    signature.randomness = request.kernel.randomness.value();
+    require_applicable(own, signature.shape);
+    validate(own, signature);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  RedeclaredHost redeclared(host, signature);
+  Part part = audit_once(redeclared, own);
+  whole.result.evaluations += part.result.evaluations;
+  whole.alpha_spent += part.alpha_spent;
+  if (!options.budget) whole.budget += part.budget;
+  return std::move(part.result);
+}
+
+void add_hidden_faults(const std::string& flags, const Check& declared, Check& check) {
+  const std::vector<Finding> known = check.findings;
+  for (Finding finding : declared.findings) {
+    if (check.verdict != Verdict::fail || std::ranges::count(known, finding.cause, &Finding::cause) > 0) continue;
+    finding.message = fmt::format("even with {}, {}", flags, finding.message);
+    finding.accept.clear();
+    if (!finding.replay.empty()) finding.replay += " " + flags;
+    check.findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
+
+void try_declarations(Host& host, const Options& options, const AuditOnce& audit_once, Part& whole) {
+  std::vector<Check>& checks = whole.result.checks;
+  std::vector<std::string> offers;
+  // Under each check and finding, until it is borne out.
+  std::map<std::pair<std::size_t, std::size_t>, std::string> untried;
+  for (std::size_t place = 0; place < checks.size(); ++place) {
+    std::vector<Finding>& findings = checks[place].findings;
+    // A shorter audit may miss what a sweep has found.
+    const bool has_other_fault = options.effort > Effort::standard && std::ranges::count(findings, "", &Finding::accept) > 0;
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+      const std::string flags = std::exchange(findings[i].accept, {});
+      if (flags.empty() || has_other_fault) continue;
+      untried[{place, i}] = flags;
+      if (std::ranges::count(offers, flags) == 0) offers.push_back(flags);
+    }
+  }
+  // A check may pass only if every fault is declared.
+  const std::string together = fmt::format("{}", fmt::join(offers, " "));
+  if (offers.size() > 1) offers.push_back(together);
+
+  for (const std::string& flags : offers) {
+    const auto declared = untried.empty() ? std::nullopt : audit_under(flags, host, options, audit_once, whole);
+    if (!declared) continue;
+    std::erase_if(untried, [&](const auto& offer) {
+      const auto [place, i] = offer.first;
+      const Verdict verdict = declared->checks[place].verdict;
+      // What is left of a budget may be too little for a pass.
+      const bool holds = verdict != Verdict::fail && (verdict != Verdict::inconclusive || options.budget);
+      if (holds && (flags == offer.second || flags == together)) checks[place].findings[i].accept = flags;
+      return !checks[place].findings[i].accept.empty();
+    });
+    for (std::size_t place = 0; place < checks.size() && flags == together; ++place)
+      add_hidden_faults(flags, declared->checks[place], checks[place]);
+  }
+}
+
+}  // namespace sraudit

@@ -1,0 +1,138 @@
+#include <sraudit/audit/jobs.hpp>
+
+#include <fmt/format.h>
+#include <sraudit/adapters/views.hpp>
+#include <sraudit/properties/arithmetic/arithmetic.hpp>
+#include <sraudit/properties/calls/packing.hpp>
+#include <sraudit/properties/cast/cast_stages.hpp>
+#include <sraudit/properties/cast/matching.hpp>
+#include <sraudit/properties/checks/judge.hpp>
+#include <sraudit/properties/contract/vendors.hpp>
+#include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/dependence/shared_bits.hpp>
+#include <sraudit/properties/findings/provenance.hpp>
+#include <sraudit/properties/quantiser/quantisers.hpp>
+#include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/request/request.hpp>
+
+namespace sraudit {
+namespace {
+
+/// The slots of a vendor's first reading, whichever one the kernel turned out to follow.
+int grouping(const Signature& signature, Contract contract) {
+  contract.reading.clear();
+  return slots_of(readings(contract, signature).front());
+}
+
+/// The operands of `--at`, which may be only the nearest to those that were typed.
+Fact input_fact(const Options& options, const Signature& signature) {
+  std::vector codes{*options.at};
+  std::ranges::copy(options.at_operands, std::back_inserter(codes));
+  return {"input", operands_text(signature, codes), signature.from.hex(*options.at)};
+}
+
+/// A kernel's results unpacked, and then one of its slots.
+class Views {
+ public:
+  Views(Kernel& kernel, const Contract& contract, int slot)
+      : contracts(readings(contract, kernel.signature())),
+        lanes(std::max(kernel.signature().shape.lanes, grouping(kernel.signature(), contract))),
+        packing(kernel.signature().shape.packing),
+        whole(&kernel) {
+    if (packing != Packing::none) whole = (unpacked_ = unpacked(kernel)).get();
+    const std::uint64_t reserved = contracts.front().reserved_bits & low_mask(kernel.signature().randomness.bits);
+    one = lanes > 1 || reserved != 0 ? (slot_ = slot_of(*whole, lanes, slot, reserved)).get() : whole;
+  }
+
+  std::vector<Contract> contracts;
+  int lanes;
+  Packing packing;
+  Kernel* whole;
+  Kernel* one;
+
+ private:
+  std::unique_ptr<Kernel> unpacked_;
+  std::unique_ptr<Kernel> slot_;
+};
+
+void audit_cast(const Views& views, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
+                int slot, const Host::Publish& publish) {
+  Options own = slot_share(options, views.lanes);
+  const auto start = [&](const Contract& reading) {
+    own.contract = in_slot(reading, slot);
+    auto session = std::make_unique<CastSession>(*views.one, workspace, own, avoided);
+    if (own.threads != options.threads) session->card.notes.emplace_back(thread_note);
+    if (!reading.reading.empty()) session->card.facts.push_back({"reading", reading.reading, reading.reading});
+    return session;
+  };
+
+  std::size_t chosen = 0;
+  std::unique_ptr<CastSession> session;
+  const auto pass_on = [&] {
+    Part part = summarize(*session, session.get());
+    part.reading = session->card.facts.empty() ? "" : views.contracts[chosen].reading;
+    publish(part);
+  };
+  if (views.contracts.size() > 1) {
+    session = start(views.contracts.front());
+    session->card.facts.clear();
+    pass_on();
+    if (session->remaining() >= 1 << 18) chosen = closest_reading(*session, views.contracts, slot);
+  }
+  for (;; own.threads = 1) {
+    session = start(views.contracts[chosen]);
+    try {
+      run_cast(*session, pass_on);
+      if (explain_packing(*session, views.packing)) pass_on();
+    } catch (const NotThreadSafe&) {
+      workspace.reset();
+      continue;
+    }
+    find_matches(*session, known_contracts(views.whole->signature()), slot);
+    if (!session->card.matches.empty()) pass_on();
+    return;
+  }
+}
+
+}  // namespace
+
+Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot) {
+  return [&, slot](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+    note_loaded_modes();
+    require_applicable(options, kernel.signature().shape);
+    validate(options, kernel.signature());
+    const Views views(kernel, options.contract, slot);
+    const Options own = paced(options, kernel, views.lanes);
+    const Op op = kernel.signature().shape.op;
+    const auto labelled = [&](Part part) {
+      part.signature = kernel.signature();
+      part.slots = views.lanes;
+      if (options.at) part.result.facts.insert(part.result.facts.begin(), input_fact(options, kernel.signature()));
+      publish(part);
+    };
+    if (op >= Op::quantise) return audit_quantiser(*views.whole, workspace, own, labelled);
+    if (op != Op::cast || options.contract.intermediate)
+      return audit_operation(*views.whole, workspace, own, avoided, labelled);
+    audit_cast(views, workspace, own, avoided, slot, labelled);
+  };
+}
+
+Host::Job on_slot(Host::Job job, const Contract& contract, int slot) {
+  return [&contract, slot, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+    job(*in_whole_blocks(*Views(kernel, contract, slot).one), workspace, publish);
+  };
+}
+
+Host::Job between_slots_job(const Options& options) {
+  return [&](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+    publish({});
+    // A kernel that makes its own draws has slots only because its vendor declares that they share them.
+    if (!kernel.signature().randomness.has_words()) return;
+    const Views views(kernel, options.contract, 0);
+    Options own = comparison_share(paced(options, kernel, views.lanes), views.lanes);
+    own.contract = views.contracts.front();
+    publish(judge_shared_bits(*views.whole, workspace, own));
+  };
+}
+
+}  // namespace sraudit

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <set>
+#include <sraudit/properties/contract/cast.hpp>
+#include <sraudit/properties/run/host.hpp>
+
+/// The jobs that an audit gives its host. Each takes the kernel as it is called, packed or not.
+namespace sraudit {
+
+/// Audits one slot of the kernel's word.
+Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot);
+
+/// Runs a job on what `slot_job` sees of the kernel.
+Host::Job on_slot(Host::Job job, const Contract& contract, int slot);
+
+/// Judges the dependence between slots, in a result with `lanes` alone or with no check at all.
+Host::Job between_slots_job(const Options& options);
+
+}  // namespace sraudit

@@ -1,0 +1,98 @@
+#include <sraudit/properties/run/prober.hpp>
+
+#include <sched.h>
+#include <sraudit/adapters/device/device.hpp>
+#include <sraudit/oracle/input_error.hpp>
+#include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/properties/run/simd.hpp>
+
+namespace sraudit {
+namespace {
+
+int thread_count(const Options& options, const Kernel& kernel) {
+  if (options.threads > 0) return options.threads;
+  if (DeviceKernel::of(kernel) != nullptr || !kernel.signature().randomness.has_words()) return 1;
+  // Under a batch system or taskset, these are fewer than the machine has.
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return std::clamp(CPU_COUNT(&allowed), 1, Workspace::most_threads);
+}
+
+}  // namespace
+
+Prober::Prober(Kernel& tested, Workspace& memory, CaseSet& asked, Scorecard& scores)
+    : kernel(tested),
+      workspace(memory),
+      cases(asked),
+      card(scores),
+      // The sixteenth more lets a space of just the nominal size be enumerated after the first checks.
+      budget(options.budget.value_or(default_budget(options.effort, kernel) / 16 * 17)),
+      threads(thread_count(options, kernel)),
+      runner(kernel, workspace, 0),
+      random(options.seed),
+      seeds_(random, signature.randomness.bits) {
+  workspace.progress().threads = threads;
+  workspace.progress().planned = scaled(standard_budget / 3);
+}
+
+void Prober::fill(const Call& call, std::size_t first, std::size_t count, Code number) const {
+  const Operands operands = cases.operands(number);
+  for (std::size_t i = 0; i < arity(signature.shape.op); ++i)
+    simd::fill(call.operands[i].from(static_cast<std::ptrdiff_t>(first)), count, operands[i]);
+}
+
+void Prober::randomize(Call& call) {
+  if (signature.randomness.has_seed()) call.seed = fresh_seed();
+  if (!signature.randomness.has_words()) return;
+  with_width(call.words.width, [&, source = Random(random.next())]<class T>(T) mutable {
+    const std::uint64_t mask = low_mask(signature.randomness.bits);
+    for (T& word : std::span(call.words.as<T>(), call.size)) word = static_cast<T>(source.next() & mask);
+  });
+}
+
+void Prober::run(const Call& call, Runner& on) const {
+  if (call.size > remaining()) throw OutOfBudget{};
+  on.run(call);
+}
+
+std::vector<Code> Prober::evaluate(std::span<const Code> numbers, std::span<const std::uint64_t> words) {
+  std::vector<Code> y(numbers.size());
+  for (std::size_t first = 0; first < y.size(); first += call_length) {
+    const std::size_t size = std::min(call_length, y.size() - first);
+    Call call = runner.prepare(Runner::padded(size));
+    cases.load(call, numbers.subspan(first, size));
+    fill(call, size, call.size - size, numbers[first + size - 1]);
+    if (words.empty()) {
+      randomize(call);
+    } else {
+      call.words.write(words.subspan(first, size));
+      simd::fill(call.words.from(static_cast<std::ptrdiff_t>(size)), call.size - size, words[first + size - 1]);
+    }
+    simd::fill(call.y(), call.size, poison);
+    run(call);
+    call.y().read({y.data() + first, size});
+  }
+  return y;
+}
+
+std::vector<Outcome> Prober::observe(std::span<const Probe> probes, std::span<const std::uint64_t> words) {
+  std::vector<Code> x(probes.size());
+  std::ranges::transform(probes, x.begin(), &Probe::x);
+  const std::vector<Code> y = evaluate(x, words);
+  std::vector<Outcome> outcomes(probes.size());
+  for (std::size_t i = 0; i < probes.size(); ++i) outcomes[i] = cases.see(probes[i], {words[i]}, y[i]);
+  return outcomes;
+}
+
+std::uint64_t Prober::scaled(std::uint64_t standard, std::uint64_t least) const {
+  // The budget of a sweep or a proof is for that; its other probes are the standard ones.
+  const bool draws_less =
+      kernel.is_interpreted() && options.effort == Effort::standard && !signature.randomness.has_words();
+  const std::uint64_t nominal =
+      options.budget.value_or(default_budget(options.effort, kernel) / 16 * (draws_less ? 11 : 16));
+  const std::uint64_t share =
+      std::min(nominal, options.effort >= Effort::sweep ? standard_budget : standard_budget << 16);
+  return std::max(least, static_cast<std::uint64_t>(Wide{standard} * share / standard_budget));
+}
+
+}  // namespace sraudit

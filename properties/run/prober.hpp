@@ -1,0 +1,93 @@
+#pragma once
+
+#include <sraudit/properties/cases/cast_cases.hpp>
+#include <sraudit/properties/run/runner.hpp>
+
+namespace sraudit {
+
+/// The next call would pass the budget.
+struct OutOfBudget {};
+
+/// A result seen beside other threads did not come again on one.
+struct NotThreadSafe {};
+
+inline constexpr std::string_view thread_note =
+    "The kernel is not thread-safe: results seen beside other threads did not come again alone. It was audited on one "
+    "thread.";
+
+/// Which draws may be pooled, after `lanes` and `streams` have had their say.
+struct Independence {
+  bool lanes = true;
+  bool calls = true;
+  /// A position that is as fair as most, in a call of two vectors.
+  std::size_t fair_lane = Runner::vector_length / 2;
+  /// Each input has one draw, wherever it stands, so that no input has a probability.
+  bool is_keyed_by_input = false;
+
+  bool is_full() const { return lanes && calls; }
+};
+
+/// Runs a kernel on cases, within a budget. A probe that takes only this serves every kind of kernel.
+class Prober {
+ public:
+  /// The length of an ordinary call.
+  static constexpr std::size_t call_length = std::size_t{1} << 15;
+
+  Prober(Kernel& tested, Workspace& memory, CaseSet& asked, Scorecard& scores);
+  Prober(const Prober&) = delete;
+  Prober& operator=(const Prober&) = delete;
+
+  /// Gives one case to `count` elements of a call, from `first` on.
+  void fill(const Call& call, std::size_t first, std::size_t count, Code number) const;
+  /// Gives a call fresh words or a seed that was not used before.
+  void randomize(Call& call);
+  std::uint64_t fresh_seed() { return seeds_.next(); }
+  /// Runs a call on this thread. Throws OutOfBudget.
+  void run(const Call& call) { run(call, runner); }
+  void run(const Call& call, Runner& on) const;
+
+  /// The results of cases with their words, or with fresh randomness when there are none.
+  std::vector<Code> evaluate(std::span<const Code> numbers, std::span<const std::uint64_t> words = {});
+  /// Runs each probe with its word, and shows the results to the cases.
+  std::vector<Outcome> observe(std::span<const Probe> probes, std::span<const std::uint64_t> words);
+
+  /// A distance between elements of a call, as the kernel has it.
+  std::size_t true_distance(std::size_t distance) const { return distance + (hidden_after == 0 ? 0 : distance / hidden_after); }
+
+  std::uint64_t evaluations() const { return workspace.evaluations(); }
+  std::uint64_t remaining() const { return budget - evaluations(); }
+  /// A size that suits the standard effort, scaled to this audit's budget.
+  std::uint64_t scaled(std::uint64_t standard, std::uint64_t least = 1) const;
+
+  Kernel& kernel;
+  Workspace& workspace;
+  CaseSet& cases;
+  Scorecard& card;
+  const Signature& signature = cases.signature;
+  const Options& options = cases.options;
+  const std::uint64_t budget;
+  const int threads;
+
+  Runner runner;
+  Random random;
+  Independence independence;
+  /// The kernel's own calls have one more element after each so many, as a block has its pin. Otherwise 0.
+  std::size_t hidden_after = 0;
+  /// Some results were seen beside other threads: here, on another rank, or before a checkpoint.
+  bool threaded = false;
+
+ private:
+  Seeds seeds_;
+};
+
+/// A cast's cases with their prober, for the probes that only casts have.
+class CastSession : public CastCases, public Prober {
+ public:
+  CastSession(Kernel& tested, Workspace& memory, Options chosen, std::set<Area> left_out = {})
+      : CastCases(tested.signature(), std::move(chosen), std::move(left_out)),
+        Prober(tested, memory, *this, CastCases::card) {}
+
+  using CastCases::card, CastCases::options, CastCases::signature;
+};
+
+}  // namespace sraudit

@@ -1,0 +1,179 @@
+#include <sraudit/request/option_table.hpp>
+
+#include <fmt/format.h>
+#include <sraudit/adapters/formula.hpp>
+#include <sraudit/adapters/quantiser_shape.hpp>
+#include <sraudit/oracle/format_names.hpp>
+#include <sraudit/properties/contract/vendors.hpp>
+#include <sraudit/properties/run/workspace.hpp>
+#include <sraudit/request/scheme.hpp>
+#include <sraudit/request/values.hpp>
+
+namespace sraudit {
+namespace {
+
+using Field = OptionSpec::Field;
+using Words = std::vector<std::string_view>;
+
+/// The part of a request, or of its options, that has the members of `Owner`.
+template <class Owner, class Whole>
+auto& owner_in(Whole& whole) {
+  if constexpr (std::is_same_v<Whole, const Options> && std::is_same_v<Owner, Contract>) {
+    return whole.contract;
+  } else if constexpr (std::is_same_v<Whole, const Options>) {
+    return whole;
+  } else {
+    return std::get<Owner&>(std::tie(whole.kernel, whole.kernel.shape, whole.options, whole.options.contract));
+  }
+}
+
+/// `parse` gives the member's value, or an optional one, from the arguments and the option's name.
+template <class T, class Owner, class Parse>
+Field into(T Owner::* member, Parse parse, Words words = {}) {
+  Field field{.words = std::move(words)};
+  field.read = [=](const Arguments& given, const std::string& option, AuditRequest& request) {
+    owner_in<Owner>(request).*member = static_cast<T>(std::optional(parse(given, option)).value());
+  };
+  if constexpr (std::is_same_v<Owner, Contract> || std::is_same_v<Owner, Options>)
+    field.is_set = [=](const Options& options) { return owner_in<Owner>(options).*member != Owner{}.*member; };
+  return field;
+}
+
+/// The words are in the order of the enumeration.
+template <class Enum, class Member>
+Field one_of(Member member, const Words& words) {
+  return into(
+      member, [=](const Arguments& given, const std::string& option) { return choice<Enum>(given, option, words); },
+      words);
+}
+
+auto whole_from(std::uint64_t least = 0, std::uint64_t most = ~std::uint64_t{0}) {
+  return [=](const Arguments& given, const std::string& option) { return whole_number(given, option, least, most); };
+}
+
+bool flag(const Arguments& given, const std::string& option) { return given[option] != "false"; }
+std::string text_of(const Arguments& given, const std::string& option) { return given[option]; }
+std::string lowered(const Arguments& given, const std::string& option) { return lower_case(given[option]); }
+Format format_of(const Arguments& given, const std::string& option) { return parse_format(given[option]); }
+
+Special special_of(const Arguments& given, const std::string& option) {
+  if (lowered(given, option).starts_with("0x")) return {Special::Kind::code, *whole_number(given, option)};
+  return {*choice<Special::Kind>(given, option, {"nan", "signed-nan", "inf", "largest", "positive-largest", "zero"})};
+}
+
+void read_expected(const Arguments& given, const std::string& option, AuditRequest& request) {
+  constexpr std::string_view inclusive = ":inclusive";
+  Contract& contract = request.options.contract;
+  const std::string key = lowered(given, option);
+  contract.expect.reset();
+  contract.vendor = std::ranges::count(all_vendors(), key, &VendorInfo::name) > 0 ? key : "";
+  if (key == "ideal" || !contract.vendor.empty()) return;
+  if (key.find(':') == std::string::npos) {
+    throw InputError(
+        fmt::format("--expect takes ideal, RULE:N as in fastest:16, or a name from 'sraudit list vendors', not '{}'",
+                    given[option]));
+  }
+  contract.expect =
+      parse_finite_rule(given[option].substr(0, key.ends_with(inclusive) ? key.rfind(inclusive) : key.size()));
+  contract.expect->inclusive = key.ends_with(inclusive);
+}
+
+void read_unjudged(const Arguments& given, const std::string& option, AuditRequest& request) {
+  const std::size_t which =
+      *word_among(given, option, {"none", "subnormal", "overflow", "subnormal,overflow", "overflow,subnormal"});
+  request.options.contract.skips_subnormal = which == 1 || which > 2;
+  request.options.contract.skips_overflow = which >= 2;
+}
+
+void read_intermediate(const Arguments& given, const std::string& option, AuditRequest& request) {
+  std::string name = lowered(given, option);
+  request.options.contract.intermediate_how = FirstRounding::take_words(name);
+  request.options.contract.intermediate = parse_format(name);
+}
+
+void read_at(const Arguments& given, const std::string& option, AuditRequest& request) {
+  request.options.at = input_code(given, option, request.kernel.from);
+}
+
+Words scale_rule_names() {
+  Words names;
+  for (const quantiser::ScaleRule& rule : quantiser::scale_rules()) names.push_back(rule.name);
+  return names;
+}
+
+std::vector<OptionSpec> make_table() {
+  using enum OptionSpec::Topic;
+  using enum OptionSpec::Kinds;
+  using enum Option::Use;
+  using Given = const Arguments&;
+  using Name = const std::string&;
+  constexpr unsigned exact = casts | operations;
+  constexpr unsigned quantisers = given_scales | blocks;
+  constexpr bool demand = true;
+  // clang-format off
+  return {
+    {kernel, {"KERNEL", "", "path/lib.so:symbol, path/file.py:function, exec:COMMAND, builtin:RULE:N or builtin:NAME", required}, into(&KernelRequest::name, text_of)},
+    {kernel, {"--scalar{true}", nullptr, "The function takes one element and returns one; =_Float16, =__bf16 or =codes gives its 16-bit types"}, into(&KernelRequest::scalar, flag, {"_Float16", "__bf16", "codes"}), exact | given_scales, demand},
+    {kernel, {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"}, into(&KernelRequest::array, lowered)},
+
+    {signature, {"--from", "FORMAT", "The format of the inputs", required}, into(&KernelRequest::from, format_of)},
+    {signature, {"--to", "FORMAT", "The format that they are rounded to", required}, into(&KernelRequest::to, [](Given given, Name) { return destination_of(given); })},
+    {signature, {"--random", "KIND", "bits:N, seed, seed:64, seed+offset or hidden; only a built-in kernel can do without"}, into(&KernelRequest::randomness, [](Given given, Name name) { return Randomness::parse(given[name]); })},
+    {signature, {"--output", "FORM", "code (default), or value for results held in the source format (default in Python)"}, one_of<Output>(&KernelRequest::output, {"code", "value"})},
+    {signature, {"--lanes", "N", "One word serves 2, 4, 8, 16 or 32 elements"}, into(&Shape::lanes, [](Given given, Name name) { return 1 << *word_among(given, name, {"1", "2", "4", "8", "16", "32"}); })},
+    {signature, {"--pack", "ORDER", "Two 4-bit results share a byte: low-first or high-first"}, one_of<Packing>(&Shape::packing, {"none", "low-first", "high-first"})},
+
+    {contract, {"--expect", "RULE", "ideal (default), RULE:N, RULE:N:signed, or a name from 'sraudit list vendors'"}, {read_expected}},
+    {contract, {"--layout", "BITS", "Which bits of the word are the rule's: low, high or H:L, then -reversed, -inverted; commas part the slots"}, into(&Contract::layout, lowered)},
+    {contract, {"--tolerance", "GAPS", "The error in probability that fails (2^-16; equality with --expect RULE:N)"}, into(&Contract::tolerance, number)},
+    {contract, {"--mean-tolerance", "GAPS", "The same for a gap's mean error"}, into(&Contract::mean_tolerance, number)},
+    {contract, {"--overflow", "POLICY", "saturate, inf or nan; judged only if given"}, one_of<Overflow>(&Contract::overflow, {"saturate", "inf", "nan"})},
+    {contract, {"--flush-to-zero{detect}", nullptr, "Declare a flush; =before, =after, =unbounded, =inputs, =gap or =half says which"}, one_of<Flush>(&Contract::flush, {"none", "detect", "before", "after", "unbounded", "inputs", "gap", "half"})},
+    {contract, {"--zero-sign", "POLICY", "keep or positive; judged only if given"}, one_of<ZeroSign>(&Contract::zero_sign, {"keep", "positive"})},
+    {contract, {"--below-range", "POLICY", "For an unsigned format: saturate or nan (by default either), magnitude or wrap"}, one_of<BelowRange>(&Contract::below_range, {"saturate", "nan", "magnitude", "wrap"})},
+    {contract, {"--nan-gives", "RESULT", "nan, signed-nan, inf, largest, positive-largest, zero, or a 0x code"}, into(&Contract::nan_gives, special_of), exact, demand},
+    {contract, {"--inf-gives", "RESULT", "The same for an infinite input"}, into(&Contract::infinity_gives, special_of), exact, demand},
+    {contract, {"--top-gap", "POLICY", "Less than a gap past the largest value: reported (default), rounded or overflows"}, one_of<TopGap>(&Contract::top_gap, {"reported", "rounded", "overflows"}), casts, demand},
+    {contract, {"--unjudged", "REGIONS", "Leave out subnormal, overflow or subnormal,overflow"}, {read_unjudged, [](const Options& it) { return it.contract.skips_subnormal || it.contract.skips_overflow; }}, casts, demand},
+    {contract, {"--shared-bits", nullptr, "Declare that the slots of a word depend on each other"}, into(&Contract::shares_bits, flag), casts},
+    {contract, {"--reserved-bits", "MASK", "Bits of the word that must stay zero"}, into(&Contract::reserved_bits, whole_from()), casts, demand},
+    {contract, {"--contract-name", "TEXT", "What the report calls this contract"}, into(&Contract::name, text_of)},
+    {contract, {"--alpha", "P", "The chance that a right kernel fails (1e-6)"}, into(&Options::alpha, [](Given given, Name name) { return number(given, name)->to_double(); })},
+
+    {run, {"--effort", "LEVEL", "quick, standard (default), sweep or complete"}, one_of<Effort>(&Options::effort, {"quick", "standard", "sweep", "complete"})},
+    {run, {"--certify", "GAPS", "Draw until the bias is bounded by this"}, into(&Options::certify, number)},
+    {run, {"--seed", "S", "Chooses the probes (1)"}, into(&Options::seed, whole_from())},
+    {run, {"--budget", "N", "The most evaluations to make, such as 2^30"}, into(&Options::budget, whole_from(1))},
+    {run, {"--threads", "T", "Default: every core with --random bits:N, otherwise one; always one in Python", incidental}, into(&Options::threads, whole_from(1, Workspace::most_threads))},
+    {run, {"--checkpoint", "FILE", "Save a sweep's or an enumeration's progress here, and resume from it", incidental}, {}, casts | quantisers},
+    {run, {"--timeout", "SECONDS", "How long a call may stall before it counts as a hang (10)"}},
+    {run, {"--at", "X", "Audit only this input, a value or a 0x code, and its negative"}, {read_at}},
+    {run, {"--word", "W", "With --at: run only this random word"}, into(&Options::word, whole_from())},
+
+    {arithmetic, {"--op", "OP", "cast (default), add, sub, mul, div, sqrt, fma or axpy (both x * x2 + x3), quantise or block"}, one_of<Op>(&Shape::op, {op_names.begin(), op_names.end()})},
+    {arithmetic, {"--from2", "FORMAT", "The format of an operation's second operand, x2 (that of --from)"}},
+    {arithmetic, {"--from3", "FORMAT", "The same for x3"}},
+    {arithmetic, {"--intermediate", "FORMAT", "Declare a rounding to this format first; :product, :aligned, :sticky... say where and how"}, {read_intermediate, [](const Options& it) { return it.contract.intermediate.has_value(); }}, exact},
+    {arithmetic, {"--sum-length", "N", "The steps of the sums in `accumulation` (4096); a cast is summed only if it is given"}, into(&Options::sum_length, whole_from(2)), exact},
+    {arithmetic, {"--at2", "X", "With --at: the second operand"}},
+    {arithmetic, {"--at3", "X", "With --at: the third operand"}},
+
+    {quantiser, {"--block", "N", "This many elements share a scale that the kernel returns; --to mxfp4, nvfp4 and their kin set it"}},
+    {quantiser, {"--scale-format", "FORMAT", "The format of a scale (e8m0 for blocks, binary32 with --op quantise)"}, {}, quantisers},
+    {quantiser, {"--zero-point", "yes|no", "With --op quantise: the kernel takes one (default yes for integers)"}, {}, given_scales},
+    {quantiser, {"--tensor-scale", "yes|no", "The kernel also returns a binary32 factor for the whole call, as in nvfp4"}, {}, blocks},
+    {quantiser, {"--second-output", "BLOCKS", "The kernel quantises x twice, the second time in rows or columns"}, {.words = {"none", "rows", "columns"}}, blocks},
+    {quantiser, {"--scale-rule", "RULE", "Declare how a block's scale is chosen, and the clipping that follows: floor, ceil, nearest, ..."}, into(&Contract::scale_rule, [](Given given, Name name) { return quantiser::parse_scale_rule(lowered(given, name)).name; }, scale_rule_names()), blocks},
+    {quantiser, {"--allow-clipping", nullptr, "Declare that a block's scale may be too small for its largest elements"}, into(&Contract::may_clip, flag), blocks},
+  };
+  // clang-format on
+}
+
+}  // namespace
+
+std::span<const OptionSpec> option_table() {
+  static const std::vector<OptionSpec> table = make_table();
+  return table;
+}
+
+}  // namespace sraudit

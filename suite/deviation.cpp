@@ -1,0 +1,101 @@
+#include <sraudit/suite/deviation.hpp>
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <set>
+#include <sraudit/properties/contract/cast.hpp>
+#include <sraudit/request/values.hpp>
+#include <sstream>
+
+namespace sraudit {
+namespace {
+
+bool lies_in(const Finding& finding, Region region) { return std::ranges::count(finding.regions, name_of(region)) > 0; }
+
+bool has_no_top(const Finding& finding) {
+  // An operation's results past the range have no exponents.
+  return lies_in(finding, Region::infinite) || lies_in(finding, Region::overflow) || lies_in(finding, Region::just_past);
+}
+
+/// A finding knows its inputs by the binade, so the range must hold each of those whole.
+bool lies_within(const Finding& finding, const MagnitudeRange& range) {
+  if (finding.regions.empty() || lies_in(finding, Region::nan)) return false;
+  if ((range.high && has_no_top(finding)) || (range.low > 0 && lies_in(finding, Region::zero))) return false;
+  return std::ranges::all_of(finding.exponents, [&](int exponent) {
+    return range.low <= Rational::power_of_two(exponent) && (!range.high || Rational::power_of_two(exponent + 1) <= *range.high);
+  });
+}
+
+/// A user's text that names some of the exponents or regions of a finding must not cover those that it leaves out.
+bool names_all_or_none(std::string text, const Finding& finding) {
+  std::ranges::replace_if(text, [](char letter) { return letter == ',' || letter == ';' || letter == ':'; }, ' ');
+  std::istringstream stream(text);
+  const std::set<std::string> words(std::istream_iterator<std::string>(stream), {});
+  const auto is_named = [&](int exponent) { return words.contains(std::to_string(exponent)); };
+
+  const std::vector<int>& exponents = finding.exponents;
+  const bool is_mixed = lies_in(finding, Region::normal) && finding.regions.size() > 1;
+  bool names_some = false;
+  bool names_all = true;
+  for (auto first = exponents.begin(); first != exponents.end();) {
+    auto last = std::adjacent_find(first, exponents.end(), [](int one, int next) { return next != one + 1; });
+    if (last == exponents.end()) --last;
+    names_some = names_some || is_named(*first) || is_named(*last);
+    // One end stands for a run of binades, unless that has spread over the edge of the normal range.
+    names_all = names_all && (is_mixed ? is_named(*first) && is_named(*last) : is_named(*first) || is_named(*last));
+    first = last + 1;
+  }
+  if (names_some) return names_all || (words.contains("between") && is_named(exponents.front()) && is_named(exponents.back()));
+  const bool names_others = std::ranges::any_of(finding.regions, [&](const std::string& region) {
+    return region != name_of(Region::normal) && text.find(lower_case(region)) != std::string::npos;
+  });
+  return !is_mixed || words.contains("normal") == names_others;
+}
+
+/// The witness is no part of the cause: a wrong result for infinity may well be a NaN.
+bool mentions(const Finding& finding, const std::string& written) {
+  const std::string text = lower_case(written);
+  if (lower_case(finding.message).find(text) != std::string::npos) return true;
+  return lower_case(finding.extent).find(text) != std::string::npos && names_all_or_none(text, finding);
+}
+
+bool is_about(const KnownDeviation& known, const Check& check) {
+  return (known.check.empty() || known.check == check.id) && known.verdict == check.verdict;
+}
+
+}  // namespace
+
+MagnitudeRange parse_range(const std::string& text) {
+  require(std::ranges::count(text, ':') == 1 && text != ":",
+          fmt::format("a range is LO:HI, such as \"2^-14:1\" or \":2^-14\", and not '{}'", text));
+  const auto end = [](const std::string& part) {
+    return part.empty() ? std::nullopt : number({.values = {{"range", part}}}, "range");
+  };
+  const std::size_t colon = text.find(':');
+  MagnitudeRange range{end(text.substr(0, colon)).value_or(0), end(text.substr(colon + 1))};
+  require(range.low >= 0 && (!range.high || range.low < *range.high),
+          fmt::format("a range is of magnitudes, the smaller first, which '{}' is not", text));
+  return range;
+}
+
+bool covers(const KnownDeviation& known, const Check& check, const Finding& finding) {
+  const auto is_mentioned = [&](const std::string& text) { return mentions(finding, text); };
+  return is_about(known, check) && (known.causes.empty() || std::ranges::count(known.causes, finding.cause) > 0) &&
+         (!known.range || lies_within(finding, *known.range)) &&
+         (known.findings.empty() || std::ranges::any_of(known.findings, is_mentioned));
+}
+
+bool occurs(const KnownDeviation& known, const Check& check) {
+  if (!known.names_findings()) return is_about(known, check);
+  return std::ranges::any_of(check.findings, [&](const Finding& finding) { return covers(known, check, finding); });
+}
+
+std::string keys_for(const Finding& finding) {
+  std::string keys = fmt::format("cause = \"{}\"", finding.cause);
+  if (finding.exponents.empty() || lies_in(finding, Region::nan)) return keys;
+  const std::string low = lies_in(finding, Region::zero) ? "0" : fmt::format("2^{}", finding.exponents.front());
+  const std::string high = has_no_top(finding) ? "" : fmt::format("2^{}", finding.exponents.back() + 1);
+  return fmt::format("{}, range = \"{}:{}\"", keys, low, high);
+}
+
+}  // namespace sraudit
