@@ -179,7 +179,9 @@ class DrawnWords final : public View {
 
 }  // namespace
 
-std::unique_ptr<Kernel> redeclared(Kernel& kernel, Signature signature) { return std::make_unique<View>(kernel, std::move(signature)); }
+std::unique_ptr<Kernel> redeclared(Kernel& kernel, Signature signature) {
+  return std::make_unique<View>(kernel, std::move(signature));
+}
 
 std::unique_ptr<Kernel> unpacked(Kernel& kernel) {
   Signature seen = kernel.signature();

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <sraudit/audit/declarations.hpp>
 #include <sraudit/audit/jobs.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/calls/execution.hpp>
@@ -9,7 +10,6 @@
 #include <sraudit/properties/findings/merge.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/prober.hpp>
-#include <sraudit/audit/declarations.hpp>
 
 namespace sraudit {
 namespace {
@@ -130,8 +130,10 @@ Result audit(Kernel& kernel, const Options& options) {
   return audit(host, options);
 }
 
-Result audit(Host& host, const Options& options) {   Part whole = audit_slots(host, options);
+Result audit(Host& host, const Options& options) {
+  Part whole = audit_slots(host, options);
   try_declarations(host, options, audit_slots, whole);
-  return result_of(std::move(whole)); }
+  return result_of(std::move(whole));
+}
 
 }  // namespace sraudit

@@ -1,11 +1,11 @@
 #include <sraudit/audit/declarations.hpp>
 
 #include <fmt/ranges.h>
+#include <map>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/request/request.hpp>
 #include <utility>
-#include <map>
 
 namespace sraudit {
 namespace {
@@ -35,7 +35,9 @@ std::optional<Result> audit_under(const std::string& flags, Host& host, const Op
   own.effort = std::min(own.effort, Effort::standard);
   own.certify.reset();
   own.alpha = std::max((options.alpha - whole.alpha_spent) / 2, 1e-30);
-  if (own.budget) own.budget = std::clamp<std::uint64_t>(*own.budget - std::min(*own.budget, whole.result.evaluations), 1, standard_budget);
+  if (own.budget)
+    own.budget =
+        std::clamp<std::uint64_t>(*own.budget - std::min(*own.budget, whole.result.evaluations), 1, standard_budget);
   try {
     declare(flags, request);
     signature.to = request.kernel.to, signature.shape = request.kernel.shape;
@@ -51,6 +53,13 @@ std::optional<Result> audit_under(const std::string& flags, Host& host, const Op
   whole.alpha_spent += part.alpha_spent;
   if (!options.budget) whole.budget += part.budget;
   return std::move(part.result);
+}
+
+/// Then the declaration does not describe the kernel.
+bool breaks_another_check(const Result& declared, const Result& undeclared) {
+  return std::ranges::any_of(undeclared.checks, [&](const Check& check) {
+    return check.verdict == Verdict::pass && declared.check(check.id).verdict == Verdict::fail;
+  });
 }
 
 void add_hidden_faults(const std::string& flags, const Check& declared, Check& check) {
@@ -74,7 +83,8 @@ void try_declarations(Host& host, const Options& options, const AuditOnce& audit
   for (std::size_t place = 0; place < checks.size(); ++place) {
     std::vector<Finding>& findings = checks[place].findings;
     // A shorter audit may miss what a sweep has found.
-    const bool has_other_fault = options.effort > Effort::standard && std::ranges::count(findings, "", &Finding::accept) > 0;
+    const bool has_other_fault =
+        options.effort > Effort::standard && std::ranges::count(findings, "", &Finding::accept) > 0;
     for (std::size_t i = 0; i < findings.size(); ++i) {
       const std::string flags = std::exchange(findings[i].accept, {});
       if (flags.empty() || has_other_fault) continue;
@@ -88,7 +98,7 @@ void try_declarations(Host& host, const Options& options, const AuditOnce& audit
 
   for (const std::string& flags : offers) {
     const auto declared = untried.empty() ? std::nullopt : audit_under(flags, host, options, audit_once, whole);
-    if (!declared) continue;
+    if (!declared || breaks_another_check(*declared, whole.result)) continue;
     std::erase_if(untried, [&](const auto& offer) {
       const auto [place, i] = offer.first;
       const Verdict verdict = declared->checks[place].verdict;

@@ -1,4 +1,5 @@
 #include <fmt/ranges.h>
+#include <span>
 #include <sraudit/adapters/builtin/arithmetic.hpp>
 #include <sraudit/adapters/builtin/packed.hpp>
 #include <sraudit/adapters/builtin/quantiser.hpp>
@@ -10,7 +11,6 @@
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/request/values.hpp>
-#include <span>
 
 namespace sraudit::cli {
 namespace {

@@ -180,10 +180,10 @@ const std::vector<NamedFormat>& named_formats() {
       {floating("ue5m3", 5, 3, 15, finite_with_nan, Sign::none), {"float8_e5m3fnu", "e5m3fnu"}},
       {floating("ue4m3", 4, 3, 7, finite_with_nan, Sign::none), {}},
       {fixed("int4", 4, 0, true), {"i4"}},
-      {fixed("int8", 8, 0, true), {"i8"}},
-      {fixed("uint8", 8, 0, false), {"u8"}},
-      {fixed("int16", 16, 0, true), {"i16"}},
-      {fixed("int32", 32, 0, true), {"i32"}},
+      {fixed("int8", 8, 0, true), {"i8", "qint8"}},
+      {fixed("uint8", 8, 0, false), {"u8", "quint8"}},
+      {fixed("int16", 16, 0, true), {"i16", "short"}},
+      {fixed("int32", 32, 0, true), {"i32", "int", "qint32"}},
       {fixed("mxint8", 8, 6, true), {"ocp_int8"}},
   };
   return table;

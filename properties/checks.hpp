@@ -113,7 +113,7 @@ inline constexpr auto all_causes = std::to_array<Term>({
     {"wrong-amax", "a scale overlooks an element, or depends on its sign"},
     {"other-scaling", "elements are right under another scaling than the one that came with them"},
     {"early-clamp", "the clamp comes before the zero point is added"},
-    {"tiny-inputs", "results are wrong only where the input or the scale is subnormal"},
+    {"tiny-inputs", "results or probabilities are wrong where the input or the scale is subnormal"},
 });
 
 /// An id from `all_causes`. Any other does not compile.

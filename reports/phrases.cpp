@@ -171,7 +171,7 @@ std::vector<Labelled> finding_lines(const Finding& finding, bool with_witness) {
   return with_text({{"expected", finding.expected},
                     {"observed", finding.observed},
                     {"where", finding.extent},
-{"cause", finding.cause},
+                    {"cause", finding.cause},
                     {"witness", finding.expected.find(witness) == std::string::npos ? witness : ""},
                     {"to fix", finding.fix},
                     {"to accept", finding.accept, Labelled::Kind::options},

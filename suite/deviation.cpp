@@ -14,7 +14,8 @@ bool lies_in(const Finding& finding, Region region) { return std::ranges::count(
 
 bool has_no_top(const Finding& finding) {
   // An operation's results past the range have no exponents.
-  return lies_in(finding, Region::infinite) || lies_in(finding, Region::overflow) || lies_in(finding, Region::just_past);
+  return lies_in(finding, Region::infinite) || lies_in(finding, Region::overflow) ||
+         lies_in(finding, Region::just_past);
 }
 
 /// A finding knows its inputs by the binade, so the range must hold each of those whole.
@@ -22,7 +23,8 @@ bool lies_within(const Finding& finding, const MagnitudeRange& range) {
   if (finding.regions.empty() || lies_in(finding, Region::nan)) return false;
   if ((range.high && has_no_top(finding)) || (range.low > 0 && lies_in(finding, Region::zero))) return false;
   return std::ranges::all_of(finding.exponents, [&](int exponent) {
-    return range.low <= Rational::power_of_two(exponent) && (!range.high || Rational::power_of_two(exponent + 1) <= *range.high);
+    return range.low <= Rational::power_of_two(exponent) &&
+           (!range.high || Rational::power_of_two(exponent + 1) <= *range.high);
   });
 }
 
@@ -45,7 +47,8 @@ bool names_all_or_none(std::string text, const Finding& finding) {
     names_all = names_all && (is_mixed ? is_named(*first) && is_named(*last) : is_named(*first) || is_named(*last));
     first = last + 1;
   }
-  if (names_some) return names_all || (words.contains("between") && is_named(exponents.front()) && is_named(exponents.back()));
+  if (names_some)
+    return names_all || (words.contains("between") && is_named(exponents.front()) && is_named(exponents.back()));
   const bool names_others = std::ranges::any_of(finding.regions, [&](const std::string& region) {
     return region != name_of(Region::normal) && text.find(lower_case(region)) != std::string::npos;
   });

@@ -192,7 +192,8 @@ class Reader {
     Words ids;
     for (const std::string& written : setting(node, key).values) {
       if (std::ranges::count(known, ids.emplace_back(key_of(written))) == 0)
-        refuse(node, fmt::format("no {0} is called '{1}'{2}: see 'sraudit list {0}s'", key, written, suggestion(ids.back(), known)));
+        refuse(node, fmt::format("no {0} is called '{1}'{2}: see 'sraudit list {0}s'", key, written,
+                                 suggestion(ids.back(), known)));
     }
     return ids;
   }
@@ -207,7 +208,8 @@ class Reader {
   }
 
   std::vector<KnownDeviation> deviations(const toml::node& node) const {
-    const Entries found = entries(node, {"check", "cause", "range", "reason", "finding", "verdict", "when"}, "[[case.deviation]]");
+    const Entries found =
+        entries(node, {"check", "cause", "range", "reason", "finding", "verdict", "when"}, "[[case.deviation]]");
     if ((!found.contains("check") && !found.contains("cause")) || !found.contains("reason"))
       refuse(node, "a deviation needs the check that fails or its cause, and a reason");
     KnownDeviation known{.reason = text(*found.at("reason"), "reason"), .place = place(node)};
@@ -224,7 +226,8 @@ class Reader {
     }
     if (!found.contains("check")) return {known};
     std::vector<KnownDeviation> each;
-    for (const std::string& check : ids_in(*found.at("check"), "check", all_checks)) each.emplace_back(known).check = check;
+    for (const std::string& check : ids_in(*found.at("check"), "check", all_checks))
+      each.emplace_back(known).check = check;
     return each;
   }
 

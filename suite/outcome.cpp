@@ -1,8 +1,8 @@
 #include <sraudit/suite/outcome.hpp>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <sraudit/suite/deviation.hpp>
-#include <fmt/format.h>
 
 namespace sraudit {
 namespace {
@@ -30,7 +30,8 @@ void settle(SuiteCase& one, const Known& known) {
   for (Check& check : result.checks) {
     const bool is_news = has_news(check, known);
     if (is_news && !known.empty())
-      result.notes.push_back(fmt::format("No deviation covers this finding of {}: {}.", check.id, keys_for(check.findings.front())));
+      result.notes.push_back(
+          fmt::format("No deviation covers this finding of {}: {}.", check.id, keys_for(check.findings.front())));
     bool is_expected = false;
     for (const KnownDeviation* deviation : known) {
       // It is left out, so that no report shows a new cause as expected.
@@ -49,7 +50,8 @@ void settle(SuiteCase& one, const Known& known) {
   for (const KnownDeviation* deviation : known) {
     const auto is_met = [&](const Check& check) { return deviation->check == check.id || occurs(*deviation, check); };
     if (std::ranges::any_of(result.checks, is_met)) continue;
-    one.deviations.push_back({deviation->check.empty() ? deviation->causes.front() : deviation->check, deviation->reason, false});
+    one.deviations.push_back(
+        {deviation->check.empty() ? deviation->causes.front() : deviation->check, deviation->reason, false});
     const bool is_settled = std::ranges::count(result.checks, Verdict::inconclusive, &Check::verdict) == 0;
     is_stale = is_stale || is_settled || !deviation->check.empty();
   }

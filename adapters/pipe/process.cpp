@@ -247,5 +247,4 @@ std::unique_ptr<Kernel> open_process(const KernelRequest& request, double timeou
   return std::make_unique<ProcessKernel>(request, timeout);
 }
 
-
 }  // namespace sraudit

@@ -14,5 +14,4 @@ inline constexpr std::string_view process_prefix = "exec:";
 /// `timeout` seconds longer than its speed so far accounts for.
 std::unique_ptr<Kernel> open_process(const KernelRequest& request, double timeout = 10);
 
-
 }  // namespace sraudit

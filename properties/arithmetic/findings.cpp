@@ -1,12 +1,12 @@
 #include <sraudit/properties/arithmetic/findings.hpp>
 
 #include <fmt/format.h>
+#include <cmath>
 #include <sraudit/properties/arithmetic/report.hpp>
 #include <sraudit/properties/arithmetic/strays.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <utility>
-#include <cmath>
 
 namespace sraudit {
 namespace {
@@ -27,7 +27,6 @@ Rational exact_reference(const OperationState& state, const OperandTrial& trial)
                      exact.abs());
 }
 
-
 /// "up to 1/4", or "about 0.25".
 std::string error_text(const OperationState& state, const Measurement& failed, std::span<const std::size_t> trials) {
   Fixed largest = magnitude(failed.error);
@@ -41,7 +40,8 @@ std::string error_text(const OperationState& state, const Measurement& failed, s
 
 /// `model` is the diagnosed cause if `is_cause`, and otherwise any that fits the trials that it touches.
 Finding probability_finding(const OperationState& state, const Diagnosis& diagnosis, const Measurement& failed,
-                            std::span<const std::size_t> touched, const std::optional<OperationModel>& model, bool is_cause) {
+                            std::span<const std::size_t> touched, const std::optional<OperationModel>& model,
+                            bool is_cause) {
   const OperationCases& cases = state.cases;
   const Operation& operation = state.operation;
   const OperandTrial& trial = state.trials.all[failed.index];
@@ -78,18 +78,23 @@ std::vector<Cluster> clusters_of(OperationState& state, std::vector<std::size_t>
   Cluster low;
   std::vector<Cluster> runs;
   for (const std::size_t i : wrong) {
-    if (!is_low(all[i]) && (runs.empty() || all[i].exponent > all[runs.back().trials.back()].exponent + 4)) runs.emplace_back();
+    if (!is_low(all[i]) && (runs.empty() || all[i].exponent > all[runs.back().trials.back()].exponent + 4))
+      runs.emplace_back();
     (is_low(all[i]) ? low : runs.back()).trials.push_back(i);
   }
   const auto fit = [&](auto covers) {
-    return state.cases.options.at ? std::nullopt : fit_models(state, [&](const OperandTrial& trial) { return !trial.stray && covers(trial); }).plain;
+    return state.cases.options.at
+               ? std::nullopt
+               : fit_models(state, [&](const OperandTrial& trial) { return !trial.stray && covers(trial); }).plain;
   };
   std::vector<Cluster> clusters(1);
   for (Cluster& run : runs) {
     const int least = all[run.trials.front()].exponent;
     const int most = all[run.trials.back()].exponent;
     if (runs.size() <= 4 && run.trials.size() >= 8)
-      run.model = fit([&](const OperandTrial& trial) { return !is_low(trial) && trial.exponent >= least && trial.exponent <= most; });
+      run.model = fit([&](const OperandTrial& trial) {
+        return !is_low(trial) && trial.exponent >= least && trial.exponent <= most;
+      });
     if (run.model) clusters.push_back(run);
     if (!run.model) std::ranges::copy(run.trials, std::back_inserter(clusters.front().trials));
   }
@@ -109,7 +114,8 @@ std::optional<Measurement> witness_among(const OperationState& state, std::span<
     if (trial.counted && trials.size() >= 8) return state.cases.measure(i, *trial.counted);
     Cell cell = state.cell(i, 0);
     cell.draws = trial.draws, cell.ups = trial.ups;
-    if (!trial.counted && cell.score() >= 2 * evident_cell) return cell.measurement(state.cases, std::log(state.cases.options.alpha));
+    if (!trial.counted && cell.score() >= 2 * evident_cell)
+      return cell.measurement(state.cases, std::log(state.cases.options.alpha));
   }
   return std::nullopt;
 }

@@ -1,8 +1,8 @@
 #include <sraudit/properties/arithmetic/models.hpp>
 
 #include <cmath>
+#include <set>
 #include <sraudit/oracle/format_names.hpp>
-#include <ranges>
 
 namespace sraudit {
 namespace {
@@ -233,7 +233,7 @@ class Fitting {
 
   /// A model may have no rival and still be wrong. So it is tried where it foretells an error that was not seen yet.
   bool is_borne_out(const Rival& best) {
-        // By the direction of that error: the draws that it takes to see it, and the place in the evidence.
+    // By the direction of that error: the draws that it takes to see it, and the place in the evidence.
     std::array<std::vector<std::pair<double, std::size_t>>, 2> telling;
     for (std::size_t k = 0; k < evidence_.size() && state_.prober.independence.is_full(); ++k) {
       const OperandTrial& trial = all_[evidence_[k]];
@@ -246,9 +246,13 @@ class Fitting {
     std::vector<Cell> cells;
     for (auto& places : telling) {
       std::ranges::sort(places);
-      auto left = static_cast<double>(std::min(state_.prober.scaled(std::uint64_t{1} << 23), state_.prober.remaining() / 16));
-      for (const auto& [needed, k] : places | std::views::take(8)) {
-        if ((left -= needed) < 0) break;
+      auto left =
+          static_cast<double>(std::min(state_.prober.scaled(std::uint64_t{1} << 23), state_.prober.remaining() / 16));
+      // The cheapest are all alike, and may all be where another fault does the same.
+      std::set<int> distances;
+      for (const auto& [needed, k] : places) {
+        if (!distances.insert(std::abs(all_[evidence_[k]].distance)).second) continue;
+        if ((left -= needed) < 0 || distances.size() > 12) break;
         cells.push_back(state_.cell(evidence_[k], static_cast<std::uint64_t>(needed) + 64));
         const double slack = slack_of(best.model);
         cells.back().allowed = {best.up[k] - slack, best.up[k] + slack};

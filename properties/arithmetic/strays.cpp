@@ -30,7 +30,8 @@ bool may_carry(const Format& to, const Target& target) {
 
 bool loses_carry(const Operation& operation, const OperandTrial& trial) {
   const Format& to = operation.signature.to;
-  return may_carry(to, trial.target) && operation.read(trial.stray->y).rank == trial.target.floor - low_mask(to.fraction_bits);
+  return may_carry(to, trial.target) &&
+         operation.read(trial.stray->y).rank == trial.target.floor - low_mask(to.fraction_bits);
 }
 
 /// A flush or a lost carry is named only if it accounts for most of the trials on which it alone would show.

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 #include <sraudit/properties/capture/probability/naming.hpp>
-#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/checks/judge.hpp>
 #include <sraudit/properties/checks/strays.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <sraudit/properties/sampling/bounds.hpp>
 #include <utility>
 
 namespace sraudit {
@@ -80,7 +80,8 @@ RowDraw SlotJudge::judge(const Row& row, std::uint64_t number, const Probe& prob
   if (outcome == Outcome::stray) return ++strays_, RowDraw{};
   if (!modes_.empty() && !doubt.is_blurred && in.region == Region::normal) {
     ++mode_rows_;
-    std::erase_if(modes_, [&](const Behaviour* mode) { return (mode->probability(in, probe.index) != 0) != seen.is_up(); });
+    std::erase_if(modes_,
+                  [&](const Behaviour* mode) { return (mode->probability(in, probe.index) != 0) != seen.is_up(); });
   }
   if (has_words_) models_.at(in.region == Region::normal ? 0 : 1).add(seen);
   const RowDraw draw{outcome, doubt.is_blurred, chance, doubt.chance, &in, probe.at, seen.lower()};
@@ -214,7 +215,8 @@ void SlotJudge::judge_probability(bool allows_pooling) {
   if (modes_.empty() || mode_rows_ < 64 || status.findings.empty()) return;
   Finding& finding = status.findings.front();
   finding.cause = modes_.front()->cause();
-  finding.message = fmt::format("the kernel {}, in all {} rows of the normal range", modes_.front()->describe(), count_text(mode_rows_));
+  finding.message = fmt::format("the kernel {}, in all {} rows of the normal range", modes_.front()->describe(),
+                                count_text(mode_rows_));
   finding.fix = modes_.front()->fix(0);
 }
 

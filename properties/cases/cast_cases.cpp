@@ -58,7 +58,8 @@ void CastCases::adopt(Flush flush) {
     scope = cast.isolate(probe);
     // A negative that is no mirror has a result of another kind.
     const Decoded x = signature.from.decode(probe.x);
-    if (scope.size() == 1 && x.kind == Class::finite && x.rank > 0 && !x.negative && !signature.to.is_signed() && signature.from.is_signed())
+    if (scope.size() == 1 && x.kind == Class::finite && x.rank > 0 && !x.negative && !signature.to.is_signed() &&
+        signature.from.is_signed())
       scope.push_back(cast.isolate(cast.probe_of(signature.from.encode(true, x.rank))).front());
   }
   groups.clear();

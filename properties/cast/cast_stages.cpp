@@ -4,7 +4,6 @@
 #include <sraudit/properties/accumulation/accumulation.hpp>
 #include <sraudit/properties/calls/batch.hpp>
 #include <sraudit/properties/cases/landmarks.hpp>
-#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/cast/counted_audit.hpp>
 #include <sraudit/properties/cast/gap_means.hpp>
 #include <sraudit/properties/cast/matching.hpp>
@@ -24,6 +23,7 @@
 #include <sraudit/properties/figures/figures.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/calibration.hpp>
+#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/sampling/naming.hpp>
 #include <sraudit/properties/stages/stages.hpp>
 #include <utility>

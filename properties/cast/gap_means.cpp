@@ -3,11 +3,11 @@
 #include <cmath>
 #include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/cast/counted_audit.hpp>
-#include <sraudit/properties/sampling/survey_plan.hpp>
 #include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/counting/prediction.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
+#include <sraudit/properties/sampling/survey_plan.hpp>
 
 namespace sraudit {
 namespace {

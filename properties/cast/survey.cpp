@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 #include <ranges>
-#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/cast/counted_audit.hpp>
 #include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/checks/strays.hpp>
@@ -13,6 +12,7 @@
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/sampling/search.hpp>
 
 namespace sraudit {
@@ -97,7 +97,8 @@ class Survey final : public Search {
   /// An error that took many draws to show was seen where the search happened to look. So the other binades that drop
   /// as many bits are sampled together, at the same place in the gap, and share the fault if they err as much.
   void widen(std::span<const std::size_t> stretches) {
-    const auto failed = std::ranges::find_if(failures_, [&](const Measurement& one) { return one.sample && cast_[one.stretch].whole_gaps() > 0; });
+    const auto failed = std::ranges::find_if(
+        failures_, [&](const Measurement& one) { return one.sample && cast_[one.stretch].whole_gaps() > 0; });
     if (failed == failures_.end() || failed->sample->draws > session_.remaining() / 2) return;
     const Stretch& own = cast_[failed->stretch];
     const Cell witness = Cell::of(session_, cast_.probe(failed->stretch, failed->index), 0);

@@ -136,12 +136,6 @@ RegionReport report_region(const CastCases& cases, Region region, std::span<cons
 
 }  // namespace
 
-bool breaks(const std::optional<Measurement>& measurement, const Tolerance& tolerance) {
-  if (!measurement || !measurement->sample) return measurement && tolerance.exceeded_by(measurement->error);
-  const stats::Interval allowed = tolerance.around(measurement->up - measurement->error);
-  return measurement->sample->interval.low > allowed.high || measurement->sample->interval.high < allowed.low;
-}
-
 std::vector<Explained> explain(const CastCases& cases, std::vector<std::size_t> stretches) {
   // Those that drop the most bits of a whole gap have been told from the most behaviours.
   std::ranges::stable_sort(stretches, {}, [&](std::size_t stretch) {
@@ -225,7 +219,9 @@ void hold_to_witness(const CastCases& cases, Explained& group, const Measurement
     // A behaviour rises across the gap, so the middles of equal parts give its mean to within one part.
     const int parts = std::min(in.dropped, 16);
     for (std::uint64_t part = 0; part >> parts == 0; ++part)
-      up += behaviour.probability(in, witness.index + static_cast<std::uint64_t>(Wide{2 * part + 1} << in.dropped >> (parts + 1))) >> parts;
+      up += behaviour.probability(
+                in, witness.index + static_cast<std::uint64_t>(Wide{2 * part + 1} << in.dropped >> (parts + 1))) >>
+            parts;
     slack += std::ldexp(1, -parts);
   }
   const stats::Interval seen = witness.sample->interval;
@@ -266,7 +262,8 @@ void set_extent(const CastCases& cases, CheckId id, std::span<const std::size_t>
   if (extent.regions.contains(Region::normal) && std::ranges::none_of(cases.scope, is_left_out)) {
     finding.extent += "; every binade within the range";
   } else if (!exponents.empty() && is_all) {
-    finding.extent += fmt::format("; within {:.3g}% of all inputs", std::ldexp(100 * inputs, -cases.signature.from.bits));
+    finding.extent +=
+        fmt::format("; within {:.3g}% of all inputs", std::ldexp(100 * inputs, -cases.signature.from.bits));
   } else if (!exponents.empty() && is_partial && std::ranges::count(probability_checks, id) > 0) {
     finding.extent += "; other binades may share it";
   }

@@ -15,9 +15,6 @@ struct Explained {
 /// Groups stretches under as few behaviours as it can, preferring those that also account for the rest of the scope.
 std::vector<Explained> explain(const CastCases& cases, std::vector<std::size_t> stretches);
 
-/// Whether a measurement breaks the tolerance. A sample does only with its whole interval.
-bool breaks(const std::optional<Measurement>& measurement, const Tolerance& tolerance);
-
 /// The measurement to show for a group: in its plainest region, the largest error, on the simplest input.
 std::optional<Measurement> choose_witness(const CastCases& cases, std::span<const std::size_t> stretches,
                                           std::optional<Measurement> Record::* kind, const Tolerance& tolerance);

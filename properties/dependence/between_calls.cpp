@@ -193,7 +193,8 @@ class CallSearch {
          [=, &prober = prober_] {
            const CallPair pair = fresh();
            const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
-           const std::string shifted = lag == 0 ? "" : fmt::format(", shifted by {} element(s)", prober.true_distance(std::abs(lag)));
+           const std::string shifted =
+               lag == 0 ? "" : fmt::format(", shifted by {} element(s)", prober.true_distance(std::abs(lag)));
            const char* how = correlation(table) > 0.99 ? "use the same draws" : "share randomness";
            return streams_finding(prober, probe, pair.seed, length, relation.cause(),
                                   fmt::format("{} {}{}", relation.name, how, shifted),

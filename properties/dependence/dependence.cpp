@@ -57,7 +57,8 @@ bool add(Prober& prober, CheckId id, std::optional<Finding> finding) {
   return is_known || prober.card.add(id, std::move(finding));
 }
 
-const Suspect* add_confirmed(Prober& prober, const Levels& levels, CheckId id, std::vector<Suspect>& suspects, bool strict) {
+const Suspect* add_confirmed(Prober& prober, const Levels& levels, CheckId id, std::vector<Suspect>& suspects,
+                             bool strict) {
   const Suspect* confirmed = first_confirmed(prober, suspects, strict);
   if (confirmed == nullptr) return nullptr;
   (id == CheckId::lanes ? prober.independence.lanes : prober.independence.calls) =

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 #include <cmath>
+#include <ranges>
 #include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
-#include <ranges>
 
 namespace sraudit {
 namespace {
@@ -33,7 +33,8 @@ std::size_t period_of(Prober& prober, const Pattern& pattern) {
   for (std::size_t period = 2; period <= lag; ++period) {
     const auto at = [&](std::size_t i) { return i < length ? first[i] : next[i - length]; };
     const auto repeats = [&](std::size_t i) { return at(i) == at(i - period); };
-    if (lag % period == 0 && length % period != 0 && std::ranges::all_of(std::views::iota(period, length + next.size()), repeats))
+    if (lag % period == 0 && length % period != 0 &&
+        std::ranges::all_of(std::views::iota(period, length + next.size()), repeats))
       return period;
   }
   return 0;
@@ -51,7 +52,8 @@ void explain_shared_calls(Prober& prober, const Levels& levels, Finding& finding
     finding.accept = randomness.has_offset ? "--random seed+offset" : "--random seed";
   } else if (const std::size_t period = randomness.has_seed() ? 0 : period_of(prober, pattern); period != 0) {
     finding.cause = Cause("short-period");
-    finding.message = fmt::format("the generator comes round every {} draws, so that {}", count_text(prober.true_distance(period)), finding.message);
+    finding.message = fmt::format("the generator comes round every {} draws, so that {}",
+                                  count_text(prober.true_distance(period)), finding.message);
     finding.fix = "use a generator with a far longer period";
   }
 }

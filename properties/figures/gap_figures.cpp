@@ -3,13 +3,13 @@
 #include <cmath>
 #include <numbers>
 #include <sraudit/properties/cases/landmarks.hpp>
-#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/dependence/outcomes.hpp>
 #include <sraudit/properties/figures/figures.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 
 namespace sraudit {

@@ -164,4 +164,10 @@ Bounds bias_bounds(const Measurement& measurement) {
   return {error[0] + shift, error[1] + shift};
 }
 
+bool breaks(const std::optional<Measurement>& measurement, const Tolerance& tolerance) {
+  if (!measurement || !measurement->sample) return measurement && tolerance.exceeded_by(measurement->error);
+  const stats::Interval allowed = tolerance.around(measurement->up - measurement->error);
+  return measurement->sample->interval.low > allowed.high || measurement->sample->interval.high < allowed.low;
+}
+
 }  // namespace sraudit

@@ -46,6 +46,9 @@ struct Measurement {
   std::optional<Sample> sample;
 };
 
+/// Whether a measurement breaks the tolerance. A sample does only with its whole interval.
+bool breaks(const std::optional<Measurement>& measurement, const Tolerance& tolerance);
+
 struct Asymmetry {
   Measurement one;
   Measurement other;

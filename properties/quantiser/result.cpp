@@ -38,16 +38,16 @@ BlockVerdicts without_consequences(const BlockProber& prober, BlockVerdicts verd
   const bool calls_repeat = !prober.session.independence.calls && cast.check("lanes").verdict != Verdict::fail;
   if (calls_repeat && verdicts.failed(lanes)) verdicts.statuses[lanes].findings.clear();
   if (!verdicts.statuses.contains(probability)) return verdicts;
-  const bool has_wrong_results =
-      verdicts.failed(neighbors) && !Cause("tiny-inputs").is(verdicts.statuses[neighbors].findings.front().cause);
+  const auto is_on_tiny = [&](CheckId id) {
+    return Cause("tiny-inputs").is(verdicts.statuses[id].findings.front().cause);
+  };
   const bool shares_draws = verdicts.failed(lanes) || !prober.session.independence.is_full();
   for (const CheckId id : {probability, mean_bias}) {
     if (!verdicts.statuses.contains(id)) continue;
     Status& status = verdicts.statuses[id];
     if (shares_draws) {
       status = {.covered = status.covered, .unresolved = needs_independence};
-    } else if (status.failed() &&
-               (has_wrong_results || (verdicts.failed(neighbors) && !status.findings.front().accept.empty()))) {
+    } else if (status.failed() && verdicts.failed(neighbors) && (!is_on_tiny(neighbors) || is_on_tiny(id))) {
       status = {.covered = status.covered, .fails_with_another = true, .summary = follows_from_strays};
     }
   }

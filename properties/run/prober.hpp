@@ -52,7 +52,9 @@ class Prober {
   std::vector<Outcome> observe(std::span<const Probe> probes, std::span<const std::uint64_t> words);
 
   /// A distance between elements of a call, as the kernel has it.
-  std::size_t true_distance(std::size_t distance) const { return distance + (hidden_after == 0 ? 0 : distance / hidden_after); }
+  std::size_t true_distance(std::size_t distance) const {
+    return distance + (hidden_after == 0 ? 0 : distance / hidden_after);
+  }
 
   std::uint64_t evaluations() const { return workspace.evaluations(); }
   std::uint64_t remaining() const { return budget - evaluations(); }

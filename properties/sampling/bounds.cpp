@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <sraudit/properties/cases/landmarks.hpp>
-#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 
 namespace sraudit {

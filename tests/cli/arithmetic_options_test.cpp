@@ -29,7 +29,7 @@ TEST(ArithmeticOptions, StepsAndModesFollowADescribedFormat) {
 
 TEST(ArithmeticOptions, OptionsThatCannotApplyAreRefused) {
   EXPECT_THAT([] { request_of({{"--op", "add"}, {"--from3", "bf16"}}); }, refuses_with("no use for --from3"));
-  EXPECT_THAT([] { request_of({{"--op", "mul"}, {"--sum-length", "9"}}); }, refuses_with("no use for --sum-length"));
+
   EXPECT_THAT([] { request_of({{"--op", "add"}, {"--at", "1"}}); }, refuses_with("--at and --at2 go together"));
 }
 

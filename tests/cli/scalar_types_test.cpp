@@ -37,6 +37,8 @@ TEST(Options, ThoseWithNoEffectOnTheKindOfKernelAreRefused) {
   for (const auto& [flags, refused] :
        {std::pair("builtin:ideal --to bf16 --op add --checkpoint c", "--checkpoint"),
         std::pair("builtin:ideal --to bf16 --random seed --checkpoint c", "--checkpoint"),
+        std::pair("builtin:ideal --to bf16 --op mul --sum-length 9", "--sum-length"),
+        std::pair("builtin:ideal --to bf16 --at 1.1 --sum-length 9", "--sum-length"),
         std::pair("builtin:ideal --to bf16 --op add --shared-bits", "--shared-bits"),
         std::pair("builtin:quantiser --to mxfp4 --scale-rule ceil --allow-clipping", "--allow-clipping")}) {
     const Ran ran = built_command::shell(std::string("sraudit audit --from binary32 ") + flags + " 2>&1");

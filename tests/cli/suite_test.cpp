@@ -6,6 +6,7 @@
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/suite/cases.hpp>
+#include <sraudit/suite/deviation.hpp>
 #include <sraudit/suite/outcome.hpp>
 #include <sstream>
 
@@ -91,6 +92,7 @@ TEST_F(Suite, AMistakeIsRefusedWithItsLine) {
       {matrix() + "deviation = { check = 'special', reason = 'r' }", "did you mean 'specials'"},
       {matrix() + "deviation = { check = 'specials' }", "and a reason"},
       {matrix() + "deviation = { check = 'specials', reason = 'r', when = { to = 'e2m1' } }", "is for no case"},
+      {matrix() + "deviation = { cause = 'other-rules', reason = 'r' }", "did you mean 'other-rule'"},
       {matrix() + matrix(), ":7: two cases are called"},
       {matrix() + "seed = " + many + "]\nbudget = " + many + "]", "more than 10000 cases"},
       {"[[case]]\nkernel = 'k'\nexpect = 'amd-hop'", ":3: no contract is called 'amd-hop' (did you mean 'amd-hip'?)"},
@@ -206,6 +208,44 @@ TEST(Deviations, CoverOnlyWhatTheyName) {
   EXPECT_EQ(outcome_of({{"specials", Verdict::inconclusive}}, nan), inconclusive);
   EXPECT_EQ(outcome_of({{"specials", Verdict::not_applicable}}, nan), stale);
   EXPECT_EQ(outcome_of({open}, {.check = "lanes", .verdict = Verdict::inconclusive}), deviates);
+}
+
+Finding seen_in(const char* cause, std::vector<int> exponents, const std::string& extent = "") {
+  return {.cause = cause, .extent = extent, .exponents = std::move(exponents), .regions = {"normal"}};
+}
+
+SuiteCase::Outcome outcome_for(std::vector<Finding> findings, const KnownDeviation& known) {
+  return outcome_of({{.id = "probability", .verdict = Verdict::fail, .findings = std::move(findings)}}, known);
+}
+
+TEST(Deviations, ACauseAndARangeCoverThatCauseOnThoseInputs) {
+  const KnownDeviation known{.causes = {"other-rule"}, .range = parse_range("2^-3:1")};
+  EXPECT_EQ(outcome_for({seen_in("other-rule", {-3, -1})}, known), deviates);
+  EXPECT_EQ(outcome_for({seen_in("other-rule", {-4, -1})}, known), fail);
+  EXPECT_EQ(outcome_for({seen_in("other-rule", {-3, 0})}, known), fail);
+  EXPECT_EQ(outcome_for({seen_in("other-rule", {-2}), seen_in("deterministic", {-2})}, known), fail);
+  EXPECT_EQ(outcome_for({{.cause = "other-rule"}}, known), fail);
+  for (const char* bad : {":", "1", "2:1", "-1:1", "a:b"}) EXPECT_THROW(parse_range(bad), InputError) << bad;
+}
+
+TEST(Deviations, ATextThatNamesExponentsCoversNoOthers) {
+  const KnownDeviation known{.check = "probability", .findings = {"result exponents -1085"}};
+  EXPECT_EQ(outcome_for({seen_in("other-rule", {-1085, -1084}, "result exponents -1085 to -1084")}, known), deviates);
+  EXPECT_EQ(outcome_for({seen_in("other-rule", {-1085, -1084, 40}, "result exponents -1085 to -1084, 40")}, known),
+            fail);
+}
+
+TEST_F(Suite, ANewFaultOutsideADeviationFailsAndIsToldItsKeys) {
+  const auto ran_with = [&](const std::string& kernel) {
+    return ran(quick() + "[[case]]\nkernel = 'builtin:" + kernel +
+               "'\ndeviation = { cause = 'deterministic', range = ':2^-14', reason = 'r' }")
+        .second.cases.at(0);
+  };
+  EXPECT_EQ(ran_with("subnormal-nearest").outcome, deviates);
+  EXPECT_EQ(ran_with("ideal").outcome, stale);
+  const SuiteCase spread = ran_with("nearest-even");
+  EXPECT_EQ(spread.outcome, fail);
+  EXPECT_THAT(spread.result.value().notes, testing::Contains(HasSubstr("cause = \"deterministic\", range = ")));
 }
 
 }  // namespace

@@ -266,6 +266,21 @@ TEST(CaptureDependence, RowsThatStayIndependentStillConvict) {
   EXPECT_NE(judge(rows_of(input, shared), "hidden", {true, true}).check("probability").verdict, Verdict::fail);
 }
 
+TEST(CaptureDependence, RowsOfOneBinadeThatShareADrawFailWhereverTheyLie) {
+  const Input wide = [](std::uint64_t i) { return static_cast<std::uint32_t>(0x08000000 + mix(~i) % 0x70000000); };
+  const Noise noise = [](const Row& row, auto) { return row.x >> 23 == 100 ? mix(row.call + 1) : row.word; };
+  for (const bool has_index : {true, false}) {
+    EXPECT_THAT(cause(judge(rows_of(wide, noise), "hidden", {.call = true, .index = has_index}), "lanes"),
+                HasSubstr("one binade"));
+    EXPECT_EQ(judge(rows_of(wide), "hidden", {.call = true, .index = has_index}).verdict, Verdict::pass);
+  }
+}
+
+TEST(CaptureGroups, RoundingToNearestIsNamed) {
+  const Noise nearest = [](const Row& row, auto) { return 0x7fff + (kept(row) & 1); };
+  EXPECT_EQ(finding(judge(rows_of(weight, nearest)), "probability").cause, "deterministic");
+}
+
 TEST(CaptureDependence, TwoOfThirtyTwoSlotsThatShareADrawAreNamed) {
   Signature signature{parse_format("binary32"), parse_format("bfloat16"), Randomness::parse("bits:64")};
   signature.shape.lanes = 32;

@@ -161,6 +161,13 @@ TEST(Contract, AConventionThatWouldFailIsNotOffered) {
   EXPECT_EQ(finding(result, "overflow").accept, "");
 }
 
+TEST(Contract, OneInputIsRunWithItsNegativeBelowAnUnsignedRange) {
+  const Result result = audit_elements(
+      "bits:32", [](const Element& in) { return in.x >> 31 != 0 ? 0xff : 1 + (in.word >> 31); },
+      {.effort = Effort::quick, .at = 0x3fc00000}, "uint8");
+  EXPECT_THAT(ids(result), ElementsAre("overflow"));
+}
+
 TEST(Contract, EveryInputBelowTheRangeIsJudged) {
   EXPECT_THAT(ids(audit_uint8([](double x, double rounded) { return x > -1 ? rounded : 0; })), ElementsAre("overflow"));
   EXPECT_THAT(ids(audit_uint8([](double x, double) { return std::isinf(x) ? 255.0 : 0; })), ElementsAre("overflow"));

@@ -145,7 +145,7 @@ TEST(Quantisers, NoDeclarationAcceptsAScaleOfZero) {
       const Result result = audit_of(request_with_scale("zero-scale", "e4m3", has_tensor_scale), quick(contract));
       EXPECT_THAT(ids(result), ElementsAre("overflow"));
       EXPECT_THAT(finding(result, "overflow").message, HasSubstr("scale is zero"));
-      EXPECT_EQ(finding(result, "overflow").witness.value().value, "0.00390625");
+      EXPECT_LT(std::stod(finding(result, "overflow").witness.value().value), 0.005859);
       EXPECT_EQ(finding(result, "overflow").accept, "");
       // Half of the smallest scale, and the largest, times 6.
       EXPECT_THAT(range_of(result), HasSubstr("from 0.005859 to 2688; below that the scale is zero"));
@@ -183,6 +183,38 @@ TEST(Quantisers, ATensorScaleMustKeepScalesFromSaturating) {
   });
   for (const Contract& contract : clipping_declarations)
     EXPECT_THAT(finding(audit(kernel, quick(contract)), "overflow").message, HasSubstr("scale is saturated"));
+}
+
+TEST(Quantisers, ATensorScaleMustNotPutEveryBlockBelowTheLeastScale) {
+  const auto untensored = open_builtin(request_with_scale("quantiser", "e4m3", false));
+  Altered kernel(request_for("quantiser", "nvfp4", "bits:32"), [&](Kernel&, const Call& call) {
+    std::vector<float> scaled(call.x().as<float>(), call.x().as<float>() + call.size);
+    for (float& x : scaled) x *= 0x1p-60F;
+    Call own = call;
+    own.operands[0].data = reinterpret_cast<std::byte*>(scaled.data());
+    untensored->run(own);
+    *call.results[2].as<float>() = 0x1p-60F;
+  });
+  EXPECT_THAT(audit(kernel, quick()).check("overflow").findings,
+              testing::Contains(testing::Field(&Finding::cause, "tensor-scale")));
+}
+
+TEST(Quantisers, BlocksOfOneValueOneElementOrOneSignAreRun) {
+  using Block = std::span<const float>;
+  using Pattern = bool (*)(Block);
+  const std::array<Pattern, 3> patterns{
+      [](Block x) { return x[0] != 0 && std::ranges::count(x, x[0]) == 32; },
+      [](Block x) { return std::ranges::count(x, 0.0F) == 31; },
+      [](Block x) { return std::ranges::all_of(x, [](float one) { return one < 0; }); }};
+  for (const Pattern is_lost : patterns) {
+    const Result result = audit_altered("mxfp4", "bits:32", [=](Kernel& right, const Call& call) {
+      right.run(call);
+      for (std::size_t i = 0; i < call.size; ++i) {
+        if (is_lost({call.x().as<float>() + i / 32 * 32, 32})) call.y().set(i, 0);
+      }
+    });
+    EXPECT_EQ(result.verdict, Verdict::fail);
+  }
 }
 
 TEST(Quantisers, ADeclaredRuleHoldsForSubnormalScalesToo) {

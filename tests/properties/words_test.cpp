@@ -73,7 +73,7 @@ TEST(Words, OneRemoteBinadeWithTooFewBitsIsFound) {
       "bits:32", [](const Element& in) { return add_noise(in.x, in.x >> 23 == 0x151 ? in.word & ~1ULL : in.word); });
   EXPECT_THAT(ids(result), ElementsAre("probability"));
   EXPECT_THAT(finding(result, "probability").exponents, ElementsAre(-46));
-  EXPECT_THAT(finding(result, "probability").extent, HasSubstr("; negative;"));
+  EXPECT_THAT(finding(result, "probability").extent, testing::EndsWith("; negative"));
   EXPECT_FALSE(result.identified);
 }
 

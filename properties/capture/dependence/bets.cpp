@@ -80,22 +80,38 @@ class DependenceTests {
     keep_strata(own);
   }
 
-  /// Stakes the mean of a call's residuals so far on its next one.
-  void on_shuffled_calls() {
-    std::vector<Bet> own(strata, Bet{Kind::any_pair});
-    Nearby nearby;
-    for (const Span& call : calls_.shuffled_calls()) {
-      Bet bet{.kind = Kind::any_pair, .element = call.first + 1, .partner = call.first};
+  /// Stakes the mean of the residuals so far, of a call or of one of its binades, on the next of them.
+  void on_means(Kind kind, std::span<const Span> calls) {
+    /// The sum is of the latest call, and the bet over all of them.
+    struct Group {
+      const Span* call = nullptr;
+      double size = 0;
       double sum = 0;
-      for (std::size_t i = 0; i < call.size; sum += residuals_.residual[call.first + i++]) {
-        bet.wager.bet(std::clamp(sum / static_cast<double>(i + 1), -1.0, 1.0), residuals_.residual[call.first + i],
-                      residuals_.variance[call.first + i]);
+      std::size_t first = 0;
+      Bet bet;
+    };
+    std::vector<Group> groups(kind == Kind::binade ? 1 << 12 : 1, {.bet = {kind}});
+    std::vector<Bet> own(strata, Bet{kind});
+    Nearby nearby;
+    for (const Span& call : calls) {
+      Bet bet{kind};
+      for (std::size_t i = call.first; i < call.end(); ++i) {
+        if (residuals_.variance[i] == 0) continue;
+        Group& group = groups[residuals_.binade[i] & (groups.size() - 1)];
+        if (group.call != &call) group = {&call, 0, 0, i, group.bet};
+        Bet next{.kind = kind, .element = i, .partner = group.first};
+        next.wager.bet(group.sum / ++group.size, residuals_.residual[i], residuals_.variance[i]);
+        group.sum += residuals_.residual[i];
+        join(bet, next), join(group.bet, next);
       }
       join(own[stratum_of(call)], bet);
       nearby.add(0, bet);
       keep_when_full(nearby, call.size);
     }
     keep_strata(own);
+    for (const Group& group : groups) {
+      if (group.call != nullptr) keep({&group.bet, 1});
+    }
   }
 
   void on_slots(std::uint64_t lanes) {
@@ -449,10 +465,13 @@ std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residua
     return book.take();
   }
   if (columns.index) book.on_lags(columns.strides), book.on_places();
-  book.on_shuffled_calls();
+  book.on_means(Kind::any_pair, calls.shuffled_calls());
+
   book.on_call_order();
   if (signature.randomness.has_seed()) book.on_seeds(signature.randomness);
   for (const CopiedRun& run : runs) book.on_run(run);
+  book.on_means(Kind::binade, calls.shuffled_calls());
+  book.on_means(Kind::binade, calls.calls());
   return book.take();
 }
 

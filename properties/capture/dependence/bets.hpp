@@ -11,9 +11,10 @@ namespace sraudit {
 struct Residuals {
   std::vector<float> residual;
   std::vector<float> variance;
-  /// The reference's probability, and whether the input lies below the normal range.
+  /// The reference's probability, whether the input lies below the normal range, and its exponent.
   std::vector<float> chance;
   std::vector<bool> is_small;
+  std::vector<std::int16_t> binade;
 };
 
 struct Bet {
@@ -21,6 +22,7 @@ struct Bet {
     // Within a call.
     lag,        ///< elements `amount` apart
     any_pair,   ///< elements whose places are not known
+    binade,     ///< elements of one binade, wherever they lie
     slots,      ///< the slots `amount` and `other` of one word
     residue,    ///< indices that are `other` modulo `amount`
     magnitude,  ///< indices of `amount` bits
@@ -44,6 +46,7 @@ struct Bet {
   std::size_t element = 0;
   std::optional<std::size_t> partner;
 
+  bool ignores_places() const { return kind == Kind::any_pair || kind == Kind::binade; }
   CheckId check() const {
     return kind >= Kind::next_call ? CheckId::streams : kind >= Kind::tail ? CheckId::batch : CheckId::lanes;
   }

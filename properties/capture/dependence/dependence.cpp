@@ -191,7 +191,7 @@ Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const Cast
                                           double tolerance) const {
   const std::size_t size = calls.elements().size();
   Residuals residuals{std::vector<float>(size), std::vector<float>(size), std::vector<float>(size),
-                      std::vector<bool>(size)};
+                      std::vector<bool>(size), std::vector<std::int16_t>(size)};
   Locator locate(cases.cast);
   const auto enter = [&](const CapturedCalls::Span& call) {
     for (std::size_t i = call.first; i < call.end(); ++i) {
@@ -205,6 +205,7 @@ Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const Cast
       residuals.variance[i] = static_cast<float>(chance * (1 - chance) + tolerance);
       residuals.chance[i] = static_cast<float>(chance);
       residuals.is_small[i] = in.region != Region::normal;
+      residuals.binade[i] = static_cast<std::int16_t>(in.exponent);
     }
   };
   std::ranges::for_each(calls.calls(), enter);
@@ -228,7 +229,7 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
   const auto log_p_of = [&](const Bet& bet) { return bet.wager.log_p(tolerance) + bet.log_choices; };
   for (const Bet& bet : bets) {
     // Without indices, too many kinds of dependence go unseen for a pass.
-    if (bet.wager.variance >= telling_variance && bet.kind != Bet::Kind::any_pair) verdicts.touch(bet.check());
+    if (bet.wager.variance >= telling_variance && !bet.ignores_places()) verdicts.touch(bet.check());
   }
   if (std::ranges::none_of(bets, [&](const Bet& bet) { return log_p_of(bet) <= level; })) return;
 
@@ -241,6 +242,8 @@ void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& resid
   for (std::size_t i = 0; i < bets.size(); ++i) {
     if (std::max(log_p_of(bets[i]), log_p_of(centred[i])) > level || bets[i].wager.won * centred[i].wager.won < 0)
       continue;
+    // Most other dependence shows within a binade too, and those bets come first.
+    if (bets[i].kind == Bet::Kind::binade && worst && centred[*worst].kind != Bet::Kind::binade) continue;
     lost.push_back(centred[i]);
     verdicts.touch(bets[i].check()).unresolved = "it cannot be judged beside the dependence that was found";
     if (!worst || log_p_of(centred[i]) < log_p_of(centred[*worst])) worst = i;

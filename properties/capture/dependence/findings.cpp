@@ -18,6 +18,8 @@ std::string message_of(const Bet& bet) {
       return fmt::format("elements {} apart in a call depend on each other", count_text(bet.amount));
     case Kind::any_pair:
       return "the elements of a call depend on each other";
+    case Kind::binade:
+      return "the elements of a call that lie in one binade depend on each other";
     case Kind::slots:
       return fmt::format("the slots {} and {} of a word depend on each other", bet.amount, bet.other);
     case Kind::residue:
@@ -47,7 +49,7 @@ std::string message_of(const Bet& bet) {
 
 Cause cause_of(const Bet& bet) {
   if (bet.kind == Kind::slots) return "shared-bits";
-  if (bet.kind == Kind::lag || bet.kind == Kind::any_pair) return "shared-draws";
+  if (bet.kind == Kind::lag || bet.ignores_places()) return "shared-draws";
   if (bet.kind == Kind::next_call || bet.kind == Kind::copy) return "calls-share-draws";
   return bet.partner ? Cause("seeds-share-draws") : Cause("unfair-position");
 }
@@ -113,7 +115,7 @@ Finding CallFindings::lost(const Bet& bet, const CapturedCalls& calls, double lo
     finding.expected = fmt::format("{} and {}, and the pairs like them, should be independent",
                                    place(calls.elements()[*bet.partner]), place(shown));
     const std::string often =
-        bet.kind == Kind::any_pair ? "more often" : fmt::format("about {:.0f} times more", 2 * std::abs(bet.wager.won));
+        bet.ignores_places() ? "more often" : fmt::format("about {:.0f} times more", 2 * std::abs(bet.wager.won));
     finding.observed = fmt::format("they go {} {} than by chance; {}",
                                    bet.wager.won > 0 ? "the same way" : "opposite ways", often, odds);
   } else {

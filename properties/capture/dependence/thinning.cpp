@@ -19,7 +19,7 @@ std::uint64_t reach_of(std::vector<Bet> lost, std::size_t sharing_calls) {
   std::uint64_t reach = 1;
   std::ranges::stable_sort(lost, {}, &Bet::amount);
   for (const Bet& bet : lost) {
-    if (bet.kind == Bet::Kind::any_pair) return ~std::uint64_t{0};
+    if (bet.ignores_places()) return ~std::uint64_t{0};
     // Rows that share draws repeat each other's luck, so a weak dependence must show beyond that.
     const double sharers = static_cast<double>(reach) * (bet.log_choices > 0 ? 1 : static_cast<double>(sharing_calls));
     // Only some distances are tried, each at most twice the last.

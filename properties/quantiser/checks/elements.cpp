@@ -50,7 +50,8 @@ bool shows_early_clamp(const BlockProber& prober, std::span<const BlockTally> ta
     const Real zero_point = under.scaling.zero_point;
     for (const ElementTally& element : under.elements) {
       const Real early = std::clamp(element.target.value - zero_point, lowest, highest) + zero_point;
-      if (element.target.is_unjudged || std::abs(std::clamp(early, lowest, highest) - element.target.nearest) <= 2) continue;
+      if (element.target.is_unjudged || std::abs(std::clamp(early, lowest, highest) - element.target.nearest) <= 2)
+        continue;
       ++telling;
       moved += early_clamp(prober, element, under.scaling) > 0 ? 1 : 0;
     }

@@ -40,8 +40,9 @@ Finding probability_finding(const BlockProber& prober, const BlockTally& tally, 
   const double due = (target.leaving.low + target.leaving.high) / 2;
   Occurrences occurrence;
   occurrence.add(prober, {&tally, &under, &element});
+  const bool is_tiny = prober.targets.is_tiny(real_of(prober.from(), element.x), under.scaling);
   Finding finding =
-      occurrence.finding(prober, "wrong-probability",
+      occurrence.finding(prober, is_tiny ? Cause("tiny-inputs") : Cause("wrong-probability"),
                          fmt::format("under {} probabilities are off by about {}", name_scaling(prober, under.scaling),
                                      estimate_text(std::abs(seen - due))));
   finding.expected =
@@ -52,8 +53,7 @@ Finding probability_finding(const BlockProber& prober, const BlockTally& tally, 
   finding.fix =
       "work out the target in binary32 or better, from the scale as it is stored, and round it by one rule under every "
       "scale";
-  if (prober.targets.is_tiny(real_of(prober.from(), element.x), under.scaling))
-    finding.accept = "--flush-to-zero=inputs";
+  if (is_tiny) finding.accept = "--flush-to-zero=inputs";
   return finding;
 }
 

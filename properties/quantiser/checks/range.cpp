@@ -129,7 +129,8 @@ void judge_losses(const BlockProber& prober, std::span<const BlockTally> tallies
       const Real fitting = prober.fitting_scale(amax, under.scaling);
       if (const auto loss = loss_of(prober, amax, under.scaling)) {
         losses[*loss].add(prober, {&tally, &under});
-      } else if (leads && service_of(prober, amax, under) == Service::too_large && fitting < smallest_normal_of(prober.calls.scheme.scale)) {
+      } else if (leads && service_of(prober, amax, under) == Service::too_large &&
+                 fitting < smallest_normal_of(prober.calls.scheme.scale)) {
         losses[Loss::small_tensor_scale].add(prober, {&tally, &under});
       }
     }
