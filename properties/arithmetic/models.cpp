@@ -53,7 +53,10 @@ std::optional<double> misfit(const OperationModel& model, std::optional<Fixed> u
   const double slack = slack_of(model);
   if (trial.counted) {
     const Fixed error = magnitude(*up - *trial.counted);
-    return error > (slack > 0 ? Behaviour::leeway : 0) ? std::nullopt : std::optional(to_double(error));
+    // Few random bits do not put right what a first rounding has made wrong.
+    const bool is_right = model.first && magnitude(*trial.counted - trial.target.v) < certain >> 30;
+    const Fixed allowed = slack == 0 ? 0 : is_right ? certain >> 16 : Behaviour::leeway;
+    return error > allowed ? std::nullopt : std::optional(to_double(error));
   }
   const double p = std::clamp(to_double(*up), 0x1p-24, 1 - 0x1p-24);
   if (stats::surprise(trial.ups, trial.draws, {p - slack, p + slack}) > 2 * promoted_cell) return std::nullopt;

@@ -75,7 +75,7 @@ class ShapedKernel final : public Kernel {
 };
 
 /// Audits a bfloat16 adder that rounds what `sum` gives, with the draw that it leaves.
-Result audit_adder(const char* random, double (*sum)(double, double, double& u), const Options& options = quick()) {
+Result audit_adder(const char* random, double (*sum)(double, double, double& u)) {
   const Format format = parse_format("bfloat16");
   const auto value = [](Code code) { return std::bit_cast<float>(static_cast<std::uint32_t>(code) << 16); };
   ShapedKernel kernel(
@@ -89,18 +89,20 @@ Result audit_adder(const char* random, double (*sum)(double, double, double& u),
         const double rounded = std::ldexp(std::floor(gaps) + (u < gaps - std::floor(gaps) ? 1 : 0), gap);
         return std::bit_cast<std::uint32_t>(static_cast<float>(std::copysign(rounded, exact))) >> 16;
       });
-  return audit(kernel, options);
+  return audit(kernel);
+}
+
+template <int binades>
+double skips(double a, double b, double& /*u*/) {
+  if (std::abs(a) < std::abs(b)) std::swap(a, b);
+  return std::abs(b) < std::ldexp(std::abs(a), -binades) ? a : a + b;
 }
 
 TEST(Causes, AnAdderThatSkipsSmallAddendsIsNotSaidToRoundItsSum) {
-  const auto skips = [](double a, double b, double& /*u*/) {
-    if (std::abs(a) < std::abs(b)) std::swap(a, b);
-    return std::abs(b) < std::abs(a) * 0x1p-16 ? a : a + b;
-  };
-  for (const char* random : {"bits:32", "seed"}) {
-    const Result result = audit_adder(random, skips);
-    EXPECT_THAT(causes(result), ElementsAre("wrong-probability")) << random;
-    EXPECT_EQ(finding(result, "probability").accept, "") << random;
+  for (const Result& result :
+       {audit_adder("bits:32", skips<20>), audit_adder("seed", skips<20>), audit_adder("bits:32", skips<16>)}) {
+    EXPECT_THAT(causes(result), ElementsAre("wrong-probability")) << result.random;
+    EXPECT_EQ(finding(result, "probability").accept, "") << result.random;
   }
 }
 
