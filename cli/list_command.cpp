@@ -5,6 +5,7 @@
 #include <sraudit/adapters/builtin/quantiser.hpp>
 #include <sraudit/adapters/builtin/vendor_models.hpp>
 #include <sraudit/cli/answer.hpp>
+#include <sraudit/cli/commands.hpp>
 #include <sraudit/oracle/block_formats.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/rule.hpp>

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <sraudit/cli/answer.hpp>
+#include <sraudit/cli/commands.hpp>
 #include <sraudit/reports/html/lessons.hpp>
 #include <sraudit/request/values.hpp>
 #include <sraudit/stats/model.hpp>

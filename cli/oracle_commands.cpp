@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sraudit/cli/answer.hpp>
+#include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/rule_comparison.hpp>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/oracle/format_names.hpp>

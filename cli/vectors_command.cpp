@@ -3,6 +3,7 @@
 #include <charconv>
 #include <iostream>
 #include <sraudit/cli/answer.hpp>
+#include <sraudit/cli/commands.hpp>
 #include <sraudit/properties/capture.hpp>
 #include <sraudit/properties/capture/plan.hpp>
 #include <sraudit/properties/contract/wording.hpp>

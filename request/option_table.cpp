@@ -29,10 +29,12 @@ auto& owner_in(Whole& whole) {
 
 /// `parse` gives the member's value, or an optional one, from the arguments and the option's name.
 template <class T, class Owner, class Parse>
-Field into(T Owner::* member, Parse parse, Words words = {}) {
+Field into(T Owner::* member, const Parse& parse, Words words = {}) {
   Field field{.words = std::move(words)};
-  field.read = [=](const Arguments& given, const std::string& option, AuditRequest& request) {
-    owner_in<Owner>(request).*member = static_cast<T>(std::optional(parse(given, option)).value());
+  field.read = [member, parse = std::decay_t<const Parse&>(parse)](const Arguments& given, const std::string& option,
+                                                                   AuditRequest& request) {
+    const auto value = std::optional(parse(given, option)).value();
+    owner_in<Owner>(request).*member = static_cast<T>(value);
   };
   if constexpr (std::is_same_v<Owner, Contract> || std::is_same_v<Owner, Options>)
     field.is_set = [=](const Options& options) { return owner_in<Owner>(options).*member != Owner{}.*member; };

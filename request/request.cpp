@@ -106,7 +106,7 @@ void require_applicable(const Options& options, const Shape& shape, const Argume
     }
     const std::string why =
         fmt::format("this is {}, and the option is for {}", kind_names.at(kind), fmt::join(others, " or "));
-    if (spec.is_demand) throw InputError(why + ": leave out " + name);
+    if (spec.is_demand) throw InputError(fmt::format("{}: leave out {}", why, name));
     throw NoEffect(name, why);
   }
 }

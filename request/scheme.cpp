@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sraudit/adapters/quantiser_shape.hpp>
+#include <sraudit/oracle/format_names.hpp>
 #include <sraudit/request/values.hpp>
 
 namespace sraudit {

@@ -70,7 +70,7 @@ bool is_about(const KnownDeviation& known, const Check& check) {
 
 MagnitudeRange parse_range(const std::string& text) {
   require(std::ranges::count(text, ':') == 1 && text != ":",
-          fmt::format("a range is LO:HI, such as \"2^-14:1\" or \":2^-14\", and not '{}'", text));
+          fmt::format(R"(a range is LO:HI, such as "2^-14:1" or ":2^-14", and not '{}')", text));
   const auto end = [](const std::string& part) {
     return part.empty() ? std::nullopt : number({.values = {{"range", part}}}, "range");
   };

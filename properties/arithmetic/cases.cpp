@@ -69,8 +69,7 @@ void OperationCases::add_home() {
   const auto add = [&](std::size_t group) {
     const Members& more = members_[group];
     const auto added = members.insert(members.end(), more.begin(), more.end());
-    std::inplace_merge(members.begin(), added, members.end(),
-                       [](auto one, auto other) { return one.first < other.first; });
+    std::ranges::inplace_merge(members, added, {}, &Members::value_type::first);
     members.erase(std::ranges::unique(members, {}, &Members::value_type::first).begin(), members.end());
   };
   add(plainest);
@@ -79,7 +78,7 @@ void OperationCases::add_home() {
     if (has_few && groups[group].negative == groups[plainest].negative) add(group);
   }
   home = groups.size();
-  groups.push_back(Group(groups[plainest]));
+  groups.push_back(groups[plainest]);
   groups.back().size = members.size();
   members_.push_back(std::move(members));
 }

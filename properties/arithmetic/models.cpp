@@ -196,7 +196,10 @@ class Fitting {
         if (off) {
           rival.misfit += *off;
         } else {
-          rival.misfit += ++rival.outliers > most_outliers_ ? INFINITY : 2 * promoted_cell;
+          // Another cause may account for a wrong trial, but not for a right one.
+          const bool is_excused =
+              ++rival.outliers <= most_outliers_ && (trial.stray || state_.looks_wrong(evidence_[k]));
+          rival.misfit += is_excused ? 2 * promoted_cell : INFINITY;
         }
         if (is_sampled_) rival.up.push_back(std::clamp(to_double(up.value_or(0)), 0x1p-24, 1 - 0x1p-24));
       }
@@ -255,7 +258,8 @@ class Fitting {
       std::set<int> distances;
       for (const auto& [needed, k] : places) {
         if (!distances.insert(std::abs(all_[evidence_[k]].distance)).second) continue;
-        if ((left -= needed) < 0 || distances.size() > 12) break;
+        left -= needed;
+        if (left < 0 || distances.size() > 12) break;
         cells.push_back(state_.cell(evidence_[k], static_cast<std::uint64_t>(needed) + 64));
         const double slack = slack_of(best.model);
         cells.back().allowed = {best.up[k] - slack, best.up[k] + slack};

@@ -6,6 +6,7 @@
 #include <sraudit/properties/contract/operation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <sraudit/properties/run/runner.hpp>
 #include <utility>
 
 namespace sraudit {

@@ -39,7 +39,8 @@ BlockVerdicts without_consequences(const BlockProber& prober, BlockVerdicts verd
   if (calls_repeat && verdicts.failed(lanes)) verdicts.statuses[lanes].findings.clear();
   if (!verdicts.statuses.contains(probability)) return verdicts;
   const auto is_on_tiny = [&](CheckId id) {
-    return Cause("tiny-inputs").is(verdicts.statuses[id].findings.front().cause);
+    return std::ranges::all_of(verdicts.statuses[id].findings,
+                               [](const Finding& one) { return Cause("tiny-inputs").is(one.cause); });
   };
   const bool shares_draws = verdicts.failed(lanes) || !prober.session.independence.is_full();
   for (const CheckId id : {probability, mean_bias}) {

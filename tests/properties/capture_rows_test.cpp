@@ -81,7 +81,7 @@ Noise shared_by(std::uint64_t rows) {
 }
 
 template <class Key>
-Rows sorted(Rows rows, Key key) {
+Rows sorted(Rows rows, const Key& key) {
   std::ranges::stable_sort(rows, {}, key);
   return rows;
 }

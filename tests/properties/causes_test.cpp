@@ -75,7 +75,7 @@ class ShapedKernel final : public Kernel {
 };
 
 /// Audits a bfloat16 adder that rounds what `sum` gives, with the draw that it leaves.
-Result audit_adder(const char* random, double (*sum)(double, double, double& u)) {
+Result audit_adder(const char* random, double (*sum)(double, double, double& u), const Options& options = {}) {
   const Format format = parse_format("bfloat16");
   const auto value = [](Code code) { return std::bit_cast<float>(static_cast<std::uint32_t>(code) << 16); };
   ShapedKernel kernel(
@@ -89,7 +89,7 @@ Result audit_adder(const char* random, double (*sum)(double, double, double& u))
         const double rounded = std::ldexp(std::floor(gaps) + (u < gaps - std::floor(gaps) ? 1 : 0), gap);
         return std::bit_cast<std::uint32_t>(static_cast<float>(std::copysign(rounded, exact))) >> 16;
       });
-  return audit(kernel);
+  return audit(kernel, options);
 }
 
 template <int binades>
@@ -99,11 +99,14 @@ double skips(double a, double b, double& /*u*/) {
 }
 
 TEST(Causes, AnAdderThatSkipsSmallAddendsIsNotSaidToRoundItsSum) {
-  for (const Result& result :
-       {audit_adder("bits:32", skips<20>), audit_adder("seed", skips<20>), audit_adder("bits:32", skips<16>)}) {
-    EXPECT_THAT(causes(result), ElementsAre("wrong-probability")) << result.random;
-    EXPECT_EQ(finding(result, "probability").accept, "") << result.random;
+  for (const Result& result : {audit_adder("bits:32", skips<20>), audit_adder("bits:32", skips<16>)}) {
+    EXPECT_THAT(causes(result), ElementsAre("wrong-probability"));
+    EXPECT_EQ(finding(result, "probability").accept, "");
   }
+  // Draws show only that it does so from 17 binades on, and then that this is not all.
+  const Result sampled = audit_adder("seed", skips<16>, quick());
+  EXPECT_THAT(finding(sampled, "probability").message, HasSubstr("ignores an addend"));
+  EXPECT_EQ(finding(sampled, "probability").accept, "");
 }
 
 TEST(Causes, TwoFaultsOfAnAdderAreTwoFindings) {

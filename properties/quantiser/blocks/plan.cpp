@@ -39,7 +39,7 @@ std::vector<BlockTally> plan_wide(const BlockProber& prober) {
     for (Code& x : trial.x) x = chooser.input(sign * std::abs(real_of(prober.from(), x)));
     tallies.emplace_back(trial);
     tallies.emplace_back(concentrated(trial, chooser.input(0)));
-    trial.x.assign(trial.x.size(), Code{trial.largest()});
+    trial.x.assign(trial.x.size(), trial.largest());
     tallies.emplace_back(trial);
   }
   return tallies;

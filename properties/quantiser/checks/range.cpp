@@ -79,7 +79,7 @@ class WorkingRange {
 
  private:
   /// The last rank at which the scale suits, and what happens at the next.
-  std::pair<Rank, Service> end_toward(auto first, auto last) const {
+  std::pair<Rank, Service> end_toward(const auto& first, const auto& last) const {
     const auto past = std::find_if(first, last, [](const auto& one) { return one.second != Service::suits; });
     Rank inside = std::prev(past)->first;
     if (past == last) return {inside, Service::suits};
