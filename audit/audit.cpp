@@ -2,13 +2,11 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <sraudit/audit/breakdown.hpp>
 #include <sraudit/audit/declarations.hpp>
 #include <sraudit/audit/jobs.hpp>
-#include <sraudit/oracle/format_names.hpp>
-#include <sraudit/properties/calls/execution.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings/merge.hpp>
-#include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {

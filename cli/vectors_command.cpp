@@ -4,7 +4,6 @@
 #include <iostream>
 #include <sraudit/cli/answer.hpp>
 #include <sraudit/cli/commands.hpp>
-#include <sraudit/properties/capture.hpp>
 #include <sraudit/properties/capture/plan.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/request/request.hpp>

@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 #include <cmath>
-#include <numbers>
 #include <sraudit/properties/arithmetic/measures.hpp>
 #include <sraudit/properties/counting/counting.hpp>
-#include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 #include <utility>
 

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 #include <numeric>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/checks.hpp>
-#include <sraudit/properties/checks/strays.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit {

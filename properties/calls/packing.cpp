@@ -1,7 +1,6 @@
 #include <sraudit/properties/calls/packing.hpp>
 
 #include <fmt/format.h>
-#include <sraudit/properties/calls/batch.hpp>
 
 namespace sraudit {
 namespace {

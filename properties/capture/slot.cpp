@@ -5,10 +5,8 @@
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/checks/judge.hpp>
-#include <sraudit/properties/checks/strays.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/sampling/bounds.hpp>
 #include <utility>
 
 namespace sraudit {

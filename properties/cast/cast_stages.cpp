@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 #include <sraudit/properties/accumulation/accumulation.hpp>
 #include <sraudit/properties/calls/batch.hpp>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/cast/counted_audit.hpp>
 #include <sraudit/properties/cast/gap_means.hpp>
 #include <sraudit/properties/cast/matching.hpp>
@@ -15,13 +14,10 @@
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/counting/layout_search.hpp>
-#include <sraudit/properties/dependence/dependence.hpp>
-#include <sraudit/properties/dependence/offsets.hpp>
 #include <sraudit/properties/exhaustive/cost.hpp>
 #include <sraudit/properties/exhaustive/enumeration.hpp>
 #include <sraudit/properties/exhaustive/sweep.hpp>
 #include <sraudit/properties/figures/figures.hpp>
-#include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/calibration.hpp>
 #include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/sampling/naming.hpp>

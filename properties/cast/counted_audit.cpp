@@ -5,7 +5,6 @@
 #include <sraudit/properties/calls/batch.hpp>
 #include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/cast/gap_means.hpp>
-#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/counting/layout_search.hpp>
 #include <sraudit/properties/exhaustive/sweep.hpp>

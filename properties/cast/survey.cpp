@@ -2,16 +2,11 @@
 
 #include <fmt/format.h>
 #include <cmath>
-#include <numbers>
 #include <ranges>
 #include <sraudit/properties/cast/counted_audit.hpp>
 #include <sraudit/properties/checks/explanation.hpp>
-#include <sraudit/properties/checks/strays.hpp>
-#include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
-#include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/sampling/search.hpp>
 

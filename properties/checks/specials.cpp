@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 #include <sraudit/properties/checks.hpp>
-#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/checks/judge.hpp>
 #include <sraudit/properties/checks/strays.hpp>
 #include <sraudit/properties/findings/contract_text.hpp>
-#include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit {
 

@@ -4,7 +4,6 @@
 #include <ranges>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/checks/explanation.hpp>
-#include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit {
 namespace {

@@ -1,7 +1,6 @@
 #include <sraudit/properties/contract/operation.hpp>
 
 #include <fmt/ranges.h>
-#include <sraudit/properties/contract/wording.hpp>
 
 namespace sraudit {
 namespace {

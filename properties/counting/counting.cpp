@@ -1,7 +1,6 @@
 #include <sraudit/properties/counting/counting.hpp>
 
 #include <numbers>
-#include <numeric>
 #include <sraudit/properties/run/simd.hpp>
 
 namespace sraudit {

@@ -2,7 +2,6 @@
 
 #include <numbers>
 #include <numeric>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/counting/counting.hpp>
 #include <sraudit/properties/counting/thresholds.hpp>
 

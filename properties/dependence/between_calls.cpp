@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <cmath>
-#include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 
 namespace sraudit {

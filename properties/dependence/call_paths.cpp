@@ -3,7 +3,6 @@
 // plain calls, so here each of those paths is compared with them.
 #include <fmt/format.h>
 #include <cmath>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/findings/findings.hpp>

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <ranges>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 

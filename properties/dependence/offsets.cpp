@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <sraudit/properties/calls/batch.hpp>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/findings/findings.hpp>

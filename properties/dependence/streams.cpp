@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <ranges>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <future>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/exhaustive/count_entry.hpp>
 #include <sraudit/properties/exhaustive/device_counting.hpp>

@@ -1,6 +1,5 @@
 #include <sraudit/properties/exhaustive/enumeration.hpp>
 
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/exhaustive/count_entry.hpp>
 #include <sraudit/properties/exhaustive/device_enumeration.hpp>
 #include <sraudit/properties/exhaustive/input_units.hpp>

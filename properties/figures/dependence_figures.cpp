@@ -1,7 +1,6 @@
 // The correlation of outcomes within a call and between calls, for a kernel that makes its own draws.
 #include <fmt/format.h>
 #include <cmath>
-#include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/figures/figures.hpp>

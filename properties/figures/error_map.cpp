@@ -1,8 +1,6 @@
 // The error in probability by source exponent and sign.
 #include <fmt/format.h>
 #include <cmath>
-#include <sraudit/properties/cases/landmarks.hpp>
-#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/figures/figures.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>

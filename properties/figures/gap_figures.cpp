@@ -9,7 +9,6 @@
 #include <sraudit/properties/dependence/outcomes.hpp>
 #include <sraudit/properties/figures/figures.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/sampling/bounds.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 
 namespace sraudit {

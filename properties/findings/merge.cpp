@@ -6,7 +6,6 @@
 #include <sraudit/oracle/rational.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/findings/provenance.hpp>
 
 namespace sraudit {
 namespace {

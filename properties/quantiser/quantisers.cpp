@@ -4,7 +4,6 @@
 #include <cmath>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/cast/cast_stages.hpp>
-#include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/dependence/offsets.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <sraudit/adapters/device/device.hpp>
-#include <sraudit/adapters/pipe/process.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 

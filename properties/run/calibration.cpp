@@ -1,7 +1,5 @@
 #include <sraudit/properties/run/calibration.hpp>
 
-#include <sraudit/properties/cases/landmarks.hpp>
-
 namespace sraudit {
 namespace {
 

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <sraudit/adapters/device/device.hpp>
-#include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/simd.hpp>
 

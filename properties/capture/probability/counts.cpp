@@ -2,7 +2,6 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cmath>
-#include <sraudit/properties/checks/explanation.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <cmath>
-#include <sraudit/properties/checks/strays.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 
 namespace sraudit {

@@ -11,6 +11,10 @@ namespace {
 
 bool is_copy(const stats::PairCounts& counts) { return correlation(counts) > 0.99; }
 
+std::size_t count_copies(const std::vector<Outcomes>& rows, std::size_t one, std::span<const std::size_t> positions) {
+  return std::ranges::count_if(positions, [&](std::size_t i) { return is_copy(pair_up(rows[one], rows[i], 0)); });
+}
+
 /// A table of fresh draws, with what it would mean.
 template <class Table, class Name>
 Suspect suspect_of(const BlockMatrix& matrix, double priority, std::size_t position, Table table, const Name& name,
@@ -23,88 +27,84 @@ Suspect suspect_of(const BlockMatrix& matrix, double priority, std::size_t posit
           }};
 }
 
+/// The position `one` of a block, and the position `other` of the block `lag` later.
+struct Pairing {
+  std::size_t one = 0;
+  std::size_t other = 0;
+  std::size_t lag = 0;
+  int phase = 0;
+  double score = 0;
+
+  stats::PairCounts operator()(const std::vector<Outcomes>& rows) const {
+    return one == other ? pair_up_within(rows[one], lag, phase)
+                        : pair_up(rows[one], rows[other], static_cast<std::ptrdiff_t>(lag));
+  }
+
+  /// Becomes the rival if that is clearly more dependent. Among copies the first is the plainest.
+  void compare(Pairing rival, const std::vector<Outcomes>& rows) {
+    rival.score = stats::surprise(rival(rows));
+    if (rival.score > 1.1 * score) *this = rival;
+  }
+};
+
 void search_pairs(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
   const std::vector<std::size_t> positions = matrix.positions();
-  std::tuple<double, std::size_t, std::size_t> best{0, 0, 0};
+  Pairing best;
   for (std::size_t i = 0; i < positions.size(); ++i) {
-    for (std::size_t j = i + 1; j < positions.size(); j += j - i < 64 ? 1 : j - i) {
-      const double score = stats::surprise(pair_up(rows[positions[i]], rows[positions[j]], 0));
-      // Among copies the first pair is the plainest.
-      if (score > 1.1 * std::get<0>(best)) best = {score, positions[i], positions[j]};
-    }
+    for (std::size_t j = i + 1; j < positions.size(); j += j - i < 64 ? 1 : j - i)
+      best.compare({positions[i], positions[j]}, rows);
   }
-  const auto [score, one, other] = best;
-  if (score < suspicious_score) return;
-  const auto table = [one = one, other = other](const std::vector<Outcomes>& fresh) {
-    return pair_up(fresh[one], fresh[other], 0);
-  };
-  suspects.push_back(
-      suspect_of(matrix, score, other, table, [=, one = one, other = other](const auto& fresh, const auto& counts) {
-        const auto sharing = static_cast<std::size_t>(
-            std::ranges::count_if(positions, [&](std::size_t i) { return is_copy(pair_up(fresh[one], fresh[i], 0)); }));
-        const std::string pair = fmt::format("positions {} and {} of a block", one, other);
-        return std::pair(sharing == positions.size() ? "one draw serves every element of a block"
-                         : sharing > 2
-                             ? fmt::format("{} elements of a block share one draw, among them {}", sharing, pair)
-                         : is_copy(counts) ? pair + " share a draw"
-                                           : fmt::format("the draws of {} depend on each other", pair),
-                         fmt::format("at positions {} and {} {}", one, other, describe_table(counts)));
-      }));
+  if (best.score < suspicious_score) return;
+  suspects.push_back(suspect_of(matrix, best.score, best.other, best, [=](const auto& fresh, const auto& counts) {
+    const std::size_t sharing = count_copies(fresh, best.one, positions);
+    const std::string pair = fmt::format("positions {} and {}", best.one, best.other);
+    return std::pair(sharing == positions.size() ? "one draw serves every element of a block"
+                     : sharing > 2
+                         ? fmt::format("{} elements of a block share one draw, among them {} of a block", sharing, pair)
+                     : is_copy(counts) ? pair + " of a block share a draw"
+                                       : fmt::format("the draws of {} of a block depend on each other", pair),
+                     fmt::format("at {} {}", pair, describe_table(counts)));
+  }));
 }
 
 /// A draw that is taken at another index can be that of another position in the next block.
 void search_next_block(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
   const std::vector<std::size_t> positions = matrix.positions();
-  std::tuple<double, std::size_t, std::size_t> best{0, 0, 0};
+  Pairing best;
   for (const std::size_t one : positions) {
     for (const std::size_t other : positions) {
       const std::size_t distance = rows.size() + other - one;
-      if (other == one || (distance > 64 && !std::has_single_bit(distance))) continue;
-      const double score = stats::surprise(pair_up(rows[one], rows[other], 1));
-      if (score > 1.1 * std::get<0>(best)) best = {score, one, other};
+      if (other != one && (distance <= 64 || std::has_single_bit(distance))) best.compare({one, other, 1}, rows);
     }
   }
-  const auto [score, one, other] = best;
-  if (score < suspicious_score) return;
-  const auto table = [one = one, other = other](const std::vector<Outcomes>& fresh) {
-    return pair_up(fresh[one], fresh[other], 1);
+  if (best.score < suspicious_score) return;
+  const auto name = [=](const auto&, const auto& counts) {
+    return std::pair(fmt::format("position {} of a block and position {} of the next {}", best.one, best.other,
+                                 is_copy(counts) ? "share a draw" : "share randomness"),
+                     "at those positions " + describe_table(counts));
   };
   // What is shared more widely shows here too, and has a plainer name.
-  suspects.push_back(suspect_of(matrix, std::min(score / 2, suspicious_score), one, table,
-                                [one = one, other = other](const auto&, const auto& counts) {
-                                  return std::pair(
-                                      fmt::format("position {} of a block and position {} of the next {}", one, other,
-                                                  is_copy(counts) ? "share a draw" : "share randomness"),
-                                      "at those positions " + describe_table(counts));
-                                }));
+  suspects.push_back(suspect_of(matrix, std::min(best.score / 2, suspicious_score), best.one, best, name));
 }
 
 void search_lags(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
-  std::tuple<double, std::size_t, std::size_t, int> best{0, 0, 0, 0};
+  const std::vector<std::size_t> positions = matrix.positions();
+  Pairing best;
   for (std::size_t lag = 1; lag < matrix.blocks_in_call(); lag += lag < 4 ? 1 : lag) {
-    for (const std::size_t position : matrix.positions()) {
-      for (const int phase : {0, 1}) {
-        const double score = stats::surprise(pair_up_within(rows[position], lag, phase));
-        if (score > 1.1 * std::get<0>(best)) best = {score, position, lag, phase};
-      }
+    for (const std::size_t position : positions) {
+      for (const int phase : {0, 1}) best.compare({position, position, lag, phase}, rows);
     }
   }
-  const auto [score, position, lag, phase] = best;
-  if (score < suspicious_score) return;
-  const auto table = [position = position, lag = lag, phase = phase](const std::vector<Outcomes>& fresh) {
-    return pair_up_within(fresh[position], lag, phase);
+  if (best.score < suspicious_score) return;
+  const auto name = [=](const auto& fresh, const auto& counts) {
+    return std::pair(count_copies(fresh, best.one, positions) == positions.size() && is_copy(counts)
+                         ? "one draw serves all the elements of several blocks"
+                         : fmt::format("blocks b and b + {} of a call {}", best.lag,
+                                       is_copy(counts) ? "use the same draws" : "share randomness"),
+                     fmt::format("at position {} of each {}", best.one, describe_table(counts)));
   };
   // Blocks that copy each other make their positions look dependent too, so they are tried first.
-  suspects.push_back(suspect_of(
-      matrix, is_copy(table(rows)) ? exact_copy : score, position, table,
-      [positions = matrix.positions(), position = position, lag = lag](const auto& fresh, const auto& counts) {
-        const auto is_alike = [&](std::size_t i) { return is_copy(pair_up(fresh[position], fresh[i], 0)); };
-        return std::pair(std::ranges::all_of(positions, is_alike) && is_copy(counts)
-                             ? "one draw serves all the elements of several blocks"
-                             : fmt::format("blocks b and b + {} of a call {}", lag,
-                                           is_copy(counts) ? "use the same draws" : "share randomness"),
-                         fmt::format("at position {} of each {}", position, describe_table(counts)));
-      }));
+  suspects.push_back(suspect_of(matrix, is_copy(best(rows)) ? exact_copy : best.score, best.one, best, name));
 }
 
 /// How often one row went up against how often another did.
@@ -185,26 +185,18 @@ std::vector<Suspect> search_within(const BlockMatrix& matrix, const std::vector<
 
 /// The rows hold call after call, so one call's length is the lag to the next.
 std::vector<Suspect> search_calls(const BlockMatrix& matrix, const std::vector<Outcomes>& rows) {
-  const std::size_t lag = matrix.blocks_in_call();
-  std::pair<double, std::size_t> best{0, 0};
+  Pairing best;
   for (const std::size_t position : matrix.positions()) {
-    const stats::PairCounts counts = pair_up_within(rows[position], lag, 0);
-    const double score = stats::surprise(counts);
     // Blocks that copy each other make the few calls agree or differ throughout, and are a matter for `lanes`.
-    if (score > 1.1 * best.first && !is_copy(pair_up_within(rows[position], 1, 0))) best = {score, position};
+    if (!is_copy(pair_up_within(rows[position], 1, 0)))
+      best.compare({position, position, matrix.blocks_in_call()}, rows);
   }
-  const auto [score, position] = best;
-  if (score < suspicious_score) return {};
-  const auto table = [lag, position = position](const std::vector<Outcomes>& fresh) {
-    return pair_up_within(fresh[position], lag, 0);
+  if (best.score < suspicious_score) return {};
+  const auto name = [=](const auto&, const stats::PairCounts& counts) {
+    return std::pair(is_copy(counts) ? "calls use the same draws" : "calls share randomness",
+                     fmt::format("at position {} in two calls {}", best.one, describe_table(counts)));
   };
-  return {suspect_of(
-      matrix, score, position, table,
-      [position = position](const auto&, const stats::PairCounts& counts) {
-        return std::pair(is_copy(counts) ? "calls use the same draws" : "calls share randomness",
-                         fmt::format("at position {} in two calls {}", position, describe_table(counts)));
-      },
-      "calls-share-draws")};
+  return {suspect_of(matrix, best.score, best.one, best, name, "calls-share-draws")};
 }
 
 /// With the pin in these three places, every pair of positions is free in one of them.

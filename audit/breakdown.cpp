@@ -1,7 +1,6 @@
-#include <sraudit/properties/calls/execution.hpp>
+#include <sraudit/audit/breakdown.hpp>
 
 #include <fmt/format.h>
-#include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/operation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
