@@ -17,12 +17,13 @@ class Options(TypedDict, total=False):
 
 '''
 
-# By what `--help` calls the value. Any other is text.
+# By what `--help` calls the value. Any other is one of the option's words, or text if it has none.
 TYPES = {
     "": "bool",
     "yes|no": "bool",
     "FORMAT": "Format",
     "REGIONS": "str | Sequence[str]",
+    **dict.fromkeys(["BITS", "KIND", "RESULT", "RULE"], "str"),
     **dict.fromkeys(["GAPS", "P", "SECONDS", "X"], "Number"),
     **dict.fromkeys(["MASK", "N", "S", "T", "W"], "int | str"),
 }
@@ -31,14 +32,15 @@ TYPES = {
 def type_of(value: str, words: list[str]) -> str:
     if not words:
         return TYPES.get(value, "str")
-    return f"{'' if value else 'bool | '}Literal{words!r}"
+    return f"Literal{words!r}" + (f" | {TYPES[value]}" if value in TYPES else "")
 
 
 def main(folder: Path) -> None:
     sys.path.insert(0, str(folder))
     core = importlib.import_module("_core")
     words = core.option_words()
-    lines = [f"    {name.replace('-', '_')}: {type_of(value, words[name])}\n" for name, value in core.option_names().items()]
+    names = core.option_names()
+    lines = [f"    {name.replace('-', '_')}: {type_of(value, words[name])}\n" for name, value in names.items()]
     (folder / "_typed_options.py").write_text(HEAD + "".join(lines))
 
 

@@ -58,9 +58,11 @@ std::string text_of(const Arguments& given, const std::string& option) { return 
 std::string lowered(const Arguments& given, const std::string& option) { return lower_case(given[option]); }
 Format format_of(const Arguments& given, const std::string& option) { return parse_format(given[option]); }
 
+Words special_words() { return {"nan", "signed-nan", "inf", "largest", "positive-largest", "zero"}; }
+
 Special special_of(const Arguments& given, const std::string& option) {
   if (lowered(given, option).starts_with("0x")) return {Special::Kind::code, *whole_number(given, option)};
-  return {*choice<Special::Kind>(given, option, {"nan", "signed-nan", "inf", "largest", "positive-largest", "zero"})};
+  return {*choice<Special::Kind>(given, option, special_words())};
 }
 
 void read_expected(const Arguments& given, const std::string& option, AuditRequest& request) {
@@ -97,6 +99,12 @@ void read_at(const Arguments& given, const std::string& option, AuditRequest& re
   request.options.at = input_code(given, option, request.kernel.from);
 }
 
+Words contract_names() {
+  Words names{"ideal"};
+  for (const VendorInfo& vendor : all_vendors()) names.push_back(vendor.name);
+  return names;
+}
+
 Words scale_rule_names() {
   Words names;
   for (const quantiser::ScaleRule& rule : quantiser::scale_rules()) names.push_back(rule.name);
@@ -116,27 +124,27 @@ std::vector<OptionSpec> make_table() {
   return {
     {kernel, {"KERNEL", "", "path/lib.so:symbol, path/file.py:function, exec:COMMAND, builtin:RULE:N or builtin:NAME", required}, into(&KernelRequest::name, text_of)},
     {kernel, {"--scalar{true}", nullptr, "The function takes one element and returns one; =_Float16, =__bf16 or =codes gives its 16-bit types"}, into(&KernelRequest::scalar, flag, {"_Float16", "__bf16", "codes"}), exact | given_scales, demand},
-    {kernel, {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"}, into(&KernelRequest::array, lowered)},
+    {kernel, {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"}, into(&KernelRequest::array, lowered, {"numpy", "torch", "jax"})},
 
     {signature, {"--from", "FORMAT", "The format of the inputs", required}, into(&KernelRequest::from, format_of)},
     {signature, {"--to", "FORMAT", "The format that they are rounded to", required}, into(&KernelRequest::to, [](Given given, Name) { return destination_of(given); })},
-    {signature, {"--random", "KIND", "bits:N, seed, seed:64, seed+offset or hidden; only a built-in kernel can do without"}, into(&KernelRequest::randomness, [](Given given, Name name) { return Randomness::parse(given[name]); })},
+    {signature, {"--random", "KIND", "bits:N, seed, seed:64, seed+offset or hidden; only a built-in kernel can do without"}, into(&KernelRequest::randomness, [](Given given, Name name) { return Randomness::parse(given[name]); }, {"seed", "hidden"})},
     {signature, {"--output", "FORM", "code (default), or value for results held in the source format (default in Python)"}, one_of<Output>(&KernelRequest::output, {"code", "value"})},
     {signature, {"--lanes", "N", "One word serves 2, 4, 8, 16 or 32 elements"}, into(&Shape::lanes, [](Given given, Name name) { return 1 << *word_among(given, name, {"1", "2", "4", "8", "16", "32"}); })},
     {signature, {"--pack", "ORDER", "Two 4-bit results share a byte: low-first or high-first"}, one_of<Packing>(&Shape::packing, {"none", "low-first", "high-first"})},
 
-    {contract, {"--expect", "RULE", "ideal (default), RULE:N, RULE:N:signed, or a name from 'sraudit list vendors'"}, {read_expected}},
-    {contract, {"--layout", "BITS", "Which bits of the word are the rule's: low, high or H:L, then -reversed, -inverted; commas part the slots"}, into(&Contract::layout, lowered)},
+    {contract, {"--expect", "RULE", "ideal (default), RULE:N, RULE:N:signed, or a name from 'sraudit list vendors'"}, {.read = read_expected, .words = contract_names()}},
+    {contract, {"--layout", "BITS", "Which bits of the word are the rule's: low, high or H:L, then -reversed, -inverted; commas part the slots"}, into(&Contract::layout, lowered, {"low", "high"})},
     {contract, {"--tolerance", "GAPS", "The error in probability that fails (2^-16; equality with --expect RULE:N)"}, into(&Contract::tolerance, number)},
     {contract, {"--mean-tolerance", "GAPS", "The same for a gap's mean error"}, into(&Contract::mean_tolerance, number)},
     {contract, {"--overflow", "POLICY", "saturate, inf or nan; judged only if given"}, one_of<Overflow>(&Contract::overflow, {"saturate", "inf", "nan"})},
     {contract, {"--flush-to-zero{detect}", nullptr, "Declare a flush; =before, =after, =unbounded, =inputs, =gap or =half says which"}, one_of<Flush>(&Contract::flush, {"none", "detect", "before", "after", "unbounded", "inputs", "gap", "half"})},
     {contract, {"--zero-sign", "POLICY", "keep or positive; judged only if given"}, one_of<ZeroSign>(&Contract::zero_sign, {"keep", "positive"})},
     {contract, {"--below-range", "POLICY", "For an unsigned format: saturate or nan (by default either), magnitude or wrap"}, one_of<BelowRange>(&Contract::below_range, {"saturate", "nan", "magnitude", "wrap"})},
-    {contract, {"--nan-gives", "RESULT", "nan, signed-nan, inf, largest, positive-largest, zero, or a 0x code"}, into(&Contract::nan_gives, special_of), exact, demand},
-    {contract, {"--inf-gives", "RESULT", "The same for an infinite input"}, into(&Contract::infinity_gives, special_of), exact, demand},
+    {contract, {"--nan-gives", "RESULT", "nan, signed-nan, inf, largest, positive-largest, zero, or a 0x code"}, into(&Contract::nan_gives, special_of, special_words()), exact, demand},
+    {contract, {"--inf-gives", "RESULT", "The same for an infinite input"}, into(&Contract::infinity_gives, special_of, special_words()), exact, demand},
     {contract, {"--top-gap", "POLICY", "Less than a gap past the largest value: reported (default), rounded or overflows"}, one_of<TopGap>(&Contract::top_gap, {"reported", "rounded", "overflows"}), casts, demand},
-    {contract, {"--unjudged", "REGIONS", "Leave out subnormal, overflow or subnormal,overflow"}, {read_unjudged, [](const Options& it) { return it.contract.skips_subnormal || it.contract.skips_overflow; }}, casts, demand},
+    {contract, {"--unjudged", "REGIONS", "Leave out subnormal, overflow or subnormal,overflow"}, {read_unjudged, [](const Options& it) { return it.contract.skips_subnormal || it.contract.skips_overflow; }, {"subnormal", "overflow"}}, casts, demand},
     {contract, {"--shared-bits", nullptr, "Declare that the slots of a word depend on each other"}, into(&Contract::shares_bits, flag), casts},
     {contract, {"--reserved-bits", "MASK", "Bits of the word that must stay zero"}, into(&Contract::reserved_bits, whole_from()), casts, demand},
     {contract, {"--contract-name", "TEXT", "What the report calls this contract"}, into(&Contract::name, text_of)},

@@ -3,9 +3,9 @@
 # Nothing imported here loads NumPy: the command forks, and NumPy starts threads.
 from sraudit import oracle
 from sraudit._audit import ConformanceError, assert_conforms, audit
-from sraudit._typed_options import Options
 from sraudit._result import Bias, Check, Fact, Finding, Identified, Region, Result, Witness
 from sraudit._suite_result import Deviation, SuiteCase, SuiteResult
+from sraudit._typed_options import Options
 from sraudit._verify import verify
 
 __all__ = [

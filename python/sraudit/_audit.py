@@ -10,8 +10,8 @@ from typing import TypeAlias, Unpack
 from sraudit import _core, _loading
 from sraudit._keywords import speaks_keywords, with_calls
 from sraudit._options import words_of
-from sraudit._typed_options import Options
 from sraudit._result import Result
+from sraudit._typed_options import Options
 from sraudit._words import Format, library_of
 
 Kernel: TypeAlias = Callable[..., object] | str

@@ -5,8 +5,8 @@ from typing import Any, Unpack
 from sraudit import _core
 from sraudit._keywords import speaks_keywords
 from sraudit._options import words_of
-from sraudit._typed_options import Options
 from sraudit._result import Result
+from sraudit._typed_options import Options
 from sraudit._words import Format
 
 
