@@ -115,6 +115,9 @@ std::string to_text(const SuiteResult& suite) {
     lines.add("", reason_of(one));
     if (one.outcome != SuiteCase::Outcome::fail || !one.result) continue;
     lines.add("  failed", fmt::format("{}", fmt::join(ids_with(*one.result, Verdict::fail), ", ")));
+    for (const Fact& fact : one.result->facts) {
+      if (fact.id == "uncovered") lines.add("  uncovered", fact.text);
+    }
     if (one.result->provenance.contains("command")) lines.add("  replay", one.result->provenance.at("command"));
   }
   return lines.take();

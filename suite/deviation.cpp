@@ -12,16 +12,11 @@ namespace {
 
 bool lies_in(const Finding& finding, Region region) { return std::ranges::count(finding.regions, name_of(region)) > 0; }
 
-bool has_no_top(const Finding& finding) {
-  // An operation's results past the range have no exponents.
-  return lies_in(finding, Region::infinite) || lies_in(finding, Region::overflow) ||
-         lies_in(finding, Region::just_past);
-}
-
 /// A finding knows its inputs by the binade, so the range must hold each of those whole.
 bool lies_within(const Finding& finding, const MagnitudeRange& range) {
   if (finding.regions.empty() || lies_in(finding, Region::nan)) return false;
-  if ((range.high && has_no_top(finding)) || (range.low > 0 && lies_in(finding, Region::zero))) return false;
+  if ((range.high && lies_in(finding, Region::infinite)) || (range.low > 0 && lies_in(finding, Region::zero)))
+    return false;
   return std::ranges::all_of(finding.exponents, [&](int exponent) {
     return range.low <= Rational::power_of_two(exponent) &&
            (!range.high || Rational::power_of_two(exponent + 1) <= *range.high);
@@ -96,8 +91,11 @@ bool occurs(const KnownDeviation& known, const Check& check) {
 std::string keys_for(const Finding& finding) {
   std::string keys = fmt::format("cause = \"{}\"", finding.cause);
   if (finding.exponents.empty() || lies_in(finding, Region::nan)) return keys;
-  const std::string low = lies_in(finding, Region::zero) ? "0" : fmt::format("2^{}", finding.exponents.front());
-  const std::string high = has_no_top(finding) ? "" : fmt::format("2^{}", finding.exponents.back() + 1);
+  // Next to zero a fault fades from sight, at a binade that depends on the effort and the seed.
+  const std::string low = lies_in(finding, Region::zero) || lies_in(finding, Region::near_zero)
+                              ? "0"
+                              : fmt::format("2^{}", finding.exponents.front());
+  const std::string high = lies_in(finding, Region::infinite) ? "" : fmt::format("2^{}", finding.exponents.back() + 1);
   return fmt::format("{}, range = \"{}:{}\"", keys, low, high);
 }
 

@@ -9,13 +9,13 @@ namespace {
 
 using Known = std::vector<const KnownDeviation*>;
 
-/// Whether the check fails for a cause that the suite does not know of.
-bool has_news(Check& check, const Known& known) {
+/// The findings of a failed check that the suite does not know of. They are put first.
+std::span<const Finding> news_of(Check& check, const Known& known) {
   const auto is_new = [&](const Finding& finding) {
     return std::ranges::none_of(known, [&](const KnownDeviation* one) { return covers(*one, check, finding); });
   };
-  std::ranges::stable_partition(check.findings, is_new);
-  return check.verdict == Verdict::fail && !check.findings.empty() && is_new(check.findings.front());
+  const auto others = std::ranges::stable_partition(check.findings, is_new);
+  return {check.findings.begin(), check.verdict == Verdict::fail ? others.begin() : check.findings.begin()};
 }
 
 }  // namespace
@@ -28,10 +28,10 @@ void settle(SuiteCase& one, const Known& known) {
   bool is_open = false;
   bool failure_is_known = false;
   for (Check& check : result.checks) {
-    const bool is_news = has_news(check, known);
-    if (is_news && !known.empty())
-      result.notes.push_back(
-          fmt::format("No deviation covers this finding of {}: {}.", check.id, keys_for(check.findings.front())));
+    const std::span<const Finding> news = news_of(check, known);
+    const bool is_news = !news.empty();
+    for (const Finding& finding : news)
+      result.facts.push_back({"uncovered", fmt::format("{}: {}", check.id, keys_for(finding)), finding.cause});
     bool is_expected = false;
     for (const KnownDeviation* deviation : known) {
       // It is left out, so that no report shows a new cause as expected.

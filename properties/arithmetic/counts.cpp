@@ -116,7 +116,8 @@ class Counter {
       if (!trial.counted || !twin.counted || trial.stray || twin.stray) continue;
       if (const Fixed apart = pair_of(i).difference(); tolerance.exceeded_by(apart)) differences[i] = apart;
     }
-    if (const auto witness = witness_among(differences)) state_.asymmetry = pair_of(*witness);
+    const auto witness = witness_among(differences);
+    if (witness && holds(*witness) && holds(*all_[*witness].mirror)) state_.asymmetry = pair_of(*witness);
   }
 
   void measure_mean() {
@@ -187,6 +188,7 @@ class Counter {
     // A right kernel would differ from the count on at least this share of the words.
     const double excess =
         to_double(magnitude(*trial.counted - state_.cases.due(trial)) - state_.cases.reference.tolerance.slack());
+    if (excess <= 0) return true;
     const double needed = std::ceil(-prober_.card.alarms.spend() / excess);
     const auto is_tested = [&](const OperandTrial& other) {
       return other.layout == trial.layout && is_anchored(other);

@@ -70,37 +70,71 @@ struct Cluster {
   std::optional<OperationModel> model;
 };
 
-/// Those below the normal range, each run of binades that has a model of its own, and all others.
+/// A sign and a binade of the results.
+using Spot = std::pair<bool, int>;
+Spot spot_of(const OperandTrial& trial) { return {trial.target.negative, trial.exponent}; }
+
+/// The spots that are wrong in several trials, and in none go both ways.
+std::set<Spot> deterministic_spots(const OperationState& state, std::span<const std::size_t> wrong) {
+  std::map<Spot, int> votes;
+  for (const std::size_t i : wrong) ++votes[spot_of(state.trials.all[i])];
+  for (const OperandTrial& trial : state.trials.all) {
+    const bool goes_both_ways =
+        trial.counted ? *trial.counted % certain != 0 : trial.ups > 0 && trial.ups < trial.draws;
+    if (goes_both_ways && !trial.stray) votes.erase(spot_of(trial));
+  }
+  std::set<Spot> spots;
+  for (const auto& [spot, count] : votes) {
+    if (count >= 4) spots.insert(spot);
+  }
+  return spots;
+}
+
+/// Those that leave nothing to chance, those below the normal range, each run of binades that has a model of its own,
+/// and first all others.
 std::vector<Cluster> clusters_of(OperationState& state, std::vector<std::size_t> wrong) {
   const std::vector<OperandTrial>& all = state.trials.all;
-  std::ranges::stable_sort(wrong, {}, [&](std::size_t i) { return all[i].exponent; });
-  const auto is_low = [](const OperandTrial& trial) { return kind_of_result(trial) == ResultKind::below_normal; };
-  Cluster low;
-  std::vector<Cluster> runs;
-  for (const std::size_t i : wrong) {
-    if (!is_low(all[i]) && (runs.empty() || all[i].exponent > all[runs.back().trials.back()].exponent + 4))
-      runs.emplace_back();
-    (is_low(all[i]) ? low : runs.back()).trials.push_back(i);
-  }
-  const auto fit = [&](auto covers) {
-    return state.cases.options.at
-               ? std::nullopt
-               : fit_models(state, [&](const OperandTrial& trial) { return !trial.stray && covers(trial); }).plain;
-  };
   std::vector<Cluster> clusters(1);
-  for (Cluster& run : runs) {
-    const int least = all[run.trials.front()].exponent;
-    const int most = all[run.trials.back()].exponent;
-    if (runs.size() <= 4 && run.trials.size() >= 8)
-      run.model = fit([&](const OperandTrial& trial) {
-        return !is_low(trial) && trial.exponent >= least && trial.exponent <= most;
-      });
-    if (run.model) clusters.push_back(run);
-    if (!run.model) std::ranges::copy(run.trials, std::back_inserter(clusters.front().trials));
+  // Makes a cluster of the wrong trials of a part, if they have a model or need none.
+  const auto take = [&](const auto& is_in, bool needs_model) {
+    const auto covers = [&](const OperandTrial& trial) { return !trial.stray && is_in(trial); };
+    Cluster cluster;
+    std::ranges::copy_if(wrong, std::back_inserter(cluster.trials), [&](std::size_t i) { return covers(all[i]); });
+    if (cluster.trials.size() < (needs_model ? 4U : 1U)) return false;
+    if (!state.cases.options.at) cluster.model = fit_models(state, covers).plain;
+    if (needs_model && !cluster.model) return false;
+    std::erase_if(wrong, [&](std::size_t i) { return covers(all[i]); });
+    clusters.push_back(std::move(cluster));
+    return true;
+  };
+  const auto is_low = [](const OperandTrial& trial) { return kind_of_result(trial) == ResultKind::below_normal; };
+  const std::set<Spot> fixed = deterministic_spots(state, wrong);
+  const auto is_fixed = [&](const OperandTrial& trial) { return fixed.contains(spot_of(trial)); };
+  // A kernel with few random bits leaves nothing to chance far below the smallest value either.
+  const auto is_plain = [&](std::size_t i) { return is_fixed(all[i]) && all[i].target.floor > 0; };
+  if (std::ranges::any_of(wrong, is_plain)) {
+    const auto is_alike = [&](const OperandTrial& trial) {
+      return is_fixed(trial) ||
+             (trial.target.floor == 0 && trial.counted == 0 && state.looks_wrong(&trial - all.data()));
+    };
+    if (!take(is_alike, true))
+      take([&](const OperandTrial& trial) { return is_fixed(trial) && trial.target.floor > 0; }, true);
   }
-  if (!low.trials.empty()) low.model = fit(is_low);
-  clusters.push_back(std::move(low));
-  std::erase_if(clusters, [](const Cluster& cluster) { return cluster.trials.empty(); });
+  take(is_low, false);
+
+  std::ranges::stable_sort(wrong, {}, [&](std::size_t i) { return all[i].exponent; });
+  std::vector<std::pair<int, int>> runs;
+  for (const std::size_t i : wrong) {
+    if (runs.empty() || all[i].exponent > runs.back().second + 4) runs.emplace_back(all[i].exponent, 0);
+    runs.back().second = all[i].exponent;
+  }
+  for (const std::pair<int, int>& run : runs) {
+    const auto is_in = [&](const OperandTrial& trial) {
+      return !is_low(trial) && trial.exponent >= run.first && trial.exponent <= run.second;
+    };
+    if (runs.size() <= 4) take(is_in, true);
+  }
+  clusters.front().trials = std::move(wrong);
   return clusters;
 }
 
@@ -111,7 +145,7 @@ std::optional<Measurement> witness_among(const OperationState& state, std::span<
   }
   for (const std::size_t i : trials) {
     const OperandTrial& trial = state.trials.all[i];
-    if (trial.counted && trials.size() >= 8) return state.cases.measure(i, *trial.counted);
+    if (trial.counted && trials.size() >= 4) return state.cases.measure(i, *trial.counted);
     Cell cell = state.cell(i, 0);
     cell.draws = trial.draws, cell.ups = trial.ups;
     if (!trial.counted && cell.score() >= 2 * evident_cell)
@@ -126,13 +160,18 @@ bool report_probabilities(OperationState& state, const Diagnosis& diagnosis, con
   if (state.refuting.empty()) return false;
   std::vector<std::size_t> explained;
   std::vector<std::size_t> open;
+  std::set<Spot> astray;
+  for (const OperandTrial& trial : state.trials.all) {
+    if (trial.stray) astray.insert(spot_of(trial));
+  }
   for (std::size_t i = 0; i < state.trials.all.size(); ++i) {
     const OperandTrial& trial = state.trials.all[i];
     const bool is_confirmed = std::ranges::count(state.refuting, i, &Measurement::index) > 0;
     if (!is_confirmed && (trial.stray || !state.looks_wrong(i))) continue;
     if (diagnosis.cause && diagnosis.cause->explains(state.operation, trial)) {
       explained.push_back(i);
-    } else if (!diagnosis.is_mostly_wrong && !strays.spoil(trial)) {
+    } else if (!trial.stray && !diagnosis.mistaken && !(diagnosis.is_mostly_wrong && astray.contains(spot_of(trial))) &&
+               !strays.spoil(trial)) {
       open.push_back(i);
     } else if (is_confirmed) {
       status.follow(follows_from_strays);
@@ -145,6 +184,17 @@ bool report_probabilities(OperationState& state, const Diagnosis& diagnosis, con
       status.findings.push_back(probability_finding(state, diagnosis, *failed, cluster.trials, cluster.model, false));
   }
   return named.has_value();
+}
+
+/// The witnesses of an asymmetry, and the trials that are wrong while their mirrors are right.
+std::vector<std::size_t> unlike_their_mirrors(const OperationState& state) {
+  std::set<std::size_t> unlike{state.asymmetry->one.index, state.asymmetry->other.index};
+  for (std::size_t i = 0; i < state.trials.all.size(); ++i) {
+    const OperandTrial& trial = state.trials.all[i];
+    if (trial.mirror && trial.counted && !trial.stray && state.looks_wrong(i) && !state.looks_wrong(*trial.mirror))
+      unlike.insert({i, *trial.mirror});
+  }
+  return {unlike.begin(), unlike.end()};
 }
 
 std::string_view direction_of(const Rational& error) { return error < 0 ? "toward zero" : "away from zero"; }
@@ -213,7 +263,7 @@ void report_findings(OperationState& state, const Diagnosis& diagnosis) {
   if (const auto& pair = state.asymmetry) {
     state.card.add(CheckId::symmetry, asymmetry(state.cases, state.cases.numbered(pair->one.index),
                                                 state.cases.numbered(pair->other.index), *pair));
-    set_extent(state.cases, {{pair->one.index, pair->other.index}}, state.card[CheckId::symmetry].findings.back());
+    set_extent(state.cases, unlike_their_mirrors(state), state.card[CheckId::symmetry].findings.back());
   }
   report_mean(state, diagnosis);
 }

@@ -23,6 +23,11 @@ Target with_flushed_operands(const Operation& operation, const OperandTrial& tri
   return operation.target(evaluate(operation.op(), operation.values(trial.operands, true), operation.reading.first));
 }
 
+bool gives_zero(const Operation& operation, const OperandTrial& trial) {
+  const Decoded got = operation.read(trial.stray->y);
+  return got.kind == Class::finite && got.rank == 0;
+}
+
 bool may_carry(const Format& to, const Target& target) {
   const Rank fraction = low_mask(to.fraction_bits);
   return !to.is_fixed() && fraction > 0 && target.inexact() && (target.floor & fraction) == fraction;
@@ -43,7 +48,7 @@ StrayCauses detect_causes(const OperationState& state) {
   for (const OperandTrial& trial : state.trials.all) {
     const Target flushed = with_flushed_operands(operation, trial);
     if (trial.target.region == Region::subnormal && flushed.floor > 0)
-      for_results += trial.stray && operation.read(trial.stray->y).rank == 0 ? 1 : -1;
+      for_results += trial.stray && gives_zero(operation, trial) ? 1 : -1;
     if (trial.has_subnormal_operand && operation.judge(trial.target, flushed.down) == Outcome::stray &&
         (trial.target.region != Region::subnormal || flushed.floor > 0))
       for_operands += trial.stray && operation.judge(flushed, trial.stray->y) != Outcome::stray ? 1 : -1;
@@ -71,6 +76,7 @@ Named cause_within_range(const Target& target, const Decoded& got) {
   if (got.kind == Class::nan) return {"nan-in-range", "gives NaN for results within the range"};
   if (got.kind != Class::finite) return {"infinity-in-range", "gives infinity for results within the range"};
   if (got.rank == 0 && target.floor == 0) return {"zero-sign", "gives zero the wrong sign"};
+  if (got.negative != target.negative && got.rank > 0) return {"wrong-sign", "changes the sign"};
   if (target.v == 0) return {"moves-representable", "moves results that are representable"};
   return {"wrong-result", "gives results that are not neighbors of the exact one"};
 }
@@ -86,7 +92,7 @@ Named cause_of(const OperationState& state, const Diagnosis& diagnosis, const St
   if (got.kind == Class::invalid)
     return {"invalid-code", fmt::format("gives results that are not values of {}", to.name)};
   if (target.flushed) return {"no-flush", "does not flush to zero as declared"};
-  if (known.flushes_results && got.kind == Class::finite && got.rank == 0 && target.region == Region::subnormal)
+  if (known.flushes_results && gives_zero(operation, trial) && target.region == Region::subnormal)
     return {"flushes-results", "flushes subnormal results to zero"};
   if (known.flushes_operands && trial.has_subnormal_operand &&
       operation.judge(with_flushed_operands(operation, trial), trial.stray->y) != Outcome::stray)
@@ -134,7 +140,9 @@ void set_extent(const OperationCases& cases, std::span<const std::size_t> touche
   for (const std::size_t i : touched) {
     const OperandTrial& trial = cases.trials.all[i];
     const bool is_regular = trial.target.in_range() && trial.target.region != Region::zero;
-    extent.add(trial.target.region, trial.target.negative, is_regular ? std::optional(trial.exponent) : std::nullopt);
+    extent.add(trial.target.region, trial.target.negative,
+               trial.target.is_special() || trial.target.region == Region::zero ? std::nullopt
+                                                                                : std::optional(trial.exponent));
     if (is_regular)
       distances.insert(std::abs(trial.distance)), signs.insert(trial.target.negative),
           subtractions.insert(trial.subtracts);
@@ -143,7 +151,7 @@ void set_extent(const OperationCases& cases, std::span<const std::size_t> touche
   if (cases.options.at || touched.empty()) return;
   std::vector<std::string> parts{
       fmt::format("{}", fmt::join(std::set(finding.regions.begin(), finding.regions.end()), ", "))};
-  if (!signs.empty()) parts.push_back("result exponents " + ranges_text(finding.exponents));
+  if (!finding.exponents.empty()) parts.push_back("result exponents " + ranges_text(finding.exponents));
   if (signs.size() == 1) parts.emplace_back(*signs.begin() ? "negative results" : "positive results");
   if (is_additive(cases.operation.op()) && !signs.empty()) {
     parts.push_back("exponent differences " + ranges_text({distances.begin(), distances.end()}));

@@ -36,7 +36,23 @@ class Survey final : public Search {
     }
   }
 
-  /// The same for the means of gaps: those that were searched, and those around the inputs that failed.
+  /// Stretches that are off in another way than the confirmed ones need a witness of their own.
+  void settle_other_causes(const std::vector<Cell>& cells) {
+    std::vector<std::size_t> suspected = session_.inexact();
+    std::erase_if(suspected, [&](std::size_t stretch) { return !ledger_[stretch].suspected; });
+    for (const Explained& group : explain(session_, suspected)) {
+      if (choose_witness(session_, group.stretches, &Record::worst, session_.reference.tolerance)) continue;
+      const std::set own(group.stretches.begin(), group.stretches.end());
+      std::vector<const Cell*> suspects;
+      for (const Cell& cell : cells) {
+        if (own.contains(cell.probe.stretch) && !cell.astray && cell.score() >= promoted_cell)
+          suspects.push_back(&cell);
+      }
+      settle(suspects);
+    }
+  }
+
+  /// Confirms the means of gaps: those that were searched, and those around the inputs that failed.
   void settle_gaps(std::vector<Cell> gaps) {
     const std::size_t searched = gaps.size();
     for (const Measurement& failed : failures_) {
@@ -220,6 +236,7 @@ void survey(CastSession& session, std::span<const std::size_t> stretches) {
   survey.settle_regions(cells);
   for (const auto& [one, other] : survey.compare_signs()) session.ledger.compare(one, other);
   survey.narrow(stretches, cells);
+  survey.settle_other_causes(cells);
   if (!session.independence.is_full()) return survey.settle_gaps(gap_cells);
   if (session.naming) survey.confirm_named_rule();
   if (!session.naming || !survey.derive_mean(plan.calls)) survey.settle_gaps(gap_cells);

@@ -163,6 +163,9 @@ std::vector<Explained> explain(const CastCases& cases, std::vector<std::size_t> 
   // for the lookalikes, next to zero, of a fault that has no name.
   const bool unnamed_first = !unexplained.stretches.empty() && unexplained.stretches.front() == stretches.front();
   std::erase_if(groups, [&](const Explained& group) {
+    // Nothing looks like a binade that leaves nothing to chance.
+    if (group.behaviour->cause() == Cause("deterministic") && cases.cast[group.stretches.front()].whole_gaps() > 0)
+      return false;
     const bool lookalike =
         (unnamed_first && cases.cast[group.stretches.front()].region != cases.cast[stretches.front()].region) ||
         (groups.size() > 3 && group.stretches.size() <= 2);

@@ -19,6 +19,8 @@ Fixed largest_error(const CastCases& cases, std::span<const std::size_t> stretch
 
 /// Only a run of every input, or an exact formula, shows that no error is larger.
 std::string size_of(const CastCases& cases, const Explained& group, const Measurement& worst, const Rational& error) {
+  // A capture's witness is the worst of many, and may have few rows.
+  if (worst.sample && worst.sample->draws < 256) return "at least " + estimate_text(least_size(error_bounds(worst)));
   if (worst.sample) return "about " + estimate_text(to_double(magnitude(worst.error)));
   const bool is_known = cases.card[CheckId::probability].covered == Evidence::complete || cases.options.at ||
                         (group.behaviour != nullptr && group.behaviour->is_exact());

@@ -47,6 +47,15 @@ std::vector<RuledOut> merge_bounds(const std::vector<Part>& slots) {
 
 }  // namespace
 
+void absorb(Finding& finding, const Finding& other) {
+  const auto known = static_cast<std::ptrdiff_t>(finding.exponents.size());
+  append_new(finding.regions, other.regions);
+  append_new(finding.exponents, other.exponents);
+  const std::vector more(finding.exponents.begin() + known, finding.exponents.end());
+  if (!more.empty() && !finding.extent.empty()) finding.extent += "; also in exponents " + ranges_text(more);
+  std::ranges::sort(finding.exponents);
+}
+
 Check merge_checks(std::span<const Check> parts, const Locate& locate) {
   Check merged = *std::ranges::max_element(parts, {}, weakness<Check>);
   merged.findings.clear();
@@ -60,15 +69,15 @@ Check merge_checks(std::span<const Check> parts, const Locate& locate) {
     for (const Finding& finding : check.findings) {
       const auto is_same = [&](std::size_t i) {
         const Finding& other = merged.findings[i];
-        return seen_in[i].back() != part && other.cause == finding.cause && other.accept == finding.accept;
+        // The sizes that draws give differ by chance.
+        return seen_in[i].back() != part && other.cause == finding.cause && other.accept == finding.accept &&
+               (check.evidence == Evidence::sampled || other.message == finding.message);
       };
       std::size_t same = 0;
       while (same < seen_in.size() && !is_same(same)) ++same;
       if (same == seen_in.size()) merged.findings.push_back(finding), seen_in.emplace_back();
       seen_in[same].push_back(part);
-      append_new(merged.findings[same].regions, finding.regions);
-      append_new(merged.findings[same].exponents, finding.exponents);
-      std::ranges::sort(merged.findings[same].exponents);
+      absorb(merged.findings[same], finding);
     }
     ++part;
   }

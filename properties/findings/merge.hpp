@@ -10,6 +10,9 @@ namespace sraudit {
 /// Says in a finding which parts have it, by their numbers.
 using Locate = std::function<void(Finding&, const std::vector<int>& parts)>;
 
+/// Makes a finding cover the inputs of another too.
+void absorb(Finding& finding, const Finding& other);
+
 /// The worst verdict, on the least evidence, with each cause once.
 Check merge_checks(std::span<const Check> parts, const Locate& locate = {});
 

@@ -13,11 +13,15 @@ using enum CheckId;
 
 /// The check of the cast under the pin, with that of the blocks.
 Check with_blocks(Check cast, Check blocks) {
-  // What goes wrong under every scale is told best by the cast, so the blocks add only what they can name.
+  // What goes wrong under every scale is told best by the cast, so the blocks add only their inputs, and what they can
+  // name.
   std::erase_if(blocks.findings, [&](const Finding& finding) {
     constexpr std::array<Cause, 5> unnamed{"wrong-result", "moves-representable", "wrong-probability", "tiny-inputs",
                                            "wrong-overflow"};
-    return !cast.findings.empty() && std::ranges::any_of(unnamed, [&](Cause cause) { return cause.is(finding.cause); });
+    if (cast.findings.empty() || std::ranges::none_of(unnamed, [&](Cause cause) { return cause.is(finding.cause); }))
+      return false;
+    absorb(cast.findings.front(), finding);
+    return true;
   });
   if (blocks.verdict == Verdict::fail && !blocks.findings.empty()) blocks.summary.clear();
   if (cast.verdict != Verdict::not_applicable && cast.verdict == blocks.verdict && blocks.findings.empty()) {
@@ -33,22 +37,29 @@ Check with_blocks(Check cast, Check blocks) {
   return merge_checks({{std::move(cast), std::move(blocks)}});
 }
 
+/// Whether all inputs of some findings are within a few binades of those of others, as the elements of a block are.
+bool lie_beside(const std::vector<Finding>& findings, const std::vector<Finding>& others) {
+  std::set<int> known;
+  for (const Finding& other : others) known.insert(other.exponents.begin(), other.exponents.end());
+  const auto is_near = [&](int exponent) {
+    return known.empty() || known.lower_bound(exponent - 8) != known.upper_bound(exponent + 8);
+  };
+  return std::ranges::all_of(findings, [&](const Finding& one) { return std::ranges::all_of(one.exponents, is_near); });
+}
+
 /// Binomial tests need independent draws, and a wrong result says more than a wrong probability.
 BlockVerdicts without_consequences(const BlockProber& prober, BlockVerdicts verdicts, const Result& cast) {
   const bool calls_repeat = !prober.session.independence.calls && cast.check("lanes").verdict != Verdict::fail;
   if (calls_repeat && verdicts.failed(lanes)) verdicts.statuses[lanes].findings.clear();
   if (!verdicts.statuses.contains(probability)) return verdicts;
-  const auto is_on_tiny = [&](CheckId id) {
-    return std::ranges::all_of(verdicts.statuses[id].findings,
-                               [](const Finding& one) { return Cause("tiny-inputs").is(one.cause); });
-  };
   const bool shares_draws = verdicts.failed(lanes) || !prober.session.independence.is_full();
   for (const CheckId id : {probability, mean_bias}) {
     if (!verdicts.statuses.contains(id)) continue;
     Status& status = verdicts.statuses[id];
     if (shares_draws) {
       status = {.covered = status.covered, .unresolved = needs_independence};
-    } else if (status.failed() && verdicts.failed(neighbors) && (!is_on_tiny(neighbors) || is_on_tiny(id))) {
+    } else if (status.failed() && verdicts.failed(neighbors) &&
+               lie_beside(status.findings, verdicts.statuses[neighbors].findings)) {
       status = {.covered = status.covered, .fails_with_another = true, .summary = follows_from_strays};
     }
   }

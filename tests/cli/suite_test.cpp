@@ -245,7 +245,8 @@ TEST_F(Suite, ANewFaultOutsideADeviationFailsAndIsToldItsKeys) {
   EXPECT_EQ(ran_with("ideal").outcome, stale);
   const SuiteCase spread = ran_with("nearest-even");
   EXPECT_EQ(spread.outcome, fail);
-  EXPECT_THAT(spread.result.value().notes, testing::Contains(HasSubstr("cause = \"deterministic\", range = ")));
+  EXPECT_THAT(spread.result.value().facts,
+              testing::Contains(Field(&Fact::text, HasSubstr("cause = \"deterministic\", range = "))));
 }
 
 }  // namespace

@@ -29,10 +29,15 @@ double Draws::log_p(double tolerance) const {
 
 Finding wrong_pool(const CastCases& cases, const Probe& probe, std::uint64_t line, const std::string& where,
                    const Draws& draws) {
-  const double error = std::abs(static_cast<double>(draws.ups) - draws.due) / static_cast<double>(draws.rows);
+  // The pool was picked as the worst of many, so that few rows overstate the error.
+  const auto rows = static_cast<double>(draws.rows);
+  const stats::Interval seen = stats::clopper_pearson(draws.ups, draws.rows, std::log(1e-4));
+  const double error = std::abs(static_cast<double>(draws.ups) - draws.due) / rows;
+  const double least = std::max(seen.low - draws.due / rows, draws.due / rows - seen.high);
+  const bool is_rough = least > 0 && draws.rows < 256;
   Finding finding{.cause = Cause("wrong-probability"),
-                  .message = fmt::format("the kernel goes up with the wrong probability{}: off by about {}", where,
-                                         estimate_text(error)),
+                  .message = fmt::format("the kernel goes up with the wrong probability{}: off by {} {}", where,
+                                         is_rough ? "at least" : "about", estimate_text(is_rough ? least : error)),
                   .witness = witness_of(cases, probe),
                   .expected = fmt::format("{} and the inputs like it should go up in about {:.0f} of their {} rows",
                                           name_input(cases, probe), draws.due, count_text(draws.rows)),

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <sraudit/properties/findings/merge.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
 #include <sraudit/properties/run/budgets.hpp>
@@ -139,8 +140,17 @@ void test_probabilities(const BlockProber& prober, std::vector<BlockTally>& tall
   for (auto& [score, trial] : std::span(leads).first(std::min<std::size_t>(leads.size(), 16)))
     deep.emplace_back(std::move(trial));
   prober.draw(deep, prober.session.scaled(std::uint64_t{1} << 16, 1024) / prober.calls.block);
-  BlockSearch(prober, deep, verdicts.statuses[CheckId::probability]).run();
+  Status& status = verdicts.statuses[CheckId::probability];
+  BlockSearch(prober, deep, status).run();
   std::ranges::move(deep, std::back_inserter(tallies));
+  if (status.findings.empty()) return;
+  // One input is confirmed, and the finding covers all that are off beyond chance.
+  Occurrences evident;
+  for (const BlockTally& tally : tallies) {
+    const Lead lead = lead_of(tally);
+    if (lead.score >= evident_cell && lead.element->wrong == 0) evident.add(prober, {&tally, lead.under, lead.element});
+  }
+  if (evident) absorb(status.findings.front(), evident.finding(prober, "wrong-probability", {}));
 }
 
 void test_gap_mean(const BlockProber& prober, BlockVerdicts& verdicts) {
