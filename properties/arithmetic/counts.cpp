@@ -49,10 +49,10 @@ class Counter {
       Indices still;
       for (std::size_t k = 0; k < pending.size(); ++k) {
         OperandTrial& trial = all_[pending[k]];
-        if (counts[k].anchored() || (counts[k].regular && !trial.counted))
+        const bool is_finer = !trial.counted || !is_anchored(trial) || layout.bits() > trial.layout->bits();
+        if ((counts[k].anchored() && is_finer) || (counts[k].regular && !trial.counted))
           trial.counted = counts[k].up, trial.layout = &layout;
-        // A count of none or all has not put the layout to the test.
-        if (!counts[k].anchored() && (!trial.counted || state_.looks_wrong(pending[k]))) still.push_back(pending[k]);
+        if (!trial.counted || is_doubtful(pending[k])) still.push_back(pending[k]);
       }
       pending = std::move(still);
     }
@@ -137,10 +137,18 @@ class Counter {
  private:
   static bool is_anchored(const OperandTrial& trial) { return *trial.counted > 0 && *trial.counted < certain; }
 
+  /// A count of none or all has not put its layout to the test, and an error of a step or two may be the layout's own.
+  bool is_doubtful(std::size_t i) const {
+    const OperandTrial& trial = all_[i];
+    const Fixed step = trial.layout->unused() == 0 ? 0 : fixed_share(1, trial.layout->bits());
+    return state_.looks_wrong(i) &&
+           (!is_anchored(trial) || magnitude(*trial.counted - state_.cases.due(trial)) < 2 * step);
+  }
+
   template <class Test>
-  void forget(Test is_doubtful) {
+  void forget(Test is_void) {
     for (OperandTrial& trial : all_) {
-      if (trial.layout != nullptr && is_doubtful(trial)) trial.counted.reset(), trial.layout = nullptr;
+      if (trial.layout != nullptr && is_void(trial)) trial.counted.reset(), trial.layout = nullptr;
     }
   }
 

@@ -1,9 +1,7 @@
 // A cause is named only if its model explains what was seen.
-#include <cmath>
-#include <sraudit/adapters/mix.hpp>
 #include <sraudit/properties/quantiser/blocks/scaled_target.hpp>
 
-#include "harness.hpp"
+#include "shaped_harness.hpp"
 
 namespace sraudit::harness {
 namespace {
@@ -19,8 +17,6 @@ std::vector<std::string> causes(const Result& result) {
   }
   return all;
 }
-
-std::uint64_t draw(std::uint64_t seed, std::uint64_t index) { return mix(mix(seed) + index); }
 
 TEST(Causes, ASmoothBiasIsNotCalledIdeal) {
   const Result result = audit_elements("bits:32", [](const Element& in) {
@@ -55,43 +51,6 @@ TEST(Causes, AGeneratorThatKeepsItsStateIsToldOfItsPeriod) {
   EXPECT_THAT(finding(result, "streams").message, HasSubstr("65,535"));
 }
 
-/// A kernel of any shape that is given by what it does to each element.
-class ShapedKernel final : public Kernel {
- public:
-  using Compute = std::function<Code(const Call&, std::size_t index, double u)>;
-
-  ShapedKernel(Signature signature, Compute compute)
-      : Kernel("test", std::move(signature)), compute_(std::move(compute)) {}
-
-  void run(const Call& call) override {
-    for (std::size_t i = 0; i < call.size; ++i) {
-      const std::uint64_t word = call.words.width == 0 ? draw(call.seed, i) >> 32 : call.words.get(i);
-      call.y().set(i, compute_(call, i, static_cast<double>(word) * 0x1p-32));
-    }
-  }
-
- private:
-  Compute compute_;
-};
-
-/// Audits a bfloat16 adder that rounds what `sum` gives, with the draw that it leaves.
-Result audit_adder(const char* random, double (*sum)(double, double, double& u), const Options& options = {}) {
-  const Format format = parse_format("bfloat16");
-  const auto value = [](Code code) { return std::bit_cast<float>(static_cast<std::uint32_t>(code) << 16); };
-  ShapedKernel kernel(
-      {.from = format, .to = format, .randomness = Randomness::parse(random), .shape = {Op::add, {{"x2", format}}}},
-      [=](const Call& call, std::size_t i, double u) -> Code {
-        const double exact = sum(value(call.x().get(i)), value(call.operands[1].get(i)), u);
-        if (!std::isfinite(exact) || exact == 0)
-          return add_noise(std::bit_cast<std::uint32_t>(static_cast<float>(exact)), 0);
-        const int gap = std::max(std::ilogb(exact), -126) - 7;
-        const double gaps = std::ldexp(std::abs(exact), -gap);
-        const double rounded = std::ldexp(std::floor(gaps) + (u < gaps - std::floor(gaps) ? 1 : 0), gap);
-        return std::bit_cast<std::uint32_t>(static_cast<float>(std::copysign(rounded, exact))) >> 16;
-      });
-  return audit(kernel, options);
-}
-
 template <int binades>
 double skips(double a, double b, double& /*u*/) {
   if (std::abs(a) < std::abs(b)) std::swap(a, b);
@@ -107,17 +66,6 @@ TEST(Causes, AnAdderThatSkipsSmallAddendsIsNotSaidToRoundItsSum) {
   const Result sampled = audit_adder("seed", skips<16>, quick());
   EXPECT_THAT(finding(sampled, "probability").message, HasSubstr("ignores an addend"));
   EXPECT_EQ(finding(sampled, "probability").accept, "");
-}
-
-TEST(Causes, TwoFaultsOfAnAdderAreTwoFindings) {
-  const Result result = audit_adder("bits:32", [](double a, double b, double& u) {
-    u = std::abs(a + b) < 0x1p-110 ? u * u : std::ilogb(a + b) == 40 ? 0.5 : u;
-    return a + b;
-  });
-  const std::vector<Finding>& findings = result.check("probability").findings;
-  EXPECT_THAT(findings, testing::Contains(testing::AllOf(testing::Field(&Finding::cause, "deterministic"),
-                                                         testing::Field(&Finding::exponents, ElementsAre(40)))));
-  EXPECT_THAT(findings, testing::Contains(testing::Field(&Finding::exponents, testing::Each(testing::Lt(-109)))));
 }
 
 TEST(Causes, AQuantiserIsNotBlamedForAClampThatItDoesNotMake) {

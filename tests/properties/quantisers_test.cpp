@@ -272,6 +272,23 @@ TEST(Quantisers, FewRandomBitsAreNamedAndCanBeDeclared) {
   EXPECT_EQ(audit_of(request, quick({.expect = FiniteRule{Rule::fastest, 3}})).verdict, Verdict::pass);
 }
 
+TEST(Quantisers, AFaultUnderThePinHidesNoneUnderOtherScales) {
+  for (const bool zeroes : {false, true}) {
+    const Result result = audit_altered("mxfp4", "bits:32", [=](Kernel& right, const Call& call) {
+      std::vector<std::uint32_t> words(call.words.as<std::uint32_t>(), call.words.as<std::uint32_t>() + call.size);
+      const auto size = [&](std::size_t i) { return std::abs(call.x().as<float>()[i]); };
+      for (std::size_t i = 0; i < call.size; ++i) words[i] *= size(i) > 0x1p40F || (!zeroes && size(i) < 1) ? 0 : 1;
+      Call altered = call;
+      altered.words.data = reinterpret_cast<std::byte*>(words.data());
+      right.run(altered);
+      for (std::size_t i = 0; i < call.size; ++i) {
+        if (zeroes && size(i) < 0x1p-100F) call.y().set(i, 0);
+      }
+    });
+    EXPECT_THAT(finding(result, "probability").exponents, testing::Contains(testing::Ge(40))) << zeroes;
+  }
+}
+
 TEST(Quantisers, AWrongProbabilityUnderOneRemoteScaleIsFound) {
   const Result result = audit_altered("mxfp4", "bits:32", [](Kernel& right, const Call& call) {
     right.run(call);
