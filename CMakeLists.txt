@@ -60,6 +60,10 @@ endforeach()
 foreach(folder reports request audit sharing supervisor suite cli api)
   target_compile_options(sraudit_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
+foreach(folder findings checks figures stages)
+  set_property(SOURCE ${PROJECT_BINARY_DIR}/CMakeFiles/sraudit_properties.dir/Unity/unity_properties_${folder}_cxx.cxx
+               PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+endforeach()
 # Highway includes it once for each instruction set.
 set_property(SOURCE properties/run/simd.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # These call a loaded function by the platform's calling convention, because its C type is not known.

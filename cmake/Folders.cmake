@@ -6,17 +6,21 @@ function(sraudit_warnings target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
 endfunction()
 
-# Compiles the sources of each folder as one unit, since most of the time goes to the headers that they share. So no two
-# files of a folder may use one name for their private parts. -DCMAKE_UNITY_BUILD=OFF compiles each file alone.
+# Compiles the sources of each folder, to a depth of two, as one unit, since most of the time goes to the headers that they
+# share. So no two files of a unit may use one name for their private parts.
+# -DCMAKE_UNITY_BUILD=OFF compiles each file alone.
 function(sraudit_units target)
   if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # By default g++ spends a tenth of its time on such units collecting garbage.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(REGEX MATCH "^[^/]+(/[^/]+)?" folder ${folder})
     string(MAKE_C_IDENTIFIER ${folder} unit)
     set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${unit})
   endforeach()

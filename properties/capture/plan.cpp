@@ -14,8 +14,8 @@
 namespace sraudit {
 namespace {
 
-constexpr std::uint64_t most_rows = std::uint64_t{1} << 32;
-constexpr std::uint64_t most_inputs = std::uint64_t{1} << 20;
+constexpr std::uint64_t most_planned_rows = std::uint64_t{1} << 32;
+constexpr std::uint64_t most_planned_inputs = std::uint64_t{1} << 20;
 /// For each lane. Without words, no plan can pick the one draw in 2^16 that may move a representable input, so the
 /// first rows past the usual ones all go to such inputs.
 constexpr std::uint64_t usual_rows = std::uint64_t{1} << 20;
@@ -46,7 +46,7 @@ class CapturePlanner {
 
   void plan() {
     if (!cases.home) {
-      out_.draws(budget_, codes_of(cases.landmarks(std::min(budget_ / 2, most_inputs), random)), true);
+      out_.draws(budget_, codes_of(cases.landmarks(std::min(budget_ / 2, most_planned_inputs), random)), true);
     } else if (cases.signature.randomness.has_words()) {
       plan_words();
     } else {
@@ -139,7 +139,7 @@ class CapturePlanner {
   /// Both sides of each input's threshold under the declared layout, and then the extreme words.
   void plan_thresholds() {
     std::vector<Probe> probes =
-        cases.landmarks_in_every_gap(std::clamp<std::uint64_t>(budget_ / lanes_ / 8, 1, most_inputs), random);
+        cases.landmarks_in_every_gap(std::clamp<std::uint64_t>(budget_ / lanes_ / 8, 1, most_planned_inputs), random);
     for (const std::size_t stretch : plainest()) std::ranges::copy(telling(stretch), std::back_inserter(probes));
     out_.shuffle(probes);
     // One input to round in each stretch comes first, for a small budget.
@@ -196,7 +196,7 @@ class CapturePlanner {
          home().whole_gaps() > 0 && shift_down(count / 2, home().dropped) > 0 && i <= low_mask(home().dropped); ++i)
       wanted.push_back(cases.cast.probe(*cases.home, i));
     for (const std::size_t stretch : plainest()) want(telling(stretch));
-    std::vector<Probe> others = cases.landmarks_in_every_gap(std::min(2 * count, most_inputs), random);
+    std::vector<Probe> others = cases.landmarks_in_every_gap(std::min(2 * count, most_planned_inputs), random);
     out_.shuffle(others);
     want(others);
 
@@ -251,7 +251,7 @@ class CapturePlanner {
   /// Spends what is left of the budget, `cover` of it on landmarks.
   void plan_draws(std::uint64_t cover) {
     const bool has_words = cases.signature.randomness.has_words();
-    out_.draws(cover, codes_of(cases.landmarks(std::min(cover / 4, most_inputs), random)), bits_ >= 12);
+    out_.draws(cover, codes_of(cases.landmarks(std::min(cover / 4, most_planned_inputs), random)), bits_ >= 12);
 
     // Past the usual budget, most goes to small errors at mid-gap, and to elements that share rare outcomes.
     const std::uint64_t usual = std::min(out_.left(), lanes_ * usual_rows);
@@ -396,7 +396,7 @@ void make_plan(const Signature& signature, const Options& options,
                const std::function<void(std::span<const Row>)>& take) {
   validate_capture(options, signature);
   if (options.budget &&
-      (*options.budget < static_cast<std::uint64_t>(signature.shape.lanes) || *options.budget > most_rows))
+      (*options.budget < static_cast<std::uint64_t>(signature.shape.lanes) || *options.budget > most_planned_rows))
     throw InputError(fmt::format("--budget is the plan's number of rows, from {} to 2^32", signature.shape.lanes));
   CapturePlanner(signature, options, take).plan();
 }

@@ -7,8 +7,8 @@ namespace sraudit {
 namespace {
 
 /// The keys that are the signed values.
-constexpr std::size_t input = 1;
-constexpr std::size_t result = 3;
+constexpr std::size_t input_key = 1;
+constexpr std::size_t result_key = 3;
 /// A sorted part of the file shows in this many rows.
 constexpr std::uint64_t part_rows = 1024;
 
@@ -100,14 +100,14 @@ void RowOrder::add_steps(const RowDraw& draw, double v) {
                  sign * (up - 0.5)};
 
   if (steps_++ > 0) recent_.add(last_, own);
-  tie_length_ = own[input] == last_[input] ? tie_length_ + 1 : 0;
+  tie_length_ = own[input_key] == last_[input_key] ? tie_length_ + 1 : 0;
   if (tie_length_ > 0) {
     ++ties_;
     longest_tie_ = std::max(longest_tie_, tie_length_);
     tied_.add(last_, own);
   }
-  returns_ += own[result] == earlier_result_ ? 1 : 0;
-  earlier_result_ = own[result] == last_[result] ? earlier_result_ : last_[result];
+  returns_ += own[result_key] == earlier_result_ ? 1 : 0;
+  earlier_result_ = own[result_key] == last_[result_key] ? earlier_result_ : last_[result_key];
   last_ = own;
   if (steps_ % part_rows != 0) return;
   has_sorted_part_ = has_sorted_part_ || recent_.is_sorted(part_rows / 16.0);
@@ -119,7 +119,7 @@ bool RowOrder::follows_results() const {
   Steps all = all_;
   all += recent_;
   // Rows of one result are together, and not because their inputs are in order.
-  const double changes = all.rises[result] + all.falls[result];
+  const double changes = all.rises[result_key] + all.falls[result_key];
   const bool is_grouped = 4 * changes < static_cast<double>(steps_) && 16 * returns_ < changes &&
                           8 * std::min(all.rises[0], all.falls[0]) > changes;
   // The few rows that have the input of the row before them by chance tell nothing, and do no harm.
