@@ -14,7 +14,7 @@ namespace {
 /// Makes the call at each length in turn, and returns the first at which it fails.
 std::optional<std::size_t> first_failure(Host& host, const SavedCall& call, const std::vector<std::size_t>& lengths) {
   const Host::Ending ending = host.run(
-      [&](Kernel& kernel, Workspace& workspace, const Host::Publish&) {
+      [&](Kernel& kernel, Workspace& workspace, const Publish&) {
         Runner runner(kernel, workspace, 0);
         for (const std::size_t length : lengths) runner.run(runner.restore(call, length));
       },

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <sraudit/audit/host.hpp>
 #include <sraudit/properties/options.hpp>
-#include <sraudit/properties/run/host.hpp>
 
 namespace sraudit {
 

@@ -1,6 +1,7 @@
 #include <sraudit/audit/jobs.hpp>
 
 #include <fmt/format.h>
+#include <sraudit/adapters/environment.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/arithmetic/arithmetic.hpp>
 #include <sraudit/properties/calls/packing.hpp>
@@ -10,7 +11,6 @@
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/shared_bits.hpp>
-#include <sraudit/properties/findings/provenance.hpp>
 #include <sraudit/properties/quantiser/quantisers.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/request/request.hpp>
@@ -56,7 +56,7 @@ class Views {
 };
 
 void audit_cast(const Views& views, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
-                int slot, const Host::Publish& publish) {
+                int slot, const Publish& publish) {
   Options own = slot_share(options, views.lanes);
   const auto start = [&](const Contract& reading) {
     own.contract = in_slot(reading, slot);
@@ -97,7 +97,7 @@ void audit_cast(const Views& views, Workspace& workspace, const Options& options
 }  // namespace
 
 Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot) {
-  return [&, slot](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+  return [&, slot](Kernel& kernel, Workspace& workspace, const Publish& publish) {
     note_loaded_modes();
     require_applicable(options, kernel.signature().shape);
     validate(options, kernel.signature());
@@ -118,13 +118,13 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
 }
 
 Host::Job on_slot(Host::Job job, const Contract& contract, int slot) {
-  return [&contract, slot, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+  return [&contract, slot, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Publish& publish) {
     job(*in_whole_blocks(*Views(kernel, contract, slot).one), workspace, publish);
   };
 }
 
 Host::Job between_slots_job(const Options& options) {
-  return [&](Kernel& kernel, Workspace& workspace, const Host::Publish& publish) {
+  return [&](Kernel& kernel, Workspace& workspace, const Publish& publish) {
     publish({});
     // A kernel that makes its own draws has slots only because its vendor declares that they share them.
     if (!kernel.signature().randomness.has_words()) return;

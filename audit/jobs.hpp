@@ -1,8 +1,8 @@
 #pragma once
 
 #include <set>
+#include <sraudit/audit/host.hpp>
 #include <sraudit/properties/contract/cast.hpp>
-#include <sraudit/properties/run/host.hpp>
 
 /// The jobs that an audit gives its host. Each takes the kernel as it is called, packed or not.
 namespace sraudit {

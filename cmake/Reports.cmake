@@ -1,6 +1,3 @@
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-target_link_libraries(sraudit_properties PRIVATE OpenSSL::Crypto)
-
 # The pages' style sheets and scripts are compiled in, each as a string literal that a source can include.
 file(GLOB assets CONFIGURE_DEPENDS reports/html/*.css reports/html/*.js)
 foreach(asset ${assets})

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/adapters/open.hpp>
-#include <sraudit/properties/run/host.hpp>
+#include <sraudit/audit/host.hpp>
 #include <sraudit/sharing/channel.hpp>
 #include <sraudit/sharing/messages.hpp>
 #include <sraudit/supervisor/keeper.hpp>

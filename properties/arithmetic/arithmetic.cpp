@@ -70,7 +70,7 @@ struct OperationParts {
 class OperationStages final : private OperationParts, public Stages {
  public:
   OperationStages(Kernel& kernel, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
-                  const Host::Publish& pass_on)
+                  const Publish& pass_on)
       : OperationParts(kernel, workspace, options, avoided), Stages(prober, [this, &pass_on] { pass_on(summary()); }) {}
 
  private:
@@ -170,7 +170,7 @@ class OperationStages final : private OperationParts, public Stages {
 }  // namespace
 
 void audit_operation(Kernel& kernel, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
-                     const Host::Publish& publish) {
+                     const Publish& publish) {
   validate_operation(options, kernel.signature());
   OperationStages(kernel, workspace, options, avoided, publish).run();
 }

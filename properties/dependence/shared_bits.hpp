@@ -2,7 +2,7 @@
 
 #include <sraudit/properties/contract/fixed.hpp>
 #include <sraudit/properties/contract/layout.hpp>
-#include <sraudit/properties/run/host.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 /// The `lanes` check of a kernel that takes one word for several elements.
 namespace sraudit {

@@ -6,10 +6,6 @@
 
 namespace sraudit {
 
-/// Notes this thread's floating-point modes, once the kernel is loaded and before it has run. The kernel's file is
-/// then hashed anew, once.
-void note_loaded_modes();
-
 /// The value of `algorithm_identified`.
 std::string identified_text(const Result& result);
 

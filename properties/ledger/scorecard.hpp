@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/cast.hpp>
@@ -86,5 +87,8 @@ struct Part {
   std::uint64_t budget = 0;
   double alpha_spent = 0;
 };
+
+/// Takes a job's result so far.
+using Publish = std::function<void(const Part&)>;
 
 }  // namespace sraudit

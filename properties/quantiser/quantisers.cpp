@@ -49,7 +49,7 @@ void require_plain_contract(const Contract& contract) {
 /// verdicts.
 class OutputAudit {
  public:
-  OutputAudit(const Calls& calls, const Options& options, const std::optional<Pin>& pin, Host::Publish publish)
+  OutputAudit(const Calls& calls, const Options& options, const std::optional<Pin>& pin, Publish publish)
       : calls_(calls),
         pin_(pin),
         targets_(calls.signature, calls.scheme, options.contract),
@@ -225,7 +225,7 @@ class OutputAudit {
   CastSession session_;
   BlockProber prober_;
   BlockVerdicts verdicts_;
-  Host::Publish publish_;
+  Publish publish_;
   bool is_block_;
   /// Some scale misfits its block, or some result its target. Clipping and lost blocks are neither.
   bool has_wrong_blocks_ = false;
@@ -234,7 +234,7 @@ class OutputAudit {
 
 }  // namespace
 
-void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish) {
+void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Publish& publish) {
   const Scheme scheme = Scheme::of(kernel.signature());
   require_plain_contract(options.contract);
   const int outputs = scheme.second == Second::none ? 1 : 2;

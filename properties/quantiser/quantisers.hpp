@@ -2,12 +2,12 @@
 
 #include <memory>
 #include <sraudit/properties/options.hpp>
-#include <sraudit/properties/run/host.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
 /// Audits a block or integer quantiser. It publishes a result before its first call.
-void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Host::Publish& publish);
+void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Publish& publish);
 
 /// The kernel, taking calls of any length in a workspace, so that one which fails can be shrunk: zeros complete the
 /// last block of a block quantiser. The kernel must outlive it.

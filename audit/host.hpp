@@ -9,7 +9,6 @@ namespace sraudit {
 /// Where a kernel runs: in this process, or in one that can die without taking the audit with it.
 class Host {
  public:
-  using Publish = std::function<void(const Part&)>;
   /// Work on the kernel. It publishes its result so far whenever it has more.
   using Job = std::function<void(Kernel&, Workspace&, const Publish&)>;
 

@@ -1,4 +1,4 @@
-#include <sraudit/properties/run/host.hpp>
+#include <sraudit/audit/host.hpp>
 
 namespace sraudit {
 
