@@ -88,11 +88,11 @@ bool occurs(const KnownDeviation& known, const Check& check) {
   return std::ranges::any_of(check.findings, [&](const Finding& finding) { return covers(known, check, finding); });
 }
 
-std::string keys_for(const Finding& finding) {
+std::string keys_for(const Finding& finding, bool is_scaled) {
   std::string keys = fmt::format("cause = \"{}\"", finding.cause);
   if (finding.exponents.empty() || lies_in(finding, Region::nan)) return keys;
   // Next to zero a fault fades from sight, at a binade that depends on the effort and the seed.
-  const std::string low = lies_in(finding, Region::zero) || lies_in(finding, Region::near_zero)
+  const std::string low = lies_in(finding, Region::zero) || (!is_scaled && lies_in(finding, Region::near_zero))
                               ? "0"
                               : fmt::format("2^{}", finding.exponents.front());
   const std::string high = lies_in(finding, Region::infinite) ? "" : fmt::format("2^{}", finding.exponents.back() + 1);

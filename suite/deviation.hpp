@@ -14,6 +14,7 @@ bool covers(const KnownDeviation& known, const Check& check, const Finding& find
 bool occurs(const KnownDeviation& known, const Check& check);
 
 /// The keys of the narrowest deviation that covers a finding: `cause = "other-rule", range = "2^-6:2^9"`.
-std::string keys_for(const Finding& finding);
+/// Inputs that are scaled may lie next to zero at any magnitude.
+std::string keys_for(const Finding& finding, bool is_scaled);
 
 }  // namespace sraudit

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <sraudit/adapters/shape.hpp>
 #include <sraudit/suite/deviation.hpp>
 
 namespace sraudit {
@@ -23,6 +24,7 @@ std::span<const Finding> news_of(Check& check, const Known& known) {
 void settle(SuiteCase& one, const Known& known) {
   using enum SuiteCase::Outcome;
   Result& result = one.result.value();
+  const bool is_scaled = result.operation == name_of(Op::quantise) || result.operation == name_of(Op::block);
   bool fails = false;
   bool is_stale = false;
   bool is_open = false;
@@ -31,7 +33,8 @@ void settle(SuiteCase& one, const Known& known) {
     const std::span<const Finding> news = news_of(check, known);
     const bool is_news = !news.empty();
     for (const Finding& finding : news)
-      result.facts.push_back({"uncovered", fmt::format("{}: {}", check.id, keys_for(finding)), finding.cause});
+      result.facts.push_back(
+          {"uncovered", fmt::format("{}: {}", check.id, keys_for(finding, is_scaled)), finding.cause});
     bool is_expected = false;
     for (const KnownDeviation* deviation : known) {
       // It is left out, so that no report shows a new cause as expected.

@@ -33,7 +33,10 @@ std::optional<std::size_t> best_fit(const CastCases& cases, std::span<const std:
   for (const std::size_t behaviour : *cases.ledger[*measured].fitting) {
     const auto fits = [&](std::size_t stretch) { return cases.ledger[stretch].fits(behaviour); };
     if (!admits(cases.behaviours[behaviour]) || !std::ranges::all_of(stretches, fits)) continue;
-    if (const auto own = extent_of(cases, behaviour); !best || own > furthest) best = behaviour, furthest = own;
+    // Leaving nothing to chance is plain, even where a looser formula happens to fit the right binades too.
+    auto own = extent_of(cases, behaviour);
+    own.second = own.second || cases.behaviours[behaviour].cause() == Cause("deterministic");
+    if (!best || own > furthest) best = behaviour, furthest = own;
     // Nothing is plainer than being right.
     if (behaviour == 0) break;
   }

@@ -59,6 +59,13 @@ std::optional<WrappedShift> wrapped_shift(const CastCases& cases) {
   return stretches > 1 ? found : std::nullopt;
 }
 
+bool zeroes_normal_values(const CastCases& cases) {
+  return std::ranges::any_of(cases.scope, [&](std::size_t stretch) {
+    const auto& stray = cases.ledger[stretch].stray;
+    return stray && cases.cast[stretch].region == Region::normal && cases.cast.read(stray->y).rank == 0;
+  });
+}
+
 StrayCause cause_in_range(const CastCases& cases, const Stray& stray, const Decoded& got) {
   const Stretch& in = cases.cast.of(stray.probe);
   const Format& to = cases.signature.to;
@@ -79,7 +86,7 @@ StrayCause cause_in_range(const CastCases& cases, const Stray& stray, const Deco
   }
   const Rank fraction = low_mask(to.fraction_bits);
   if (!to.is_fixed() && fraction > 0 && stray.probe.at.remainder != 0 && (down.rank & fraction) == fraction &&
-      got.rank == down.rank - fraction)
+      got.rank == down.rank - fraction && (got.rank > 0 || !zeroes_normal_values(cases)))
     return {"lost-carry", "loses the carry from the fraction into the exponent"};
   if (got.rank == 0 && (down.rank > 1 || !to.is_fixed())) return {"returns-zero", "returns zero"};
   if (got.negative != in.negative) return {"wrong-sign", "changes the sign"};

@@ -34,6 +34,22 @@ Lead lead_of(const BlockTally& tally) {
   return best;
 }
 
+/// For each span of binades of the inputs, the element with the highest score, if that is at least `least`.
+std::map<int, Occurrences::Occurrence> clearest_by(const BlockProber& prober, std::span<const BlockTally> tallies,
+                                                   int binades, double least) {
+  std::map<int, Occurrences::Occurrence> clearest;
+  for (const BlockTally& tally : tallies) {
+    for (const ScaleTally& under : tally.scales) {
+      for (const ElementTally& element : under.elements) {
+        if (element.target.is_unjudged || element.wrong > 0 || element.score() < least) continue;
+        auto& kept = clearest[std::ilogb(real_of(prober.from(), element.x)) / binades];
+        if (kept.element == nullptr || element.score() > kept.element->score()) kept = {&tally, &under, &element};
+      }
+    }
+  }
+  return clearest;
+}
+
 Finding probability_finding(const BlockProber& prober, const BlockTally& tally, const ScaleTally& under,
                             const ElementTally& element, const Sample& sample) {
   const ScaledTarget& target = element.target;
@@ -139,6 +155,11 @@ void test_probabilities(const BlockProber& prober, std::vector<BlockTally>& tall
   std::vector<BlockTally> deep = prober.session.options.at ? std::vector<BlockTally>{} : plan_deep(prober);
   for (auto& [score, trial] : std::span(leads).first(std::min<std::size_t>(leads.size(), 16)))
     deep.emplace_back(std::move(trial));
+  // One gross fault must not crowd out another.
+  if (!leads.empty() && leads.front().first >= evident_cell) {
+    for (const auto& [binades, one] : clearest_by(prober, tallies, prober.from().bits > 32 ? 32 : 4, noticeable))
+      deep.emplace_back(concentrated(one.tally->trial, one.element->x));
+  }
   prober.draw(deep, prober.session.scaled(std::uint64_t{1} << 16, 1024) / prober.calls.block);
   Status& status = verdicts.statuses[CheckId::probability];
   BlockSearch(prober, deep, status).run();
@@ -146,10 +167,7 @@ void test_probabilities(const BlockProber& prober, std::vector<BlockTally>& tall
   if (status.findings.empty()) return;
   // One input is confirmed, and the finding covers all that are off beyond chance.
   Occurrences evident;
-  for (const BlockTally& tally : tallies) {
-    const Lead lead = lead_of(tally);
-    if (lead.score >= evident_cell && lead.element->wrong == 0) evident.add(prober, {&tally, lead.under, lead.element});
-  }
+  for (const auto& [binade, one] : clearest_by(prober, tallies, 1, evident_cell)) evident.add(prober, one);
   if (evident) absorb(status.findings.front(), evident.finding(prober, "wrong-probability", {}));
 }
 
