@@ -27,7 +27,7 @@ NOT_RUN = {
     r"^field\.md": "needs gigabytes of third-party packages",
     r": srun ": "needs Slurm",
     r": (python )?bench/|: build/bin/verdicts|--target benchmarks": "a benchmark, which takes minutes",
-    r": (scripts/(quickstart|test|install-packages)|cmake -S \. )": "builds sraudit, as the script around these tests does",
+    r": (scripts/(quickstart|test|install-packages)|cmake -S \. )": "builds sraudit, as scripts/test has done",
     r": scripts/sanitize": "builds sraudit again, and takes half an hour",
     r": pip (install|wheel) (\.|pytest)": "scripts/test-python builds and installs the wheel, and runs the example",
     r"cmake --install": "scripts/test-examples installs the build and uses it",
