@@ -22,6 +22,8 @@ sraudit_tests(api)
 
 add_library(test_kernels MODULE cli/kernels.c)
 target_link_libraries(test_kernels PRIVATE m)
+# Unoptimised code returns a _Float16 by way of an integer register, where it would pass for a code.
+target_compile_options(test_kernels PRIVATE -O2)
 sraudit_tests(cli nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE KERNELS="$<TARGET_FILE:test_kernels>"
                            COMMAND_FOLDER="$<TARGET_FILE_DIR:sraudit>" RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released")
