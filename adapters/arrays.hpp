@@ -18,9 +18,10 @@ struct Array {
 
   int width() const { return port.format.bytes(); }
   std::size_t length(const Call& call) const { return port.length(call.size); }
-  Column of(const Call& call) const {
+  Column& in(Call& call) const {
     return role == Role::words ? call.words : role == Role::operand ? call.operands.at(place) : call.results.at(place);
   }
+  Column of(Call call) const { return in(call); }
 };
 
 /// x, the further operands, and the words if the kernel takes them.

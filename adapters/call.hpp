@@ -66,6 +66,8 @@ struct Call {
   std::uint64_t offset = 0;
   /// How many calls this thread made before.
   std::uint64_t number = 0;
+  /// An adapter that pads calls, to have few lengths compiled, goes no further than this.
+  std::size_t padding_limit = ~std::size_t{0};
 
   Column x() const { return operands[0]; }
   Column y() const { return results[0]; }

@@ -63,6 +63,18 @@ inline void check_status(int status) {
   if (status != 0) throw KernelError("returns the error " + std::to_string(status));
 }
 
+/// How a view's calls become those of the user's kernel.
+struct Widening {
+  /// Each `own` elements become `whole` ones, and a call gets `spare` more.
+  std::size_t own = 1;
+  std::size_t whole = 1;
+  std::size_t spare = 0;
+  /// How many more times a call's arrays are held in memory.
+  std::size_t copies = 0;
+  /// Each element costs so much more that a default audit should ask for no very long call.
+  bool is_slow = false;
+};
+
 /// The code under audit.
 class Kernel {
  public:
@@ -82,6 +94,8 @@ class Kernel {
 
   /// Whether its calls cross a pipe as text, which is slower still.
   virtual bool speaks_text() const { return false; }
+
+  virtual Widening widening() const { return {}; }
 
   /// Where the kernel wrote to its inputs, if it did and can tell.
   virtual std::string traceback_of_write() const { return {}; }

@@ -4,6 +4,9 @@
 #include <sys/resource.h>
 #include <csignal>
 #include <system_error>
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
 
 namespace sraudit {
 namespace {
@@ -35,7 +38,45 @@ std::string advice(std::string_view what, std::string_view limit) {
   return fmt::format("{}: raise the limit on {}", what, limit);
 }
 
+/// The number after a key in a file of the kernel's, or its first number.
+std::optional<std::uint64_t> number_in(const std::filesystem::path& path, std::string_view key = {}) {
+  std::ifstream file(path);
+  for (std::string word; !key.empty() && word != key && file >> word;) {
+  }
+  std::uint64_t number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
+}
+
+std::uint64_t left_of(std::optional<std::uint64_t> limit, std::uint64_t used) {
+  return limit ? *limit - std::min(*limit, used) : ~std::uint64_t{0};
+}
+
+/// Pages of files are not counted as used, since they make room.
+std::uint64_t left_in_control_groups() {
+  std::uint64_t left = ~std::uint64_t{0};
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool is_unified = line.starts_with("0::");
+    if (!is_unified && line.find(":memory:") == std::string::npos) continue;
+    const std::filesystem::path root = is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    for (auto group = std::filesystem::path(line.substr(line.find('/'))).relative_path();; group = group.parent_path()) {
+      left = std::min(left, left_of(number_in(root / group / (is_unified ? "memory.max" : "memory.limit_in_bytes")),
+                                    number_in(root / group / "memory.stat", is_unified ? "anon" : "total_rss").value_or(0)));
+      if (group.empty()) break;
+    }
+  }
+  return left;
+}
+
 }  // namespace
+
+std::uint64_t available_memory() {
+  const auto used = [](const char* key) { return 1024 * number_in("/proc/self/status", key).value_or(0); };
+  const auto free = number_in("/proc/meminfo", "MemAvailable:");
+  return std::min({free ? 1024 * *free : ~std::uint64_t{0}, left_in_control_groups(),
+                   left_of(limit_on(RLIMIT_AS).rlim_cur, used("VmSize:")),
+                   left_of(limit_on(RLIMIT_DATA).rlim_cur, used("VmData:"))});
+}
 
 std::optional<std::string> limit_behind(const std::exception& error) {
   if (dynamic_cast<const LimitReached*>(&error) != nullptr) return error.what();

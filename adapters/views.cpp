@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <sraudit/adapters/mix.hpp>
+#include <numeric>
+#include <sraudit/adapters/arrays.hpp>
 
 namespace sraudit {
 namespace {
@@ -50,11 +52,48 @@ class View : public Kernel {
   void run(const Call& call) override { kernel_.run(call); }
   bool is_interpreted() const override { return kernel_.is_interpreted(); }
   bool speaks_text() const override { return kernel_.speaks_text(); }
+  Widening widening() const override { return kernel_.widening(); }
   std::string traceback_of_write() const override { return kernel_.traceback_of_write(); }
   std::map<std::string, std::string> provenance() const override { return kernel_.provenance(); }
 
  protected:
   Kernel& kernel_;
+};
+
+class InPieces final : public View {
+ public:
+  InPieces(Kernel& kernel, std::size_t longest)
+      : View(kernel, kernel.signature()),
+        longest_(longest),
+        piece_(longest - longest % std::lcm(granule(signature()), std::size_t{64})),
+        arrays_(inputs_of(signature())) {
+    std::ranges::copy(outputs_of(signature()), std::back_inserter(arrays_));
+  }
+
+  void run(const Call& call) override {
+    const std::size_t piece = call.size <= longest_ ? longest_ : piece_;
+    const Randomness& randomness = signature().randomness;
+    for (std::size_t first = 0; first == 0 || first < call.size; first += piece) {
+      Call part = call;
+      part.size = std::min(piece, call.size - first);
+      part.padding_limit = std::min(call.padding_limit, std::max(piece_, part.size));
+      for (const Array& array : arrays_) {
+        if (array.port.sharing != 0)
+          array.in(part) = array.of(call).from(static_cast<std::ptrdiff_t>(first / array.port.sharing));
+      }
+      if (randomness.has_offset) {
+        part.offset += first;
+      } else if (first > 0) {
+        part.seed = mix(mix(call.seed) + first) & low_mask(randomness.bits);
+      }
+      kernel_.run(part);
+    }
+  }
+
+ private:
+  std::size_t longest_;
+  std::size_t piece_;
+  std::vector<Array> arrays_;
 };
 
 class Unpacked final : public View {
@@ -83,20 +122,19 @@ class Unpacked final : public View {
 
 class Slot final : public View {
  public:
-  Slot(Kernel& kernel, Signature seen, int lanes, int slot, std::uint64_t cleared)
-      : View(kernel, std::move(seen)), lanes_(lanes), slot_(slot), cleared_(cleared) {}
+  Slot(Kernel& kernel, Signature seen, int lanes, int slot, std::uint64_t cleared, std::size_t longest)
+      : View(kernel, std::move(seen)), lanes_(lanes), slot_(slot), cleared_(cleared), longest_(longest) {}
 
   void run(const Call& call) override {
     // A kernel that makes its own draws would repeat them in each part.
-    if (call.size * lanes_ <= most_elements || !signature().randomness.has_words()) return run_groups(call);
-    for (std::size_t first = 0, part = most_elements / lanes_; first < call.size; first += part)
+    if (call.size * lanes_ <= longest_ || !signature().randomness.has_words()) return run_groups(call);
+    for (std::size_t first = 0, part = longest_ / lanes_; first < call.size; first += part)
       run_groups(call.slice(first, std::min(part, call.size - first)));
   }
 
- private:
-  /// It holds the audit's longest call at 4 lanes.
-  static constexpr std::size_t most_elements = (std::size_t{1} << 23) + 4096;
+  Widening widening() const override { return {.whole = lanes_, .copies = 2, .is_slow = lanes_ > 1}; }
 
+ private:
   void run_groups(const Call& call) {
     thread_local Fenced inputs;
     thread_local Fenced spare;
@@ -105,6 +143,7 @@ class Slot final : public View {
     Call inner = call;
     inner.size = call.size * lanes_;
     inner.offset = call.offset * lanes_;
+    if (call.padding_limit == call.size) inner.padding_limit = inner.size;
     inner.operands[0] = inputs.reserve(call.x(), inner.size);
     inner.results[0] = results.reserve(call.y(), inner.size);
     with_width(call.x().width, [&]<class T>(T) { spread(call.x().as<T>(), inner.x().as<T>(), call.size); });
@@ -146,6 +185,7 @@ class Slot final : public View {
   std::size_t lanes_;
   std::size_t slot_;
   std::uint64_t cleared_;
+  std::size_t longest_;
 };
 
 class DrawnWords final : public View {
@@ -183,16 +223,20 @@ std::unique_ptr<Kernel> redeclared(Kernel& kernel, Signature signature) {
   return std::make_unique<View>(kernel, std::move(signature));
 }
 
+std::unique_ptr<Kernel> in_pieces(Kernel& kernel, std::size_t longest) {
+  return std::make_unique<InPieces>(kernel, longest);
+}
+
 std::unique_ptr<Kernel> unpacked(Kernel& kernel) {
   Signature seen = kernel.signature();
   seen.shape.packing = Packing::none;
   return std::make_unique<Unpacked>(kernel, seen);
 }
 
-std::unique_ptr<Kernel> slot_of(Kernel& kernel, int lanes, int slot, std::uint64_t cleared) {
+std::unique_ptr<Kernel> slot_of(Kernel& kernel, int lanes, int slot, std::uint64_t cleared, std::size_t longest) {
   Signature seen = kernel.signature();
   seen.shape.lanes = 1;
-  return std::make_unique<Slot>(kernel, seen, lanes, slot, seen.randomness.has_words() ? cleared : 0);
+  return std::make_unique<Slot>(kernel, seen, lanes, slot, seen.randomness.has_words() ? cleared : 0, longest);
 }
 
 std::unique_ptr<Kernel> with_drawn_words(Kernel& kernel, std::uint64_t cleared) {

@@ -15,13 +15,13 @@ namespace {
 /// A host whose jobs see one slot of the kernel, as the calls that they replay did.
 class SlotHost final : public Host {
  public:
-  SlotHost(Host& host, const Contract& contract, int slot) : host_(host), contract_(contract), slot_(slot) {}
+  SlotHost(Host& host, const Options& options, int slot) : host_(host), options_(options), slot_(slot) {}
 
-  Ending run(const Job& job, bool is_replay) override { return host_.run(on_slot(job, contract_, slot_), is_replay); }
+  Ending run(const Job& job, bool is_replay) override { return host_.run(on_slot(job, options_, slot_), is_replay); }
 
  private:
   Host& host_;
-  const Contract& contract_;
+  const Options& options_;
   int slot_;
 };
 
@@ -47,7 +47,7 @@ void withhold_passes(Result& result, const std::set<Area>& avoided) {
 }
 
 Part audit_slot(Host& host, const Options& options, int slot) {
-  SlotHost replays(host, options.contract, slot);
+  SlotHost replays(host, options, slot);
   Options own = options;
   std::set<Area> avoided;
   std::vector<Finding> breakdowns;
@@ -64,6 +64,10 @@ Part audit_slot(Host& host, const Options& options, int slot) {
         failures.try_emplace(ending.failure.substr(0, ending.failure.find('\n')), breakdowns.size());
     if (is_new) breakdowns.push_back(std::move(breakdown.finding));
     Finding& finding = breakdowns[place->second];
+    if (breakdown.longest && breakdown.longest < own.longest.value_or(~std::uint64_t{0})) {
+      own.longest = breakdown.longest;
+      continue;
+    }
     if (!breakdown.area) break;
     finding.extent += (finding.extent.empty() ? "seen in: " : ", ") + breakdown.area->name();
     // Each hang costs a timeout.

@@ -7,6 +7,7 @@
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/runner.hpp>
 #include <utility>
+#include <sraudit/properties/run/lengths.hpp>
 
 namespace sraudit {
 namespace {
@@ -54,6 +55,14 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Options& option
                        .replay = options.command,
                        .traceback = line_end == std::string::npos ? "" : ending.failure.substr(line_end + 1)}};
   Finding& finding = breakdown.finding;
+  if (const std::size_t length = ending.calls.empty() ? 0 : ending.calls.front().uncopied; length > 0) {
+    // Calls come in rising lengths, and every size class has one.
+    breakdown.reproduced = true;
+    breakdown.longest = std::max<std::uint64_t>(std::bit_floor(length - 1) / 2, least_longest(signature));
+    finding.observed = fmt::format("in a call of {} elements, after shorter ones went well", count_text(length));
+    finding.accept = "--longest " + std::to_string(*breakdown.longest);
+    return breakdown;
+  }
   std::optional<SavedCall> failing;
   for (const SavedCall& call : ending.calls) {
     failing = shortest_start(host, call);

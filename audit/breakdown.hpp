@@ -12,6 +12,8 @@ struct Breakdown {
   std::optional<Area> area;
   /// Whether the call failed again on one thread.
   bool reproduced = false;
+  /// Where a long call failed: a length up to which calls went well.
+  std::optional<std::uint64_t> longest;
 };
 
 /// Replays the calls that were under way, and shrinks one that fails again to the input or the length that does it.

@@ -14,6 +14,8 @@
 #include <sraudit/properties/quantiser/quantisers.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/request/request.hpp>
+#include <sraudit/adapters/device/device.hpp>
+#include <sraudit/properties/run/lengths.hpp>
 
 namespace sraudit {
 namespace {
@@ -31,17 +33,20 @@ Fact input_fact(const Options& options, const Signature& signature) {
   return {"input", operands_text(signature, codes), signature.from.hex(*options.at)};
 }
 
-/// A kernel's results unpacked, and then one of its slots.
+/// A kernel's calls kept within `--longest`, its results unpacked, and then one of its slots.
 class Views {
  public:
-  Views(Kernel& kernel, const Contract& contract, int slot)
-      : contracts(readings(contract, kernel.signature())),
-        lanes(std::max(kernel.signature().shape.lanes, grouping(kernel.signature(), contract))),
+  Views(Kernel& kernel, const Options& options, int slot)
+      : contracts(readings(options.contract, kernel.signature())),
+        lanes(std::max(kernel.signature().shape.lanes, grouping(kernel.signature(), options.contract))),
         packing(kernel.signature().shape.packing),
         whole(&kernel) {
-    if (packing != Packing::none) whole = (unpacked_ = unpacked(kernel)).get();
+    // A device function takes one element, whatever the length.
+    if (options.longest && DeviceKernel::of(kernel) == nullptr) whole = (pieces_ = in_pieces(*whole, *options.longest)).get();
+    if (packing != Packing::none) whole = (unpacked_ = unpacked(*whole)).get();
     const std::uint64_t reserved = contracts.front().reserved_bits & low_mask(kernel.signature().randomness.bits);
-    one = lanes > 1 || reserved != 0 ? (slot_ = slot_of(*whole, lanes, slot, reserved)).get() : whole;
+    const std::size_t longest = options.longest.value_or(lanes > 1 ? longest_slow_call : usual_longest_call);
+    one = lanes > 1 || reserved != 0 ? (slot_ = slot_of(*whole, lanes, slot, reserved, longest)).get() : whole;
   }
 
   std::vector<Contract> contracts;
@@ -51,6 +56,7 @@ class Views {
   Kernel* one;
 
  private:
+  std::unique_ptr<Kernel> pieces_;
   std::unique_ptr<Kernel> unpacked_;
   std::unique_ptr<Kernel> slot_;
 };
@@ -101,7 +107,7 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
     note_loaded_modes();
     require_applicable(options, kernel.signature().shape);
     validate(options, kernel.signature());
-    const Views views(kernel, options.contract, slot);
+    const Views views(kernel, options, slot);
     const Options own = paced(options, kernel, views.lanes);
     const Op op = kernel.signature().shape.op;
     const auto labelled = [&](Part part) {
@@ -117,9 +123,9 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
   };
 }
 
-Host::Job on_slot(Host::Job job, const Contract& contract, int slot) {
-  return [&contract, slot, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Publish& publish) {
-    job(*in_whole_blocks(*Views(kernel, contract, slot).one), workspace, publish);
+Host::Job on_slot(Host::Job job, const Options& options, int slot) {
+  return [&options, slot, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Publish& publish) {
+    job(*in_whole_blocks(*Views(kernel, options, slot).one), workspace, publish);
   };
 }
 
@@ -128,7 +134,7 @@ Host::Job between_slots_job(const Options& options) {
     publish({});
     // A kernel that makes its own draws has slots only because its vendor declares that they share them.
     if (!kernel.signature().randomness.has_words()) return;
-    const Views views(kernel, options.contract, 0);
+    const Views views(kernel, options, 0);
     Options own = comparison_share(paced(options, kernel, views.lanes), views.lanes);
     own.contract = views.contracts.front();
     publish(judge_shared_bits(*views.whole, workspace, own));

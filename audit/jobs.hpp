@@ -11,7 +11,7 @@ namespace sraudit {
 Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot);
 
 /// Runs a job on what `slot_job` sees of the kernel.
-Host::Job on_slot(Host::Job job, const Contract& contract, int slot);
+Host::Job on_slot(Host::Job job, const Options& options, int slot);
 
 /// Judges the dependence between slots, in a result with `lanes` alone or with no check at all.
 Host::Job between_slots_job(const Options& options);

@@ -94,7 +94,7 @@ inline constexpr auto all_causes = std::to_array<Term>({
     {"calls-share-draws", "consecutive calls, or calls with unrelated seeds, depend on each other"},
     {"seeds-share-draws", "calls with related seeds or offsets depend on each other"},
     {"narrow-seed", "the high half of a 64-bit seed is ignored"},
-    {"short-period", "a generator that keeps its state comes round again"},
+    {"short-period", "the draws of a call or of a generator come round again"},
     {"degenerate-seed", "a special seed, such as 0, gives unfair draws"},
     {"keyed-by-input", "the draw depends on the input alone"},
     {"fails-to-run", "the kernel crashes, exits or reports an error"},

@@ -10,6 +10,8 @@
 #include <sraudit/properties/contract/operation.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/run/workspace.hpp>
+#include <sraudit/properties/run/lengths.hpp>
+#include <sraudit/properties/contract/wording.hpp>
 
 namespace sraudit {
 namespace {
@@ -127,6 +129,19 @@ void require_effects(const Contract& contract, const Signature& signature) {
   if (signature.shape.op < Op::quantise) Reading::all(signature, contract);
 }
 
+void validate_calls(const Options& options, const Signature& signature) {
+  constexpr std::uint64_t widest_dependence = 4096;
+  const Contract& contract = options.contract;
+  for (const auto& [is_given, flag] : {std::pair(contract.dependent_within > 0, "--dependent-within"), {contract.period.has_value(), "--period"}}) {
+    require_effect(!is_given || !signature.randomness.has_words(), flag, "a kernel that takes its bits has no generator");
+  }
+  require(contract.dependent_within <= widest_dependence, "--dependent-within is at most 4,096: for draws that come again further on, declare --period");
+  require(!contract.period || *contract.period > contract.dependent_within, "--period must be greater than --dependent-within");
+  if (!options.longest) return;
+  require(*options.longest >= least_longest(signature) && *options.longest <= std::uint64_t{1} << 34,
+          fmt::format("for this kernel, --longest takes {} to 2^34 elements", count_text(least_longest(signature))));
+}
+
 }  // namespace
 
 void validate(const Options& options, const Signature& signature) {
@@ -136,6 +151,7 @@ void validate(const Options& options, const Signature& signature) {
   require_vendor_alone(options.contract);
   validate_contract(options.contract, signature);
   require_effects(options.contract, signature);
+  validate_calls(options, signature);
   require(options.alpha >= 1e-30 && options.alpha < 1, "--alpha is a probability, from 1e-30 to below 1, such as 1e-6");
   const Op op = signature.shape.op;
   require_effect(!options.sum_length || op == Op::cast || is_additive(op), "--sum-length",

@@ -95,6 +95,11 @@ struct Contract {
   std::string scale_rule;
   bool may_clip = false;
 
+  /// Draws up to this many elements apart may depend on each other.
+  std::uint64_t dependent_within = 0;
+  /// The generator may come round after this many elements, or more.
+  std::optional<std::uint64_t> period;
+
   bool operator==(const Contract&) const = default;
 };
 
@@ -120,6 +125,8 @@ struct Options {
   std::string command;
   /// The further operands that go with `at`.
   std::vector<Code> at_operands;
+  /// The most elements in a call. By default 2^26, or what the budget, the memory and the kernel's speed allow.
+  std::optional<std::uint64_t> longest;
 };
 
 /// An option would have no effect on this kernel, so a caller that gives it to many kernels can leave it out.

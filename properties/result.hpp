@@ -61,6 +61,9 @@ struct Finding {
   std::string replay;
   /// Where in the kernel's source it happened, in several lines.
   std::string traceback;
+  /// For a dependence: its size, and what it does to the error of a sum.
+  std::string matters;
+  std::optional<double> correlation;
 };
 
 /// How a check fared on the inputs of one region.
@@ -117,6 +120,8 @@ struct Bias {
   std::optional<std::string> limited_random_bits;
   std::optional<std::string> limited_precision_inputs;
   std::optional<Spread> spread;
+  /// The figures are those of a rule that was named from draws, and were not measured.
+  bool derived = false;
 };
 
 struct RegionReport {
@@ -140,6 +145,17 @@ struct RuledOut {
   double bias = 0;
   /// The fewest draws on any of those inputs.
   std::uint64_t draws = 0;
+};
+
+/// How far an audit's calls went. A figure is 0 where nothing was tested.
+struct Covered {
+  std::uint64_t longest_call = 0;
+  /// Why it is shorter than was asked, or than 2^26: "effort", "budget", "speed" or "memory".
+  std::string limited_by;
+  /// A generator that came round within this many elements would have shown.
+  std::uint64_t period = 0;
+  /// Seeds that differ by up to this were compared.
+  std::uint64_t seed_differences = 0;
 };
 
 /// Something that an audit found out and that is no verdict: a block's scale rule, or a sum's drift.
@@ -212,6 +228,7 @@ struct Result {
   std::vector<std::string> matches;
   std::vector<Fact> facts;
   std::vector<Figure> figures;
+  Covered covered;
 
   /// Throws std::out_of_range for an id that is not a check's.
   const Check& check(std::string_view id) const;

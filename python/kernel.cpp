@@ -95,8 +95,8 @@ nb::list names_of(const Format& format) {
   return names;
 }
 
-/// JAX compiles a function anew for each length, and an audit uses hundreds. So all but a few odd ones, which are left
-/// for `batch`, go up to a power of 8 granules, or past the usual length of a call to a power of 2.
+/// JAX compiles a function anew for each length, and an audit uses hundreds. So all but a few odd ones, and
+/// those that a probe insists on, go up to a power of 8 granules, or past the usual length of a call to a power of 2.
 std::size_t padded_for_jax(std::size_t size, std::size_t granule) {
   if (std::ranges::count(std::array<std::size_t, 6>{0, 1, 3, 17, 255, 1000}, size) > 0) return size;
   std::size_t padded = granule;
@@ -158,7 +158,8 @@ class PythonKernel final : public Kernel, public ImportsModules {
 
  private:
   std::size_t padded_length(const Array& array, const Call& call) const {
-    return array.port.length(jax_granule_ == 0 ? call.size : padded_for_jax(call.size, jax_granule_));
+    if (jax_granule_ == 0) return array.length(call);
+    return array.port.length(std::min(padded_for_jax(call.size, jax_granule_), std::max(call.padding_limit, call.size)));
   }
 
   std::vector<Copy> copies_of(const Call& call) const {

@@ -16,7 +16,7 @@ void fields(Witness& it, auto key) {
 void fields(Finding& it, auto key) {
   key("cause", it.cause, added_later), key("message", it.message), key("witness", it.witness), key("expected", it.expected), key("observed", it.observed);
   key("extent", it.extent), key("exponents", it.exponents), key("regions", it.regions, added_later), key("fix", it.fix), key("accept", it.accept), key("replay", it.replay);
-  key("traceback", it.traceback);
+  key("traceback", it.traceback), key("matters", it.matters, added_later), key("correlation", it.correlation, added_later);
 }
 void fields(RegionVerdict& it, auto key) {
   key("region", it.region), key("verdict", it.verdict), key("evidence", it.evidence);
@@ -33,7 +33,7 @@ void fields(Spread& it, auto key) {
   key("standard_deviation", it.standard_deviation), key("range", it.range);
 }
 void fields(Bias& it, auto key) {
-  key("mean", it.mean), key("worst", it.worst), key("estimated", it.estimated);
+  key("mean", it.mean), key("worst", it.worst), key("estimated", it.estimated), key("derived", it.derived, added_later);
   key("mean_interval", it.mean_interval), key("worst_interval", it.worst_interval);
   key("limited_random_bits", it.limited_random_bits), key("limited_precision_inputs", it.limited_precision_inputs), key("spread", it.spread);
 }
@@ -43,6 +43,9 @@ void fields(RegionReport& it, auto key) {
 }
 void fields(RuledOut& it, auto key) {
   key("where", it.where), key("bias", it.bias), key("draws", it.draws);
+}
+void fields(Covered& it, auto key) {
+  key("longest_call", it.longest_call), key("limited_by", it.limited_by), key("period", it.period), key("seed_differences", it.seed_differences);
 }
 void fields(Fact& it, auto key) {
   key("id", it.id), key("text", it.text), key("value", it.value);
@@ -59,7 +62,7 @@ void fields(Result& it, auto key) {
   key("verdict", it.verdict), key("kernel", it.kernel), key("from", it.from), key("to", it.to), key("random", it.random);
   key("contract", it.contract), key("evaluations", it.evaluations), key("coverage", it.coverage), key("checks", it.checks);
   key("identified", it.identified), key("bias", it.bias), key("regions", it.regions), key("ruled_out", it.ruled_out);
-  key("operation", it.operation), key("matches", it.matches), key("facts", it.facts);
+  key("operation", it.operation), key("matches", it.matches), key("facts", it.facts), key("covered", it.covered, added_later);
   key("notes", it.notes), key("provenance", it.provenance), key("figures", it.figures);
 }
 void fields(Deviation& it, auto key) {

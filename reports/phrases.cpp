@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <utility>
+#include <sraudit/reports/covered.hpp>
 
 namespace sraudit::detail {
 namespace {
@@ -30,14 +31,16 @@ void add_bias(std::vector<Labelled>& lines, const Bias& bias) {
   std::vector<std::string> parts;
   if (bias.mean) parts.push_back("mean " + quantity_text(*bias.mean, bias.mean_interval));
   if (bias.worst) parts.push_back("worst " + quantity_text(*bias.worst, bias.worst_interval));
-  if (!parts.empty())
+  // A result of 0.1.0 tells it only by having both exact figures and a spread.
+  if (bias.derived || (!bias.estimated && bias.spread)) {
+    lines.push_back({"Bias", fmt::format("not measured: that rule would give {}, in gaps, in the normal range", fmt::join(parts, ", "))});
+  } else if (!parts.empty()) {
     lines.push_back({"Bias", fmt::format("{}, in gaps, in the normal range{}", fmt::join(parts, ", "),
-                                         bias.estimated ? " (estimated)"
-                                         : bias.spread  ? " (derived from that rule, not measured)"
-                                                        : "")});
+                                         bias.estimated ? " (estimated)" : "")});
+  }
   if (const auto& spread = bias.spread) {
     lines.push_back(
-        {"", fmt::format("in {} calls of {} draws: mean {:.2g}, standard deviation {:.2g}, from {:.2g} to {:.2g}",
+        {"", fmt::format("measured in {} calls of {} draws: mean {:.2g}, standard deviation {:.2g}, from {:.2g} to {:.2g}",
                          spread->calls, spread->draws_each, spread->mean, spread->standard_deviation, spread->range[0],
                          spread->range[1])});
   }
@@ -157,6 +160,7 @@ std::string quantity_text(const Quantity& quantity, const std::optional<Bounds>&
 
 std::vector<Labelled> behaviour_lines(const Result& result) {
   std::vector<Labelled> lines{{"Contract", result.contract}};
+  std::ranges::move(covered_lines(result), std::back_inserter(lines));
   add_regions(lines, result);
   add_bias(lines, result.bias);
   lines.push_back({"Matches", fmt::format("{}", fmt::join(result.matches, "; "))});
@@ -170,6 +174,7 @@ std::vector<Labelled> finding_lines(const Finding& finding, bool with_witness) {
   const std::string witness = with_witness && finding.witness ? witness_text(*finding.witness) : "";
   return with_text({{"expected", finding.expected},
                     {"observed", finding.observed},
+                    {"matters", finding.matters},
                     {"where", finding.extent},
                     {"cause", finding.cause},
                     {"witness", finding.expected.find(witness) == std::string::npos ? witness : ""},

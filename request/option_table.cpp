@@ -147,6 +147,8 @@ std::vector<OptionSpec> make_table() {
     {contract, {"--unjudged", "REGIONS", "Leave out subnormal, overflow or subnormal,overflow"}, {read_unjudged, [](const Options& it) { return it.contract.skips_subnormal || it.contract.skips_overflow; }, {"subnormal", "overflow"}}, casts, demand},
     {contract, {"--shared-bits", nullptr, "Declare that the slots of a word depend on each other"}, into(&Contract::shares_bits, flag), casts},
     {contract, {"--reserved-bits", "MASK", "Bits of the word that must stay zero"}, into(&Contract::reserved_bits, whole_from()), casts, demand},
+    {contract, {"--dependent-within", "D", "Declare that draws up to D elements apart depend on each other, as an LFSR's or shared lanes' do"}, into(&Contract::dependent_within, whole_from(1))},
+    {contract, {"--period", "N", "Declare that the generator repeats after N elements"}, into(&Contract::period, whole_from(2))},
     {contract, {"--contract-name", "TEXT", "What the report calls this contract"}, into(&Contract::name, text_of)},
     {contract, {"--alpha", "P", "The chance that a right kernel fails (1e-6)"}, into(&Options::alpha, [](Given given, Name name) { return number(given, name)->to_double(); })},
 
@@ -154,6 +156,7 @@ std::vector<OptionSpec> make_table() {
     {run, {"--certify", "GAPS", "Draw until the bias is bounded by this"}, into(&Options::certify, number)},
     {run, {"--seed", "S", "Chooses the probes (1)"}, into(&Options::seed, whole_from())},
     {run, {"--budget", "N", "The most evaluations to make, such as 2^30"}, into(&Options::budget, whole_from(1))},
+    {run, {"--longest", "N", "The most elements in a call (2^26, or what the budget, the memory and the kernel's speed allow)"}, into(&Options::longest, whole_from(1))},
     {run, {"--threads", "T", "Default: every core with --random bits:N, otherwise one; always one in Python", incidental}, into(&Options::threads, whole_from(1, Workspace::most_threads))},
     {run, {"--checkpoint", "FILE", "Save a sweep's or an enumeration's progress here, and resume from it", incidental}, {}, casts | quantisers},
     {run, {"--timeout", "SECONDS", "How long a call may stall before it counts as a hang (10)"}},

@@ -20,6 +20,10 @@ struct PairCounts {
     second += has_second ? 1 : 0;
     both += has_first && has_second ? 1 : 0;
   }
+  PairCounts& operator+=(const PairCounts& other) {
+    pairs += other.pairs, first += other.first, second += other.second, both += other.both;
+    return *this;
+  }
 };
 
 /// The table that asks whether two samples have one probability. Its first event is being of the first sample.

@@ -34,7 +34,7 @@ bool Watch::has_hung(bool waits) {
     Seen& seen = seen_.at(thread);
     if (const std::uint64_t ticks = thread_state.ticks; ticks != seen.ticks) seen = {ticks, last_change_ = elapsed_};
     if (seen.ticks % 2 == 0) continue;
-    const std::size_t size = std::min(thread_state.call.size, Workspace::longest_call);
+    const std::size_t size = std::min(thread_state.call.size, std::size_t{1} << 34);
     in_a_call = true;
     under_way += size;
     hung = hung || elapsed_ - seen.since > timeout_ + 4 * seconds_per_evaluation_ * static_cast<double>(size);

@@ -147,11 +147,9 @@ void try_out(Conversation& conversation, const Signature& signature) {
   for (const std::vector<Array>& arrays : {inputs_of(signature), outputs_of(signature)}) {
     for (const Array& array : arrays) {
       const Column column{reinterpret_cast<std::byte*>(memory.emplace_back(call.size).data()), array.width()};
-      const bool is_operand = array.role == Array::Role::operand;
-      (array.role == Array::Role::words ? call.words
-       : is_operand                     ? call.operands.at(array.place)
-                                        : call.results.at(array.place)) = column;
-      if (is_operand) column.write(std::vector<Code>(call.size, array.port.format.code_of(1).value_or(0)));
+      array.in(call) = column;
+      if (array.role == Array::Role::operand)
+        column.write(std::vector<Code>(call.size, array.port.format.code_of(1).value_or(0)));
     }
   }
   for (call.seed = 1; call.seed <= 2; ++call.seed) conversation.run(call);

@@ -36,7 +36,7 @@ void report_growth(Prober& prober, const RunningSums& sums, const std::vector<St
            count_text(last.steps), sums.growth(), count_text(sums.nearest_moves()), sums.stagnant_lanes(),
            sums.lanes()),
        static_cast<double>(sums.stagnant_lanes()) / static_cast<double>(sums.lanes())});
-  const std::string precision = prober.independence.lanes
+  const std::string precision = sums.lanes_bet_on() == sums.lanes()
                                     ? fmt::format("standard error {:.2g}", last.deviation / std::sqrt(sums.lanes()))
                                     : "no standard error, because they share draws";
   prober.card.facts.push_back(
@@ -132,7 +132,7 @@ void blame_bets(Prober& prober, const RunningSums& sums, const std::set<std::siz
   Status& status = prober.card[CheckId::accumulation];
   const bool remembers = *won.rbegin() >= RunningSums::first_history_bet;
   // A kernel that never draws has one threshold too, and fails `probability`.
-  const bool reuses = remembers && sums.keeps_one_draw() && (!is_biased || !prober.independence.calls);
+  const bool reuses = remembers && sums.keeps_one_draw() && (!is_biased || prober.population());
   if (is_biased && !reuses) return status.follow(CheckId::probability);
   const auto strength = [&](std::size_t one) { return std::abs(sums.walks.at(one).sum); };
   const std::size_t bet =
@@ -154,7 +154,7 @@ void blame_bets(Prober& prober, const RunningSums& sums, const std::set<std::siz
           ? fmt::format("in the direction of the error {} step(s) before", bet - RunningSums::first_history_bet)
           : std::array{"away from zero", "toward plus infinity", "in the direction of the sum's error so far"}.at(bet);
   finding.observed = fmt::format("over {} steps of {} sums it is {:+.3g} of a gap {}", count_text(sums.steps()),
-                                 prober.independence.lanes ? sums.lanes() : 1, per_step, direction);
+                                 sums.lanes_bet_on(), per_step, direction);
   if (bet >= RunningSums::first_history_bet)
     finding.fix = "draw afresh at every step: advance the generator, or key it by the step as well as the element";
 }
@@ -175,7 +175,8 @@ void test_accumulation(Prober& prober, const Operation& operation, const HasFail
   }
 
   // The bound holds at every step at once, so each step may be looked at.
-  const double level = prober.card.alarms.spend() - std::log(RunningSums::bets);
+  const bool has_cycle = prober.independence().calls == Independence::Calls::cycle;
+  const double level = (prober.card.alarms.spend() - std::log(RunningSums::bets)) * (has_cycle ? prober.independence().repeats(length * sums->lanes()) : 1);
   std::set<std::size_t> won;
   std::vector<Stage> stages;
   for (std::uint64_t next = 1; sums->steps() < length;) {
@@ -197,8 +198,8 @@ void test_accumulation(Prober& prober, const Operation& operation, const HasFail
   if (!won.empty()) blame_bets(prober, *sums, won, has_failed(CheckId::probability));
   if (length < std::min(asked, longest_run))
     status.unresolved = "the budget does not hold sums of that length: raise --budget";
-  if (!prober.independence.lanes)
-    status.unresolved = "only one sum could be tested, which shows little, because lanes share draws";
+  if (sums->lanes_bet_on() < 4)
+    status.unresolved = "too few sums could be tested to show much, because lanes share draws";
   report_growth(prober, *sums, stages);
   report_square(prober, operation, *sums);
 }

@@ -56,7 +56,8 @@ RunningSums::RunningSums(Prober& prober, const Operation& operation, std::size_t
   reach_ = std::min(std::max({gaps * gaps / 64 / steps, mean_term_, 2 * finest}), 0.49 - mean_term_);
   if (!has_negatives(operation.signature) && !is_cast) reach_ = mean_term_;
 
-  lanes_.resize(Runner::padded(std::clamp<std::uint64_t>(prober.scaled(1 << 20) / length, 1, 1024)));
+  const std::uint64_t least = std::min<std::size_t>(4 * prober.independence().stride, 1024);
+  lanes_.resize(Runner::padded(std::clamp<std::uint64_t>(prober.scaled(1 << 20) / length, least, 1024)));
   for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].sum = start(i);
   nearest_sum_ = start(0);
 }
@@ -165,12 +166,24 @@ void RunningSums::settle(std::size_t index, Outcome outcome) {
   few_bits_variance_ += move.gap * move.gap * move.few * (1 - move.few);
   few_bits_drift_ += move.gap * (move.few - move.v);
   // The bets on lanes that share draws would not be fair together.
-  if (move.target.inexact()) bet(lane, move, up == 1, prober_->independence.lanes || index == 0);
+  if (move.target.inexact()) bet(lane, move, up == 1, is_bet_on(index));
 
   const Exact& next = move.next[up];
   lane.has_moved = lane.has_moved || move.changes[up];
   // A sum that wanders off starts again, and keeps its error.
   lane.sum = next.is_regular() && std::abs(next.binade() - binade_) <= 1 ? next : start(index);
+}
+
+bool RunningSums::is_bet_on(std::size_t lane) const {
+  const Independence& independence = prober_->independence();
+  if (independence.is_one_in_call) return lane == 0;
+  return lane < independence.span() && (lane + 1) % independence.stride == 0;
+}
+
+std::size_t RunningSums::lanes_bet_on() const {
+  std::size_t count = 0;
+  for (std::size_t lane = 0; lane < lanes(); ++lane) count += is_bet_on(lane) ? 1 : 0;
+  return count;
 }
 
 void RunningSums::bet(Lane& lane, const Move& move, bool up, bool counts) {

@@ -55,6 +55,8 @@ class RunningSums {
   std::uint64_t steps() const { return steps_; }
   std::size_t lanes() const { return lanes_.size(); }
   std::size_t stagnant_lanes() const;
+  /// Those whose draws are independent.
+  std::size_t lanes_bet_on() const;
   /// The exact sum's growth, in gaps, and the steps in which rounding to nearest moved.
   double growth() const { return growth_; }
   std::uint64_t nearest_moves() const { return nearest_moves_; }
@@ -105,6 +107,7 @@ class RunningSums {
   Move move_from(const Exact& sum, double term) const;
   /// The entry of `moves_` for a sum, which is added if need be.
   std::size_t find_move(const Exact& sum, double term);
+  bool is_bet_on(std::size_t lane) const;
   void bet(Lane& lane, const Move& move, bool up, bool counts);
   void settle(std::size_t index, Outcome outcome);
   void advance_nearest(double term);

@@ -139,7 +139,7 @@ class OperationStages final : private OperationParts, public Stages {
                                 count_text(trials.all.size()), trials.is_exhaustive ? "" : "chosen ",
                                 evidence == Evidence::complete ? ", with every word" : "");
     for (const CheckId id : probability_checks) {
-      if (!prober.independence.is_full()) card[id].unresolved = needs_independence;
+      if (!prober.can_bound()) card[id].unresolved = needs_independence;
     }
     publish();
   }

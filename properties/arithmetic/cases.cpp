@@ -137,6 +137,20 @@ std::vector<Probe> OperationCases::exact_cases(std::uint64_t each, Random& rando
   return probes;
 }
 
+std::vector<Probe> OperationCases::in_every_binade(double v) const {
+  std::map<std::pair<bool, int>, std::pair<Fixed, std::size_t>> nearest;
+  for (std::size_t i = 0; i < trials.all.size(); ++i) {
+    const OperandTrial& trial = trials.all[i];
+    if (!trial.target.inexact()) continue;
+    const std::pair own(magnitude(trial.target.v - to_fixed(v)), i);
+    auto& kept = nearest.try_emplace({trial.target.negative, trial.exponent}, own).first->second;
+    kept = std::min(kept, own);
+  }
+  std::vector<Probe> probes;
+  for (const auto& [binade, trial] : nearest) probes.push_back(numbered(trial.second));
+  return probes;
+}
+
 std::optional<Gap> OperationCases::gap_for(std::size_t group) const {
   constexpr int bits = 23;
   return Gap{1 << bits, [=, this](std::uint64_t position) { return near(group, std::ldexp(position, -bits)); }};

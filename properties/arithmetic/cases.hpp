@@ -18,6 +18,7 @@ class OperationCases final : public CaseSet {
   std::optional<Probe> mirror(const Probe& probe) const override;
   std::vector<Probe> landmarks(std::uint64_t count, Random& random) const override;
   std::vector<Probe> exact_cases(std::uint64_t each, Random& random) const override;
+  std::vector<Probe> in_every_binade(double v) const override;
   std::optional<Gap> gap_for(std::size_t group) const override;
   void pick_from_gap(const Probe& first, Random random, std::span<Code> numbers) const override;
   Operands operands(Code number) const override { return operands_[number]; }

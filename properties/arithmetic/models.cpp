@@ -216,7 +216,7 @@ class Fitting {
   /// Draws where the likeliest model differs most from a rival, while that is affordable.
   void tell_apart() {
     const std::uint64_t most = std::min(state_.prober.scaled(std::uint64_t{1} << 20), state_.prober.remaining() / 256);
-    for (int round = 0; round < 24 && state_.prober.independence.is_full(); ++round) {
+    for (int round = 0; round < 24 && !state_.prober.population(); ++round) {
       std::ranges::stable_sort(rivals_, {}, &Rival::misfit);
       std::erase_if(rivals_, [bar = rivals_.front().misfit + decisive](const Rival& one) { return one.misfit > bar; });
       std::pair<double, std::size_t> telling{};
@@ -241,7 +241,7 @@ class Fitting {
   bool is_borne_out(const Rival& best) {
     // By the direction of that error: the draws that it takes to see it, and the place in the evidence.
     std::array<std::vector<std::pair<double, std::size_t>>, 2> telling;
-    for (std::size_t k = 0; k < evidence_.size() && state_.prober.independence.is_full(); ++k) {
+    for (std::size_t k = 0; k < evidence_.size() && !state_.prober.population(); ++k) {
       const OperandTrial& trial = all_[evidence_[k]];
       if (!trial.target.inexact() || trial.stray || trial.counted || state_.looks_wrong(evidence_[k]) ||
           best.model.leaves_open(operation_, trial))

@@ -58,7 +58,8 @@ RegionReport report_normal_range(const OperationState& state, const Diagnosis& d
   report.bias = {.mean = mean_bias(last.rule, inputs).fraction(),
                  .worst = worst_bias(last.rule, inputs).fraction(),
                  .limited_random_bits = causes.limited_random_bits.fraction(),
-                 .limited_precision_inputs = causes.limited_precision_inputs.fraction()};
+                 .limited_precision_inputs = causes.limited_precision_inputs.fraction(),
+ .derived = state.evidence == Evidence::sampled};
   return report;
 }
 

@@ -77,6 +77,10 @@ class TrialSearch final : public Search {
       if (!trial.stray && cell.score() >= suspicious_cell) suspects[kind_of_result(trial)].push_back(&cell);
     }
     for (const auto& [kind, cells] : suspects) settle(cells);
+    const auto home = state_.cases.home;
+    if (home && !state_.card.ruled_out.empty() && std::ranges::count(open_, state_.cases.near(*home, pooled_position).x) > 0) {
+      if (const auto pool = test_pool()) state_.card.ruled_out.push_back(*pool);
+    }
     for (const Asymmetry& pair : compare_signs()) {
       if (!state_.asymmetry && !all_[pair.one.index].stray && !all_[pair.other.index].stray) state_.asymmetry = pair;
     }
@@ -124,6 +128,7 @@ class TrialSearch final : public Search {
     for (const Cell& cell : deep) {
       bound.bias = std::max(bound.bias, reach(error_bounds(cell.measurement(state_.cases, bound_level()))));
     }
+    bound.bias += state_.cases.reference.tolerance.luck(0.5);
     state_.card.ruled_out = {bound};
     if (const auto& certify = state_.cases.options.certify; certify && bound.bias > certify->to_double())
       state_.card[CheckId::probability].unresolved = "the bias was not bounded by --certify: raise --budget";
@@ -195,7 +200,13 @@ void run_every_trial(OperationState& state) {
 }
 
 void sample_trials(OperationState& state) {
-  const bool is_independent = state.prober.independence.is_full();
+  // The first look came before any dependence was known.
+  for (OperandTrial& trial : state.trials.all) {
+    if (!state.card[CheckId::lanes].failed() || state.prober.is_independent() || trial.draws == 0) continue;
+    const std::uint64_t draws = trial.draws / cost_of_draw(state.prober) + 1;
+    trial.ups = (trial.ups * draws + trial.draws / 2) / trial.draws, trial.draws = draws;
+  }
+  const bool is_independent = state.prober.can_bound();
   Indices open;
   for (std::size_t i = 0; i < state.trials.all.size(); ++i) {
     const OperandTrial& trial = state.trials.all[i];

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <cstring>
+#include <sraudit/properties/run/scratch.hpp>
 
 namespace sraudit {
 bool are_alike(const CaseSet& cases, const Probe& probe, Code one, Code other) {
@@ -69,6 +71,46 @@ void Arrangements::run_others() {
     // Refusing an empty call is fair. Crashing on one is not.
     prober_.runner.forget_call();
   }
+}
+
+void Arrangements::run_long() {
+  // An odd length, so that an index that wraps does not find the same input again.
+  Arrangement tile{{}, {words_.begin(), words_.end() - 1}};
+  std::ranges::transform(probes_.begin(), probes_.end() - 1, std::back_inserter(tile.numbers), &Probe::x);
+  for (const SizedCall sized : size_classes(prober_)) {
+    if (prober_.card[CheckId::batch].failed() || !run_tiled(sized, tile, baseline_)) break;
+  }
+  prober_.workspace.free_long_arrays();
+}
+
+bool Arrangements::run_tiled(SizedCall sized, const Arrangement& tile, std::span<const Code> due) {
+  const std::size_t size = prober_.fitting(sized.length);
+  const std::size_t period = std::min(tile.numbers.size(), size);
+  if (size > prober_.remaining()) throw OutOfBudget{};
+  Call call = prober_.runner.prepare(size);
+  if (sized.is_exact) call.padding_limit = size;
+  prober_.cases.load(call, std::span(tile.numbers).first(period));
+  call.words.write(std::span(tile.words).first(period));
+  for (const Column column : {call.operands[0], call.operands[1], call.operands[2], call.words}) {
+    for (std::size_t first = period; first < size && column.width != 0; first += period)
+      std::memcpy(column.data + first * column.width, column.data, std::min(period, size - first) * column.width);
+  }
+  run_between_poison(prober_, call);
+
+  Scratch expected(call.y().width, period);
+  expected.column().write(due.first(period));
+  for (std::size_t first = 0; first < size; first += period) {
+    const Column y = call.y().from(static_cast<std::ptrdiff_t>(first));
+    const std::size_t count = std::min(period, size - first);
+    if (std::memcmp(y.data, expected.column().data, count * y.width) == 0) continue;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (are_alike(prober_.cases, probes_[i], due[i], y.get(i))) continue;
+      blame({probes_[i], {words_[i], 0, first + i, size}, y.get(i)}, name_result(prober_.cases, due[i]) + ", as in another call",
+            {Cause("depends-on-length"), "the length of the call, or its place in a long one"});
+      return false;
+    }
+  }
+  return true;
 }
 
 Arrangements::Arrangement Arrangements::Arrangement::slice(std::size_t first, std::size_t count) const {

@@ -2,6 +2,7 @@
 
 #include <sraudit/properties/calls/guard.hpp>
 #include <sraudit/properties/run/prober.hpp>
+#include <sraudit/properties/run/lengths.hpp>
 
 namespace sraudit {
 
@@ -15,6 +16,8 @@ class Arrangements {
   bool run_plain();
   /// Short, long, unaligned and empty calls.
   void run_others();
+  /// With words: calls of every size class, up to the longest.
+  void run_long();
 
  private:
   /// What a result must not depend on: the cause, and the words for it.
@@ -32,6 +35,8 @@ class Arrangements {
 
   /// Runs `length` of the inputs, from `first` on and around again. Returns whether all was well.
   bool run(std::size_t first, std::size_t length, std::size_t shift, const Reason& reason);
+  /// Returns whether a call that repeats `tile` gives `due` again and again.
+  bool run_tiled(SizedCall sized, const Arrangement& tile, std::span<const Code> due);
   Guard::Faults watch(const Arrangement& call, std::vector<Code>& y);
   /// The call's results, between canaries. Empty when some were not written.
   std::optional<std::vector<Code>> results_of(const Arrangement& call);

@@ -107,4 +107,14 @@ Finding Guard::finding(const MemoryFault& fault, std::size_t size) const {
                                    name("--block, --pack and --output", "--output and --scalar"))};
 }
 
+void run_between_poison(Prober& prober, const Call& call) {
+  const Fenced results(outputs_of(prober.signature).front(), call);
+  simd::fill(call.y(), call.size, poison);
+  prober.run(call);
+  for (const MemoryFault::Kind side : {MemoryFault::past_end, MemoryFault::before_start}) {
+    if (results.is_damaged(side) && !prober.card[CheckId::batch].failed())
+      prober.card.add(CheckId::batch, Guard(prober.signature).finding({side, "y"}, call.size));
+  }
+}
+
 }  // namespace sraudit

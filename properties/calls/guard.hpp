@@ -4,6 +4,7 @@
 #include <map>
 #include <sraudit/adapters/arrays.hpp>
 #include <sraudit/properties/checks.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 
@@ -36,5 +37,9 @@ class Guard {
   std::vector<Array> results_;
   bool is_quantiser_;
 };
+
+/// Runs a call that is too long to be copied. A result that is left unwritten reads as poison, and one past the end
+/// fails `batch`.
+void run_between_poison(Prober& prober, const Call& call);
 
 }  // namespace sraudit

@@ -54,6 +54,12 @@ std::vector<std::size_t> CaseSet::inexact(std::optional<Region> region) const {
   return found;
 }
 
+std::vector<Probe> CaseSet::in_every_binade(double v) const {
+  std::vector<Probe> probes;
+  for (const std::size_t group : inexact()) probes.push_back(near(group, v));
+  return probes;
+}
+
 const Layout* CaseSet::declared_layout(bool negative) const {
   return declared_layouts_.empty() ? nullptr : &declared_layouts_[negative ? 1 : 0];
 }

@@ -65,6 +65,8 @@ class CaseSet {
   virtual std::vector<Probe> landmarks(std::uint64_t count, Random& random) const = 0;
   /// At most `each` representable ones from every group in the scope.
   virtual std::vector<Probe> exact_cases(std::uint64_t each, Random& random) const = 0;
+  /// For each sign and binade of the results that has one, an inexact case near the position v.
+  virtual std::vector<Probe> in_every_binade(double v) const;
   /// The cases that show the order of a group's words best. Empty if there are too few.
   virtual std::optional<Gap> gap_for(std::size_t group) const = 0;
   /// Cases at random from the evenly filled gap whose first inexact case is `first`.
@@ -98,7 +100,7 @@ class CaseSet {
   const Signature signature;
   const Options options;
   const std::set<Area> avoided;
-  const Reference reference;
+  Reference reference;
   /// The kind of flush that results are judged by.
   Flush judged_flush = Flush::none;
 

@@ -100,7 +100,8 @@ void run_with_words(CastSession& session, const std::function<void()>& publish) 
 void run_sampled(CastSession& session, const std::function<void()>& publish) {
   // A name that no independent draws can bear out is not given.
   const auto drop_name = [&] {
-    if (!session.independence.is_full() && std::exchange(session.naming, std::nullopt))
+    const bool is_as_declared = !session.population() && !session.card[CheckId::lanes].failed();
+    if (!is_as_declared && !session.is_independent() && std::exchange(session.naming, std::nullopt))
       session.ledger[*session.home].fitting.reset();
   };
   drop_name();
@@ -109,9 +110,9 @@ void run_sampled(CastSession& session, const std::function<void()>& publish) {
   drop_name();
   session.card.cover(probability_checks, Evidence::sampled);
   session.card.coverage = "sampled";
-  if (!session.independence.is_full()) report_frequencies(session);
+  if (!session.can_bound()) report_frequencies(session);
   for (const CheckId id : probability_checks) {
-    if (!session.independence.is_full()) session.card[id].unresolved = needs_independence;
+    if (!session.can_bound()) session.card[id].unresolved = needs_independence;
   }
   if (session.options.effort != Effort::sweep) return;
   publish();

@@ -214,7 +214,8 @@ class Survey final : public Search {
 
 void survey(CastSession& session, std::span<const std::size_t> stretches) {
   SurveyPlan plan = plan_survey(session, stretches);
-  const bool independent = session.independence.is_full();
+  const Independence relied_on = session.independence();
+  const bool independent = session.can_bound();
   if (!independent) plan.ladder.clear(), plan.deep.clear(), plan.calls.clear();
 
   std::vector<Cell> cells;
@@ -234,14 +235,19 @@ void survey(CastSession& session, std::span<const std::size_t> stretches) {
   const std::vector<Cell> gap_cells(gaps.begin(), gaps.end());
   cells.erase(gaps.begin(), gaps.end());
   survey.settle_regions(cells);
+  const bool is_home_sampled = session.home && std::ranges::binary_search(stretches, *session.home) && session.ledger[*session.home].counted == 0 && !session.ledger[*session.home].stray;
+  const std::optional<RuledOut> pool = is_home_sampled ? survey.test_pool() : std::nullopt;
+  // A failure has led to a dependence in its binade, so the draws must be taken again.
+  if (session.independence() != relied_on) return sraudit::survey(session, stretches);
   for (const auto& [one, other] : survey.compare_signs()) session.ledger.compare(one, other);
   survey.narrow(stretches, cells);
   survey.settle_other_causes(cells);
-  if (!session.independence.is_full()) return survey.settle_gaps(gap_cells);
+  if (!independent) return survey.settle_gaps(gap_cells);
   if (session.naming) survey.confirm_named_rule();
   if (!session.naming || !survey.derive_mean(plan.calls)) survey.settle_gaps(gap_cells);
   survey.widen(stretches);
   state_bounds(session, plan);
+  if (pool) session.card.ruled_out.push_back(*pool);
 }
 
 }  // namespace sraudit

@@ -134,6 +134,7 @@ RegionReport report_region(const CastCases& cases, Region region, std::span<cons
   const std::optional<Spread> spread = report.bias.spread;
   report.bias = derived_bias(behaviour, dropped);
   report.bias.spread = spread;
+  report.bias.derived = !counted;
   return report;
 }
 

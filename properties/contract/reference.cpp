@@ -13,8 +13,21 @@ Rational default_tolerance(const Contract& contract) { return contract.expect ? 
 
 stats::Interval Tolerance::around(Fixed probability) const {
   // Rounded outward, so that a double never narrows what is allowed.
-  return {std::nextafter(to_double(std::max<Fixed>(probability - limit_, 0)), 0.0),
-          probability + limit_ == 0 ? 0 : std::nextafter(to_double(std::min(probability + limit_, certain)), 1.0)};
+  const double low = std::nextafter(to_double(std::max<Fixed>(probability - limit_, 0)), 0.0);
+  const double high =
+      probability + limit_ == 0 ? 0 : std::nextafter(to_double(std::min(probability + limit_, certain)), 1.0);
+  if (luck_ == 0) return {low, high};
+  return {std::max(low - luck(low), 0.0), std::min(high + luck(high), 1.0)};
+}
+
+void Tolerance::allow_for_luck(std::optional<std::uint64_t> draws, double alpha) {
+  // The search picks the unluckiest of some thousand inputs.
+  constexpr double log_inputs = 8;
+  luck_ = draws ? (log_inputs - std::log(alpha)) / static_cast<double>(*draws) : 0;
+}
+
+double Tolerance::luck(double probability) const {
+  return std::sqrt(2 * probability * (1 - probability) * luck_) + 2 * luck_ / 3;
 }
 
 std::string Tolerance::text() const { return limit_ == 0 ? "equality" : share_text(gaps_) + " of a gap"; }

@@ -18,12 +18,18 @@ class Tolerance {
   Tolerance doubled() const { return Tolerance(gaps_ * 2); }
   /// The probabilities that a sample must not be refused for.
   stats::Interval around(Fixed probability) const;
+  /// From now on, `around` allows for the luck of a generator that has only that many independent draws.
+  void allow_for_luck(std::optional<std::uint64_t> draws, double alpha);
+  /// How far that luck may put a probability off.
+  double luck(double probability) const;
   /// "2^-16 of a gap", or "equality".
   std::string text() const;
 
  private:
   Rational gaps_;
   Fixed limit_;
+  /// The exponent of Bernstein's bound, for each of those draws.
+  double luck_ = 0;
 };
 
 /// The probabilities that a contract asks for.

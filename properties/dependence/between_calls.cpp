@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <sraudit/properties/dependence/dependence.hpp>
+#include <sraudit/properties/dependence/weight.hpp>
 
 namespace sraudit {
 namespace {
@@ -13,10 +14,14 @@ struct Relation {
   std::string name;
   /// The second seed. Without it the calls are simply made one after the other.
   std::function<std::uint64_t(std::uint64_t)> partner;
-  /// Another call of the same length is made between the two.
-  bool skips_one = false;
+  /// The second call's offset.
+  std::uint64_t offset = 0;
 
   Cause cause() const { return partner ? Cause("seeds-share-draws") : Cause("calls-share-draws"); }
+  void weigh(Finding& finding, double correlation, bool is_same_place) const {
+    if (!partner && is_same_place) return weigh_steps(finding, correlation);
+    weigh_pair(finding, correlation, partner ? "only calls so related have it" : "they are of different elements, so no weight drifts");
+  }
 };
 
 struct CallPair {
@@ -30,8 +35,7 @@ struct CallPair {
                              ? std::optional(relation.partner(*seed) & low_mask(prober.signature.randomness.bits))
                              : std::nullopt;
     Outcomes first = Outcomes::draw(prober, Pattern::of(probe), length, seed);
-    if (relation.skips_one) Outcomes::draw(prober, Pattern::of(probe), length);
-    return {std::move(first), Outcomes::draw(prober, Pattern::of(probe), length, partner), seed};
+    return {std::move(first), Outcomes::draw(prober, Pattern::of(probe), length, partner, relation.offset), seed};
   }
 };
 
@@ -73,75 +77,46 @@ class CallSearch {
          near > 0 && lag <= std::min<std::ptrdiff_t>(256, static_cast<std::ptrdiff_t>(length / 64));
          lag += lag < near ? 1 : lag)
       lags.insert({lag, -lag});
-    const Replay replay = near > 0 ? find_replay(pair.first, pair.second) : Replay{};
-    if (replay.is_material()) {
-      lags.insert(replay.lag);
-      add_replay(relation, probe, length);
-    }
-    if (far) {
+    if (far && prober_.independence().period == 0) {
       lags.insert(static_cast<std::ptrdiff_t>(most_correlated_lag(pair.first, pair.second, 1, 1 << 16)));
       lags.insert(-static_cast<std::ptrdiff_t>(most_correlated_lag(pair.second, pair.first, 1, 1 << 16)));
     }
     std::pair<double, std::ptrdiff_t> best{0, 0};
     for (const std::ptrdiff_t lag : lags)
       best = std::max(best, {stats::surprise(pair_up(pair.first, pair.second, lag)), lag});
-    if (best.first >= suspicious_score)
+    if (best.first >= suspicious_score * prober_.independence().sharers(2 * length))
       add_lag(relation, probe, length, best.second, pair_up(pair.first, pair.second, best.second));
     const std::uint64_t ups = pair.first.ups();
-    if (length >= 4096 && ups == pair.second.ups() && ups % length != 0) add_permutation(relation, probe);
-  }
-
-  /// Looks for a call that comes again among many.
-  void examine_many(const Probe& probe, std::size_t length) {
-    // The distances at which calls came again, among enough of them to see a counter of twelve bits wrap.
-    constexpr std::size_t calls = 4200;
-
-    const auto fresh = [=, &prober = prober_] {
-      std::map<Outcomes, std::size_t> last_seen;
-      std::vector<std::size_t> distances;
-      for (std::size_t i = 0; i < calls; ++i) {
-        const auto [entry, added] = last_seen.try_emplace(Outcomes::draw(prober, Pattern::of(probe), length), i);
-        if (!added && entry->first.ups() >= 64 && entry->first.ups() <= 192) distances.push_back(i - entry->second);
-        entry->second = i;
-      }
-      return distances;
-    };
-    // The odd pair of seeds may hash alike.
-    constexpr std::size_t too_many = 4;
-    if (fresh().size() >= too_many) {
-      suspects.push_back(
-          {1e6, [=](bool strict) { return strict && fresh().size() >= too_many ? Replay::log_p : 0; },
-           [=, &prober = prober_] {
-             const std::vector<std::size_t> distances = fresh();
-             return streams_finding(
-                 prober, probe, {}, length, "calls-share-draws", "calls come from a small set of streams, and repeat",
-                 fmt::format(
-                     "{} of 4,200 calls gave the outcomes of an earlier one{}", distances.size(),
-                     distances.empty() ? "" : fmt::format(", the first of them {} calls later", distances.front())));
-           },
-           true, true});
-    }
+    if (length >= 4096 && ups == pair.second.ups() && ups % pair.first.size() != 0 && prober_.independence().period == 0) add_permutation(relation, probe);
   }
 
   /// A counter that is advanced by whole vectors hands a call's last draws on to the next call.
   void examine_handover(const Probe& probe, std::span<const CallPair> seen, std::size_t confirming_pairs) {
     const std::size_t length = seen.front().first.size();
-    const auto places = most_dependent(seen, std::min<std::size_t>(length, 256),
-                                       [&](std::size_t i) { return Places{length - 1 - i, 0}; });
+    // Near elements of a stream depend on each other across the end of a call too.
+    const std::size_t end = length - std::min(length, prober_.independence().stride - 1);
+    const auto places = most_dependent(seen, std::min<std::size_t>(end, 256),
+                                       [&](std::size_t i) { return Places{end - 1 - i, 0}; });
     if (!places) return;
     const auto fresh = [=, &prober = prober_] {
       return table_of(draw_pairs(prober, {}, probe, length, confirming_pairs), *places);
     };
     // One element of each call is used, so this holds whatever the lanes share.
     suspects.push_back(
-        {1, [=](bool) { return stats::log_p_dependent(fresh()); },
-         [=, &prober = prober_] {
-           return streams_finding(
-               prober, probe, {}, length, "calls-share-draws",
-               fmt::format("element 0 of a call shares randomness with element {} of the call before", places->first),
-               describe_table(fresh()));
+        {1, [=, distance = length - places->first, &prober = prober_](bool strict) {
+           // Lanes that share a draw may straddle two calls, so this waits for them to be known.
+           return strict || distance < prober.independence().stride ? 0 : stats::log_p_dependent(fresh());
          },
-         places->first == 0, false, true});
+         [=, &prober = prober_] {
+           const stats::PairCounts table = fresh();
+           Finding finding = streams_finding(
+               prober, probe, {}, length, "calls-share-draws",
+               fmt::format("element 0 of a call shares randomness with element {} of the call before", prober.true_distance(places->first)),
+               describe_table(table));
+           weigh_pair(finding, correlation(table), "only the ends of calls have it");
+           return finding;
+         },
+         places->first == 0, true});
   }
 
   /// A linear generator that takes its seed as its state moves each element's draw by an amount of that element's
@@ -163,7 +138,8 @@ class CallSearch {
                            relation.partner ? ", as when the seed is the state of a linear generator" : ""),
                fmt::format("for element {} of two such calls, {}", places->first,
                            describe_table(table_of(pairs, *places))));
-           finding.witness->index = places->first;
+           finding.witness->index = prober.true_distance(places->first);
+           relation.weigh(finding, correlation(table_of(pairs, *places)), true);
            return finding;
          },
          !relation.partner});
@@ -177,7 +153,7 @@ class CallSearch {
 
   void add_lag(const Relation& relation, const Probe& probe, std::size_t searched, std::ptrdiff_t lag,
                const stats::PairCounts& counts) {
-    const double score = stats::surprise(counts);
+    const double score = stats::surprise(counts) / prober_.independence().sharers(2 * searched);
     const std::size_t length = confirming_length(searched, score);
     const auto is_copy = [](const stats::PairCounts& table) { return std::abs(correlation(table)) > 0.9; };
     const auto fresh = [=, &prober = prober_] { return CallPair::draw(prober, relation, probe, length); };
@@ -194,36 +170,21 @@ class CallSearch {
            const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
            const std::string shifted =
                lag == 0 ? "" : fmt::format(", shifted by {} element(s)", prober.true_distance(std::abs(lag)));
-           const char* how = correlation(table) > 0.99 ? "use the same draws" : "share randomness";
-           return streams_finding(prober, probe, pair.seed, length, relation.cause(),
+           const double size = correlation(table);
+           const char* how = size > 0.99 ? "use the same draws" : std::abs(size) < 0.1 ? "have slightly related draws" : "share randomness";
+           Finding finding = streams_finding(prober, probe, pair.seed, pair.first.size(), relation.cause(),
                                   fmt::format("{} {}{}", relation.name, how, shifted),
                                   fmt::format("for element i of the first and i{} of the second, {}",
                                               lag == 0 ? "" : fmt::format("{:+}", lag), describe_table(table)));
-         },
-         !relation.partner});
-  }
-
-  void add_replay(const Relation& relation, const Probe& probe, std::size_t length) {
-    const auto fresh = [=, &prober = prober_] {
-      const CallPair pair = CallPair::draw(prober, relation, probe, length);
-      return std::pair(find_replay(pair.first, pair.second), pair.seed);
-    };
-    suspects.push_back(
-        {(relation.partner ? 1e4 : 1e5) + 1e3 - seniority(),
-         [=](bool strict) { return !strict && fresh().first.is_material() ? Replay::log_p : 0; },
-         [=, &prober = prober_] {
-           const auto [replay, seed] = fresh();
-           return streams_finding(
-               prober, probe, seed, length, relation.cause(),
-               fmt::format("{} use the same draws, at other positions", relation.name),
-               fmt::format("{:.3g}% of the second call's outcomes are runs from the first", 100 * replay.share));
+           relation.weigh(finding, size, lag == 0);
+           return finding;
          },
          !relation.partner});
   }
 
   /// Calls that use the same draws in any order have the same total.
   void add_permutation(const Relation& relation, const Probe& probe) {
-    constexpr std::size_t length = std::size_t{1} << 14;
+    const std::size_t length = prober_.allowed(1 << 14);
     constexpr int pairs = 16;
     const auto log_p = [=, &prober = prober_](bool strict) {
       // The chance that all of them are as alike as the least alike.
@@ -237,11 +198,13 @@ class CallSearch {
     suspects.push_back({relation.partner ? 12 : 13.0, log_p,
                         [=, &prober = prober_] {
                           const CallPair pair = CallPair::draw(prober, relation, probe, length);
-                          return streams_finding(
+                          Finding finding = streams_finding(
                               prober, probe, pair.seed, length, relation.cause(),
                               fmt::format("{} use the same draws, in another order", relation.name),
                               fmt::format("pair after pair has nearly equal totals, such as {} and {}",
                                           pair.first.ups(), pair.second.ups()));
+                          relation.weigh(finding, 1, false);
+                          return finding;
                         },
                         !relation.partner});
   }
@@ -262,7 +225,7 @@ std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, 
   if (randomness.has_seed()) plain.push_back({"the seeds s and s + 1", [](std::uint64_t seed) { return seed + 1; }});
   for (const Relation& relation : plain) {
     search.examine(relation, levels.middle, length(14), 16);
-    search.examine(relation, levels.middle, length(randomness.has_seed() ? 20 : 21), 2);
+    search.examine(relation, levels.middle, length(19), 2);
     for (const Probe& probe : levels.regions) search.examine(relation, probe, length(14), 2);
     for (const Probe& probe : levels.elsewhere) search.examine(relation, probe, 256, relation.partner ? 1 : 0);
     search.examine(relation, levels.quarter, length(17), 16, true);
@@ -281,7 +244,9 @@ std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, 
   if (randomness.bits == 64)
     search.examine({"two seeds whose halves are swapped", [](std::uint64_t seed) { return std::rotl(seed, 32); }},
                    levels.middle, length(13), 0);
-  search.examine_many(levels.middle, matrix.positions.size());
+  // A weak hash may hardly feel the high bits of its counter.
+  for (int bit = 12; randomness.has_offset && prober.independence().period == 0 && bit < 48; ++bit)
+    search.examine({fmt::format("offsets 2^{} apart", bit), std::identity(), std::uint64_t{1} << bit}, levels.middle, 4096, 2);
 
   std::vector<CallPair> short_calls;
   for (std::size_t i = 0; i + 1 < matrix.calls.size(); i += 2)
@@ -298,7 +263,6 @@ std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, 
     if (prober.remaining() / 8 > 128 * longer)
       search.examine_handover(levels.middle, draw_pairs(prober, {}, levels.middle, longer, 64), 80);
   }
-  search.examine({"a long call and the next but one", {}, true}, levels.middle, length(21), 1);
   return std::move(search.suspects);
 }
 

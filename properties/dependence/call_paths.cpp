@@ -1,5 +1,5 @@
 // A kernel often has other code for short calls, for the elements left over from whole vectors, for unaligned arrays,
-// for calls long enough to share among threads, and for a vector that holds an unusual input. All other probes make
+// and for a vector that holds an unusual input. All other probes make
 // plain calls, so here each of those paths is compared with them.
 #include <fmt/format.h>
 #include <cmath>
@@ -45,7 +45,7 @@ std::vector<Cell> draw_on(Prober& prober, const Path& path) {
     prober.run(call);
     each_stripe([&](std::size_t first, std::size_t end, Cell& cell) {
       first = std::clamp(path.length - path.counted, first, end);
-      tally(prober.cases, call, first, end - first, cell);
+      tally(prober.cases, prober.independence(), call, first, end - first, cell);
     });
   }
   return cells;
@@ -68,36 +68,19 @@ Probe under_step(const Prober& prober, std::size_t group, int bits) {
   return prober.cases.near(group, std::ldexp(0x1.fp-1, -bits));
 }
 
-/// An input of the first and the last group of each region and sign.
-std::vector<Probe> unlike_inputs(const Prober& prober) {
-  std::map<std::pair<Region, bool>, std::set<std::size_t>> kinds;
-  for (const std::size_t group : prober.cases.scope)
-    kinds[{prober.cases.groups[group].region, prober.cases.groups[group].negative}].insert(group);
-  std::vector<Probe> probes;
-  for (const auto& [key, groups] : kinds) {
-    const std::size_t first = *groups.begin();
-    const std::size_t last = *groups.rbegin();
-    probes.push_back(prober.cases.probe(first, prober.cases.groups[first].size - 1));
-    if (last != first) probes.push_back(prober.cases.probe(last, 0));
-  }
-  return probes;
-}
-
 std::vector<Path> plan(Prober& prober, const Levels& levels) {
   std::vector<Path> paths;
   const auto calls = [&](std::uint64_t standard) { return prober.scaled(standard, standard / 4); };
   const auto add_end = [&](const Probe& probe, std::size_t length, std::size_t counted, std::size_t count) {
     paths.push_back({.probes = {probe}, .length = length, .calls = count, .counted = counted, .bar = 4});
   };
-  std::vector<Probe> telling = levels.regions;
   for (const Probe& middle : levels.regions) {
     add_end(middle, 3, 3, calls(128));
     add_end(middle, 100, 100, calls(32));
     add_end(middle, 4099, 3, calls(32));
     if (prober.cases.of(middle).depth) continue;
-    telling.push_back(under_step(prober, middle.stretch, 8));
-    add_end(telling.back(), 7, 7, calls(1024));
-    add_end(telling.back(), 1000, 1000, calls(16));
+    add_end(under_step(prober, middle.stretch, 8), 7, 7, calls(1024));
+    add_end(under_step(prober, middle.stretch, 8), 1000, 1000, calls(16));
   }
   add_end(levels.middle, prober.scaled(65536, 32768) + 3, 1, calls(32));
   for (const Probe& probe : levels.elsewhere) paths.push_back({{probe}, 3, 10});
@@ -107,13 +90,9 @@ std::vector<Path> plan(Prober& prober, const Levels& levels) {
     paths.push_back({{under_step(prober, levels.middle.stretch, 8), other}, 4096, prober.scaled(4), 1});
   }
 
-  telling.insert(telling.end(), {levels.middle, levels.three_quarters, under_step(prober, levels.middle.stretch, 12)});
   const std::vector<Probe> representable = prober.cases.exact_cases(4, prober.random);
-  const std::size_t longest = std::min<std::uint64_t>(prober.scaled(1 << 21, 1 << 18), 1 << 21);
-  for (const std::vector<Probe>& probes : {telling, representable}) {
-    if (probes.empty()) continue;
-    paths.push_back({.probes = probes, .length = 4096, .calls = prober.scaled(128, 16), .stripe = 256, .shift = 1});
-    for (const std::size_t length : {longest, longest / 16}) paths.push_back({probes, length, 1, 256});
+  for (const std::vector<Probe>& probes : {telling_inputs(prober, levels), representable}) {
+    if (!probes.empty()) paths.push_back({.probes = probes, .length = 4096, .calls = prober.scaled(128, 16), .stripe = 256, .shift = 1});
   }
   // Enough leftovers to see one draw in 2^16 go wrong, where calls are cheap.
   if (!representable.empty())
@@ -162,16 +141,38 @@ Finding describe(const Prober& prober, const Suspicion& suspicion) {
   }
   if (path.counted < path.length) {
     return {.cause = Cause("depends-on-length"),
-            .message = fmt::format("the end of a call of {} elements is rounded otherwise than the rest", path.length),
+            .message = fmt::format("the end of a call of {} elements is rounded otherwise than the rest", prober.true_length(path.length)),
             .fix = "round leftover elements by the same rule, with as many random bits"};
   }
   return {.cause = Cause("depends-on-length"),
-          .message = fmt::format("a call of {} elements is rounded otherwise than a {} one", path.length,
-                                 path.probes.size() > 1 ? "shorter" : "long"),
+          .message = fmt::format("a call of {} elements is rounded otherwise than a long one", prober.true_length(path.length)),
           .fix = "round calls of every length by the same rule, with as many random bits"};
 }
 
 }  // namespace
+
+std::vector<Probe> unlike_inputs(const Prober& prober) {
+  std::map<std::pair<Region, bool>, std::set<std::size_t>> kinds;
+  for (const std::size_t group : prober.cases.scope)
+    kinds[{prober.cases.groups[group].region, prober.cases.groups[group].negative}].insert(group);
+  std::vector<Probe> probes;
+  for (const auto& [key, groups] : kinds) {
+    const std::size_t first = *groups.begin();
+    const std::size_t last = *groups.rbegin();
+    probes.push_back(prober.cases.probe(first, prober.cases.groups[first].size - 1));
+    if (last != first) probes.push_back(prober.cases.probe(last, 0));
+  }
+  return probes;
+}
+
+std::vector<Probe> telling_inputs(const Prober& prober, const Levels& levels) {
+  std::vector<Probe> telling = levels.regions;
+  for (const Probe& middle : levels.regions) {
+    if (!prober.cases.of(middle).depth) telling.push_back(under_step(prober, middle.stretch, 8));
+  }
+  telling.insert(telling.end(), {levels.middle, levels.three_quarters, under_step(prober, levels.middle.stretch, 12)});
+  return telling;
+}
 
 std::optional<Finding> test_call_paths(Prober& prober, const Levels& levels) {
   std::vector<Suspicion> suspicions = search(prober, levels);
@@ -181,12 +182,13 @@ std::optional<Finding> test_call_paths(Prober& prober, const Levels& levels) {
                                          path.calls * static_cast<std::size_t>(std::ceil(80 / suspicion.score)));
     const Cell seen = draw_on(prober, path)[suspicion.turn];
     const Cell usual = plain_draws(prober, seen);
-    if (stats::log_p_dependent(compare(seen, usual)) > prober.card.alarms.spend()) continue;
+    const double repeats = prober.independence().repeats(std::max<std::uint64_t>(path.calls * path.length, usual.draws * prober.independence().stride));
+    if (stats::log_p_dependent(compare(seen, usual)) > prober.card.alarms.spend() * repeats) continue;
 
     Finding finding = describe(prober, suspicion);
     finding.witness = witness_of(prober.cases, seen.probe);
-    if (path.probes.size() == 1) finding.witness->index = path.length - 1;
-    finding.witness->length = path.length;
+    if (path.probes.size() == 1) finding.witness->index = prober.true_distance(path.length - 1);
+    finding.witness->length = prober.true_length(path.length);
     finding.expected = fmt::format("in plain calls {} went up in {} of {} draws", name_input(prober.cases, seen.probe),
                                    count_text(usual.ups), count_text(usual.draws));
     finding.observed = fmt::format("there it went up in {} of {}", count_text(seen.ups), count_text(seen.draws));

@@ -7,7 +7,7 @@
 /// and never with the reference, so a biased kernel is not taken for a dependent one.
 namespace sraudit {
 
-/// Runs both checks, and sets `prober.independence`.
+/// Runs both checks, and has the prober rely on the draws that they leave independent.
 void test_independence(Prober& prober);
 
 /// Runs both checks again on the inputs of one group, before its probabilities are blamed. Returns whether its draws
@@ -26,6 +26,8 @@ struct Levels {
   Probe middle;
   Probe quarter;
   Probe three_quarters;
+  /// The input of the index, whose draws are pooled.
+  Probe indexed;
   /// For each group that has one, an input near the middle of a gap.
   std::vector<Probe> elsewhere;
   /// One of those for each region and sign.
@@ -45,11 +47,17 @@ struct Suspect {
   std::function<Finding()> finding;
   /// Unrelated calls share draws, so they cannot be pooled.
   bool spoils_calls = false;
-  /// Calls that have few draws of their own show this by chance, so it stands only if lanes are independent.
-  bool needs_lanes = false;
   /// The shared draws are a few at the ends of calls, which is most of a short one.
   bool spoils_short_calls = false;
+  /// Of a dependence between the elements of a call at one distance: its inputs, and that distance if all repeat at it.
+  std::optional<Pattern> pattern;
+  std::size_t period = 0;
 };
+
+/// Whether elements that far apart are still taken for independent, so that they can be tested.
+inline bool is_open(const Independence& known, std::size_t distance) {
+  return distance >= known.stride && distance <= known.span() - std::min<std::uint64_t>(known.span(), known.stride);
+}
 
 /// The first of the few strongest suspects that is confirmed.
 const Suspect* first_confirmed(Prober& prober, std::vector<Suspect>& suspects, bool strict);
@@ -79,7 +87,11 @@ std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, 
 Finding streams_finding(const Prober& prober, const Probe& probe, std::optional<std::uint64_t> seed, std::size_t length,
                         Cause cause, std::string message, const std::string& observed);
 
-/// Names the cause of calls that share draws, if it is a seed of 32 bits or a generator that comes round.
+Finding unrepeatable_finding(const Prober& prober, const Probe& probe, std::uint64_t seed, std::size_t length, std::size_t index);
+Finding lanes_finding(const Prober& prober, const Probe& probe, std::string message, std::string observed,
+                      std::size_t index, std::size_t length, Cause cause = "shared-draws");
+
+/// Names the cause of calls that share draws, if it is a seed of 32 bits.
 void explain_shared_calls(Prober& prober, const Levels& levels, Finding& finding);
 
 /// Each returns a finding when it fails.
@@ -87,6 +99,11 @@ std::optional<Finding> test_seed_repeats(Prober& prober, const Levels& levels);
 std::optional<Finding> test_special_seeds(Prober& prober, const Levels& levels);
 std::optional<Finding> test_keyed_by_value(Prober& prober);
 std::optional<Finding> test_call_paths(Prober& prober, const Levels& levels);
+
+/// Inputs of each region on which a wrong probability shows soon, few random bits too.
+std::vector<Probe> telling_inputs(const Prober& prober, const Levels& levels);
+/// An input of the first and the last group of each region and sign.
+std::vector<Probe> unlike_inputs(const Prober& prober);
 
 /// Fails `batch` and `lanes` if some position, at some length, goes up more or less often than the others.
 bool test_positions(Prober& prober, const Levels& levels, const CallMatrix& matrix);

@@ -5,22 +5,10 @@
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <sraudit/properties/dependence/weight.hpp>
 
 namespace sraudit {
 namespace {
-
-Finding lanes_finding(const Prober& prober, const Probe& probe, std::string message, std::string observed,
-                      std::size_t index, std::size_t length, Cause cause = "shared-draws") {
-  Finding finding{.cause = cause,
-                  .message = std::move(message),
-                  .witness = witness_of(prober.cases, probe),
-                  .expected = "each element has a draw of its own",
-                  .observed = std::move(observed),
-                  .fix = "take fresh random bits for every element, keyed by its full index"};
-  finding.witness->index = index;
-  finding.witness->length = length;
-  return finding;
-}
 
 std::string name_sharing(const Prober& prober, const Outcomes& call, std::size_t lag, int phase) {
   const auto is_copy = [&](std::size_t distance, int half) {
@@ -28,18 +16,19 @@ std::string name_sharing(const Prober& prober, const Outcomes& call, std::size_t
   };
   if (!is_copy(lag, phase))
     return fmt::format("the draws of elements i and i + {} of a call depend on each other", prober.true_distance(lag));
-  if (is_copy(lag, 1 - phase) || 2 * lag >= call.size())
+  if (lag > 1 && (is_copy(lag, 1 - phase) || 2 * lag >= call.size()))
     return fmt::format("the draws of a call repeat every {} elements", count_text(prober.true_distance(lag)));
   std::size_t group = lag;
-  while (lag == 1 && is_copy(group, 0)) group *= 2;
+  while (lag == 1 && 2 * group < call.size() && is_copy(group, 0)) group *= 2;
   return group > lag ? fmt::format("each {} consecutive elements of a call share one draw", count_text(group))
                      : fmt::format("elements i and i + {} of a call share a draw", prober.true_distance(lag));
 }
 
-Suspect lag_suspect(Prober& prober, const Pattern& pattern, std::size_t searched, std::size_t lag, int phase,
+Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& searched, std::size_t lag, int phase,
                     const stats::PairCounts& counts) {
-  const double score = stats::surprise(counts);
-  const std::size_t length = confirming_length(searched, score);
+  const double score = stats::surprise(counts) / prober.independence().sharers(searched.size());
+  const std::size_t length = confirming_length(searched.size(), score);
+  const bool repeats = lag > 1 && correlation(counts) > 0.99 && correlation(pair_up_within(searched, lag, 1 - phase)) > 0.99;
   return {
       correlation(counts) > 0.99 && score > 100 ? exact_copy - static_cast<double>(lag)
                                                 : score / static_cast<double>(counts.pairs) * std::min(score, 100.0),
@@ -52,24 +41,52 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, std::size_t searched
                                                                    : fmt::format("on {} at even and {} at odd indices",
                                                                                  name_input(prober.cases, pattern.even),
                                                                                  name_input(prober.cases, pattern.odd));
-        return lanes_finding(prober, pattern.even, name_sharing(prober, call, lag, phase),
-                             inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") +
-                                 describe_table(pair_up_within(call, lag, phase)),
-                             lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), length);
-      }};
+        const stats::PairCounts table = pair_up_within(call, lag, phase);
+        Finding finding = lanes_finding(prober, pattern.even, name_sharing(prober, call, lag, phase),
+                             inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") + describe_table(table),
+                             lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), call.size());
+        weigh_pair(finding, correlation(table), {});
+        return finding;
+      },
+      false, false, pattern, repeats ? lag : 0};
 }
 
 void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, std::span<const std::size_t> lags,
                  std::vector<Suspect>& suspects) {
   for (const std::size_t lag : lags) {
     // Two different inputs must not be pooled on one side of a table.
-    if (lag >= call.size() || (pattern.even.x != pattern.odd.x && lag % 2 == 0)) continue;
+    if (lag >= call.size() || !is_open(prober.independence(), lag) || (pattern.even.x != pattern.odd.x && lag % 2 == 0)) continue;
     for (const int phase : {0, 1}) {
       const stats::PairCounts counts = pair_up_within(call, lag, phase);
-      if (stats::surprise(counts) >= suspicious_score)
-        suspects.push_back(lag_suspect(prober, pattern, call.size(), lag, phase, counts));
+      if (stats::surprise(counts) >= suspicious_score * prober.independence().sharers(call.size()))
+        suspects.push_back(lag_suspect(prober, pattern, call, lag, phase, counts));
     }
   }
+}
+
+/// The last bits of one element's draw may be the first of the next one's. That shows only beside an outcome that fixes
+/// all of them, which is so rare that it takes several calls, and a low bar.
+void search_rarest(Prober& prober, const Pattern& pattern, std::size_t length, std::vector<Suspect>& suspects) {
+  const auto counts = [=, &prober](int calls) {
+    stats::PairCounts all{};
+    for (int call = 0; call < calls; ++call) all += pair_up_within(Outcomes::draw(prober, pattern, length), 1, 0);
+    return all;
+  };
+  if (!is_open(prober.independence(), 1) || prober.population()) return;
+  stats::PairCounts seen = counts(1);
+  for (const double bar : {2.0, 4.0}) {
+    if (stats::surprise(seen) < bar) return;
+    seen += counts(1);
+  }
+  if (stats::surprise(seen) < 8) return;
+  suspects.push_back({0, [=](bool) { return stats::log_p_dependent(counts(8)); }, [=, &prober] {
+                        const stats::PairCounts table = counts(4);
+                        Finding finding = lanes_finding(prober, pattern.even, "the draws of elements i and i + 1 of a call have bits in common",
+                            fmt::format("on {} at even and {} at odd indices, {}", name_input(prober.cases, pattern.even), name_input(prober.cases, pattern.odd), describe_table(table)), 1, length);
+                        weigh_pair(finding, correlation(table), "only an input at the very end of a gap has it");
+                        finding.accept = "--dependent-within 1";
+                        return finding;
+                      }});
 }
 
 /// Positions whose index has a certain bit set may go up more or less often than the others.
@@ -79,7 +96,7 @@ void search_balance(Prober& prober, const Probe& probe, const Outcomes& call, st
     return stats::two_samples(pairs.first, pairs.pairs, pairs.second, pairs.pairs);
   };
   for (std::size_t lag = 1; lag < call.size() / 2; lag *= 2) {
-    const double score = stats::surprise(halves(call, lag));
+    const double score = stats::surprise(halves(call, lag)) / prober.independence().sharers(call.size());
     if (score < suspicious_score) continue;
     const std::size_t length = confirming_length(call.size(), score);
     const auto fresh = [=, &prober] { return halves(Outcomes::draw(prober, Pattern::of(probe), length), lag); };
@@ -99,29 +116,14 @@ void search_balance(Prober& prober, const Probe& probe, const Outcomes& call, st
   }
 }
 
-/// Every lag up to `dense`, then the powers of two up to `far`.
-std::vector<std::size_t> lags_to(std::size_t dense, std::size_t far) {
+/// The first `dense` lags from `least` on, then the powers of two up to `far`.
+std::vector<std::size_t> lags_from(std::size_t least, std::size_t dense, std::size_t far) {
   std::vector<std::size_t> lags(dense);
-  std::iota(lags.begin(), lags.end(), 1);
-  for (std::size_t lag = 2 * dense; lag <= far; lag *= 2) lags.push_back(lag);
+  std::iota(lags.begin(), lags.end(), least);
+  for (std::size_t lag = std::bit_ceil(least + dense); lag <= far; lag *= 2) lags.push_back(lag);
   return lags;
 }
 
-Suspect replay_suspect(Prober& prober, const Probe& probe, std::size_t length) {
-  const auto replay = [=, &prober] {
-    const Outcomes call = Outcomes::draw(prober, Pattern::of(probe), length);
-    return find_replay(call, call);
-  };
-  return {1e-3, [=](bool) { return replay().is_material() ? Replay::log_p : 0; },
-          [=, &prober] {
-            const Replay seen = replay();
-            return lanes_finding(
-                prober, probe, "a call uses the same run of draws more than once",
-                fmt::format("on {}, {:.3g}% of the outcomes repeat earlier ones, first at a distance of {}",
-                            name_input(prober.cases, probe), 100 * seen.share, prober.true_distance(seen.lag)),
-                seen.lag, length);
-          }};
-}
 
 /// Of consecutive pairs of calls, how many differ in their totals as much as chance does one time in ten at most.
 std::uint64_t uneven_pairs(std::span<const Outcomes> calls) {
@@ -142,7 +144,7 @@ Suspect spread_suspect(Prober& prober, const Probe& probe, std::size_t length, d
         const std::vector<Outcomes> seen = calls();
         const bool one_draw =
             std::ranges::all_of(seen, [](const Outcomes& call) { return call.ups() % call.size() == 0; });
-        return lanes_finding(
+        Finding finding = lanes_finding(
             prober, probe,
             one_draw ? "one draw serves every element of a call"
                      : "the elements of a call use fewer independent draws than there are of them",
@@ -152,6 +154,8 @@ Suspect spread_suspect(Prober& prober, const Probe& probe, std::size_t length, d
                             : fmt::format("{} of 1,024 pairs of calls had totals that chance sets so far apart for 102",
                                           uneven_pairs(seen))),
             0, length);
+        if (one_draw) weigh_copies(finding, static_cast<double>(length), prober.true_length(length));
+        return finding;
       }};
 }
 
@@ -163,29 +167,50 @@ Suspect pair_suspect(Prober& prober, const Probe& probe, std::size_t length, std
   };
   return {priority, [=](bool) { return stats::log_p_dependent(counts()); },
           [=, &prober] {
-            return lanes_finding(
-                prober, probe, fmt::format("elements {} and {} of a call of {} share randomness", one, other, length),
-                fmt::format("on {}, {}", name_input(prober.cases, probe), describe_table(counts())), other, length);
+            const stats::PairCounts table = counts();
+            Finding finding = lanes_finding(
+                prober, probe, fmt::format("elements {} and {} of a call of {} share randomness", prober.true_distance(one), prober.true_distance(other), prober.true_length(length)),
+                fmt::format("on {}, {}", name_input(prober.cases, probe), describe_table(table)), other, length);
+            weigh_pair(finding, correlation(table), {});
+            return finding;
           }};
 }
 
-/// Compares each position with the next `reach`.
+/// Compares each position with the next `reach`, and with the last.
 void search_pairs(Prober& prober, const Probe& probe, const CallMatrix& matrix, std::size_t reach,
                   std::vector<Suspect>& suspects) {
+  const Independence& known = prober.independence();
+  const std::size_t length = matrix.positions.size();
   std::tuple<double, std::size_t, std::size_t> best{0, 0, 0};
-  for (std::size_t one = 0; one < matrix.positions.size(); ++one) {
-    for (std::size_t other = one + 1; other < std::min(matrix.positions.size(), one + 1 + reach); ++other) {
-      const double size = std::abs(correlation(pair_up(matrix.positions[one], matrix.positions[other], 0)));
-      if (size > std::get<0>(best)) best = {size, one, other};
-    }
+  const auto compare = [&](std::size_t one, std::size_t other) {
+    if (other >= length || !is_open(known, other - one)) return;
+    const double size = std::abs(correlation(pair_up(matrix.positions[one], matrix.positions[other], 0)));
+    if (size > std::get<0>(best)) best = {size, one, other};
+  };
+  for (std::size_t one = 0; one < length; ++one) {
+    for (std::size_t other = one + known.stride; other < std::min(length, one + known.stride + reach); ++other) compare(one, other);
+    compare(one, length - 1);
   }
   const auto [size, one, other] = best;
-  if (size * size * static_cast<double>(matrix.calls.size()) / 2 >= suspicious_score) {
+  if (size * size * static_cast<double>(matrix.calls.size()) / 2 >= suspicious_score * known.repeats(length * matrix.calls.size())) {
     suspects.push_back(pair_suspect(prober, probe, matrix.positions.size(), one, other, size));
   }
 }
 
 }  // namespace
+
+Finding lanes_finding(const Prober& prober, const Probe& probe, std::string message, std::string observed,
+                      std::size_t index, std::size_t length, Cause cause) {
+  Finding finding{.cause = cause,
+                  .message = std::move(message),
+                  .witness = witness_of(prober.cases, probe),
+                  .expected = "each element has a draw of its own",
+                  .observed = std::move(observed),
+                  .fix = "take fresh random bits for every element, keyed by its full index"};
+  finding.witness->index = prober.true_distance(index);
+  finding.witness->length = prober.true_length(length);
+  return finding;
+}
 
 std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
   std::vector<Suspect> suspects;
@@ -193,25 +218,18 @@ std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
     return Runner::padded(
         std::min<std::uint64_t>(prober.scaled(std::uint64_t{1} << log2, 16384), Workspace::longest_call - 64));
   };
+  const Independence& known = prober.independence();
+  const auto lags_to = [&](std::size_t dense, std::size_t far) { return lags_from(known.stride, dense, far); };
   const auto search = [&](const std::optional<Probe>& even, const std::optional<Probe>& odd, std::size_t size,
                           std::vector<std::size_t> lags, bool far = false) {
     if (!even || !odd) return;
     const Outcomes call = Outcomes::draw(prober, {*even, *odd}, size);
-    if (far) lags.push_back(most_correlated_lag(call, call, lags.size() + 1, std::size_t{1} << 17));
+    // Within its short period, a linear generator has a weak dependence at some distance.
+    if (far && known.period == 0) lags.push_back(most_correlated_lag(call, call, known.stride + lags.size(), std::size_t{1} << 17));
     search_lags(prober, {*even, *odd}, call, lags, suspects);
     if (even->x == odd->x && size > 1024) search_balance(prober, *even, call, suspects);
   };
 
-  const auto search_replay = [&](const Probe& probe, std::size_t size) {
-    const Outcomes call = Outcomes::draw(prober, Pattern::of(probe), size);
-    search_balance(prober, probe, call, suspects);
-    if (const Replay replay = find_replay(call, call); replay.is_material()) {
-      search_lags(prober, Pattern::of(probe), call, {{static_cast<std::size_t>(replay.lag)}}, suspects);
-      suspects.push_back(replay_suspect(prober, probe, size));
-    }
-  };
-  search_replay(levels.middle, std::max<std::size_t>(length(21), 1 << 18));
-  for (const Probe& probe : levels.regions) search_replay(probe, length(17) + length(14));
   search(levels.middle, levels.middle, length(19), lags_to(64, length(18)), true);
   search(levels.quarter, levels.quarter, length(18), lags_to(32, length(17)), true);
   search(levels.three_quarters, levels.three_quarters, length(18), lags_to(32, length(17)));
@@ -228,6 +246,10 @@ std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
     search(rare(10), levels.middle, length(18), lags_to(4, 4));
     search(levels.middle, rare(10), length(18), lags_to(4, 4));
   }
+  if (const auto rarest = levels.regions.empty() ? std::nullopt : Levels::at(prober, 0x1p-16)) {
+    for (const Pattern& pattern : {Pattern{*rarest, levels.quarter}, Pattern{levels.quarter, *rarest}})
+      search_rarest(prober, pattern, length(21), suspects);
+  }
   // Other code may serve unaligned arrays, and a vector of unlike inputs.
   std::vector patterns{Pattern::of(levels.middle, 1), Pattern::of(levels.quarter, 1)};
   for (const Probe& probe : levels.regions) {
@@ -243,12 +265,18 @@ std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
 std::vector<Suspect> search_short_calls(Prober& prober, const Levels& levels, const CallMatrix& matrix) {
   std::vector<Suspect> suspects;
   const std::uint64_t pairs = matrix.calls.size() / 2;
-  if (const std::uint64_t uneven = uneven_pairs(matrix.calls); stats::surprise(uneven, pairs, {0, 0.1}) >= 4) {
+  if (const std::uint64_t uneven = uneven_pairs(matrix.calls); prober.is_independent() && stats::surprise(uneven, pairs, {0, 0.1}) >= 4) {
     suspects.push_back(spread_suspect(prober, levels.middle, matrix.positions.size(), uneven > pairs / 3 ? 2 : 0));
   }
   search_pairs(prober, levels.middle, matrix, matrix.positions.size(), suspects);
   for (const std::size_t length : {3, 31})
     search_pairs(prober, levels.middle, CallMatrix::draw(prober, levels.middle, length, 512), length, suspects);
+  // The elements left over from whole vectors may have other code in each region.
+  for (const Probe& probe : levels.regions) {
+    if (probe.x == levels.middle.x) continue;
+    search_pairs(prober, probe, CallMatrix::draw(prober, probe, 31, 128), 31, suspects);
+    search_pairs(prober, probe, CallMatrix::draw(prober, probe, 1031, 64), 0, suspects);
+  }
   // Blocks that overlap by an element, and the elements left over from them.
   search_pairs(prober, levels.middle, CallMatrix::draw(prober, levels.middle, 4103, 64), 1, suspects);
   return suspects;

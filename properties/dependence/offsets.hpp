@@ -4,8 +4,7 @@
 
 namespace sraudit {
 
-/// For a kernel that takes a seed and an offset. Fails `batch` if splitting a call changes a result, and `streams` if a
-/// distant offset repeats the draws or changes their odds.
+/// For a kernel that takes a seed and an offset. Fails `batch` if splitting a call changes a result.
 void test_offsets(Prober& prober);
 
 }  // namespace sraudit

@@ -34,8 +34,10 @@ stats::PairCounts table(const Outcomes& left, const Outcomes& right, std::size_t
 
 }  // namespace
 
-Outcomes Outcomes::draw(Prober& prober, const Pattern& pattern, std::size_t length, std::optional<std::uint64_t> seed) {
+Outcomes Outcomes::draw(Prober& prober, const Pattern& pattern, std::size_t length, std::optional<std::uint64_t> seed, std::uint64_t offset) {
+  length = prober.allowed(length);
   Call call = prober.runner.prepare(length, pattern.shift);
+  call.offset = offset;
   if (pattern.odd.x == pattern.even.x) {
     prober.fill(call, 0, length, pattern.even.x);
   } else {
@@ -62,6 +64,29 @@ Outcomes Outcomes::draw(Prober& prober, const Pattern& pattern, std::size_t leng
   std::ranges::transform(outcomes.words_, odd.words_, outcomes.words_.begin(),
                          [](std::uint64_t one, std::uint64_t other) { return (one & evens) | (other & ~evens); });
   return outcomes;
+}
+
+void Outcomes::mark(Column y, std::size_t first, std::size_t count, Code up) {
+  simd::mark(y.from(static_cast<std::ptrdiff_t>(first)), count, up, &words_[first / 64]);
+}
+
+Outcomes Outcomes::slice(std::size_t first, std::size_t count, std::size_t step) const {
+  Outcomes part(count);
+  for (std::size_t i = 0; i < count; ++i) part.words_[i / 64] |= std::uint64_t{(*this)[first + i * step]} << i % 64;
+  return part;
+}
+
+Outcomes Outcomes::spread(std::size_t block) const {
+  Outcomes all(size_ + size_ / block);
+  for (std::size_t from = 0, to = 0, left = block; from < size_;) {
+    const std::size_t count = std::min({left, size_ - from, std::size_t{64}});
+    const std::uint64_t bits = window(from) & low_mask(static_cast<int>(count));
+    all.words_[to / 64] |= bits << to % 64;
+    all.words_[to / 64 + 1] |= bits >> 1 >> (63 - to % 64);
+    from += count, to += count, left -= count;
+    if (left == 0) left = block, ++to;
+  }
+  return all;
 }
 
 std::uint64_t Outcomes::ups() const { return simd::common_bits(data(), data(), data(), 0, words_.size() - 1); }
@@ -99,38 +124,15 @@ std::size_t most_correlated_lag(const Outcomes& left, const Outcomes& right, std
   return best.second;
 }
 
-Replay find_replay(const Outcomes& left, const Outcomes& right) {
-  constexpr std::size_t run = 256;
-  if (std::min(left.size(), right.size()) < run) return {};
-  // Every whole word of `left` is filed under its hash, and every offset of `right` is looked up.
-  const int table_bits = static_cast<int>(std::bit_width(left.size() / 16));
-  const auto slot = [&](std::uint64_t window) { return window * 0x9e3779b97f4a7c15 >> (64 - table_bits); };
-  std::vector<std::uint32_t> words(std::size_t{1} << table_bits, 0);
-  for (std::size_t word = (left.size() - run) / 64; word > 0; --word)
-    words[slot(left.data()[word])] = static_cast<std::uint32_t>(word);
-  words[slot(left.data()[0])] = 0;
-
-  Replay replay;
-  for (std::size_t at = 0; at + run <= right.size(); ++at) {
-    const std::uint64_t window = right.window(at);
-    const std::size_t from = std::size_t{64} * words[slot(window)];
-    if (left.data()[from / 64] != window || (&left == &right && from + run > at)) continue;
-    int ups = 0;
-    std::size_t same = 0;
-    for (; same < run && left.window(from + same) == right.window(at + same); same += 64)
-      ups += std::popcount(right.window(at + same));
-    if (same < run || ups < 64 || ups > 192) continue;
-    if (replay.share == 0) replay.lag = static_cast<std::ptrdiff_t>(at - from);
-    replay.share += static_cast<double>(run) / static_cast<double>(right.size());
-    at += run - 1;
-  }
-  return replay;
-}
 
 bool is_confirmed(Prober& prober, const std::function<double()>& log_p_of_repeat) {
   const double level = prober.card.alarms.spend();
   int rejected = 0;
-  for (int repeat = 0; rejected < 3 && repeat - rejected < 2; ++repeat) rejected += log_p_of_repeat() <= level ? 1 : 0;
+  for (int repeat = 0; rejected < 3 && repeat - rejected < 2; ++repeat) {
+    const std::uint64_t before = prober.evaluations();
+    const double log_p = log_p_of_repeat();
+    rejected += log_p <= level * prober.independence().sharers(prober.evaluations() - before) ? 1 : 0;
+  }
   return rejected == 3;
 }
 

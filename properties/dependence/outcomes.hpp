@@ -20,9 +20,16 @@ class Outcomes {
  public:
   explicit Outcomes(std::size_t size) : size_(size), words_(size / 64 + 2) {}
 
-  /// Makes a call with the given seed, or else with fresh randomness.
+  /// Makes a call with the given seed, or else with fresh randomness. It is cut short at `--longest`.
   static Outcomes draw(Prober& prober, const Pattern& pattern, std::size_t length,
-                       std::optional<std::uint64_t> seed = {});
+                       std::optional<std::uint64_t> seed = {}, std::uint64_t offset = 0);
+
+  /// Notes which results are `up`, from `first` on, a multiple of 64.
+  void mark(Column y, std::size_t first, std::size_t count, Code up);
+  /// That many outcomes, of every `step`-th element from `first` on.
+  Outcomes slice(std::size_t first, std::size_t count, std::size_t step = 1) const;
+  /// The same, with one that went down after each `block`.
+  Outcomes spread(std::size_t block) const;
 
   std::size_t size() const { return size_; }
   bool operator[](std::size_t index) const { return (words_[index / 64] >> index % 64 & 1) != 0; }
@@ -41,7 +48,7 @@ class Outcomes {
   std::vector<std::uint64_t> words_;
 };
 
-/// The table of left[i] against right[i + lag], for two different calls.
+/// The table of left[i] against right[i + lag], for two different calls of ordinary length.
 stats::PairCounts pair_up(const Outcomes& left, const Outcomes& right, std::ptrdiff_t lag);
 
 /// The table of elements i and i + lag of one call. With 2^t the lowest set bit of the lag, it takes the i whose bit t
@@ -54,23 +61,9 @@ double correlation(const stats::PairCounts& counts);
 /// The lag from `least` to `most` at which the start of `left` is most unlike chance in `right`.
 std::size_t most_correlated_lag(const Outcomes& left, const Outcomes& right, std::size_t least, std::size_t most);
 
-/// Runs of 256 outcomes of `left`, a quarter to three quarters of them up, that come again in `right`, at any offset.
-/// Independent draws of any one probability give such a run with a chance below 2^-160.
-struct Replay {
-  static constexpr double log_p = -110;
-
-  /// Where the first such run is in `right`, less where it is in `left`.
-  std::ptrdiff_t lag = 0;
-  /// The share of `right` that they cover.
-  double share = 0;
-
-  /// A generator with a small state meets itself now and then, which is no fault unless it is common.
-  bool is_material() const { return share >= 1.0 / 128; }
-};
-Replay find_replay(const Outcomes& left, const Outcomes& right);
-
 /// Whether three of four independent repeats, each on fresh draws, reject at a level taken from the budget. One
-/// repeat is not enough: a right kernel with 32 bits of state has the odd pair of seeds whose streams overlap.
+/// repeat is not enough: a right kernel with 32 bits of state has the odd pair of seeds whose streams overlap. Each
+/// allows for the dependence that is known already.
 bool is_confirmed(Prober& prober, const std::function<double()>& log_p_of_repeat);
 
 }  // namespace sraudit

@@ -34,8 +34,8 @@ void search_matrix(const CallMatrix& matrix, std::size_t shift, double usual, st
 /// Finds the positions of a long call that never change.
 void search_long_calls(Prober& prober, const Probe& probe, double usual, std::vector<CallPlace>& places) {
   constexpr std::size_t calls = 32;
-  const std::size_t length =
-      Runner::padded(std::min<std::uint64_t>(prober.scaled(std::uint64_t{1} << 17, 8192), std::uint64_t{1} << 20)) + 64;
+  const std::size_t length = prober.allowed(
+      Runner::padded(std::min<std::uint64_t>(prober.scaled(std::uint64_t{1} << 17, 8192), std::uint64_t{1} << 20)) + 64);
   const std::size_t words = length / 64;
   std::vector<std::uint64_t> ever(words, 0);
   std::vector<std::uint64_t> always(words, ~std::uint64_t{0});
@@ -44,7 +44,7 @@ void search_long_calls(Prober& prober, const Probe& probe, double usual, std::ve
     for (std::size_t word = 0; word < words; ++word)
       ever[word] |= outcomes.data()[word], always[word] &= outcomes.data()[word];
   }
-  for (std::size_t position = 0, found = 0; position < length && found < 2; ++position) {
+  for (std::size_t position = 0, found = 0; position < 64 * words && found < 2; ++position) {
     const auto is_set = [&](const std::vector<std::uint64_t>& bits) {
       return (bits[position / 64] >> position % 64 & 1) != 0;
     };
@@ -68,7 +68,9 @@ bool test_positions(Prober& prober, const Levels& levels, const CallMatrix& matr
     if (std::abs(frequency(position) - fair) < std::abs(frequency(yardstick.position) - fair))
       yardstick.position = position;
   }
-  prober.independence.fair_lane = yardstick.position;
+  Independence found = prober.independence();
+  found.fair_lane = yardstick.position;
+  prober.rely_on(found);
   std::vector<double> frequencies(yardstick.length);
   for (std::size_t position = 0; position < yardstick.length; ++position) frequencies[position] = frequency(position);
   std::ranges::sort(frequencies);
@@ -90,7 +92,7 @@ bool test_positions(Prober& prober, const Levels& levels, const CallMatrix& matr
         std::clamp<std::size_t>(prober.scaled(std::uint64_t{1} << 22) / place.length, 96, usual_calls);
     const std::uint64_t ups = ups_at(prober, probe, place, calls);
     const std::uint64_t usual_ups = ups_at(prober, probe, yardstick, usual_calls);
-    if (stats::log_p_dependent(stats::two_samples(ups, calls, usual_ups, usual_calls)) > prober.card.alarms.spend())
+    if (stats::log_p_dependent(stats::two_samples(ups, calls, usual_ups, usual_calls)) > prober.card.alarms.spend() * found.repeats(std::max(calls * place.length, usual_calls * yardstick.length)))
       continue;
 
     // If the position is fair in an ordinary call of whole vectors, the fault is in the code for other calls.
@@ -109,24 +111,25 @@ bool test_positions(Prober& prober, const Levels& levels, const CallMatrix& matr
                  : place.shift == 0 ? Cause("depends-on-length")
                                     : Cause("depends-on-alignment"),
         .message = by_length ? fmt::format("element {} of a call of {}{} is rounded otherwise than in other calls",
-                                           place.position, place.length, place.shift == 0 ? "" : " on unaligned arrays")
-                             : fmt::format("element {} of a call is {}", place.position,
+                                           prober.true_distance(place.position), prober.true_length(place.length), place.shift == 0 ? "" : " on unaligned arrays")
+                             : fmt::format("element {} of a call is {}", prober.true_distance(place.position),
                                            ups == 0 || ups == calls ? "stuck" : "not fair"),
         .witness = witness_of(prober.cases, probe),
         .expected = fmt::format("{} goes up in {:.3g}% of calls at index {} of {}", name_input(prober.cases, probe),
-                                100 * usual_share, yardstick.position, yardstick.length),
+                                100 * usual_share, prober.true_distance(yardstick.position), prober.true_length(yardstick.length)),
         .observed =
-            fmt::format("at index {} of {} it went up in {} of {} calls", place.position, place.length, ups, calls),
+            fmt::format("at index {} of {} it went up in {} of {} calls", prober.true_distance(place.position), prober.true_length(place.length), ups, calls),
         .fix = !by_length ? "give every element a fresh draw"
                : is_long
                    ? "round long calls by the same rule as short ones"
                    : "give the elements left over from whole vectors their own draws, and round them by the same rule"};
-    finding.witness->index = place.position;
-    finding.witness->length = place.length;
+    finding.witness->index = prober.true_distance(place.position);
+    finding.witness->length = prober.true_length(place.length);
     Status& own = prober.card[by_length ? CheckId::batch : CheckId::lanes];
     if (own.findings.empty()) own.findings.push_back(std::move(finding));
     prober.card[by_length ? CheckId::lanes : CheckId::batch].follow(by_length ? CheckId::batch : CheckId::lanes);
-    prober.independence.lanes = prober.independence.lanes && by_length;
+    found.is_one_in_call = found.is_one_in_call || !by_length;
+    prober.rely_on(found);
     return by_length;
   }
   return true;

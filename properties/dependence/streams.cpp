@@ -6,6 +6,7 @@
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
+#include <sraudit/properties/dependence/weight.hpp>
 
 namespace sraudit {
 namespace {
@@ -22,22 +23,6 @@ bool ignores_high_half(Prober& prober, const Pattern& pattern) {
   return low_half_counts;
 }
 
-/// The period of a generator whose stream goes on from call to call, or 0.
-std::size_t period_of(Prober& prober, const Pattern& pattern) {
-  // An odd length, as a call that starts afresh goes on rightly after any whole number of periods.
-  const std::size_t length = std::min<std::uint64_t>(prober.remaining() / 8, Workspace::longest_call - 64) | 1;
-  const Outcomes first = Outcomes::draw(prober, pattern, length);
-  const Outcomes next = Outcomes::draw(prober, pattern, std::min<std::size_t>(length, 4096));
-  const auto lag = static_cast<std::size_t>(find_replay(first, first).lag);
-  for (std::size_t period = 2; period <= lag; ++period) {
-    const auto at = [&](std::size_t i) { return i < length ? first[i] : next[i - length]; };
-    const auto repeats = [&](std::size_t i) { return at(i) == at(i - period); };
-    if (lag % period == 0 && length % period != 0 &&
-        std::ranges::all_of(std::views::iota(period, length + next.size()), repeats))
-      return period;
-  }
-  return 0;
-}
 
 }  // namespace
 
@@ -49,11 +34,6 @@ void explain_shared_calls(Prober& prober, const Levels& levels, Finding& finding
     finding.message = "only the low 32 bits of the seed count: " + finding.message;
     finding.fix = "key the generator by all 64 bits";
     finding.accept = randomness.has_offset ? "--random seed+offset" : "--random seed";
-  } else if (const std::size_t period = randomness.has_seed() ? 0 : period_of(prober, pattern); period != 0) {
-    finding.cause = Cause("short-period");
-    finding.message = fmt::format("the generator comes round every {} draws, so that {}",
-                                  count_text(prober.true_distance(period)), finding.message);
-    finding.fix = "use a generator with a far longer period";
   }
 }
 
@@ -68,7 +48,17 @@ Finding streams_finding(const Prober& prober, const Probe& probe, std::optional<
       .fix = seed ? "hash the seed and the index together, as a counter-based generator does"
                   : "keep the generator's state between calls, and advance it by the draws that each call takes"};
   if (seed) finding.witness->seed = fmt::format("{:#x}", *seed);
-  finding.witness->length = length;
+  finding.witness->length = prober.true_length(length);
+  return finding;
+}
+
+Finding unrepeatable_finding(const Prober& prober, const Probe& probe, std::uint64_t seed, std::size_t length, std::size_t index) {
+  Finding finding = streams_finding(prober, probe, seed, length, "unrepeatable",
+                                    seed == 0 ? "the seed 0 does not repeat" : "a seed does not repeat",
+                                    fmt::format("two calls of {} with the seed {:#x} differ at index {}", count_text(prober.true_length(length)), seed, prober.true_distance(index)));
+  finding.witness->index = prober.true_distance(index);
+  finding.expected = "the same seed and inputs give the same results";
+  finding.fix = "derive all randomness from the seed; audit a kernel that keeps its own state with --random hidden";
   return finding;
 }
 
@@ -89,13 +79,7 @@ std::optional<Finding> test_seed_repeats(Prober& prober, const Levels& levels) {
     if (again == before[i]) continue;
     std::size_t index = 0;
     while (again[index] == before[i][index]) ++index;
-    Finding finding = streams_finding(prober, probe, seed, length, "unrepeatable",
-                                      seed == 0 ? "the seed 0 does not repeat" : "a seed does not repeat",
-                                      fmt::format("two calls with the seed {:#x} differ at index {}", seed, index));
-    finding.witness->index = index;
-    finding.expected = "the same seed and inputs give the same results";
-    finding.fix = "derive all randomness from the seed; audit a kernel that keeps its own state with --random hidden";
-    return finding;
+    return unrepeatable_finding(prober, probe, seed, again.size(), index);
   }
   return std::nullopt;
 }
@@ -103,7 +87,7 @@ std::optional<Finding> test_seed_repeats(Prober& prober, const Levels& levels) {
 std::optional<Finding> test_special_seeds(Prober& prober, const Levels& levels) {
   const Randomness& randomness = prober.signature.randomness;
   if (!randomness.has_seed()) return std::nullopt;
-  constexpr std::size_t length = 4096;
+  const std::size_t length = prober.allowed(4096);
   const std::array seeds{std::uint64_t{0},
                          std::uint64_t{1},
                          std::uint64_t{2},
@@ -111,7 +95,7 @@ std::optional<Finding> test_special_seeds(Prober& prober, const Levels& levels) 
                          low_mask(randomness.bits - 1),
                          low_mask(randomness.bits - 1) + 1,
                          low_mask(randomness.bits)};
-  const double level = prober.card.alarms.spend() - std::log(seeds.size());
+  const double level = (prober.card.alarms.spend() - std::log(seeds.size())) * prober.independence().sharers(length);
   const std::uint64_t usual = Outcomes::draw(prober, Pattern::of(levels.middle), length).ups();
   for (const std::uint64_t seed : seeds) {
     const std::uint64_t ups = Outcomes::draw(prober, Pattern::of(levels.middle), length, seed).ups();
@@ -147,7 +131,8 @@ std::optional<Finding> test_keyed_by_value(Prober& prober) {
                                     fmt::format("all {} calls went up, and on the larger {} none did", calls,
                                                 name_input(prober.cases, std::next(falls)->probe)));
   finding.fix = "key each draw by the call and the element's index too";
-  prober.independence = {.lanes = false, .calls = false, .is_keyed_by_input = true};
+  weigh_steps(finding, 1);
+  prober.rely_on({.is_one_in_call = true, .calls = Independence::Calls::keyed});
   return finding;
 }
 

@@ -5,6 +5,8 @@
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/figures/figures.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <ranges>
+#include <sraudit/properties/dependence/run_index.hpp>
 
 namespace sraudit {
 namespace {
@@ -60,7 +62,7 @@ void add_within_calls(CastSession& session, std::uint64_t allowance) {
   // A fault at a far distance is worth one call past the allowance.
   if (witness != nullptr && wanted <= std::min<std::uint64_t>(Workspace::longest_call, session.remaining() / 2))
     allowance = std::max(allowance, wanted);
-  const std::size_t length = std::min<std::size_t>(wanted, std::bit_floor(allowance));
+  const std::size_t length = session.allowed(std::min<std::size_t>(wanted, std::bit_floor(allowance)));
   std::vector<Outcomes> calls;
   std::uint64_t ups = 0;
   while (calls.size() < std::min<std::uint64_t>(allowance / length, 32))
@@ -76,9 +78,7 @@ void add_within_calls(CastSession& session, std::uint64_t allowance) {
     for (const int phase : {0, 1}) {
       stats::PairCounts pooled{};
       for (const Outcomes& call : calls) {
-        const stats::PairCounts own = pair_up_within(call, lag, phase);
-        pooled = {pooled.pairs + own.pairs, pooled.first + own.first, pooled.second + own.second,
-                  pooled.both + own.both};
+        pooled += pair_up_within(call, lag, phase);
       }
       correlations.offer(lag, pooled);
     }
@@ -101,7 +101,7 @@ void add_between_calls(CastSession& session, std::uint64_t allowance) {
   constexpr std::ptrdiff_t shifts = 16;
   const Probe probe = probe_for(session, witness_in(session, CheckId::streams));
   const Randomness& randomness = session.signature.randomness;
-  const std::size_t length = std::min<std::size_t>(std::bit_floor(allowance / (later_calls + 1)), 1 << 14);
+  const std::size_t length = session.allowed(std::min<std::size_t>(std::bit_floor(allowance / (later_calls + 1)), 1 << 14));
   const std::uint64_t seed = randomness.has_seed() ? session.fresh_seed() & ~std::uint64_t{later_calls} : 0;
   const auto call = [&](std::uint64_t number) {
     return Outcomes::draw(session, Pattern::of(probe), length,
@@ -115,8 +115,11 @@ void add_between_calls(CastSession& session, std::uint64_t allowance) {
     for (std::ptrdiff_t shift = -shifts; shift <= shifts; ++shift)
       correlations.offer(number, pair_up(first, later, shift));
     if (!session.card[CheckId::streams].failed()) continue;
-    if (const Replay replay = find_replay(first, later); replay.is_material())
-      correlations.offer(number, pair_up(first, later, replay.lag));
+    RunIndex index(2 * length);
+    index.add(0, first), index.add(1, later);
+    for (const RunIndex::Lead& lead : index.leads() | std::views::take(4)) {
+      if (!lead.is_within_call()) correlations.offer(number, pair_up(first, later, lead.shift));
+    }
   }
   session.card.figures.push_back(
       {.id = "dependence-between-calls",

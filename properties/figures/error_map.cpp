@@ -23,7 +23,7 @@ std::uint64_t sample_errors(CastSession& session, std::uint64_t allowance, std::
     if (session.ledger[stretch].counted > 0) continue;
     for (const double v : {0.3, 0.8}) cells.push_back(Cell::of(session, session.near(stretch, v), 0));
   }
-  if (cells.empty() || !session.independence.is_full() || allowance < 16 * cells.size()) return 0;
+  if (cells.empty() || !session.is_independent() || allowance < 16 * cells.size()) return 0;
   for (Cell& cell : cells) cell.wanted = allowance / cells.size();
   draw(session, cells);
   for (const Cell& cell : cells) {

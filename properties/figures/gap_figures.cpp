@@ -141,7 +141,7 @@ class GapFigures {
 
   void sample(std::uint64_t each) {
     // Over many calls, because one call may have only one draw.
-    const std::uint64_t calls = session_.independence.lanes ? 4 : 32;
+    const std::uint64_t calls = session_.independence().holds_within(Prober::call_length) ? 4 : 32;
     std::vector<Cell> cells;
     cells.reserve(inputs_.size());
     for (const Input& input : inputs_) cells.push_back(Cell::of(session_, input.probe, 0));
@@ -152,7 +152,7 @@ class GapFigures {
     for (std::size_t i = 0; i < cells.size(); ++i) {
       if (!cells[i].astray) inputs_[i].up = cells[i].measurement(session_, std::log(interval_level));
     }
-    has_intervals_ = session_.independence.is_full();
+    has_intervals_ = !session_.population();
     method_ = fmt::format("From {} draws of each input{}", count_text(cells.front().draws),
                           has_intervals_ ? fmt::format(", with {:g}% intervals", 100 * (1 - interval_level))
                                          : ", with no intervals because the draws are not independent");

@@ -1,6 +1,7 @@
 #include <sraudit/properties/findings/contract_text.hpp>
 
 #include <fmt/format.h>
+#include <sraudit/properties/contract/wording.hpp>
 
 namespace sraudit {
 
@@ -44,6 +45,9 @@ std::string describe_contract(const CaseSet& cases) {
     text += "; infinity gives " + describe_special(*contract.infinity_gives, cases.signature.to);
   if (contract.skips_subnormal) text += "; results below the normal range are not judged";
   if (contract.skips_overflow) text += "; overflow is not judged";
+  if (contract.dependent_within > 0)
+    text += fmt::format("; draws up to {} apart may be dependent", count_text(contract.dependent_within));
+  if (contract.period) text += fmt::format("; the generator may repeat after {}", count_text(*contract.period));
   return text;
 }
 

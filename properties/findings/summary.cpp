@@ -83,7 +83,8 @@ Part summarize(const CaseSet& cases, const Scorecard& card, const Prober* prober
                        .operation = std::string(name_of(signature.shape.op)),
                        .matches = card.matches,
                        .facts = card.facts,
-                       .figures = card.figures},
+                       .figures = card.figures,
+ .covered = card.covered},
             .alpha_spent = card.alarms.spent()};
   Result& result = part.result;
   for (std::size_t place = 0; place < all_checks.size(); ++place) {

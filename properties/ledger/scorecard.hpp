@@ -70,6 +70,7 @@ class Scorecard {
   std::vector<std::string> matches;
   std::vector<Fact> facts;
   std::vector<Figure> figures;
+  Covered covered;
 
  private:
   std::array<Status, all_checks.size()> statuses_;

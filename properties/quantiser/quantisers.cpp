@@ -102,7 +102,12 @@ class OutputAudit {
     } else {
       run_without_unit_pin();
     }
-    if (session_.independence.is_full() && !verdicts_.failed(lanes) && !session_.card[batch].failed())
+    // They were first tested before any dependence was known.
+    if (!session_.is_independent() && session_.can_bound() && (session_.card[lanes].failed() || session_.card[streams].failed() || session_.population())) {
+      verdicts_.statuses[probability] = {.covered = Evidence::sampled};
+      test_probabilities(prober_, tallies_, verdicts_);
+    }
+    if (!session_.card[lanes].failed() && session_.independence().calls != Independence::Calls::sharing && !verdicts_.failed(lanes) && !session_.card[batch].failed())
       test_draws_elsewhere(prober_, verdicts_);
     cover({lanes}, Evidence::sampled);
     // These come last, because a kernel is likeliest to fail to run on them.
@@ -118,7 +123,7 @@ class OutputAudit {
   /// Returns false when the results or the scales are not in the order of the inputs, or never belong together.
   bool survey() {
     const std::size_t repeats = std::max<std::uint64_t>(session_.scaled(1024, 256) / calls_.block, 2);
-    std::vector<BlockTally> tallies = plan_wide(prober_);
+    std::vector<BlockTally>& tallies = tallies_ = plan_wide(prober_);
     const auto add = [&](std::vector<BlockTally> more, std::size_t times) {
       prober_.draw(more, times);
       std::ranges::move(more, std::back_inserter(tallies));
@@ -178,8 +183,6 @@ class OutputAudit {
   void run_without_unit_pin() {
     exclude({neighbors, exact_values, probability, mean_bias, overflow, specials, batch, lanes}, {});
     exclude({symmetry}, "each sign is judged by probability");
-    test_gap_mean(prober_, verdicts_);
-    cover({mean_bias}, Evidence::sampled);
     const Options& options = session_.options;
     if (options.certify || options.effort >= Effort::sweep || !options.contract.layout.empty() ||
         options.contract.zero_sign) {
@@ -188,15 +191,18 @@ class OutputAudit {
           "was "
           "found: leave them out";
     }
-    if (calls_.signature.randomness.has_words()) return exclude({streams}, "the caller supplies the randomness");
-    if (!pin_) {
+    if (calls_.signature.randomness.has_words()) {
+      exclude({streams}, "the caller supplies the randomness");
+    } else if (pin_) {
+      test_independence(session_);
+      test_offsets(session_);
+      // Its inputs were rounded on their way, so its results are not to be judged.
+      session_.forget();
+    } else {
       session_.card[streams].unresolved = "calls cannot be compared, because no largest input holds the scale fixed";
-      return;
     }
-    test_independence(session_);
-    test_offsets(session_);
-    // Its inputs were rounded on their way, so its results are not to be judged.
-    session_.forget();
+    test_gap_mean(prober_, verdicts_);
+    cover({mean_bias}, Evidence::sampled);
   }
 
   void run_one_input() {
@@ -225,6 +231,7 @@ class OutputAudit {
   CastSession session_;
   BlockProber prober_;
   BlockVerdicts verdicts_;
+  std::vector<BlockTally> tallies_;
   Publish publish_;
   bool is_block_;
   /// Some scale misfits its block, or some result its target. Clipping and lost blocks are neither.

@@ -49,10 +49,16 @@ bool lie_beside(const std::vector<Finding>& findings, const std::vector<Finding>
 
 /// Binomial tests need independent draws, and a wrong result says more than a wrong probability.
 BlockVerdicts without_consequences(const BlockProber& prober, BlockVerdicts verdicts, const Result& cast) {
-  const bool calls_repeat = !prober.session.independence.calls && cast.check("lanes").verdict != Verdict::fail;
+  const bool calls_repeat = prober.session.population() && cast.check("lanes").findings.empty() && cast.check("streams").verdict == Verdict::fail;
   if (calls_repeat && verdicts.failed(lanes)) verdicts.statuses[lanes].findings.clear();
+  const std::vector<Finding>& measured = cast.check("lanes").findings;
+  if (verdicts.failed(lanes) && !measured.empty()) {
+    // The blocks name it best, and the cast has measured how far it reaches.
+    Finding& finding = verdicts.statuses[lanes].findings.front();
+    std::tie(finding.accept, finding.matters) = std::tie(measured.front().accept, measured.front().matters);
+  }
   if (!verdicts.statuses.contains(probability)) return verdicts;
-  const bool shares_draws = verdicts.failed(lanes) || !prober.session.independence.is_full();
+  const bool shares_draws = (verdicts.failed(lanes) && measured.empty()) || !prober.session.can_bound();
   for (const CheckId id : {probability, mean_bias}) {
     if (!verdicts.statuses.contains(id)) continue;
     Status& status = verdicts.statuses[id];
@@ -111,9 +117,8 @@ void explain_pin(const BlockProber& prober, Result& cast) {
   std::string& note = cast.notes.emplace_back(
       fmt::format("A finding that names no block was made in blocks whose largest input is {}, under {}.",
                   prober.from().describe(prober.pin->x), name_scaling(prober, prober.pin->scaling)));
-  if (prober.session.hidden_after != 0) {
-    note += fmt::format(" Its indices and lengths leave that input out, so they count {} to a block.",
-                        prober.calls.block - 1);
+  if (prober.session.hidden_after != 0 && std::ranges::any_of(stray_checks, [&](CheckId id) { return has_findings(check_of(cast, id)); })) {
+    note += fmt::format(" The index of a wrong result leaves that input out, and so counts {} to a block.", prober.calls.block - 1);
   }
 }
 

@@ -29,7 +29,14 @@ Prober::Prober(Kernel& tested, Workspace& memory, CaseSet& asked, Scorecard& sco
       threads(thread_count(options, kernel)),
       runner(kernel, workspace, 0),
       random(options.seed),
-      seeds_(random, signature.randomness.bits) {
+      seeds_(random, signature.randomness.bits),
+      longest_allowed_(options.longest ? fitting(*options.longest) : ~std::size_t{0}) {
+  const Contract& contract = options.contract;
+  const Widening widening = kernel.widening();
+  const bool has_cycle = contract.period && !signature.randomness.has_seed();
+  rely_on({.stride = contract.dependent_within + 1,
+           .period = static_cast<std::uint64_t>(Wide{contract.period.value_or(0)} * widening.own / widening.whole),
+           .calls = has_cycle ? Independence::Calls::cycle : Independence::Calls::independent});
   workspace.progress().threads = threads;
   workspace.progress().planned = scaled(standard_budget / 3);
 }
@@ -81,6 +88,35 @@ std::vector<Outcome> Prober::observe(std::span<const Probe> probes, std::span<co
   std::vector<Outcome> outcomes(probes.size());
   for (std::size_t i = 0; i < probes.size(); ++i) outcomes[i] = cases.see(probes[i], {words[i]}, y[i]);
   return outcomes;
+}
+
+std::size_t Prober::fitting(std::uint64_t elements) const {
+  const Widening widening = kernel.widening();
+  return std::max<std::uint64_t>((elements - std::min(elements, widening.spare)) / widening.whole, 1) * widening.own;
+}
+
+void Prober::rely_on(const Independence& found) {
+  independence_ = found;
+  const auto draws = population();
+  for (Tolerance* tolerance : {&cases.reference.tolerance, &cases.reference.mean_tolerance})
+    tolerance->allow_for_luck(can_bound() ? draws : std::nullopt, options.alpha);
+}
+
+std::optional<std::uint64_t> Prober::population() const {
+  using enum Independence::Calls;
+  const Independence& found = independence_;
+  if (found.calls == independent) return std::nullopt;
+  if (found.calls == keyed || found.is_one_in_call) return 0;
+  // Runs are laid at random places in a call, and so favour its middle.
+  return (found.calls == cycle ? found.period : std::min<std::uint64_t>(found.span(), sampling_length() / 2)) / found.stride;
+}
+
+std::size_t Prober::sampling_length() const {
+  const std::size_t least = kernel.is_interpreted() ? 4096 : 2 * Runner::vector_length;
+  const bool is_sharing = independence_.calls == Independence::Calls::sharing;
+  const std::size_t most = is_sharing ? std::min<std::uint64_t>(scaled(1 << 19, call_length), 1 << 20) : call_length;
+  const std::size_t length = allowed(std::clamp<std::uint64_t>(independence_.span(), least, most));
+  return length - length % Runner::vector_length;
 }
 
 std::uint64_t Prober::scaled(std::uint64_t standard, std::uint64_t least) const {

@@ -2,6 +2,7 @@
 
 #include <sraudit/properties/cases/cast_cases.hpp>
 #include <sraudit/properties/run/runner.hpp>
+#include <sraudit/properties/run/independence.hpp>
 
 namespace sraudit {
 
@@ -14,18 +15,6 @@ struct NotThreadSafe {};
 inline constexpr std::string_view thread_note =
     "The kernel is not thread-safe: results seen beside other threads did not come again alone. It was audited on one "
     "thread.";
-
-/// Which draws may be pooled, after `lanes` and `streams` have had their say.
-struct Independence {
-  bool lanes = true;
-  bool calls = true;
-  /// A position that is as fair as most, in a call of two vectors.
-  std::size_t fair_lane = Runner::vector_length / 2;
-  /// Each input has one draw, wherever it stands, so that no input has a probability.
-  bool is_keyed_by_input = false;
-
-  bool is_full() const { return lanes && calls; }
-};
 
 /// Runs a kernel on cases, within a budget. A probe that takes only this serves every kind of kernel.
 class Prober {
@@ -56,6 +45,27 @@ class Prober {
     return distance + (hidden_after == 0 ? 0 : distance / hidden_after);
   }
 
+  /// The same for a call's length.
+  std::size_t true_length(std::size_t length) const {
+    return hidden_after == 0 ? length : (length + hidden_after - 1) / hidden_after * (hidden_after + 1);
+  }
+  /// The length here of a call that has at most that many of the kernel's own elements.
+  std::size_t fitting(std::uint64_t elements) const;
+  /// The same for a probe that would like `length`, within `--longest`.
+  std::size_t allowed(std::size_t length) const { return std::min(length, longest_allowed_); }
+
+  /// Takes only those draws for independent from now on.
+  void rely_on(const Independence& found);
+  const Independence& independence() const { return independence_; }
+  /// Whether all draws of ordinary calls are.
+  bool is_independent() const { return independence_.holds_within(call_length) && independence_.holds_between_calls(); }
+  /// How many independent draws the kernel has in all, if calls share them.
+  std::optional<std::uint64_t> population() const;
+  /// Whether they are enough to bound a bias.
+  bool can_bound() const { return population().value_or(1024) >= 1024; }
+  /// The length of the calls in which probabilities are sampled.
+  std::size_t sampling_length() const;
+
   std::uint64_t evaluations() const { return workspace.evaluations(); }
   std::uint64_t remaining() const { return budget - evaluations(); }
   /// A size that suits the standard effort, scaled to this audit's budget.
@@ -67,12 +77,18 @@ class Prober {
   Scorecard& card;
   const Signature& signature = cases.signature;
   const Options& options = cases.options;
-  const std::uint64_t budget;
+  std::uint64_t budget;
   const int threads;
 
   Runner runner;
   Random random;
-  Independence independence;
+  /// The draws that the search for reuse made on one input, which count toward the test of a small bias too.
+  struct Pool {
+    Probe probe;
+    std::uint64_t draws = 0;
+    std::uint64_t ups = 0;
+  };
+  std::optional<Pool> pool;
   /// The kernel's own calls have one more element after each so many, as a block has its pin. Otherwise 0.
   std::size_t hidden_after = 0;
   /// Some results were seen beside other threads: here, on another rank, or before a checkpoint.
@@ -80,6 +96,8 @@ class Prober {
 
  private:
   Seeds seeds_;
+  std::size_t longest_allowed_;
+  Independence independence_;
 };
 
 /// A cast's cases with their prober, for the probes that only casts have.

@@ -6,21 +6,42 @@
 
 namespace sraudit {
 
-Runner::Runner(Kernel& kernel, Workspace& workspace, int thread, Workspace::Halt heeded)
-    : kernel_(&kernel),
-      thread_state_(&workspace.thread_state(thread)),
-      halt_(&workspace.progress().halt),
-      heeded_(heeded) {
-  const Signature& signature = kernel.signature();
-  blank_.operands[0] = {workspace.array(thread, 0), signature.from.bytes()};
-  blank_.words = {workspace.array(thread, 1), signature.randomness.word_bytes()};
-  blank_.results[0] = {workspace.array(thread, 2), signature.result_format().bytes()};
+namespace {
+
+/// A call whose arrays are at start(number in the workspace, the port).
+Call blank_call(const Signature& signature, const auto& start) {
+  Call call;
+  const auto column = [&](int which, int width, std::size_t sharing = 1) {
+    return Column{start(which, width, sharing), width};
+  };
+  call.operands[0] = column(0, signature.from.bytes());
+  call.words = column(1, signature.randomness.word_bytes());
+  call.results[0] = column(2, signature.result_format().bytes());
   int place = 0;
   for (const Port& port : signature.shape.operands)
-    ++place, blank_.operands.at(place) = {workspace.array(thread, 2 + place), port.format.bytes()};
+    ++place, call.operands.at(place) = column(2 + place, port.format.bytes(), port.sharing);
   place = 0;
   for (const Port& port : signature.shape.results)
-    ++place, blank_.results.at(place) = {workspace.array(thread, 4 + place), port.format.bytes()};
+    ++place, call.results.at(place) = column(4 + place, port.format.bytes(), port.sharing);
+  return call;
+}
+
+}  // namespace
+
+Runner::Runner(Kernel& kernel, Workspace& workspace, int thread, Workspace::Halt heeded)
+    : kernel_(&kernel),
+      workspace_(&workspace),
+      thread_(thread),
+      room_(thread == 0 ? Workspace::longest_call : Workspace::longest_parallel_call),
+      thread_state_(&workspace.thread_state(thread)),
+      halt_(&workspace.progress().halt),
+      heeded_(heeded),
+      blank_(blank_call(kernel.signature(), [&](int which, int, std::size_t) { return workspace.array(thread, which); })) {}
+
+Call Runner::long_blank(std::size_t size) const {
+  return blank_call(kernel_->signature(), [&](int which, int width, std::size_t sharing) {
+    return workspace_->long_array(thread_, which, (sharing == 0 ? 1 : size / sharing + 1) * width);
+  });
 }
 
 Call Runner::restore(const SavedCall& saved, std::size_t size) const {

@@ -17,7 +17,9 @@ class Runner {
   Runner(Kernel& kernel, Workspace& workspace, int thread, Workspace::Halt heeded = Workspace::Halt::all);
 
   /// A call on this thread's arrays, `shift` elements past their aligned start. Its contents are what was left there.
-  Call prepare(std::size_t size, std::size_t shift = 0) const { return blank_.slice(shift, size); }
+  Call prepare(std::size_t size, std::size_t shift = 0) const {
+    return (size <= room_ ? blank_ : long_blank(shift + size)).slice(shift, size);
+  }
   /// A call that holds the first `size` elements of a saved one.
   Call restore(const SavedCall& saved, std::size_t size) const;
 
@@ -31,7 +33,12 @@ class Runner {
   bool protects_inputs() const { return protects_inputs_; }
 
  private:
+  Call long_blank(std::size_t size) const;
+
   Kernel* kernel_;
+  Workspace* workspace_;
+  int thread_;
+  std::size_t room_;
   Workspace::ThreadState* thread_state_;
   const std::atomic<Workspace::Halt>* halt_;
   Workspace::Halt heeded_;

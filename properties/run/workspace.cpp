@@ -4,11 +4,12 @@
 #include <sys/mman.h>
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 
 namespace sraudit {
 namespace {
 
-constexpr std::size_t arrays = 9;
+constexpr std::size_t arrays = Workspace::arrays;
 constexpr std::size_t header_bytes = std::size_t{1} << 20;
 
 /// Room for the widest elements, so that a kernel that writes wider ones than it declared stays inside.
@@ -23,6 +24,11 @@ constexpr std::size_t thread_state_offset(int thread) {
 }
 
 constexpr std::size_t total_bytes = thread_state_offset(Workspace::most_threads);
+
+/// Arrays start at different places in a page: a load stalls behind a store that is a whole number of pages away.
+constexpr std::size_t start_of(int which) {
+  return Workspace::margin + (which < 3 ? 1024 * (2 - which) : 3072 - 512 * (which % 2));
+}
 
 }  // namespace
 
@@ -41,9 +47,27 @@ Workspace::~Workspace() { munmap(header_, total_bytes); }
 
 std::byte* Workspace::array(int thread, int which) const {
   const std::size_t stride = array_bytes(thread == 0 ? longest_call : longest_parallel_call);
-  // Arrays start at different places in a page: a load stalls behind a store that is a whole number of pages away.
-  const std::size_t stagger = which < 3 ? 1024 * (2 - which) : 3072 - 512 * (which % 2);
-  return reinterpret_cast<std::byte*>(header_) + thread_state_offset(thread) + which * stride + margin + stagger;
+  return reinterpret_cast<std::byte*>(header_) + thread_state_offset(thread) + which * stride + start_of(which);
+}
+
+void Workspace::Unmap::operator()(std::byte* pages) const { munmap(pages, bytes); }
+
+std::byte* Workspace::long_array(int thread, int which, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21;
+  auto& pages = long_arrays_.at(thread).at(which);
+  const std::size_t had = pages ? pages.get_deleter().bytes : 0;
+  if (bytes += 3 * margin; bytes > had) {
+    bytes += huge_page - bytes % huge_page;
+    // Growing keeps the pages that were touched, and huge ones take a third of the time to touch.
+    void* memory = pages ? mremap(pages.get(), had, bytes, MREMAP_MAYMOVE)
+                         : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+      throw std::system_error(errno, std::generic_category(), fmt::format("cannot get {} MiB for a call", bytes >> 20));
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    std::ignore = pages.release();
+    pages = {static_cast<std::byte*>(memory), Unmap{bytes}};
+  }
+  return pages.get() + start_of(which);
 }
 
 std::uint64_t Workspace::evaluations() const {
@@ -64,7 +88,9 @@ std::vector<SavedCall> Workspace::unfinished_calls() const {
   for (const ThreadState& thread_state : header_->thread_states) {
     // A kernel that wrote at random may have damaged the record of its own call.
     const Call& call = thread_state.call;
-    if (thread_state.ticks % 2 == 0 || !holds(call.x(), call.size)) continue;
+    if (thread_state.ticks % 2 == 0) continue;
+    if (call.size > longest_call) calls.push_back({.seed = call.seed, .uncopied = call.size});
+    if (!holds(call.x(), call.size)) continue;
     SavedCall saved{.seed = call.seed,
                     .offset = call.offset,
                     .shift = reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width};

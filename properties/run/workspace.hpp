@@ -4,6 +4,7 @@
 #include <atomic>
 #include <sraudit/adapters/kernel.hpp>
 #include <vector>
+#include <memory>
 
 namespace sraudit {
 
@@ -16,6 +17,8 @@ struct SavedCall {
   std::uint64_t offset = 0;
   /// How many elements past a 64-byte boundary its arrays start.
   std::size_t shift = 0;
+  /// The length of a call that was too long to be copied, and has no operands here.
+  std::size_t uncopied = 0;
 
   std::size_t size() const { return operands.front().size(); }
 
@@ -34,7 +37,8 @@ struct SavedCall {
 class Workspace {
  public:
   static constexpr int most_threads = 256;
-  /// The longest call on thread 0, and on the others.
+  static constexpr std::size_t arrays = 9;
+  /// The longest call that is shared, on thread 0 and on the others. A longer one is in the process's own memory.
   static constexpr std::size_t longest_call = (std::size_t{1} << 21) + 64;
   static constexpr std::size_t longest_parallel_call = std::size_t{1} << 16;
   /// Each array has at least this many spare bytes on both sides.
@@ -69,8 +73,12 @@ class Workspace {
   /// The start of one of a thread's arrays: x, the words, y, two further operands and four further results.
   std::byte* array(int thread, int which) const;
 
+  /// The same for a longer call, with room for that many bytes. It lasts until the thread asks for it again.
+  std::byte* long_array(int thread, int which, std::size_t bytes);
+  void free_long_arrays() { long_arrays_ = {}; }
+
   std::uint64_t evaluations() const;
-  /// The calls that were entered and never returned.
+  /// The calls that were entered and never returned. Of a long one only the length is known.
   std::vector<SavedCall> unfinished_calls() const;
   /// Forgets all calls and counts.
   void reset();
@@ -81,9 +89,16 @@ class Workspace {
     Progress progress;
   };
 
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(std::byte* pages) const;
+  };
+
   bool holds(Column column, std::size_t size) const;
 
   Header* header_;
+  std::array<std::array<std::unique_ptr<std::byte, Unmap>, arrays>, most_threads> long_arrays_;
+
 };
 
 }  // namespace sraudit

@@ -20,6 +20,7 @@ RuledOut ruled_out_by(const CastSession& session, std::string where, std::span<c
         std::max(result.bias, reach(error_bounds(cell.measurement(session, joint_level(session, cells.size())))));
     result.draws = std::min(result.draws, cell.draws);
   }
+  result.bias += session.reference.tolerance.luck(0.5);
   return result;
 }
 
@@ -92,11 +93,6 @@ void certify_counts(CastSession& session, const Rational& bound) {
 
 }  // namespace
 
-Cell pooled(std::span<const Cell> cells) {
-  Cell all = cells.front().fresh();
-  for (const Cell& cell : cells) all.ups += cell.ups, all.draws += cell.draws;
-  return all;
-}
 
 void state_bounds(CastSession& session, const SurveyPlan& drawn) {
   std::map<Region, std::vector<Cell>> deep;
@@ -123,6 +119,10 @@ void certify(CastSession& session) {
   if (session.card.ruled_out.empty()) return;
 
   Status& status = session.card[CheckId::probability];
+  if (session.population()) {
+    status.unresolved = "calls share draws, so more of them bound the error no better";
+    return;
+  }
   std::vector<Cell> cells = certified_cells(session);
   const double epsilon = bound.to_double();
   // Each cell is looked at after its planned draws, and after each doubling of them.
@@ -135,6 +135,7 @@ void certify(CastSession& session) {
       const double planned = stats::draws_to_bound((cell.allowed.low + cell.allowed.high) / 2, epsilon, level);
       cell.wanted =
           look == 0 ? Runner::padded(static_cast<std::uint64_t>(std::clamp(planned, 1.0, 0x1p60))) : cell.draws;
+      cell.wanted *= cell.wanted >> 50 == 0 ? cost_of_draw(session) : 1;
       needed += static_cast<double>(cell.wanted);
     }
     if (needed > static_cast<double>(session.remaining())) {

@@ -11,7 +11,7 @@ struct Cell {
   bool whole_gap = false;
   /// The probabilities of going up that the contract allows.
   stats::Interval allowed{0, 1};
-  /// How many draws the next call to `draw` adds.
+  /// How many evaluations the next call to `draw` adds.
   std::uint64_t wanted = 0;
   std::uint64_t draws = 0;
   std::uint64_t ups = 0;
@@ -30,12 +30,19 @@ struct Cell {
   }
 };
 
-/// Adds `size` results of a call, from `lane` on, to a cell. `numbers` has their cases, if they are of a whole gap.
-void tally(CaseSet& cases, const Call& call, std::size_t lane, std::size_t size, Cell& cell,
+/// The cells, which must be alike, as one.
+Cell pooled(std::span<const Cell> cells);
+
+/// Judges `size` results of a call, from `lane` on, and adds those that are independent to a cell. `numbers` has their
+/// cases, if they are of a whole gap.
+void tally(CaseSet& cases, const Independence& independence, const Call& call, std::size_t lane, std::size_t size, Cell& cell,
            const Code* numbers = nullptr);
 
 /// Makes the draws that each cell wants, packed into long calls. The cases keep any stray result.
 void draw(Prober& prober, std::span<Cell> cells);
+
+/// The evaluations that one independent draw takes.
+std::uint64_t cost_of_draw(const Prober& prober);
 
 /// Makes up to `count` more draws that are independent of each other and of all before, as far as the kernel
 /// allows. Returns false when it can make none.

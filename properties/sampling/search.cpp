@@ -4,6 +4,7 @@
 #include <numbers>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
+#include <fmt/format.h>
 
 namespace sraudit {
 
@@ -12,7 +13,7 @@ void Search::race(std::vector<Cell>& cells, std::uint64_t thrift) {
   const bool plain = std::ranges::any_of(
       cells, [](const Cell& cell) { return cell.score() > 4 * evident_cell && rate_of(cell) > 0x1p-16; });
   std::uint64_t left =
-      std::min(prober_.scaled(std::uint64_t{1} << (plain ? 23 : 26)), prober_.remaining() / 3) / thrift;
+      std::min(prober_.scaled(std::uint64_t{1} << (plain ? 23 : 26)), prober_.remaining() / 3) / thrift / cost_of_draw(prober_);
   // A dead zone shows in a few doublings of a small cell, which the large ones must not crowd out.
   std::uint64_t left_for_small = left / 4;
   std::vector<std::pair<double, std::size_t>> running;
@@ -39,13 +40,13 @@ std::optional<Search::Refutation> Search::confirm(CheckId id, const Cell& suspec
   // The sample sizes are fixed before the first draw, and each look gets an equal share of the level.
   constexpr int looks = 6;
   const double level = prober_.card.alarms.spend() - std::log(looks);
-  const bool one_look = prober_.independence.lanes && !prober_.independence.calls;
   // A gross error shows in a few draws, but it takes more to say how large it is.
-  const bool is_cheap = prober_.independence.is_full();
+  const std::uint64_t cost = prober_.can_bound() ? cost_of_draw(prober_) : 1;
+  const bool is_cheap = prober_.can_bound() && cost <= 32;
   const auto least = static_cast<double>(is_cheap ? prober_.scaled(std::uint64_t{1} << 17, 256) : 256);
-  const double first = std::clamp((one_look ? -4 : -1.5) * level / rate, least, 0x1p62);
+  const double first = std::clamp(-1.5 * level / rate, least, 0x1p62);
   Cell cell = suspect.fresh();
-  most = std::min(most, prober_.remaining());
+  most = std::min(most, prober_.remaining()) / cost;
   for (int look = 0; look < looks; ++look) {
     const double size = std::min(std::ldexp(first, look), static_cast<double>(most - most % Runner::vector_length));
     const std::uint64_t due = Runner::padded(static_cast<std::uint64_t>(size));
@@ -108,6 +109,34 @@ void Search::settle_means(std::vector<Cell> gaps) {
   }
 }
 
+void Search::draw_more(std::span<Cell> cells) {
+  for (Cell& cell : cells) cell.wanted *= cost_of_draw(prober_);
+  draw(prober_, cells);
+}
+
+std::optional<RuledOut> Search::test_pool() {
+  const CaseSet& cases = prober_.cases;
+  if (!refuted_.empty() || prober_.population() || prober_.independence().is_one_in_call || cases.options.at) return std::nullopt;
+  const Prober::Pool pool = prober_.pool.value_or(Prober::Pool{cases.near(*cases.home, pooled_position)});
+  Cell cell = Cell::of(cases, pool.probe, 0);
+  cell.draws = pool.draws, cell.ups = pool.ups;
+  // Enough for an error of 2^-11 at the standard effort. Their number depends on no outcome, so they need no confirming.
+  const std::uint64_t enough = prober_.scaled(std::uint64_t{3} << 25);
+  const std::uint64_t missing = enough - std::min(enough, cell.draws * cost_of_draw(prober_));
+  if (!cases.options.budget) prober_.budget += missing;
+  cell.wanted = std::min(missing, prober_.remaining() / 3);
+  draw(prober_, {&cell, 1});
+  if (cell.astray || cell.draws == 0) return std::nullopt;
+  const double level = prober_.card.alarms.spend();
+  if (stats::log_p_outside(cell.ups, cell.draws, cell.allowed) <= level) {
+    if (keep({cell, cell.sample(level)})) refuted_.push_back(cell);
+    return std::nullopt;
+  }
+  if (cell.score() >= suspicious_cell && settle({&cell})) return std::nullopt;
+  return RuledOut{fmt::format("the input at {:.2g} of a gap", position_of(cell.probe)),
+                  reach(error_bounds(cell.measurement(cases, std::log(cases.options.alpha)))), cell.draws};
+}
+
 std::vector<Asymmetry> Search::compare_signs() {
   const CaseSet& cases = prober_.cases;
   std::vector<Asymmetry> found;
@@ -117,7 +146,7 @@ std::vector<Asymmetry> Search::compare_signs() {
     if (!mirror || size == 0 || size > std::min(prober_.scaled(std::uint64_t{1} << 22), prober_.remaining() / 4))
       continue;
     std::array pair{Cell::of(cases, failed.probe, 0), Cell::of(cases, *mirror, 0)};
-    if (!prober_.independence.calls || !std::ranges::all_of(pair, [&](Cell& cell) { return draw_afresh(cell, size); }))
+    if (prober_.population() || !std::ranges::all_of(pair, [&](Cell& cell) { return draw_afresh(cell, size); }))
       continue;
     const double level = prober_.card.alarms.spend() - std::numbers::ln2;
     const Asymmetry seen{pair[0].measurement(cases, level), pair[1].measurement(cases, level)};

@@ -9,6 +9,9 @@ inline constexpr double suspicious_cell = 9;
 inline constexpr double promoted_cell = 16;
 inline constexpr double evident_cell = 30;
 
+/// Where a smooth bias of most shapes is large, and outcomes still tell draws apart.
+inline constexpr double pooled_position = 0.3125;
+
 /// The one search for a wrong probability. It looks at cells as it likes, and fails a kernel only on fresh draws, at a
 /// level from the false-alarm budget. Each kind of kernel chooses the cells, and keeps what is confirmed.
 class Search {
@@ -25,6 +28,9 @@ class Search {
   bool settle(std::vector<const Cell*> suspects);
   /// The same for cells of whole gaps, which need not be suspects.
   void settle_means(std::vector<Cell> gaps);
+  /// Unless something was refuted already: tests one input of the home group on all the draws that the audit has made
+  /// of it, and on more. Returns what that rules out.
+  std::optional<RuledOut> test_pool();
   /// Where x was refuted, samples x and -x afresh. Returns the pairs that differ.
   std::vector<Asymmetry> compare_signs();
 
@@ -50,7 +56,7 @@ class Search {
   virtual int intricacy(const Cell& cell) const = 0;
 
   /// These serve the cells of a CaseSet.
-  virtual void draw_more(std::span<Cell> cells) { draw(prober_, cells); }
+  virtual void draw_more(std::span<Cell> cells) ;
   virtual bool draw_afresh(Cell& cell, std::uint64_t count) { return draw_independent(prober_, cell, count); }
   virtual void leave_open(CheckId id, const Cell& cell);
 

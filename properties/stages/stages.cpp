@@ -76,6 +76,7 @@ void Stages::run_probes() {
   if (arrangements && !draws) {
     publish();
     arrangements->run_others();
+    arrangements->run_long();
     card.cover({CheckId::batch}, Evidence::probed);
   }
   publish();

@@ -4,25 +4,6 @@
 #include <sraudit/properties/run/simd.hpp>
 
 namespace sraudit::quantiser {
-namespace {
-
-/// Moves a call that is too long for the workspace to this thread's own memory.
-void move_to_heap(Call& call) {
-  thread_local std::array<std::vector<std::uint64_t>, 9> arrays;
-  auto* next = arrays.begin();
-  const auto move = [&](Column& column) {
-    if (column.width == 0) return;
-    next->resize(std::max(next->size(), (call.size * column.width + 2 * Workspace::margin) / 8));
-    const auto past_aligned = static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(column.data) % 64);
-    auto* start = reinterpret_cast<std::byte*>((next++)->data()) + Workspace::margin;
-    column.data = start - reinterpret_cast<std::uintptr_t>(start) % 64 + past_aligned;
-  };
-  std::ranges::for_each(call.operands, move);
-  std::ranges::for_each(call.results, move);
-  move(call.words);
-}
-
-}  // namespace
 
 Calls::Calls(Kernel& tested, Workspace& memory, int shown)
     : kernel(tested),
@@ -37,7 +18,6 @@ Call Calls::prepare(std::size_t size, const Setting& setting, int thread, std::s
   const std::size_t granule = scheme.granule();
   const std::size_t whole = (size + (setting.anchor == 0 ? 0 : block) + granule - 1) / granule * granule;
   Call call = Runner(kernel, workspace, thread).prepare(whole, shift);
-  if (whole > (thread == 0 ? Workspace::longest_call : Workspace::longest_parallel_call)) move_to_heap(call);
   const auto end = static_cast<std::ptrdiff_t>(size);
   // Zeros could be what a kernel fails on, and any other filler could be the tensor's largest.
   const Code filler = scheme.has_tensor_scale ? setting.anchor : one_;

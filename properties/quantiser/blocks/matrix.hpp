@@ -27,6 +27,7 @@ class BlockMatrix {
   std::vector<std::size_t> positions() const;
 
   std::size_t blocks_in_call() const;
+  const Independence& independence() const { return prober_->session.independence(); }
   /// Row i has the outcomes of position i, block after block.
   std::vector<Outcomes> draw(std::size_t calls = 8) const;
 

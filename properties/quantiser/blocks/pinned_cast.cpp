@@ -118,6 +118,17 @@ std::set<Area> PinnedCast::areas_outside() const {
   return outside;
 }
 
+Widening PinnedCast::widening() const {
+  const bool is_scaled = pin_ && !pin_->is_unit();
+  const std::size_t whole = calls_.scheme.is_given() ? 1 : calls_.scheme.granule();
+  const bool has_pins = !calls_.scheme.is_given() && !signature().randomness.has_offset;
+  return {.own = has_pins ? whole / calls_.block * (calls_.block - 1) : whole,
+          .whole = whole,
+          .spare = calls_.scheme.has_tensor_scale ? whole : 0,
+          .copies = is_scaled ? 5U : 1U,
+          .is_slow = is_scaled || calls_.scheme.second != Second::none};
+}
+
 template <class Visit>
 void PinnedCast::for_each_span(std::size_t size, Visit visit) const {
   const std::size_t last = calls_.block - 1;
@@ -141,6 +152,7 @@ Call PinnedCast::prepare(const Call& call, std::size_t size) const {
                               reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width);
   inner.seed = call.seed;
   inner.offset = call.offset;
+  if (call.padding_limit == call.size) inner.padding_limit = inner.size;
   return inner;
 }
 

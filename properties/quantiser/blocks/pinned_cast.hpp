@@ -32,6 +32,8 @@ class PinnedCast final : public Kernel {
   /// Throws ScaleMoved.
   void run(const Call& call) override;
   bool is_interpreted() const override { return calls_.kernel.is_interpreted(); }
+  bool speaks_text() const override { return calls_.kernel.speaks_text(); }
+  Widening widening() const override;
   std::map<std::string, std::string> provenance() const override { return calls_.kernel.provenance(); }
 
   /// The inputs that the pin does not hold.

@@ -6,7 +6,6 @@
 namespace sraudit::quantiser {
 namespace {
 
-constexpr std::size_t call_length = std::size_t{1} << 16;
 
 ScaleTally start_tally(const BlockProber& prober, const BlockTally& tally, const Call& done, std::size_t block) {
   ScaleTally made{prober.calls.scale_codes(done, block), prober.calls.scaling(done, block, tally.trial.setting),
@@ -105,7 +104,7 @@ void count(const BlockProber& prober, BlockTally& tally, const Call& done, std::
 void draw_together(const BlockProber& prober, std::span<BlockTally> tallies, std::size_t repeats) {
   const std::size_t round = tallies.size() * prober.calls.block;
   for (std::size_t made = 0, copies = 0; made < repeats; made += copies) {
-    copies = std::clamp<std::size_t>(call_length / round, 1, repeats - made);
+    copies = std::clamp<std::size_t>(BlockProber::call_length / round, 1, repeats - made);
     prober.draw_call(tallies, copies * round);
   }
 }

@@ -73,6 +73,8 @@ struct BlockTally {
 
 /// All that the probes of one output of a quantiser work with.
 struct BlockProber {
+  static constexpr std::size_t call_length = std::size_t{1} << 16;
+
   CastSession& session;
   const Calls& calls;
   const Targets& targets;

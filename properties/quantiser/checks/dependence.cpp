@@ -5,6 +5,7 @@
 #include <sraudit/properties/quantiser/blocks/matrix.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
+#include <sraudit/properties/dependence/weight.hpp>
 
 namespace sraudit::quantiser {
 namespace {
@@ -23,7 +24,9 @@ Suspect suspect_of(const BlockMatrix& matrix, double priority, std::size_t posit
           [=] {
             const std::vector<Outcomes> rows = matrix.draw();
             const auto [message, observed] = name(rows, table(rows));
-            return matrix.finding(position, message, observed, cause);
+            Finding finding = matrix.finding(position, message, observed, cause);
+            if (cause != Cause("unfair-position")) weigh_pair(finding, correlation(table(rows)), {});
+            return finding;
           }};
 }
 
@@ -41,8 +44,9 @@ struct Pairing {
   }
 
   /// Becomes the rival if that is clearly more dependent. Among copies the first is the plainest.
-  void compare(Pairing rival, const std::vector<Outcomes>& rows) {
-    rival.score = stats::surprise(rival(rows));
+  void compare(Pairing rival, const std::vector<Outcomes>& rows, const Independence& known) {
+    if (!is_open(known, rival.lag * rows.size() + rival.other - rival.one)) return;
+    rival.score = stats::surprise(rival(rows)) / known.sharers(rows.size() * rows.front().size());
     if (rival.score > 1.1 * score) *this = rival;
   }
 };
@@ -52,7 +56,7 @@ void search_pairs(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, 
   Pairing best;
   for (std::size_t i = 0; i < positions.size(); ++i) {
     for (std::size_t j = i + 1; j < positions.size(); j += j - i < 64 ? 1 : j - i)
-      best.compare({positions[i], positions[j]}, rows);
+      best.compare({positions[i], positions[j]}, rows, matrix.independence());
   }
   if (best.score < suspicious_score) return;
   suspects.push_back(suspect_of(matrix, best.score, best.other, best, [=](const auto& fresh, const auto& counts) {
@@ -74,7 +78,7 @@ void search_next_block(const BlockMatrix& matrix, const std::vector<Outcomes>& r
   for (const std::size_t one : positions) {
     for (const std::size_t other : positions) {
       const std::size_t distance = rows.size() + other - one;
-      if (other != one && (distance <= 64 || std::has_single_bit(distance))) best.compare({one, other, 1}, rows);
+      if (other != one && (distance <= 64 || std::has_single_bit(distance))) best.compare({one, other, 1}, rows, matrix.independence());
     }
   }
   if (best.score < suspicious_score) return;
@@ -92,7 +96,7 @@ void search_lags(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, s
   Pairing best;
   for (std::size_t lag = 1; lag < matrix.blocks_in_call(); lag += lag < 4 ? 1 : lag) {
     for (const std::size_t position : positions) {
-      for (const int phase : {0, 1}) best.compare({position, position, lag, phase}, rows);
+      for (const int phase : {0, 1}) best.compare({position, position, lag, phase}, rows, matrix.independence());
     }
   }
   if (best.score < suspicious_score) return;
@@ -161,7 +165,7 @@ void search_fairness(const BlockMatrix& matrix, const std::vector<Outcomes>& row
     const auto table = [=, usual = usual](const std::vector<Outcomes>& fresh) {
       return compare_rows(fresh[position], fresh[usual]);
     };
-    const double score = stats::surprise(table(rows));
+    const double score = stats::surprise(table(rows)) / matrix.independence().repeats(rows.size() * rows.front().size());
     if (score < suspicious_score) continue;
     // Shared draws make totals vary too, so this is tried after the others.
     suspects.push_back(suspect_of(
@@ -189,7 +193,7 @@ std::vector<Suspect> search_calls(const BlockMatrix& matrix, const std::vector<O
   for (const std::size_t position : matrix.positions()) {
     // Blocks that copy each other make the few calls agree or differ throughout, and are a matter for `lanes`.
     if (!is_copy(pair_up_within(rows[position], 1, 0)))
-      best.compare({position, position, matrix.blocks_in_call()}, rows);
+      best.compare({position, position, matrix.blocks_in_call()}, rows, matrix.independence());
   }
   if (best.score < suspicious_score) return {};
   const auto name = [=](const auto&, const stats::PairCounts& counts) {
@@ -215,7 +219,7 @@ bool test_draws_under_pin(const BlockProber& prober, std::size_t top, BlockVerdi
     return true;
   }
   // Calls that repeat make their elements look dependent too.
-  if (!prober.calls.signature.randomness.has_words())
+  if (!prober.calls.signature.randomness.has_words() && !prober.session.population())
     settle(prober, found, CheckId::streams, [&] { return search_calls(matrix, rows); });
   const bool calls_repeat = found.failed(CheckId::streams);
   if (!calls_repeat) settle(prober, found, CheckId::lanes, [&] { return search_within(matrix, rows); });
@@ -233,7 +237,7 @@ bool test_draws_under_pin(const BlockProber& prober, std::size_t top, BlockVerdi
   Finding& finding = found.statuses[id].findings.front();
   finding.message = fmt::format("under {}, {}", name_scaling(prober, prober.pin->scaling), finding.message);
   if (calls_repeat) {
-    prober.session.independence.calls = false;
+    prober.session.rely_on({.is_one_in_call = true, .calls = Independence::Calls::sharing});
     finding.fix = "use the seed, or advance the generator, under every scaling";
   } else if (prober.calls.scheme.is_given()) {
     finding.message += fmt::format(", taking each {} elements as a block", prober.calls.block);

@@ -74,6 +74,12 @@ Finding probability_finding(const BlockProber& prober, const BlockTally& tally, 
   return finding;
 }
 
+/// How many elements of one of the blocks' calls may share a draw.
+std::uint64_t sharers_in_call(const BlockProber& prober) {
+  const Independence& known = prober.session.independence();
+  return known.stride * ((BlockProber::call_length - 1) / known.span() + 1);
+}
+
 /// Each cell is of one input of a block, under one of the scalings that it had, and counts the results that are not the
 /// nearest. Given the scales that come back, the number of its draws is fixed.
 class BlockSearch final : public Search {
@@ -89,7 +95,10 @@ class BlockSearch final : public Search {
       cells.push_back({.probe = {.index = places_.size()}, .allowed = lead.element->target.leaving});
       places_.push_back(
           {&tally - tallies_.data(), lead.under - tally.scales.data(), lead.element - lead.under->elements.data()});
-      cells.back().draws = lead.element->draws, cells.back().ups = lead.element->left;
+      add_draws(cells.back(), lead.element->draws, lead.element->left);
+      const Tolerance& tolerance = prober_.session.reference.tolerance;
+      stats::Interval& allowed = cells.back().allowed;
+      allowed = {std::max(allowed.low - tolerance.luck(allowed.low), 0.0), std::min(allowed.high + tolerance.luck(allowed.high), 1.0)};
     }
     // The cast under the pin has its own race to come.
     race(cells, 4);
@@ -106,14 +115,20 @@ class BlockSearch final : public Search {
     return {&tallies_[tally], &tallies_[tally].scales[under], &tallies_[tally].scales[under].elements[element]};
   }
 
+  /// All elements of a block are counted, so draws that may depend on each other count as so many fewer (Janson, 2004).
+  void add_draws(Cell& cell, std::uint64_t draws, std::uint64_t ups) const {
+    const std::uint64_t fewer = draws / sharers_;
+    cell.draws += fewer;
+    if (fewer > 0) cell.ups += static_cast<std::uint64_t>((Wide{ups} * fewer + draws / 2) / draws);
+  }
+
   bool draw_afresh(Cell& cell, std::uint64_t count) override {
     BlockTally& tally = tallies_[places_[cell.probe.index][0]];
-    const std::uint64_t repeats = count / std::ranges::count(tally.trial.x, at(cell).element->x) + 1;
+    const std::uint64_t repeats = count * sharers_ / std::ranges::count(tally.trial.x, at(cell).element->x) + 1;
     if (repeats > prober_.session.remaining() / 4 / prober_.calls.block) return false;
     const ElementTally before = *at(cell).element;
     prober_.draw({&tally, 1}, repeats);
-    cell.draws += at(cell).element->draws - before.draws;
-    cell.ups += at(cell).element->left - before.left;
+    add_draws(cell, at(cell).element->draws - before.draws, at(cell).element->left - before.left);
     return cell.draws > 0;
   }
 
@@ -139,6 +154,7 @@ class BlockSearch final : public Search {
   const BlockProber& prober_;
   std::vector<BlockTally>& tallies_;
   Status& status_;
+  std::uint64_t sharers_ = sharers_in_call(prober_);
   /// Of each cell: its tally, the scaling in that, and the element in that.
   std::vector<std::array<std::ptrdiff_t, 3>> places_;
 };
@@ -196,8 +212,9 @@ void test_gap_mean(const BlockProber& prober, BlockVerdicts& verdicts) {
   }
   // From one draw past its mean, a sum of unlike trials has tails within those of the binomial (Hoeffding, 1956).
   const auto count = static_cast<double>(draws);
-  if (stats::log_p_outside(ups, draws, {(due.low - 1) / count, (due.high + 1) / count}) >
-      prober.session.card.alarms.spend())
+  const double luck = prober.session.reference.tolerance.luck(0.5);
+  if (stats::log_p_outside(ups, draws, {(due.low - 1) / count - luck, (due.high + 1) / count + luck}) >
+      prober.session.card.alarms.spend() * static_cast<double>(sharers_in_call(prober)))
     return;
   const ScaleTally& under = gap.front().scales.front();
   const double mean = (due.low + due.high) / 2 / count;
