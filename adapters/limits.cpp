@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
-#include <csignal>
-#include <system_error>
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <system_error>
 
 namespace sraudit {
 namespace {
@@ -59,9 +59,11 @@ std::uint64_t left_in_control_groups() {
     const bool is_unified = line.starts_with("0::");
     if (!is_unified && line.find(":memory:") == std::string::npos) continue;
     const std::filesystem::path root = is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (auto group = std::filesystem::path(line.substr(line.find('/'))).relative_path();; group = group.parent_path()) {
-      left = std::min(left, left_of(number_in(root / group / (is_unified ? "memory.max" : "memory.limit_in_bytes")),
-                                    number_in(root / group / "memory.stat", is_unified ? "anon" : "total_rss").value_or(0)));
+    for (auto group = std::filesystem::path(line.substr(line.find('/'))).relative_path();;
+         group = group.parent_path()) {
+      left = std::min(left,
+                      left_of(number_in(root / group / (is_unified ? "memory.max" : "memory.limit_in_bytes")),
+                              number_in(root / group / "memory.stat", is_unified ? "anon" : "total_rss").value_or(0)));
       if (group.empty()) break;
     }
   }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <sraudit/oracle/input_error.hpp>
-#include <cstdint>
 
 /// The system's limits on a process. Reaching one is never the kernel's fault.
 namespace sraudit {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <sraudit/adapters/mix.hpp>
 #include <numeric>
 #include <sraudit/adapters/arrays.hpp>
+#include <sraudit/adapters/mix.hpp>
 
 namespace sraudit {
 namespace {

@@ -25,7 +25,8 @@ std::unique_ptr<Kernel> unpacked(Kernel& kernel);
 
 /// Puts each input in one slot of a group of `lanes`, and the inputs that follow it in the others. The bits of
 /// `cleared` are taken out of each word. With words, calls are cut at `longest` elements, which bounds the memory.
-std::unique_ptr<Kernel> slot_of(Kernel& kernel, int lanes, int slot, std::uint64_t cleared, std::size_t longest = longest_slow_call);
+std::unique_ptr<Kernel> slot_of(Kernel& kernel, int lanes, int slot, std::uint64_t cleared,
+                                std::size_t longest = longest_slow_call);
 
 /// Draws the word of each group from a seed, so that the tests for seeded kernels apply between slots.
 std::unique_ptr<Kernel> with_drawn_words(Kernel& kernel, std::uint64_t cleared);

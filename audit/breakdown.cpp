@@ -5,9 +5,9 @@
 #include <sraudit/properties/contract/operation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <sraudit/properties/run/lengths.hpp>
 #include <sraudit/properties/run/runner.hpp>
 #include <utility>
-#include <sraudit/properties/run/lengths.hpp>
 
 namespace sraudit {
 namespace {

@@ -1,6 +1,7 @@
 #include <sraudit/audit/jobs.hpp>
 
 #include <fmt/format.h>
+#include <sraudit/adapters/device/device.hpp>
 #include <sraudit/adapters/environment.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/arithmetic/arithmetic.hpp>
@@ -13,9 +14,8 @@
 #include <sraudit/properties/dependence/shared_bits.hpp>
 #include <sraudit/properties/quantiser/quantisers.hpp>
 #include <sraudit/properties/run/budgets.hpp>
-#include <sraudit/request/request.hpp>
-#include <sraudit/adapters/device/device.hpp>
 #include <sraudit/properties/run/lengths.hpp>
+#include <sraudit/request/request.hpp>
 
 namespace sraudit {
 namespace {
@@ -42,7 +42,8 @@ class Views {
         packing(kernel.signature().shape.packing),
         whole(&kernel) {
     // A device function takes one element, whatever the length.
-    if (options.longest && DeviceKernel::of(kernel) == nullptr) whole = (pieces_ = in_pieces(*whole, *options.longest)).get();
+    if (options.longest && DeviceKernel::of(kernel) == nullptr)
+      whole = (pieces_ = in_pieces(*whole, *options.longest)).get();
     if (packing != Packing::none) whole = (unpacked_ = unpacked(*whole)).get();
     const std::uint64_t reserved = contracts.front().reserved_bits & low_mask(kernel.signature().randomness.bits);
     const std::size_t longest = options.longest.value_or(lanes > 1 ? longest_slow_call : usual_longest_call);

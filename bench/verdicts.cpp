@@ -8,6 +8,8 @@
 #include <sraudit/oracle/rule.hpp>
 #include <sraudit/stats/binomial.hpp>
 
+#include "../tests/properties/reuse_kernels.hpp"
+
 namespace sraudit {
 namespace {
 
@@ -40,6 +42,28 @@ void faults(std::uint64_t runs, const std::vector<std::string_view>& only) {
         caught += run(info.name, kind, to, {.seed = seed}).check(info.caught_by).verdict == Verdict::fail ? 1 : 0;
       }
       fmt::print(" {} |", runs_as(info, kind) ? fmt::format("{} of {}", caught, runs) : "");
+    }
+    fmt::print("\n");
+    std::fflush(stdout);
+  }
+}
+
+/// Each way to reuse draws, in sizes and strides that are drawn anew for every run.
+void reused_draws(std::uint64_t first, std::uint64_t last) {
+  fmt::print("| Fault | Check | Cast | `add` | MXFP4 |\n|---|---|---|---|---|\n");
+  for (const reuse::Fault& fault : reuse::faults()) {
+    fmt::print("| `{}` | `{}` |", fault.name, fault.check);
+    for (const reuse::Kind kind : {reuse::Kind::cast, reuse::Kind::add, reuse::Kind::mxfp4}) {
+      std::uint64_t caught = 0;
+      for (std::uint64_t seed = first; seed <= last; ++seed) {
+        Random random(3 * seed + static_cast<std::uint64_t>(kind));
+        reuse::DrawnKernel kernel(kind, fault.random, fault.make(random, 26));
+        const Result result = audit(kernel, {.seed = seed});
+        const bool is_right = result.check(fault.check).verdict == Verdict::fail && result.check("probability").verdict != Verdict::fail;
+        if (!is_right) fmt::print(stderr, "{}, kind {}, seed {}\n", fault.name, static_cast<int>(kind), seed);
+        caught += is_right ? 1 : 0;
+      }
+      fmt::print(" {} of {} |", caught, last - first + 1);
     }
     fmt::print("\n");
     std::fflush(stdout);
@@ -99,10 +123,12 @@ int main(int argc, char** argv) try {
     sraudit::faults(std::stoull(argv[2]), {words.begin() + 2, words.end()});
   } else if (words.size() == 3 && words[0] == "false-alarms") {
     sraudit::false_alarms(std::stoull(argv[2]), std::stod(argv[3]));
+  } else if (words.size() == 3 && words[0] == "reuse") {
+    sraudit::reused_draws(std::stoull(argv[2]), std::stoull(argv[3]));
   } else if (words.size() == 2 && words[0] == "naming") {
     sraudit::naming(std::stoull(argv[2]));
   } else {
-    throw std::invalid_argument("usage: verdicts faults RUNS [KERNEL...] | false-alarms RUNS ALPHA | naming RUNS");
+    throw std::invalid_argument("usage: verdicts faults RUNS [KERNEL...] | false-alarms RUNS ALPHA | reuse FIRST LAST | naming RUNS");
   }
   return 0;
 } catch (const std::exception& error) {

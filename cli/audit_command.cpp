@@ -21,6 +21,7 @@ Identity plan_of(const Arguments& arguments, const AuditRequest& request) {
   }
   plan.erase("KERNEL");
   plan.erase("--timeout");
+  plan.erase("--longest");
   plan["--from"] = request.kernel.from.name;
   plan.try_emplace("--effort", "standard");
   plan["--seed"] = std::to_string(request.options.seed);
@@ -42,6 +43,9 @@ Result audit_on(Ranks* ranks, const Arguments& arguments) try {
   const Launch launch = launch_of(arguments, request);
 
   const std::string checkpoint = checkpoint_of(arguments, request);
+  // Long calls come after the passes that ranks share, and one rank's are enough for a node's memory.
+  if (ranks != nullptr && ranks->own() != 0 && request.kernel.randomness && request.kernel.randomness->has_words())
+    request.options.longest = std::min<std::uint64_t>(request.options.longest.value_or(1 << 22), 1 << 22);
   Result result;
   {
     ChildHost host(request.kernel, launch.open, launch.timeout, {checkpoint, ranks, plan_of(arguments, request)});

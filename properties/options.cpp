@@ -9,9 +9,9 @@
 #include <sraudit/properties/contract/layout.hpp>
 #include <sraudit/properties/contract/operation.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
-#include <sraudit/properties/run/workspace.hpp>
-#include <sraudit/properties/run/lengths.hpp>
 #include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/run/lengths.hpp>
+#include <sraudit/properties/run/workspace.hpp>
 
 namespace sraudit {
 namespace {
@@ -132,11 +132,15 @@ void require_effects(const Contract& contract, const Signature& signature) {
 void validate_calls(const Options& options, const Signature& signature) {
   constexpr std::uint64_t widest_dependence = 4096;
   const Contract& contract = options.contract;
-  for (const auto& [is_given, flag] : {std::pair(contract.dependent_within > 0, "--dependent-within"), {contract.period.has_value(), "--period"}}) {
-    require_effect(!is_given || !signature.randomness.has_words(), flag, "a kernel that takes its bits has no generator");
+  for (const auto& [is_given, flag] :
+       {std::pair(contract.dependent_within > 0, "--dependent-within"), {contract.period.has_value(), "--period"}}) {
+    require_effect(!is_given || !signature.randomness.has_words(), flag,
+                   "a kernel that takes its bits has no generator");
   }
-  require(contract.dependent_within <= widest_dependence, "--dependent-within is at most 4,096: for draws that come again further on, declare --period");
-  require(!contract.period || *contract.period > contract.dependent_within, "--period must be greater than --dependent-within");
+  require(contract.dependent_within <= widest_dependence,
+          "--dependent-within is at most 4,096: for draws that come again further on, declare --period");
+  require(!contract.period || *contract.period > contract.dependent_within,
+          "--period must be greater than --dependent-within");
   if (!options.longest) return;
   require(*options.longest >= least_longest(signature) && *options.longest <= std::uint64_t{1} << 34,
           fmt::format("for this kernel, --longest takes {} to 2^34 elements", count_text(least_longest(signature))));

@@ -159,7 +159,8 @@ class PythonKernel final : public Kernel, public ImportsModules {
  private:
   std::size_t padded_length(const Array& array, const Call& call) const {
     if (jax_granule_ == 0) return array.length(call);
-    return array.port.length(std::min(padded_for_jax(call.size, jax_granule_), std::max(call.padding_limit, call.size)));
+    return array.port.length(
+        std::min(padded_for_jax(call.size, jax_granule_), std::max(call.padding_limit, call.size)));
   }
 
   std::vector<Copy> copies_of(const Call& call) const {

@@ -25,14 +25,19 @@ std::string calls_text(const Covered& covered) {
   if (covered.longest_call == 0) return {};
   const std::string& limit = covered.limited_by;
   return fmt::format("calls of up to {} elements{}", size_text(covered.longest_call),
-                     limit.empty() ? "" : limit == "memory" ? ": there is too little memory for longer ones"
-                     : fmt::format(", as the {} allows (--longest)", limit == "speed" ? "kernel's speed" : limit));
+                     limit.empty() ? ""
+                     : limit == "memory"
+                         ? ": there is too little memory for longer ones"
+                         : fmt::format(", as the {} allows (--longest)", limit == "speed" ? "kernel's speed" : limit));
 }
 
 std::string reuse_text(const Covered& covered) {
   if (covered.period == 0) return {};
   return fmt::format("no period of up to {} elements{}", size_text(covered.period),
-                     covered.seed_differences == 0 ? "" : fmt::format(", and no reuse between seeds up to {} apart or at the usual strides", size_text(covered.seed_differences)));
+                     covered.seed_differences == 0
+                         ? ""
+                         : fmt::format(", and no reuse between seeds up to {} apart or at the usual strides",
+                                       size_text(covered.seed_differences)));
 }
 
 std::string untested_text(const Result& result) {
@@ -40,9 +45,12 @@ std::string untested_text(const Result& result) {
   for (const Check& check : result.checks) {
     if (check.verdict == Verdict::not_applicable) parts.push_back(check.id);
   }
-  const std::string checks = parts.empty() ? "" : fmt::format("the check{} {}", parts.size() == 1 ? "" : "s", fmt::join(parts, ", "));
+  const std::string checks =
+      parts.empty() ? "" : fmt::format("the check{} {}", parts.size() == 1 ? "" : "s", fmt::join(parts, ", "));
   parts = {};
-  const auto is_partial = [](const Check& check) { return check.id == "neighbors" && check.evidence < Evidence::sweep; };
+  const auto is_partial = [](const Check& check) {
+    return check.id == "neighbors" && check.evidence < Evidence::sweep;
+  };
   if (std::ranges::any_of(result.checks, is_partial)) parts.emplace_back("inputs other than those that were run");
   if (result.covered.longest_call != 0) parts.emplace_back("longer calls, shapes and strides");
   if (!result.random.starts_with("bits:")) parts.emplace_back("dependence among three or more draws");
@@ -55,7 +63,9 @@ std::string untested_text(const Result& result) {
 std::vector<Labelled> covered_lines(const Result& result) {
   std::vector<Labelled> lines;
   const bool passed = result.verdict == Verdict::pass;
-  if (!passed) return result.covered.limited_by == "memory" ? std::vector<Labelled>{{"Covered", calls_text(result.covered)}} : lines;
+  if (!passed)
+    return result.covered.limited_by == "memory" ? std::vector<Labelled>{{"Covered", calls_text(result.covered)}}
+                                                 : lines;
   for (const std::string& text : {bias_text(result), calls_text(result.covered), reuse_text(result.covered)}) {
     if (!text.empty()) lines.push_back({lines.empty() ? "Covered" : "", text});
   }

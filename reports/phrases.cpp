@@ -5,8 +5,8 @@
 #include <cctype>
 #include <cmath>
 #include <cstdlib>
-#include <utility>
 #include <sraudit/reports/covered.hpp>
+#include <utility>
 
 namespace sraudit::detail {
 namespace {
@@ -33,16 +33,18 @@ void add_bias(std::vector<Labelled>& lines, const Bias& bias) {
   if (bias.worst) parts.push_back("worst " + quantity_text(*bias.worst, bias.worst_interval));
   // A result of 0.1.0 tells it only by having both exact figures and a spread.
   if (bias.derived || (!bias.estimated && bias.spread)) {
-    lines.push_back({"Bias", fmt::format("not measured: that rule would give {}, in gaps, in the normal range", fmt::join(parts, ", "))});
+    lines.push_back({"Bias", fmt::format("not measured: that rule would give {}, in gaps, in the normal range",
+                                         fmt::join(parts, ", "))});
   } else if (!parts.empty()) {
     lines.push_back({"Bias", fmt::format("{}, in gaps, in the normal range{}", fmt::join(parts, ", "),
                                          bias.estimated ? " (estimated)" : "")});
   }
   if (const auto& spread = bias.spread) {
     lines.push_back(
-        {"", fmt::format("measured in {} calls of {} draws: mean {:.2g}, standard deviation {:.2g}, from {:.2g} to {:.2g}",
-                         spread->calls, spread->draws_each, spread->mean, spread->standard_deviation, spread->range[0],
-                         spread->range[1])});
+        {"",
+         fmt::format("measured in {} calls of {} draws: mean {:.2g}, standard deviation {:.2g}, from {:.2g} to {:.2g}",
+                     spread->calls, spread->draws_each, spread->mean, spread->standard_deviation, spread->range[0],
+                     spread->range[1])});
   }
 }
 

@@ -174,7 +174,7 @@ class CaptureFile final : public RowSource {
 
   /// Only its whole column tells what a decimal stands for, so no row from the first one on is given out before that.
   void read_to_the_end() {
-    if (!has_ended_) spool_.emplace();
+    if (!has_ended_) spool_.emplace("its decimals", "add --digits exact if no digits were lost");
     while (spool_ && !rows_.empty()) {
       spool_rows();
       stop_if_interrupted();

@@ -1,21 +1,19 @@
 #include <sraudit/adapters/files/capture_spool.hpp>
 
+#include <fmt/format.h>
 #include <unistd.h>
 #include <filesystem>
 #include <sraudit/oracle/input_error.hpp>
 
 namespace sraudit {
-namespace {
 
-void require(bool holds) {
+void Spool::require(bool holds) const {
   if (holds) return;
-  throw InputError("its decimals cannot be held in a temporary file (" + std::generic_category().message(errno) +
-                   "): set TMPDIR to a folder with room, or add --digits exact if no digits were lost");
+  throw InputError(fmt::format("{} cannot be held in a temporary file ({}): set TMPDIR to a folder with room, or {}",
+                               what_, std::generic_category().message(errno), remedy_));
 }
 
-}  // namespace
-
-Spool::Spool() {
+Spool::Spool(const char* what, const char* remedy) : what_(what), remedy_(remedy) {
   std::error_code error;
   std::string path = std::filesystem::temp_directory_path(error) / "sraudit-XXXXXX";
   errno = error.value();
@@ -26,7 +24,7 @@ Spool::Spool() {
   require(file_ != nullptr);
 }
 
-void Spool::rewind() { require(std::fseek(file_.get(), 0, SEEK_SET) == 0); }
+void Spool::rewind(long place) { require(std::fseek(file_.get(), place, SEEK_SET) == 0); }
 
 void Spool::write(const void* data, std::size_t bytes) {
   require(bytes == 0 || std::fwrite(data, bytes, 1, file_.get()) == 1);

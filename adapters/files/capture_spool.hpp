@@ -10,7 +10,8 @@ namespace sraudit {
 /// Vectors that wait in a temporary file without a name, and come back in their order. Throws InputError.
 class Spool {
  public:
-  Spool();
+  /// An error says that `what` cannot be held, and offers `remedy`.
+  Spool(const char* what, const char* remedy);
 
   template <class T>
     requires std::is_trivially_copyable_v<T>
@@ -20,8 +21,10 @@ class Spool {
     write(values.data(), size * sizeof(T));
   }
 
-  /// Goes back to the first vector. None may be put after that.
-  void rewind();
+  /// Where the next vector will be put.
+  long place() const { return std::ftell(file_.get()); }
+  /// Goes back to a vector. None may be put after that.
+  void rewind(long place = 0);
 
   template <class T>
   void get(std::vector<T>& values) {
@@ -32,9 +35,12 @@ class Spool {
   }
 
  private:
+  void require(bool holds) const;
   void write(const void* data, std::size_t bytes);
   void read(void* data, std::size_t bytes);
 
+  const char* what_;
+  const char* remedy_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 

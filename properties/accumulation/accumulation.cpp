@@ -176,7 +176,8 @@ void test_accumulation(Prober& prober, const Operation& operation, const HasFail
 
   // The bound holds at every step at once, so each step may be looked at.
   const bool has_cycle = prober.independence().calls == Independence::Calls::cycle;
-  const double level = (prober.card.alarms.spend() - std::log(RunningSums::bets)) * (has_cycle ? prober.independence().repeats(length * sums->lanes()) : 1);
+  const double level = (prober.card.alarms.spend() - std::log(RunningSums::bets)) *
+                       (has_cycle ? prober.independence().repeats(length * sums->lanes()) : 1);
   std::set<std::size_t> won;
   std::vector<Stage> stages;
   for (std::uint64_t next = 1; sums->steps() < length;) {

@@ -59,7 +59,7 @@ RegionReport report_normal_range(const OperationState& state, const Diagnosis& d
                  .worst = worst_bias(last.rule, inputs).fraction(),
                  .limited_random_bits = causes.limited_random_bits.fraction(),
                  .limited_precision_inputs = causes.limited_precision_inputs.fraction(),
- .derived = state.evidence == Evidence::sampled};
+                 .derived = state.evidence == Evidence::sampled};
   return report;
 }
 

@@ -78,7 +78,8 @@ class TrialSearch final : public Search {
     }
     for (const auto& [kind, cells] : suspects) settle(cells);
     const auto home = state_.cases.home;
-    if (home && !state_.card.ruled_out.empty() && std::ranges::count(open_, state_.cases.near(*home, pooled_position).x) > 0) {
+    if (home && !state_.card.ruled_out.empty() &&
+        std::ranges::count(open_, state_.cases.near(*home, pooled_position).x) > 0) {
       if (const auto pool = test_pool()) state_.card.ruled_out.push_back(*pool);
     }
     for (const Asymmetry& pair : compare_signs()) {

@@ -1,10 +1,10 @@
 #include <sraudit/properties/calls/batch.hpp>
 
 #include <fmt/format.h>
+#include <cstring>
 #include <numeric>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <cstring>
 #include <sraudit/properties/run/scratch.hpp>
 
 namespace sraudit {
@@ -105,7 +105,8 @@ bool Arrangements::run_tiled(SizedCall sized, const Arrangement& tile, std::span
     if (std::memcmp(y.data, expected.column().data, count * y.width) == 0) continue;
     for (std::size_t i = 0; i < count; ++i) {
       if (are_alike(prober_.cases, probes_[i], due[i], y.get(i))) continue;
-      blame({probes_[i], {words_[i], 0, first + i, size}, y.get(i)}, name_result(prober_.cases, due[i]) + ", as in another call",
+      blame({probes_[i], {words_[i], 0, first + i, size}, y.get(i)},
+            name_result(prober_.cases, due[i]) + ", as in another call",
             {Cause("depends-on-length"), "the length of the call, or its place in a long one"});
       return false;
     }

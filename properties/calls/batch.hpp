@@ -1,8 +1,8 @@
 #pragma once
 
 #include <sraudit/properties/calls/guard.hpp>
-#include <sraudit/properties/run/prober.hpp>
 #include <sraudit/properties/run/lengths.hpp>
+#include <sraudit/properties/run/prober.hpp>
 
 namespace sraudit {
 

@@ -8,6 +8,7 @@
 #include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/dependence/schedule.hpp>
 #include <unordered_set>
 #include <utility>
 
@@ -20,6 +21,8 @@ constexpr std::uint64_t most_planned_inputs = std::uint64_t{1} << 20;
 /// first rows past the usual ones all go to such inputs.
 constexpr std::uint64_t usual_rows = std::uint64_t{1} << 20;
 constexpr std::uint64_t further_exact_rows = std::uint64_t{1} << 19;
+/// The next ones make room for calls of every size class.
+constexpr std::uint64_t further_sized_rows = std::uint64_t{1} << 18;
 
 Options first_slot(Options options, const Contract& reading) {
   options.contract = in_slot(reading, 0);
@@ -54,7 +57,9 @@ class CapturePlanner {
           std::min(budget_ - std::min(budget_, lanes_ * usual_rows), lanes_ * further_exact_rows);
       out_.hold_back(exact);
       const std::uint64_t cover = share_of_landmarks();
-      plan_calls(std::min((out_.left() - cover) / 61, std::uint64_t{1} << 15));
+      const std::uint64_t rows = out_.left() - cover;
+      plan_schedule(rows);
+      plan_calls(std::min(rows / 76, std::uint64_t{1} << 15));
       plan_draws(cover);
       out_.hold_back(0);
       out_.draws(exact, representable());
@@ -320,13 +325,27 @@ class CapturePlanner {
     }
   }
 
-  /// Calls on one input each, in which dependence shows best. They take about 20 units of rows.
+  /// The calls of an audit's search for reuse, in about a third of that many rows.
+  void plan_schedule(std::uint64_t rows) {
+    const std::uint64_t longest =
+        std::min(std::bit_floor(rows / 8), cases.options.longest.value_or(usual_longest_call));
+    if (longest == 0) return;
+    const Schedule::Scale scale{
+        .middling = rows >> 20 == 0 ? 0 : std::min<std::uint64_t>(std::bit_floor(rows >> 10), 1 << 14),
+        .brief = rows >> 25 == 0 ? 0U : 1024U,
+        .most_offsets = std::min<std::uint64_t>(rows >> 14, 4096)};
+    const std::vector<SizedCall> sized = size_classes(longest, longest / 4 * 5, 1, random);
+    for (const Schedule::Entry& call : Schedule::of(cases.signature.randomness, sized, scale, random).calls)
+      out_.call(near(*cases.home, 0.5).x, call.length, cases.signature.randomness.has_seed() ? call.seed : 0,
+                call.offset);
+  }
+
+  /// Calls on one input each, in which a dependence that is no copy shows best. They take about 12 units of rows.
   void plan_calls(std::uint64_t unit) {
     const Randomness& randomness = cases.signature.randomness;
     const Code half = near(*cases.home, 0.5).x;
     const Code quarter = near(*cases.home, 0.27).x;
     const std::uint64_t length = std::clamp<std::uint64_t>(unit / 16, 8, 1024);
-    out_.call(half, 8 * unit + length, out_.fresh_seed());
 
     // Seeds that follow each other, and seeds one bit apart.
     const std::uint64_t base = out_.fresh_seed();
@@ -383,7 +402,7 @@ class CapturePlanner {
 std::uint64_t default_plan_size(const Signature& signature, const Options& options) {
   const std::uint64_t rows = has_layout(signature, readings(options.contract, signature).front()) ? 1 << 16
                              : signature.randomness.has_words()                                   ? usual_rows
-                                                                : usual_rows + further_exact_rows;
+                                                                : usual_rows + further_exact_rows + further_sized_rows;
   return signature.shape.lanes * rows;
 }
 

@@ -108,8 +108,10 @@ class Verifier {
       const std::uint64_t origin = repeats_ ? origin_of(row) : 0;
       const std::uint64_t number = rows_++;
       if (!columns_.index) row.index = number;
+      last_index_ = std::max(last_index_, row.index);
       const auto slot = static_cast<int>(row.index & (signature_.shape.lanes - 1));
-      const Freshness freshness = freshness_[place];
+      const bool is_apart = is_independent_as_declared(row, number);
+      const Freshness freshness = is_apart ? freshness_[place] : Freshness::reused;
       for (std::size_t i = 0; i + 1 < readings_.size(); ++i)
         readings_[i].slots[slot]->add(row, number, freshness, blur);
       RowDraw draw = readings_.back().slots[slot]->add(row, number, freshness, blur);
@@ -117,7 +119,7 @@ class Verifier {
       if (options_.contract.flush == Flush::detect && draw.in != nullptr && draw.in->region != Region::normal)
         draw = {};
       if (order_ && draw.in != nullptr) order_->add(draw);
-      if (sharing_ > 1 && row.index % sharing_ != 0) draw = {};
+      if (!is_apart || (sharing_ > 1 && row.index % sharing_ != 0)) draw = {};
       const bool is_fresh = freshness == Freshness::fresh;
       CastCases& cases = readings_[0].slots[0]->cases;
       if (dependence_) dependence_->add(row, draw, is_fresh, cases);
@@ -144,7 +146,7 @@ class Verifier {
     for (const ReadingJudges& reading : readings_) {
       for (const auto& slot : reading.slots) slot->close(is_sorted, repeats);
     }
-    CaptureDependence::Verdicts dependence = judge_dependence();
+    CaptureDependence::Verdicts dependence = judge_dependence(is_sorted);
     if (file_order_) judge_file_order(dependence, is_sorted, repeats);
     yield_to_a_wrong_group(dependence);
     std::optional<Result> best;
@@ -168,6 +170,7 @@ class Verifier {
                       count_text(claims_.unkept())));
     }
     describe(*best);
+    if (columns_.index && !signature_.randomness.has_words()) best->covered.longest_call = last_index_ + 1;
     return std::move(*best);
   }
 
@@ -187,6 +190,14 @@ class Verifier {
       refuse(fmt::format("the word {:#x} does not fit {}", row.word, signature_.randomness.name()));
   }
 
+  /// A hidden stream is taken to run through the rows in their order, and a seeded one through each call.
+  bool is_independent_as_declared(const Row& row, std::uint64_t number) const {
+    const Contract& contract = options_.contract;
+    const std::uint64_t place = signature_.randomness.has_seed() ? row.offset + row.index : number;
+    return (row.index + 1) % (contract.dependent_within + 1) == 0 &&
+           place < contract.period.value_or(~std::uint64_t{0});
+  }
+
   /// A hash of all that a row has beside its input and its result.
   static std::uint64_t origin_of(const Row& row) {
     const std::uint64_t place = row.seed | row.offset | row.call | row.index;
@@ -199,14 +210,14 @@ class Verifier {
     std::erase_if(readings_, [&](const ReadingJudges& reading) { return reading.faults() > least + leeway; });
   }
 
-  CaptureDependence::Verdicts judge_dependence() {
+  CaptureDependence::Verdicts judge_dependence(bool is_sorted) {
     const ReadingJudges& reading = readings_.front();
     CaptureDependence::Verdicts verdicts;
     if (dependence_) {
       const auto is_draw = [&](int slot, Region region, double chance) {
         return reading.slots[slot]->is_draw(region, chance);
       };
-      verdicts = dependence_->judge(reading.slots[0]->cases, is_draw, reading.slots[0]->slack());
+      verdicts = dependence_->judge(reading.slots[0]->cases, is_draw, reading.slots[0]->slack(), is_sorted);
     }
     // Rows that break a declared layout say nothing of which bits the slots use.
     if (reading.slots.size() == 1 || (!dependence_ && reading.faults() > 0)) return verdicts;
@@ -252,7 +263,7 @@ class Verifier {
       return;
     }
     const CaptureDependence::Verdicts own =
-        file_order_->judge(readings_.front().slots.front()->cases, [](int, Region, double) { return true; }, 0);
+        file_order_->judge(readings_.front().slots.front()->cases, [](int, Region, double) { return true; }, 0, false);
     if (!own.log_p_of_pairs) return;
     if (verdicts.log_p_of_pairs) {
       if (*verdicts.log_p_of_pairs <= *own.log_p_of_pairs) return;
@@ -304,6 +315,7 @@ class Verifier {
   std::optional<CaptureDependence> file_order_;
   CaptureMatches matches_;
   std::uint64_t rows_ = 0;
+  std::uint64_t last_index_ = 0;
   std::uint64_t batches_ = 0;
   /// Without words: how many elements in a row the contract lets share their draws.
   int sharing_ = 1;

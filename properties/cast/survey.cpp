@@ -235,7 +235,8 @@ void survey(CastSession& session, std::span<const std::size_t> stretches) {
   const std::vector<Cell> gap_cells(gaps.begin(), gaps.end());
   cells.erase(gaps.begin(), gaps.end());
   survey.settle_regions(cells);
-  const bool is_home_sampled = session.home && std::ranges::binary_search(stretches, *session.home) && session.ledger[*session.home].counted == 0 && !session.ledger[*session.home].stray;
+  const bool is_home_sampled = session.home && std::ranges::binary_search(stretches, *session.home) &&
+                               session.ledger[*session.home].counted == 0 && !session.ledger[*session.home].stray;
   const std::optional<RuledOut> pool = is_home_sampled ? survey.test_pool() : std::nullopt;
   // A failure has led to a dependence in its binade, so the draws must be taken again.
   if (session.independence() != relied_on) return sraudit::survey(session, stretches);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 
@@ -20,7 +21,8 @@ struct Relation {
   Cause cause() const { return partner ? Cause("seeds-share-draws") : Cause("calls-share-draws"); }
   void weigh(Finding& finding, double correlation, bool is_same_place) const {
     if (!partner && is_same_place) return weigh_steps(finding, correlation);
-    weigh_pair(finding, correlation, partner ? "only calls so related have it" : "they are of different elements, so no weight drifts");
+    weigh_pair(finding, correlation,
+               partner ? "only calls so related have it" : "they are of different elements, so no weight drifts");
   }
 };
 
@@ -87,7 +89,9 @@ class CallSearch {
     if (best.first >= suspicious_score * prober_.independence().sharers(2 * length))
       add_lag(relation, probe, length, best.second, pair_up(pair.first, pair.second, best.second));
     const std::uint64_t ups = pair.first.ups();
-    if (length >= 4096 && ups == pair.second.ups() && ups % pair.first.size() != 0 && prober_.independence().period == 0) add_permutation(relation, probe);
+    if (length >= 4096 && ups == pair.second.ups() && ups % pair.first.size() != 0 &&
+        prober_.independence().period == 0)
+      add_permutation(relation, probe);
   }
 
   /// A counter that is advanced by whole vectors hands a call's last draws on to the next call.
@@ -95,28 +99,31 @@ class CallSearch {
     const std::size_t length = seen.front().first.size();
     // Near elements of a stream depend on each other across the end of a call too.
     const std::size_t end = length - std::min(length, prober_.independence().stride - 1);
-    const auto places = most_dependent(seen, std::min<std::size_t>(end, 256),
-                                       [&](std::size_t i) { return Places{end - 1 - i, 0}; });
+    const auto places =
+        most_dependent(seen, std::min<std::size_t>(end, 256), [&](std::size_t i) { return Places{end - 1 - i, 0}; });
     if (!places) return;
     const auto fresh = [=, &prober = prober_] {
       return table_of(draw_pairs(prober, {}, probe, length, confirming_pairs), *places);
     };
     // One element of each call is used, so this holds whatever the lanes share.
-    suspects.push_back(
-        {1, [=, distance = length - places->first, &prober = prober_](bool strict) {
-           // Lanes that share a draw may straddle two calls, so this waits for them to be known.
-           return strict || distance < prober.independence().stride ? 0 : stats::log_p_dependent(fresh());
-         },
-         [=, &prober = prober_] {
+    suspects.push_back({1,
+                        [=, distance = length - places->first, &prober = prober_](bool strict) {
+                          // Lanes that depend on each other may straddle two calls, so all but a copy waits for them to be known.
            const stats::PairCounts table = fresh();
-           Finding finding = streams_finding(
-               prober, probe, {}, length, "calls-share-draws",
-               fmt::format("element 0 of a call shares randomness with element {} of the call before", prober.true_distance(places->first)),
-               describe_table(table));
-           weigh_pair(finding, correlation(table), "only the ends of calls have it");
-           return finding;
+           const bool stands = strict ? correlation(table) > 0.9 : distance >= prober.independence().stride;
+           return stands ? stats::log_p_dependent(table) : 0;
          },
-         places->first == 0, true});
+                        [=, &prober = prober_] {
+                          const stats::PairCounts table = fresh();
+                          Finding finding = streams_finding(
+                              prober, probe, {}, length, "calls-share-draws",
+                              fmt::format("element 0 of a call shares randomness with element {} of the call before",
+                                          prober.true_distance(places->first)),
+                              describe_table(table));
+                          weigh_pair(finding, correlation(table), "only the ends of calls have it");
+                          return finding;
+                        },
+                        places->first == 0, true});
   }
 
   /// A linear generator that takes its seed as its state moves each element's draw by an amount of that element's
@@ -169,13 +176,18 @@ class CallSearch {
            const CallPair pair = fresh();
            const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
            const std::string shifted =
-               lag == 0 ? "" : fmt::format(", shifted by {} element(s)", prober.true_distance(std::abs(lag)));
+               lag == 0 ? ""
+                        : fmt::format(", shifted by {} element(s)", count_text(prober.true_distance(std::abs(lag))));
            const double size = correlation(table);
-           const char* how = size > 0.99 ? "use the same draws" : std::abs(size) < 0.1 ? "have slightly related draws" : "share randomness";
-           Finding finding = streams_finding(prober, probe, pair.seed, pair.first.size(), relation.cause(),
-                                  fmt::format("{} {}{}", relation.name, how, shifted),
-                                  fmt::format("for element i of the first and i{} of the second, {}",
-                                              lag == 0 ? "" : fmt::format("{:+}", lag), describe_table(table)));
+           const char* how = size > 0.99            ? "use the same draws"
+                             : std::abs(size) < 0.1 ? "have slightly related draws"
+                                                    : "share randomness";
+           Finding finding =
+               streams_finding(prober, probe, pair.seed, pair.first.size(), relation.cause(),
+                               fmt::format("{} {}{}", relation.name, how, shifted),
+                               fmt::format("for element i of one call of {} and i{} of the other, {}",
+                                           count_text(prober.true_length(pair.first.size())),
+                                           lag == 0 ? "" : fmt::format("{:+}", lag), describe_table(table)));
            relation.weigh(finding, size, lag == 0);
            return finding;
          },
@@ -198,11 +210,11 @@ class CallSearch {
     suspects.push_back({relation.partner ? 12 : 13.0, log_p,
                         [=, &prober = prober_] {
                           const CallPair pair = CallPair::draw(prober, relation, probe, length);
-                          Finding finding = streams_finding(
-                              prober, probe, pair.seed, length, relation.cause(),
-                              fmt::format("{} use the same draws, in another order", relation.name),
-                              fmt::format("pair after pair has nearly equal totals, such as {} and {}",
-                                          pair.first.ups(), pair.second.ups()));
+                          Finding finding =
+                              streams_finding(prober, probe, pair.seed, length, relation.cause(),
+                                              fmt::format("{} use the same draws, in another order", relation.name),
+                                              fmt::format("pair after pair has nearly equal totals, such as {} and {}",
+                                                          pair.first.ups(), pair.second.ups()));
                           relation.weigh(finding, 1, false);
                           return finding;
                         },
@@ -222,6 +234,12 @@ std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, 
   };
   CallSearch search(prober);
   std::vector<Relation> plain{{randomness.has_seed() ? "calls with unrelated seeds" : "consecutive calls"}};
+  if (!prober.independence().holds_between_calls()) {
+    // Calls on one cycle have the same draws at some shift, but hardly at none.
+    search.examine(plain.front(), levels.middle, prober.allowed(8192) - prober.random.below(128), 0);
+    std::erase_if(search.suspects, [](const Suspect& suspect) { return suspect.priority < exact_copy / 2; });
+    return std::move(search.suspects);
+  }
   if (randomness.has_seed()) plain.push_back({"the seeds s and s + 1", [](std::uint64_t seed) { return seed + 1; }});
   for (const Relation& relation : plain) {
     search.examine(relation, levels.middle, length(14), 16);
@@ -246,7 +264,8 @@ std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, 
                    levels.middle, length(13), 0);
   // A weak hash may hardly feel the high bits of its counter.
   for (int bit = 12; randomness.has_offset && prober.independence().period == 0 && bit < 48; ++bit)
-    search.examine({fmt::format("offsets 2^{} apart", bit), std::identity(), std::uint64_t{1} << bit}, levels.middle, 4096, 2);
+    search.examine({fmt::format("offsets 2^{} apart", bit), std::identity(), std::uint64_t{1} << bit}, levels.middle,
+                   4096, 2);
 
   std::vector<CallPair> short_calls;
   for (std::size_t i = 0; i + 1 < matrix.calls.size(); i += 2)

@@ -92,7 +92,8 @@ std::vector<Path> plan(Prober& prober, const Levels& levels) {
 
   const std::vector<Probe> representable = prober.cases.exact_cases(4, prober.random);
   for (const std::vector<Probe>& probes : {telling_inputs(prober, levels), representable}) {
-    if (!probes.empty()) paths.push_back({.probes = probes, .length = 4096, .calls = prober.scaled(128, 16), .stripe = 256, .shift = 1});
+    if (!probes.empty())
+      paths.push_back({.probes = probes, .length = 4096, .calls = prober.scaled(128, 16), .stripe = 256, .shift = 1});
   }
   // Enough leftovers to see one draw in 2^16 go wrong, where calls are cheap.
   if (!representable.empty())
@@ -141,11 +142,13 @@ Finding describe(const Prober& prober, const Suspicion& suspicion) {
   }
   if (path.counted < path.length) {
     return {.cause = Cause("depends-on-length"),
-            .message = fmt::format("the end of a call of {} elements is rounded otherwise than the rest", prober.true_length(path.length)),
+            .message = fmt::format("the end of a call of {} elements is rounded otherwise than the rest",
+                                   prober.true_length(path.length)),
             .fix = "round leftover elements by the same rule, with as many random bits"};
   }
   return {.cause = Cause("depends-on-length"),
-          .message = fmt::format("a call of {} elements is rounded otherwise than a long one", prober.true_length(path.length)),
+          .message = fmt::format("a call of {} elements is rounded otherwise than a long one",
+                                 prober.true_length(path.length)),
           .fix = "round calls of every length by the same rule, with as many random bits"};
 }
 
@@ -182,7 +185,8 @@ std::optional<Finding> test_call_paths(Prober& prober, const Levels& levels) {
                                          path.calls * static_cast<std::size_t>(std::ceil(80 / suspicion.score)));
     const Cell seen = draw_on(prober, path)[suspicion.turn];
     const Cell usual = plain_draws(prober, seen);
-    const double repeats = prober.independence().repeats(std::max<std::uint64_t>(path.calls * path.length, usual.draws * prober.independence().stride));
+    const double repeats = prober.independence().repeats(
+        std::max<std::uint64_t>(path.calls * path.length, usual.draws * prober.independence().stride));
     if (stats::log_p_dependent(compare(seen, usual)) > prober.card.alarms.spend() * repeats) continue;
 
     Finding finding = describe(prober, suspicion);

@@ -10,6 +10,9 @@ namespace sraudit {
 /// Runs both checks, and has the prober rely on the draws that they leave independent.
 void test_independence(Prober& prober);
 
+/// Looks only for draws that come twice in a call of that many of the kernel's own elements.
+std::optional<Finding> find_reuse_in_call(Prober& prober, std::uint64_t length);
+
 /// Runs both checks again on the inputs of one group, before its probabilities are blamed. Returns whether its draws
 /// are as independent as the home group's.
 bool test_independence_in(Prober& prober, std::size_t group);
@@ -87,7 +90,8 @@ std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, 
 Finding streams_finding(const Prober& prober, const Probe& probe, std::optional<std::uint64_t> seed, std::size_t length,
                         Cause cause, std::string message, const std::string& observed);
 
-Finding unrepeatable_finding(const Prober& prober, const Probe& probe, std::uint64_t seed, std::size_t length, std::size_t index);
+Finding unrepeatable_finding(const Prober& prober, const Probe& probe, std::uint64_t seed, std::size_t length,
+                             std::size_t index);
 Finding lanes_finding(const Prober& prober, const Probe& probe, std::string message, std::string observed,
                       std::size_t index, std::size_t length, Cause cause = "shared-draws");
 

@@ -4,8 +4,8 @@
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
-#include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
+#include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit {
 namespace {
@@ -28,7 +28,8 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
                     const stats::PairCounts& counts) {
   const double score = stats::surprise(counts) / prober.independence().sharers(searched.size());
   const std::size_t length = confirming_length(searched.size(), score);
-  const bool repeats = lag > 1 && correlation(counts) > 0.99 && correlation(pair_up_within(searched, lag, 1 - phase)) > 0.99;
+  const bool repeats =
+      lag > 1 && correlation(counts) > 0.99 && correlation(pair_up_within(searched, lag, 1 - phase)) > 0.99;
   return {
       correlation(counts) > 0.99 && score > 100 ? exact_copy - static_cast<double>(lag)
                                                 : score / static_cast<double>(counts.pairs) * std::min(score, 100.0),
@@ -42,20 +43,25 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
                                                                                  name_input(prober.cases, pattern.even),
                                                                                  name_input(prober.cases, pattern.odd));
         const stats::PairCounts table = pair_up_within(call, lag, phase);
-        Finding finding = lanes_finding(prober, pattern.even, name_sharing(prober, call, lag, phase),
-                             inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") + describe_table(table),
-                             lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), call.size());
+        Finding finding =
+            lanes_finding(prober, pattern.even, name_sharing(prober, call, lag, phase),
+                          inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") + describe_table(table),
+                          lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), call.size());
         weigh_pair(finding, correlation(table), {});
         return finding;
       },
-      false, false, pattern, repeats ? lag : 0};
+      false,
+      false,
+      pattern,
+      repeats ? lag : 0};
 }
 
 void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, std::span<const std::size_t> lags,
                  std::vector<Suspect>& suspects) {
   for (const std::size_t lag : lags) {
     // Two different inputs must not be pooled on one side of a table.
-    if (lag >= call.size() || !is_open(prober.independence(), lag) || (pattern.even.x != pattern.odd.x && lag % 2 == 0)) continue;
+    if (lag >= call.size() || !is_open(prober.independence(), lag) || (pattern.even.x != pattern.odd.x && lag % 2 == 0))
+      continue;
     for (const int phase : {0, 1}) {
       const stats::PairCounts counts = pair_up_within(call, lag, phase);
       if (stats::surprise(counts) >= suspicious_score * prober.independence().sharers(call.size()))
@@ -79,10 +85,15 @@ void search_rarest(Prober& prober, const Pattern& pattern, std::size_t length, s
     seen += counts(1);
   }
   if (stats::surprise(seen) < 8) return;
-  suspects.push_back({0, [=](bool) { return stats::log_p_dependent(counts(8)); }, [=, &prober] {
+  suspects.push_back({0, [=](bool) { return stats::log_p_dependent(counts(8)); },
+                      [=, &prober] {
                         const stats::PairCounts table = counts(4);
-                        Finding finding = lanes_finding(prober, pattern.even, "the draws of elements i and i + 1 of a call have bits in common",
-                            fmt::format("on {} at even and {} at odd indices, {}", name_input(prober.cases, pattern.even), name_input(prober.cases, pattern.odd), describe_table(table)), 1, length);
+                        Finding finding = lanes_finding(
+                            prober, pattern.even, "the draws of elements i and i + 1 of a call have bits in common",
+                            fmt::format("on {} at even and {} at odd indices, {}",
+                                        name_input(prober.cases, pattern.even), name_input(prober.cases, pattern.odd),
+                                        describe_table(table)),
+                            1, length);
                         weigh_pair(finding, correlation(table), "only an input at the very end of a gap has it");
                         finding.accept = "--dependent-within 1";
                         return finding;
@@ -123,7 +134,6 @@ std::vector<std::size_t> lags_from(std::size_t least, std::size_t dense, std::si
   for (std::size_t lag = std::bit_ceil(least + dense); lag <= far; lag *= 2) lags.push_back(lag);
   return lags;
 }
-
 
 /// Of consecutive pairs of calls, how many differ in their totals as much as chance does one time in ten at most.
 std::uint64_t uneven_pairs(std::span<const Outcomes> calls) {
@@ -169,7 +179,9 @@ Suspect pair_suspect(Prober& prober, const Probe& probe, std::size_t length, std
           [=, &prober] {
             const stats::PairCounts table = counts();
             Finding finding = lanes_finding(
-                prober, probe, fmt::format("elements {} and {} of a call of {} share randomness", prober.true_distance(one), prober.true_distance(other), prober.true_length(length)),
+                prober, probe,
+                fmt::format("elements {} and {} of a call of {} share randomness", prober.true_distance(one),
+                            prober.true_distance(other), prober.true_length(length)),
                 fmt::format("on {}, {}", name_input(prober.cases, probe), describe_table(table)), other, length);
             weigh_pair(finding, correlation(table), {});
             return finding;
@@ -188,11 +200,13 @@ void search_pairs(Prober& prober, const Probe& probe, const CallMatrix& matrix, 
     if (size > std::get<0>(best)) best = {size, one, other};
   };
   for (std::size_t one = 0; one < length; ++one) {
-    for (std::size_t other = one + known.stride; other < std::min(length, one + known.stride + reach); ++other) compare(one, other);
+    for (std::size_t other = one + known.stride; other < std::min(length, one + known.stride + reach); ++other)
+      compare(one, other);
     compare(one, length - 1);
   }
   const auto [size, one, other] = best;
-  if (size * size * static_cast<double>(matrix.calls.size()) / 2 >= suspicious_score * known.repeats(length * matrix.calls.size())) {
+  if (size * size * static_cast<double>(matrix.calls.size()) / 2 >=
+      suspicious_score * known.repeats(length * matrix.calls.size())) {
     suspects.push_back(pair_suspect(prober, probe, matrix.positions.size(), one, other, size));
   }
 }
@@ -225,7 +239,8 @@ std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
     if (!even || !odd) return;
     const Outcomes call = Outcomes::draw(prober, {*even, *odd}, size);
     // Within its short period, a linear generator has a weak dependence at some distance.
-    if (far && known.period == 0) lags.push_back(most_correlated_lag(call, call, known.stride + lags.size(), std::size_t{1} << 17));
+    if (far && known.period == 0)
+      lags.push_back(most_correlated_lag(call, call, known.stride + lags.size(), std::size_t{1} << 17));
     search_lags(prober, {*even, *odd}, call, lags, suspects);
     if (even->x == odd->x && size > 1024) search_balance(prober, *even, call, suspects);
   };
@@ -265,7 +280,8 @@ std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
 std::vector<Suspect> search_short_calls(Prober& prober, const Levels& levels, const CallMatrix& matrix) {
   std::vector<Suspect> suspects;
   const std::uint64_t pairs = matrix.calls.size() / 2;
-  if (const std::uint64_t uneven = uneven_pairs(matrix.calls); prober.is_independent() && stats::surprise(uneven, pairs, {0, 0.1}) >= 4) {
+  if (const std::uint64_t uneven = uneven_pairs(matrix.calls);
+      prober.is_independent() && stats::surprise(uneven, pairs, {0, 0.1}) >= 4) {
     suspects.push_back(spread_suspect(prober, levels.middle, matrix.positions.size(), uneven > pairs / 3 ? 2 : 0));
   }
   search_pairs(prober, levels.middle, matrix, matrix.positions.size(), suspects);

@@ -1,12 +1,12 @@
 #include <sraudit/properties/dependence/long_calls.hpp>
 
 #include <fmt/format.h>
+#include <cmath>
+#include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
-#include <cmath>
-#include <ranges>
 
 namespace sraudit {
 namespace {
@@ -24,17 +24,22 @@ struct Oddity {
 /// Long calls are dear, so the shortest that is plainly odd is tried first, and once.
 std::optional<Finding> confirm_oddities(Prober& prober, Striper& striper, CheckId id, std::vector<Oddity> oddities) {
   constexpr double plain = 48;
-  std::ranges::stable_sort(oddities, {}, [&](const Oddity& one) { return std::pair(-std::min(one.score, plain), one.call->entry.length); });
+  std::ranges::stable_sort(
+      oddities, {}, [&](const Oddity& one) { return std::pair(-std::min(one.score, plain), one.call->entry.length); });
   for (const Oddity& oddity : std::span(oddities).first(std::min<std::size_t>(oddities.size(), 3))) {
     const std::size_t size = oddity.call->outcomes.size();
-    const std::uint64_t calls = std::min(static_cast<std::uint64_t>(std::ceil(plain / oddity.score)), prober.remaining() / 2 / size);
+    const std::uint64_t calls =
+        std::min(static_cast<std::uint64_t>(std::ceil(plain / oddity.score)), prober.remaining() / 2 / size);
     if (calls == 0) {
-      if (oddity.score >= plain) prober.card[id].unresolved = unsettled_text(fmt::format("a call of {} elements", count_text(oddity.call->entry.length)));
+      if (oddity.score >= plain)
+        prober.card[id].unresolved =
+            unsettled_text(fmt::format("a call of {} elements", count_text(oddity.call->entry.length)));
       continue;
     }
     stats::PairCounts all{};
     for (std::uint64_t i = 0; i < calls; ++i) all += oddity.table(striper.make_afresh(oddity.call->entry));
-    const double sharers = prober.independence().sharers(all.pairs) * (prober.independence().holds_between_calls() ? 1 : static_cast<double>(calls));
+    const double sharers = prober.independence().sharers(all.pairs) *
+                           (prober.independence().holds_between_calls() ? 1 : static_cast<double>(calls));
     if (stats::log_p_dependent(all) <= prober.card.alarms.spend() * sharers) return oddity.finding(all);
   }
   return std::nullopt;
@@ -47,16 +52,22 @@ std::string name_part(const Prober& prober, const StripedCall& call, std::size_t
                      count_text(prober.true_distance(first + size - 1)), whole);
 }
 
-Finding unlike_ordinary_calls(const Prober& prober, const StripedCall& call, const Stripe& stripe, const stats::PairCounts& counts) {
+Finding unlike_ordinary_calls(const Prober& prober, const StripedCall& call, const Stripe& stripe,
+                              const stats::PairCounts& counts) {
   const Probe& probe = stripe.cell.probe;
-  const auto share = [](std::uint64_t ups, std::uint64_t draws) { return fmt::format("{} of {} draws", count_text(ups), count_text(draws)); };
-  Finding finding{.cause = Cause("depends-on-length"),
-                  .message = fmt::format("a call of {} elements is rounded otherwise than an ordinary one", count_text(call.entry.length)),
-                  .witness = witness_of(prober.cases, probe),
-                  .expected = fmt::format("in ordinary calls {} went up in {}", name_input(prober.cases, probe),
-                                          share(counts.second - counts.both, counts.pairs - counts.first)),
-                  .observed = fmt::format("in {} it went up in {}", name_part(prober, call, stripe.first, stripe.size), share(counts.both, counts.first)),
-                  .fix = "round calls of every length, and all parts of them, by the same rule and with as many random bits"};
+  const auto share = [](std::uint64_t ups, std::uint64_t draws) {
+    return fmt::format("{} of {} draws", count_text(ups), count_text(draws));
+  };
+  Finding finding{
+      .cause = Cause("depends-on-length"),
+      .message =
+          fmt::format("a call of {} elements is rounded otherwise than an ordinary one", count_text(call.entry.length)),
+      .witness = witness_of(prober.cases, probe),
+      .expected = fmt::format("in ordinary calls {} went up in {}", name_input(prober.cases, probe),
+                              share(counts.second - counts.both, counts.pairs - counts.first)),
+      .observed = fmt::format("in {} it went up in {}", name_part(prober, call, stripe.first, stripe.size),
+                              share(counts.both, counts.first)),
+      .fix = "round calls of every length, and all parts of them, by the same rule and with as many random bits"};
   finding.witness->index = prober.true_distance(stripe.first);
   finding.witness->length = call.entry.length;
   if (call.entry.offset == 0) return finding;
@@ -70,17 +81,23 @@ Finding unlike_ordinary_calls(const Prober& prober, const StripedCall& call, con
 void judge_probabilities(Prober& prober, Striper& striper, std::span<const StripedCall> calls) {
   const auto ordinary = [&prober](const Probe& probe, std::uint64_t draws) {
     Cell cell{probe};
-    draw_independent(prober, cell, std::clamp<std::uint64_t>(draws, 4096, prober.scaled(1 << 18, 4096)));
+    draw_independent(prober, cell,
+                     std::clamp<std::uint64_t>(
+                         draws, 4096, std::max<std::uint64_t>(prober.scaled(1 << 18) / cost_of_draw(prober), 4096)));
     return cell;
   };
-  const auto beside = [](const Cell& seen, const Cell& usual) { return stats::two_samples(seen.ups, seen.draws, usual.ups, usual.draws); };
+  const auto beside = [](const Cell& seen, const Cell& usual) {
+    return stats::two_samples(seen.ups, seen.draws, usual.ups, usual.draws);
+  };
   std::map<Code, Cell> usual;
   std::map<CheckId, std::vector<Oddity>> oddities;
   for (const StripedCall& call : calls | std::views::reverse) {
     for (std::size_t i = 0; i < call.stripes.size(); ++i) {
       const Stripe& stripe = call.stripes[i];
       const Probe& probe = stripe.cell.probe;
-      if (stripe.kind == Stripe::Kind::binade || stripe.size <= Runner::vector_length || probe.up == probe.down || !prober.cases.of(probe).in_range()) continue;
+      if (stripe.kind == Stripe::Kind::binade || stripe.size <= Runner::vector_length || probe.up == probe.down ||
+          !prober.cases.of(probe).in_range())
+        continue;
       // Most look as the contract says, and then no ordinary call is needed beside them.
       const Cell due = Cell::of(prober.cases, probe, 0);
       if (stats::surprise(stripe.cell.ups, stripe.cell.draws, due.allowed) < suspicious_score) continue;
@@ -91,7 +108,9 @@ void judge_probabilities(Prober& prober, Striper& striper, std::span<const Strip
       if (score < suspicious_score) continue;
       oddities[call.entry.offset == 0 ? CheckId::batch : CheckId::streams].push_back(
           {&call, score,
-           [=](const StripedCall& fresh) { return beside(fresh.stripes[i].cell, ordinary(probe, 4 * fresh.stripes[i].cell.draws)); },
+           [=](const StripedCall& fresh) {
+             return beside(fresh.stripes[i].cell, ordinary(probe, 4 * fresh.stripes[i].cell.draws));
+           },
            [&](const stats::PairCounts& fresh) { return unlike_ordinary_calls(prober, call, stripe, fresh); }});
     }
   }
@@ -100,11 +119,14 @@ void judge_probabilities(Prober& prober, Striper& striper, std::span<const Strip
   }
 }
 
-Finding near_dependence(const Prober& prober, const StripedCall& call, const Stripe& stripe, std::size_t lag, const stats::PairCounts& counts) {
-  Finding finding = lanes_finding(
-      prober, stripe.cell.probe,
-      fmt::format("in {}, the draws of elements i and i + {} depend on each other", name_part(prober, call, stripe.first, stripe.size), prober.true_distance(lag)),
-      fmt::format("on {}, {}", name_input(prober.cases, stripe.cell.probe), describe_table(counts)), stripe.first + lag, call.outcomes.size());
+Finding near_dependence(const Prober& prober, const StripedCall& call, const Stripe& stripe, std::size_t lag,
+                        const stats::PairCounts& counts) {
+  Finding finding =
+      lanes_finding(prober, stripe.cell.probe,
+                    fmt::format("in {}, the draws of elements i and i + {} depend on each other",
+                                name_part(prober, call, stripe.first, stripe.size), prober.true_distance(lag)),
+                    fmt::format("on {}, {}", name_input(prober.cases, stripe.cell.probe), describe_table(counts)),
+                    stripe.first + lag, call.outcomes.size());
   weigh_pair(finding, correlation(counts), "ordinary calls do not have it");
   return finding;
 }
@@ -124,8 +146,9 @@ void judge_neighbors(Prober& prober, Striper& striper, std::span<const StripedCa
         for (int phase = 0; phase < 2 && is_open(independence, lag); ++phase) {
           const double score = stats::surprise(pair_up_within(part, lag, phase)) / independence.sharers(part.size());
           if (score < 1.5 * suspicious_score) continue;
-          oddities.push_back({&call, score, [=](const StripedCall& fresh) { return pair_up_within(part_of(fresh), lag, phase); },
-                              [&, lag](const stats::PairCounts& fresh) { return near_dependence(prober, call, stripe, lag, fresh); }});
+          oddities.push_back(
+              {&call, score, [=](const StripedCall& fresh) { return pair_up_within(part_of(fresh), lag, phase); },
+               [&, lag](const stats::PairCounts& fresh) { return near_dependence(prober, call, stripe, lag, fresh); }});
         }
       }
     }
@@ -136,12 +159,14 @@ void judge_neighbors(Prober& prober, Striper& striper, std::span<const StripedCa
 /// Threads that share a generator take its draws in another order each time.
 void judge_repeat(Prober& prober, Striper& striper, std::span<const StripedCall> calls) {
   const std::uint64_t most = std::min(prober.card.covered.longest_call / 12, prober.remaining() / 16);
-  const StripedCall& call = *std::ranges::max_element(calls, {}, [&](const StripedCall& one) { return one.entry.length <= most ? one.entry.length : 0; });
+  const StripedCall& call = *std::ranges::max_element(
+      calls, {}, [&](const StripedCall& one) { return one.entry.length <= most ? one.entry.length : 0; });
   const Outcomes again = striper.make(call.entry).outcomes;
   if (again == call.outcomes) return;
   std::size_t index = 0;
   while (again[index] == call.outcomes[index]) ++index;
-  prober.card.add(CheckId::streams, unrepeatable_finding(prober, call.stripe_at(index).cell.probe, call.entry.seed, again.size(), index));
+  prober.card.add(CheckId::streams,
+                  unrepeatable_finding(prober, call.stripe_at(index).cell.probe, call.entry.seed, again.size(), index));
 }
 
 }  // namespace

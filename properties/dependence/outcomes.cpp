@@ -34,7 +34,8 @@ stats::PairCounts table(const Outcomes& left, const Outcomes& right, std::size_t
 
 }  // namespace
 
-Outcomes Outcomes::draw(Prober& prober, const Pattern& pattern, std::size_t length, std::optional<std::uint64_t> seed, std::uint64_t offset) {
+Outcomes Outcomes::draw(Prober& prober, const Pattern& pattern, std::size_t length, std::optional<std::uint64_t> seed,
+                        std::uint64_t offset) {
   length = prober.allowed(length);
   Call call = prober.runner.prepare(length, pattern.shift);
   call.offset = offset;
@@ -123,7 +124,6 @@ std::size_t most_correlated_lag(const Outcomes& left, const Outcomes& right, std
   }
   return best.second;
 }
-
 
 bool is_confirmed(Prober& prober, const std::function<double()>& log_p_of_repeat) {
   const double level = prober.card.alarms.spend();

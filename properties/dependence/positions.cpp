@@ -35,7 +35,8 @@ void search_matrix(const CallMatrix& matrix, std::size_t shift, double usual, st
 void search_long_calls(Prober& prober, const Probe& probe, double usual, std::vector<CallPlace>& places) {
   constexpr std::size_t calls = 32;
   const std::size_t length = prober.allowed(
-      Runner::padded(std::min<std::uint64_t>(prober.scaled(std::uint64_t{1} << 17, 8192), std::uint64_t{1} << 20)) + 64);
+      Runner::padded(std::min<std::uint64_t>(prober.scaled(std::uint64_t{1} << 17, 8192), std::uint64_t{1} << 20)) +
+      64);
   const std::size_t words = length / 64;
   std::vector<std::uint64_t> ever(words, 0);
   std::vector<std::uint64_t> always(words, ~std::uint64_t{0});
@@ -92,7 +93,8 @@ bool test_positions(Prober& prober, const Levels& levels, const CallMatrix& matr
         std::clamp<std::size_t>(prober.scaled(std::uint64_t{1} << 22) / place.length, 96, usual_calls);
     const std::uint64_t ups = ups_at(prober, probe, place, calls);
     const std::uint64_t usual_ups = ups_at(prober, probe, yardstick, usual_calls);
-    if (stats::log_p_dependent(stats::two_samples(ups, calls, usual_ups, usual_calls)) > prober.card.alarms.spend() * found.repeats(std::max(calls * place.length, usual_calls * yardstick.length)))
+    if (stats::log_p_dependent(stats::two_samples(ups, calls, usual_ups, usual_calls)) >
+        prober.card.alarms.spend() * found.repeats(std::max(calls * place.length, usual_calls * yardstick.length)))
       continue;
 
     // If the position is fair in an ordinary call of whole vectors, the fault is in the code for other calls.
@@ -111,14 +113,16 @@ bool test_positions(Prober& prober, const Levels& levels, const CallMatrix& matr
                  : place.shift == 0 ? Cause("depends-on-length")
                                     : Cause("depends-on-alignment"),
         .message = by_length ? fmt::format("element {} of a call of {}{} is rounded otherwise than in other calls",
-                                           prober.true_distance(place.position), prober.true_length(place.length), place.shift == 0 ? "" : " on unaligned arrays")
+                                           prober.true_distance(place.position), prober.true_length(place.length),
+                                           place.shift == 0 ? "" : " on unaligned arrays")
                              : fmt::format("element {} of a call is {}", prober.true_distance(place.position),
                                            ups == 0 || ups == calls ? "stuck" : "not fair"),
         .witness = witness_of(prober.cases, probe),
         .expected = fmt::format("{} goes up in {:.3g}% of calls at index {} of {}", name_input(prober.cases, probe),
-                                100 * usual_share, prober.true_distance(yardstick.position), prober.true_length(yardstick.length)),
-        .observed =
-            fmt::format("at index {} of {} it went up in {} of {} calls", prober.true_distance(place.position), prober.true_length(place.length), ups, calls),
+                                100 * usual_share, prober.true_distance(yardstick.position),
+                                prober.true_length(yardstick.length)),
+        .observed = fmt::format("at index {} of {} it went up in {} of {} calls", prober.true_distance(place.position),
+                                prober.true_length(place.length), ups, calls),
         .fix = !by_length ? "give every element a fresh draw"
                : is_long
                    ? "round long calls by the same rule as short ones"

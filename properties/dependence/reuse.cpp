@@ -2,12 +2,12 @@
 #include <sraudit/properties/dependence/reuse.hpp>
 
 #include <fmt/format.h>
+#include <cmath>
 #include <numeric>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
-#include <cmath>
 
 namespace sraudit {
 namespace {
@@ -16,7 +16,8 @@ namespace {
 constexpr std::int64_t least_distance = 64;
 
 std::uint64_t elements_of(const Schedule& schedule) {
-  return std::transform_reduce(schedule.calls.begin(), schedule.calls.end(), std::uint64_t{0}, std::plus(), std::mem_fn(&Schedule::Entry::length));
+  return std::transform_reduce(schedule.calls.begin(), schedule.calls.end(), std::uint64_t{0}, std::plus(),
+                               std::mem_fn(&Schedule::Entry::length));
 }
 
 }  // namespace
@@ -34,7 +35,8 @@ ReuseSearch::ReuseSearch(Prober& prober, Striper& striper, const Schedule& sched
 
 std::uint64_t ReuseSearch::file(RunIndex& index, std::uint32_t number, const StripedCall& call) const {
   // A pin has no outcome, and is filed as going down. So a copy at any distance still has some runs in common.
-  const auto spread = prober_.hidden_after == 0 ? std::nullopt : std::optional(call.outcomes.spread(prober_.hidden_after));
+  const auto spread =
+      prober_.hidden_after == 0 ? std::nullopt : std::optional(call.outcomes.spread(prober_.hidden_after));
   const Outcomes& all = spread ? *spread : call.outcomes;
   // Near elements that depend on each other would make runs come again by chance.
   const std::size_t step = prober_.independence().stride;
@@ -62,15 +64,18 @@ bool ReuseSearch::is_explained(const Lead& lead, std::uint64_t period) const {
 bool ReuseSearch::is_affordable(const Lead& lead, CheckId id) {
   const std::uint64_t length = std::max(calls_[lead.earlier].entry.length, calls_[lead.later].entry.length);
   if (2 * length < prober_.remaining()) return true;
-  prober_.card[id].unresolved = unsettled_text(fmt::format("a run of outcomes that comes again in a call of {} elements", count_text(length)));
+  prober_.card[id].unresolved =
+      unsettled_text(fmt::format("a run of outcomes that comes again in a call of {} elements", count_text(length)));
   return false;
 }
 
-std::optional<ReuseSearch::Copy> ReuseSearch::compare(Lead lead, const StripedCall& earlier, const StripedCall& later, double level) const {
+std::optional<ReuseSearch::Copy> ReuseSearch::compare(Lead lead, const StripedCall& earlier, const StripedCall& later,
+                                                      double level) const {
   const std::size_t block = prober_.hidden_after + 1;
   const std::size_t stride = prober_.independence().stride;
   // The stripe and the outcome of one of the kernel's own elements, unless it has none to compare.
-  const auto element = [&](const StripedCall& call, std::uint64_t index) -> std::pair<const StripedCall::Stripe*, bool> {
+  const auto element = [&](const StripedCall& call,
+                           std::uint64_t index) -> std::pair<const StripedCall::Stripe*, bool> {
     const std::size_t place = block == 1 ? index : index - index / block;
     if ((block > 1 && index % block == block - 1) || place >= call.outcomes.size()) return {};
     const StripedCall::Stripe& stripe = call.stripe_at(place);
@@ -79,7 +84,8 @@ std::optional<ReuseSearch::Copy> ReuseSearch::compare(Lead lead, const StripedCa
   // No element is in two pairs, and each side has one input, so that Fisher's test is exact.
   const auto table_at = [&](std::int64_t shift) {
     std::map<std::pair<Code, Code>, Copy> tables;
-    const std::uint64_t size = std::min<std::uint64_t>({lead.size(), 4096 * stride, lead.is_within_call() ? shift : ~std::uint64_t{0}});
+    const std::uint64_t size =
+        std::min<std::uint64_t>({lead.size(), 4096 * stride, lead.is_within_call() ? shift : ~std::uint64_t{0}});
     for (std::uint64_t i = lead.first; i < lead.first + size; i += stride) {
       const auto [one, is_one_up] = element(earlier, i - shift);
       const auto [other, is_other_up] = element(later, i);
@@ -99,12 +105,14 @@ std::optional<ReuseSearch::Copy> ReuseSearch::compare(Lead lead, const StripedCa
   for (std::int64_t shift = lead.shift - blur; blur > 0 && shift <= lead.shift + blur; ++shift) {
     if (const Copy other = table_at(shift); correlation(other.counts) > correlation(copy.counts)) copy = other;
   }
-  if (correlation(copy.counts) < 0.75 || stats::log_p_dependent(copy.counts) > level - std::log(2 * blur + 1)) return std::nullopt;
+  if (correlation(copy.counts) < 0.75 || stats::log_p_dependent(copy.counts) > level - std::log(2 * blur + 1))
+    return std::nullopt;
 
   const auto goes_on = [&](std::uint64_t i) {
     const auto [one, is_one_up] = element(earlier, i - copy.lead.shift);
     const auto [other, is_other_up] = element(later, i);
-    return i < later.entry.length && i - copy.lead.shift < earlier.entry.length && (one == nullptr || other == nullptr || is_one_up == is_other_up);
+    return i < later.entry.length && i - copy.lead.shift < earlier.entry.length &&
+           (one == nullptr || other == nullptr || is_one_up == is_other_up);
   };
   while (goes_on(copy.lead.first - 1)) --copy.lead.first;
   while (goes_on(copy.lead.end)) ++copy.lead.end;
@@ -117,22 +125,29 @@ Finding ReuseSearch::finding_of(const Copy& copy, Cause cause, std::string messa
   const std::uint64_t first = lead.first - lead.shift;
   const std::uint64_t end = lead.end - lead.shift;
   // Past an end that is not a call's, a few outcomes agree by chance.
-  const bool is_sharp = (lead.first == 0 || first == 0) && (lead.end == copy.later.length || end == copy.earlier.length);
+  const bool is_sharp =
+      (lead.first == 0 || first == 0) && (lead.end == copy.later.length || end == copy.earlier.length);
   const auto name_call = [&](const Entry& call) {
-    return fmt::format("a call of {}{}{}", count_text(call.length), randomness_.has_seed() ? fmt::format(" with the seed {:#x}", call.seed) : "",
+    return fmt::format("a call of {}{}{}", count_text(call.length),
+                       randomness_.has_seed() ? fmt::format(" with the seed {:#x}", call.seed) : "",
                        call.offset == 0 ? "" : " at the offset " + count_text(call.offset));
   };
   const bool is_within = lead.is_within_call();
-  Finding finding{.cause = cause,
-                  .message = std::move(message),
-                  .witness = witness_of(cases, copy.inputs[1], Source{0, copy.later.seed, lead.first, copy.later.length}),
-                  .expected = is_within ? "each element has a draw of its own" : "each call has draws of its own",
-                  .observed = fmt::format("elements {}{} to {} of {} go as {} to {} of {} do: on {}, {}", is_sharp ? "" : "from about ",
-                                          count_text(lead.first), count_text(lead.end - 1), name_call(copy.later), count_text(first), count_text(end - 1),
-                                          is_within ? "the same call" : name_call(copy.earlier), name_input(cases, copy.inputs[1]), describe_table(copy.counts)),
-                  .fix = is_within ? "key each draw by the element's whole index in the call, in 64 bits, in every loop and thread"
-                         : randomness_.has_seed() ? "hash the seed, the thread and the index together, as a counter-based generator does, and add nothing to the seed"
-                                                  : "keep the generator's state between calls, and advance it by the draws that each call takes"};
+  Finding finding{
+      .cause = cause,
+      .message = std::move(message),
+      .witness = witness_of(cases, copy.inputs[1], Source{0, copy.later.seed, lead.first, copy.later.length}),
+      .expected = is_within ? "each element has a draw of its own" : "each call has draws of its own",
+      .observed =
+          fmt::format("elements {}{} to {} of {} go as {} to {} of {} do: on {}, {}", is_sharp ? "" : "from about ",
+                      count_text(lead.first), count_text(lead.end - 1), name_call(copy.later), count_text(first),
+                      count_text(end - 1), is_within ? "the same call" : name_call(copy.earlier),
+                      name_input(cases, copy.inputs[1]), describe_table(copy.counts)),
+      .fix = is_within ? "key each draw by the element's whole index in the call, in 64 bits, in every loop and thread"
+             : randomness_.has_seed()
+                 ? "hash the seed, the thread and the index together, as a counter-based generator does, and add "
+                   "nothing to the seed"
+                 : "keep the generator's state between calls, and advance it by the draws that each call takes"};
   if (copy.later.offset != 0) finding.witness->offset = fmt::format("{:#x}", copy.later.offset);
   return finding;
 }
@@ -146,7 +161,8 @@ std::optional<ReuseSearch::Copy> ReuseSearch::confirm_within(const Lead& lead) {
 std::optional<ReuseSearch::Period> ReuseSearch::period_within_call() {
   if (index_.leads().empty()) return std::nullopt;
   // Alone, as other calls may have had its runs first. Its start comes again, and then once more if there is room.
-  const auto longest = static_cast<std::uint32_t>(std::ranges::max_element(calls_, {}, [](const StripedCall& call) { return call.entry.length; }) - calls_.begin());
+  const auto longest = static_cast<std::uint32_t>(
+      std::ranges::max_element(calls_, {}, [](const StripedCall& call) { return call.entry.length; }) - calls_.begin());
   const std::uint64_t length = calls_[longest].entry.length;
   RunIndex own(length);
   file(own, longest, calls_[longest]);
@@ -154,8 +170,10 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_within_call() {
   for (const Lead& lead : own.leads()) copied[lead.shift] = lead.size();
   std::optional<Lead> shortest;
   for (const auto& [distance, size] : copied) {
-    const Lead lead{longest, longest, static_cast<std::int64_t>(distance), distance, std::min(length, distance + 8192 * prober_.independence().stride)};
-    if (is_explained(lead, 0) || 4 * size < std::min(distance, length - distance) || length - distance < 1024) continue;
+    const Lead lead{longest, longest, static_cast<std::int64_t>(distance), distance,
+                    std::min(length, distance + 8192 * prober_.independence().stride)};
+    if (is_explained(lead, 0) || 4 * size < std::min(distance, length - distance) || 16 * (length - distance) < length)
+      continue;
     if (2 * distance + 4096 < length && !copied.contains(2 * distance) && !copied.contains(3 * distance)) continue;
     shortest = lead;
     break;
@@ -166,7 +184,8 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_within_call() {
   const std::uint64_t granule = prober_.kernel.widening().whole;
   const auto period = static_cast<std::uint64_t>(shortest->shift);
   const std::uint64_t wanted = (shortest->end + 1000 + granule) / granule * granule;
-  const StripedCall fresh = striper_.make_afresh({.length = wanted <= length ? wanted : (period + (length - period) / 2) / granule * granule});
+  const StripedCall fresh = striper_.make_afresh(
+      {.length = wanted <= length ? wanted : (period + (length - period) / 2) / granule * granule});
   shortest->end = std::min(shortest->end, fresh.entry.length);
   const auto copy = compare(*shortest, fresh, fresh, prober_.card.alarms.spend());
   if (!copy || copy->lead.end < fresh.entry.length) return std::nullopt;
@@ -174,11 +193,15 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_within_call() {
   Period found{static_cast<std::uint64_t>(copy->lead.shift)};
   const std::uint64_t beyond = fresh.entry.length + prober_.kernel.widening().spare;
   if (!randomness_.has_seed() || randomness_.has_offset) {
-    const StripedCall next = striper_.make({std::min<std::uint64_t>(length, 4096 * prober_.independence().stride), fresh.entry.seed, randomness_.has_offset ? beyond : 0});
+    const StripedCall next = striper_.make({std::min<std::uint64_t>(length, 4096 * prober_.independence().stride),
+                                            fresh.entry.seed, randomness_.has_offset ? beyond : 0});
     const Lead onward{0, 1, -static_cast<std::int64_t>(beyond % found.elements), 0, next.entry.length};
     found.spans_calls = onward.shift != 0 && compare(onward, fresh, next, prober_.card.alarms.spend());
   }
-  found.finding = finding_of(*copy, "short-period", fmt::format("{} every {} elements", found.spans_calls ? "the generator comes round" : "the draws of a call repeat", count_text(found.elements)));
+  found.finding = finding_of(*copy, "short-period",
+                             fmt::format("{} every {} elements",
+                                         found.spans_calls ? "the generator comes round" : "the draws of a call repeat",
+                                         count_text(found.elements)));
   if (found.spans_calls) found.finding.fix = "use a generator with a far longer period, and a counter of 64 bits";
   weigh_copies(found.finding, static_cast<double>(length) / static_cast<double>(found.elements), length);
   return found;
@@ -188,18 +211,22 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_between_calls() {
   // Offsets have one lead for it. A hidden generator has one for every call.
   std::map<std::uint64_t, std::vector<Lead>> by_distance;
   for (const Lead& lead : index_.leads()) {
-    if (const auto distance = distance_of(lead); distance && !lead.is_within_call() && lead.runs > 1) by_distance[*distance].push_back(lead);
+    if (const auto distance = distance_of(lead); distance && !lead.is_within_call() && lead.runs > 1)
+      by_distance[*distance].push_back(lead);
   }
-  const auto found = std::ranges::find_if(by_distance, [&](const auto& one) { return randomness_.has_seed() || one.second.size() >= 64; });
+  const auto found = std::ranges::find_if(
+      by_distance, [&](const auto& one) { return randomness_.has_seed() || one.second.size() >= 64; });
   if (found == by_distance.end() || found->first < prober_.card.covered.longest_call / 2) return std::nullopt;
   const std::uint64_t period = found->first;
-  const std::uint64_t length = std::min<std::uint64_t>(prober_.card.covered.longest_call, 4096 * prober_.independence().stride);
+  const std::uint64_t length =
+      std::min<std::uint64_t>(prober_.card.covered.longest_call, 4096 * prober_.independence().stride);
   std::optional<Copy> copy;
   if (randomness_.has_seed()) {
     const StripedCall start = striper_.make_afresh({length});
     const std::uint64_t lead_in = period % prober_.kernel.widening().whole;
     const auto copy_at = [&](std::uint64_t offset) {
-      return compare({0, 1, static_cast<std::int64_t>(lead_in), lead_in, length}, start, striper_.make({length, start.entry.seed, offset - lead_in}), prober_.card.alarms.spend());
+      return compare({0, 1, static_cast<std::int64_t>(lead_in), lead_in, length}, start,
+                     striper_.make({length, start.entry.seed, offset - lead_in}), prober_.card.alarms.spend());
     };
     // A kernel that ignores its offset has the same draws at any other.
     if (!copy_at(period + 3 * length)) copy = copy_at(period);
@@ -211,13 +238,17 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_between_calls() {
     file(index_, number, next);
     if (index_.leads().size() > known) {
       const Lead lead = index_.leads()[known];
-      if (lead.earlier != number) copy = compare(lead, calls_[lead.earlier], next, prober_.card.alarms.spend() - std::log(starts_.back() * length));
+      if (lead.earlier != number)
+        copy =
+            compare(lead, calls_[lead.earlier], next, prober_.card.alarms.spend() - std::log(starts_.back() * length));
     }
     calls_.push_back(next);
     starts_.push_back(starts_.back() + length);
   }
   if (!copy) return std::nullopt;
-  Period cycle{period, true, finding_of(*copy, "short-period", fmt::format("the generator comes round every {} elements", count_text(period)))};
+  Period cycle{period, true,
+               finding_of(*copy, "short-period",
+                          fmt::format("the generator comes round every {} elements", count_text(period)))};
   cycle.finding.fix = "use a generator with a far longer period, and a counter of 64 bits";
   weigh_pair(cycle.finding, 1, "only draws that far apart have it");
   return cycle;
@@ -232,10 +263,16 @@ std::optional<ReuseSearch::Period> ReuseSearch::find_period() {
 
 std::optional<ReuseSearch::Reuse> ReuseSearch::find_within_calls(std::uint64_t period) {
   std::vector<Lead> leads;
-  std::ranges::copy_if(index_.leads(), std::back_inserter(leads), [&](const Lead& lead) { return lead.is_within_call() && lead.runs > 1 && !is_explained(lead, period); });
-  // The shortest calls, and in those the largest copy. Threads with 32 bits of state meet by chance in long ones.
-  std::ranges::stable_sort(leads, {}, [&](const Lead& lead) { return std::tuple(calls_[lead.later].entry.length, -std::ilogb(lead.size()), lead.shift); });
-  const bool is_crowded = leads.size() >= 16 && std::ranges::count_if(leads, [](const Lead& lead) { return lead.shift % 32 == 0; }) < std::ssize(leads) / 8;
+  std::ranges::copy_if(index_.leads(), std::back_inserter(leads), [&](const Lead& lead) {
+    return lead.is_within_call() && lead.runs > 1 && !is_explained(lead, period);
+  });
+  // The shortest calls, and in those the nearest copy. Threads with 32 bits of state meet by chance in long ones.
+  std::ranges::stable_sort(leads, {}, [&](const Lead& lead) {
+    return std::tuple(calls_[lead.later].entry.length, lead.size() < 256, lead.shift);
+  });
+  const bool is_crowded = leads.size() >= 16 && std::ranges::count_if(leads, [](const Lead& lead) {
+                                                  return lead.shift % 32 == 0;
+                                                }) < std::ssize(leads) / 8;
   int tries = 0;
   for (const Lead& lead : leads) {
     const std::uint64_t length = calls_[lead.later].entry.length;
@@ -245,16 +282,26 @@ std::optional<ReuseSearch::Reuse> ReuseSearch::find_within_calls(std::uint64_t p
     if (!copy) continue;
     const Lead& run = copy->lead;
     const bool is_elsewhere = copy->inputs[1].x != striper_.plain().x;
-    Reuse reuse{finding_of(*copy, "shared-draws", fmt::format("{}{} of a call of {} reuse the draws of those {} before", is_elsewhere ? "on some inputs, " : "",
-                                       run.end == length && run.size() < length / 2 ? fmt::format("the last {} elements", count_text(run.size())) : "elements", count_text(length), count_text(run.shift))),
+    Reuse reuse{finding_of(*copy, "shared-draws",
+                           fmt::format("{}{} of a call of {} reuse the draws of those {} before",
+                                       is_elsewhere ? "on some inputs, " : "",
+                                       run.end == length && run.size() < length / 2
+                                           ? fmt::format("the last {} elements", count_text(run.size()))
+                                           : "elements",
+                                       count_text(length), count_text(run.shift))),
                 length <= 2 * Prober::call_length};
+    reuse.input = copy->inputs[1];
     std::uint64_t copied = 0;
     for (const Lead& other : leads) copied += other.later == lead.later ? other.size() : 0;
-    const double share = std::min(static_cast<double>(std::max(copied, run.size())) / static_cast<double>(length), 0.999);
+    const double share =
+        std::min(static_cast<double>(std::max(copied, run.size())) / static_cast<double>(length), 0.999);
     weigh_copies(reuse.finding, share <= 0.5 ? 1 + 2 * share : 1 / (1 - share), length);
     if (share >= 0.5) reuse.distance = static_cast<std::uint64_t>(run.shift);
-    if (is_elsewhere) reuse.finding.extent = "seen on " + name_input(prober_.cases, copy->inputs[1]) + ", and not on " + name_input(prober_.cases, striper_.plain());
-    if (length > 4 * Prober::call_length && !is_elsewhere) reuse.finding.accept = "--longest " + std::to_string(std::bit_floor(length - 1) / 2);
+    if (is_elsewhere)
+      reuse.finding.extent = "seen on " + name_input(prober_.cases, copy->inputs[1]) + ", and not on " +
+                             name_input(prober_.cases, striper_.plain());
+    if (length > 4 * Prober::call_length && !is_elsewhere)
+      reuse.finding.accept = "--longest " + std::to_string(std::bit_floor(length - 1) / 2);
     return reuse;
   }
   return std::nullopt;

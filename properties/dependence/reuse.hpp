@@ -1,7 +1,7 @@
 #pragma once
 
-#include <sraudit/properties/dependence/striped_call.hpp>
 #include <sraudit/properties/dependence/run_index.hpp>
+#include <sraudit/properties/dependence/striped_call.hpp>
 
 namespace sraudit {
 
@@ -27,6 +27,7 @@ class ReuseSearch {
     bool is_ordinary = false;
     /// Within a call: the distance at which most of it repeats, or 0.
     std::uint64_t distance = 0;
+    std::optional<Probe> input;
   };
   /// These leave out what a period of that many elements explains, unless it is 0.
   std::optional<Reuse> find_within_calls(std::uint64_t period);

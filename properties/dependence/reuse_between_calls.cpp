@@ -1,11 +1,11 @@
 // What the index shows between calls.
 #include <fmt/format.h>
 #include <cmath>
+#include <numbers>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/reuse.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <numbers>
 
 namespace sraudit {
 namespace {
@@ -21,7 +21,8 @@ std::vector<SeedRule> rules_for(Prober& prober, std::uint64_t s, std::uint64_t t
   if (s == t) return {{prober.signature.randomness.has_seed() ? "s" : "", std::identity()}};
   std::vector<SeedRule> rules{{"", [&prober](std::uint64_t) { return prober.fresh_seed(); }}};
   if (t % s == 0) rules.push_back({fmt::format("{} s", t / s), [=](std::uint64_t seed) { return t / s * seed; }});
-  rules.push_back({fmt::format("s {} {}", t > s ? '+' : '-', count_text(std::max(s, t) - std::min(s, t))), [=](std::uint64_t seed) { return seed + t - s; }});
+  rules.push_back({fmt::format("s {} {}", t > s ? '+' : '-', count_text(std::max(s, t) - std::min(s, t))),
+                   [=](std::uint64_t seed) { return seed + t - s; }});
   rules.push_back({fmt::format("s xor {}", count_text(s ^ t)), [=](std::uint64_t seed) { return seed ^ s ^ t; }});
   return rules;
 }
@@ -43,20 +44,25 @@ std::vector<RunIndex::Lead> ReuseSearch::promising_between(std::uint64_t period)
     leads.push_back(lead);
     shifts[difference(lead)].insert(lead.shift);
   }
-  // The streams of a generator with 32 bits of state must meet: by chance, or along a lattice of differences and shifts.
-  // Among those only a lead counts that is too near, too round, or moves with the length as a thread's share does.
+  // The streams of a generator with 32 bits of state must meet: by chance, or along a lattice of differences and
+  // shifts. Among those only a lead counts that is too near, too round, or moves with the length as a thread's share
+  // does.
   const auto is_round = [](std::int64_t shift) { return shift % (1 << 14) == 0; };
-  if (std::ranges::count_if(shifts, [&](const auto& one) { return !std::ranges::all_of(one.second, is_round); }) >= 8 || period != 0) {
+  if (std::ranges::count_if(shifts, [&](const auto& one) { return !std::ranges::all_of(one.second, is_round); }) >= 8 ||
+      period != 0) {
     std::erase_if(leads, [&](const Lead& lead) {
       const bool is_near = Wide{difference(lead)} * size_of(lead.shift) < 1 << 22;
-      return !is_near && !(is_round(lead.shift) && (lead.first < 1024 || lead.first - lead.shift < 1024) && period == 0) && shifts[difference(lead)].size() < 6;
+      return !is_near &&
+             !(is_round(lead.shift) && (lead.first < 1024 || lead.first - lead.shift < 1024) && period == 0) &&
+             shifts[difference(lead)].size() < 6;
     });
   }
   std::ranges::stable_sort(leads, {}, [&](const Lead& lead) {
     const std::uint64_t cost = calls_[lead.earlier].entry.length + calls_[lead.later].entry.length;
     return std::tuple(std::bit_width(cost >> 16), difference(lead), size_of(lead.shift));
   });
-  const auto repeated = std::ranges::unique(leads, {}, [&](const Lead& lead) { return std::pair(difference(lead), lead.shift); });
+  const auto repeated =
+      std::ranges::unique(leads, {}, [&](const Lead& lead) { return std::pair(difference(lead), lead.shift); });
   leads.erase(repeated.begin(), repeated.end());
   return leads;
 }
@@ -65,16 +71,21 @@ std::optional<ReuseSearch::Reuse> ReuseSearch::confirm_between(const Lead& lead,
   // The longer call is made once, and the other under each rule. Without seeds they keep their order.
   const Entry& earlier = calls_[lead.earlier].entry;
   const Entry& later = calls_[lead.later].entry;
-  const bool is_earlier_first = !randomness_.has_seed() || std::pair(earlier.length >> 16, later.seed) >= std::pair(later.length >> 16, earlier.seed);
+  const bool is_earlier_first = !randomness_.has_seed() || std::pair(earlier.length >> 16, later.seed) >=
+                                                               std::pair(later.length >> 16, earlier.seed);
   Entry one = is_earlier_first ? earlier : later;
   Entry other = is_earlier_first ? later : earlier;
-  const std::vector<SeedRule> rules = randomness_.has_seed() ? rules_for(prober_, one.seed, other.seed) : rules_for(prober_, 0, 0);
+  const std::vector<SeedRule> rules =
+      randomness_.has_seed() ? rules_for(prober_, one.seed, other.seed) : rules_for(prober_, 0, 0);
   if (randomness_.has_seed()) one.seed = Schedule::modest_seed(randomness_.bits, prober_.random);
   const StripedCall first = striper_.make(one);
   // The calls between them may matter, unless they only take a generator round its period.
-  for (std::uint32_t between = lead.earlier + 1; !randomness_.has_seed() && lead.later - lead.earlier <= 4 && between < lead.later; ++between)
+  for (std::uint32_t between = lead.earlier + 1;
+       !randomness_.has_seed() && lead.later - lead.earlier <= 4 && between < lead.later; ++between)
     striper_.make(calls_[between].entry);
-  if (period != 0) striper_.make_afresh({256 + prober_.random.below(std::min<std::uint64_t>(prober_.card.covered.longest_call - 255, 4096))});
+  if (period != 0)
+    striper_.make_afresh(
+        {256 + prober_.random.below(std::min<std::uint64_t>(prober_.card.covered.longest_call - 255, 4096))});
   const double level = prober_.card.alarms.spend() - std::log(rules.size());
   for (const SeedRule& rule : rules) {
     other.seed = rule.partner(one.seed) & low_mask(randomness_.bits);
@@ -83,19 +94,28 @@ std::optional<ReuseSearch::Reuse> ReuseSearch::confirm_between(const Lead& lead,
     const auto copy = is_earlier_first ? compare(lead, first, second, level) : compare(lead, second, first, level);
     if (!copy) continue;
 
-    const std::string shifted = copy->lead.shift == 0 ? "" : fmt::format(", shifted by {} element(s)", count_text(std::abs(copy->lead.shift)));
+    const std::string shifted =
+        copy->lead.shift == 0 ? "" : fmt::format(", shifted by {} element(s)", count_text(std::abs(copy->lead.shift)));
     const auto [shorter, longer] = std::minmax(one.length, other.length);
-    const bool is_sized = earlier.is_sized && later.is_sized;
-    const std::string whose = !rule.name.empty() && one.offset != other.offset ? fmt::format("the seed s at the offset {} and {} at {}", count_text(one.offset), rule.name, count_text(other.offset))
-                              : !rule.name.empty()                              ? "the seeds s and " + rule.name
-                              : is_sized ? fmt::format("calls of {} and {} elements{}", count_text(shorter), count_text(longer), randomness_.has_seed() ? ", whatever their seeds," : "")
-                              : randomness_.has_seed() ? "calls with unrelated seeds" : "different calls";
-    Reuse reuse{finding_of(*copy, rule.name.empty() ? Cause("calls-share-draws") : Cause("seeds-share-draws"), fmt::format("{} use the same draws{}", whose, shifted)),
+    const bool is_sized = share_of_overlaps() < 0.5;
+    const std::string whose =
+        !rule.name.empty() && one.offset != other.offset
+            ? fmt::format("the seed s at the offset {} and {} at {}", count_text(one.offset), rule.name,
+                          count_text(other.offset))
+        : !rule.name.empty()     ? "the seeds s and " + rule.name
+        : is_sized               ? fmt::format("calls of {} and {} elements{}", count_text(shorter), count_text(longer),
+                                 randomness_.has_seed() ? ", whatever their seeds," : "")
+        : randomness_.has_seed() ? "calls with unrelated seeds"
+                                 : "different calls";
+    Reuse reuse{finding_of(*copy, rule.name.empty() ? Cause("calls-share-draws") : Cause("seeds-share-draws"),
+                           fmt::format("{} use the same draws{}", whose, shifted)),
                 rule.name.empty() && shorter <= 2 * Prober::call_length};
     if (rule.name.empty() && copy->lead.shift == 0) {
       weigh_steps(reuse.finding, 1);
     } else {
-      weigh_pair(reuse.finding, 1, rule.name.empty() ? "they are of different elements, so no weight drifts" : "only seeds so related have it");
+      weigh_pair(
+          reuse.finding, 1,
+          rule.name.empty() ? "they are of different elements, so no weight drifts" : "only seeds so related have it");
     }
     return reuse;
   }
@@ -106,7 +126,9 @@ std::optional<ReuseSearch::Reuse> ReuseSearch::find_between_calls(std::uint64_t 
   const std::vector<Lead> leads = promising_between(period);
   const std::uint64_t before = prober_.evaluations();
   for (const Lead& lead : std::span(leads).first(std::min<std::size_t>(leads.size(), 8))) {
-    if (prober_.evaluations() - before > prober_.card.covered.longest_call / 2 || !is_affordable(lead, CheckId::streams)) break;
+    if (prober_.evaluations() - before > prober_.card.covered.longest_call / 2 ||
+        !is_affordable(lead, CheckId::streams))
+      break;
     if (auto reuse = confirm_between(lead, period)) return reuse;
   }
   return std::nullopt;
@@ -125,16 +147,21 @@ std::optional<ReuseSearch::Reuse> ReuseSearch::find_small_state(std::uint64_t st
   std::map<std::uint32_t, Lead> copies;
   double weight = 0;
   for (const Lead& lead : fresh.leads()) {
-    if (!lead.is_within_call() && lead.runs > 1 && copies.emplace(lead.later, lead).second) weight += lead.shift == 0 ? 3 : 1;
+    if (!lead.is_within_call() && lead.runs > 1 && copies.emplace(lead.later, lead).second)
+      weight += lead.shift == 0 ? 3 : 1;
   }
   const double due = static_cast<double>(std::uint64_t{calls} * calls * length) / static_cast<double>(states);
-  const double log_p = static_cast<double>(copies.size()) * (RunIndex::log_chance + 2 * std::log(calls * 12.0) - std::numbers::ln2);
+  const double log_p =
+      static_cast<double>(copies.size()) * (RunIndex::log_chance + 2 * std::log(calls * 12.0) - std::numbers::ln2);
   if (weight < too_many + (states >> 32 != 0 ? 3 * due : 0) || log_p > prober_.card.alarms.spend()) return std::nullopt;
   Reuse reuse{.is_ordinary = true};
   if (weight < too_many + 9 * due && states >> 32 == 0) return reuse;
   const Lead& first = copies.begin()->second;
-  reuse.finding = streams_finding(prober_, striper_.plain(), randomness_.has_seed() ? std::optional(std::uint64_t{0}) : std::nullopt, length, "calls-share-draws", "calls come from a small set of streams, and repeat",
-      fmt::format("{} of 4,200 calls of {} elements had draws of an earlier one, the first of them {} calls later", count_text(copies.size()), count_text(length), first.later - first.earlier));
+  reuse.finding = streams_finding(
+      prober_, striper_.plain(), randomness_.has_seed() ? std::optional(std::uint64_t{0}) : std::nullopt, length,
+      "calls-share-draws", "calls come from a small set of streams, and repeat",
+      fmt::format("{} of 4,200 calls of {} elements had draws of an earlier one, the first of them {} calls later",
+                  count_text(copies.size()), count_text(length), first.later - first.earlier));
   reuse.finding.witness->seed.reset();
   weigh_pair(reuse.finding, 1, "the more calls there are, the more of them have it");
   return reuse;

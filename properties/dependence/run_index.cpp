@@ -56,7 +56,8 @@ std::uint64_t RunIndex::add(std::uint32_t call, const Outcomes& outcomes, std::u
 }
 
 void RunIndex::file(std::uint64_t run, std::uint32_t call, std::uint64_t index, std::uint64_t size) {
-  const auto [place, is_new] = tables_->places.try_emplace(run, std::uint64_t{call} << index_bits | (index & low_mask(index_bits)));
+  const auto [place, is_new] =
+      tables_->places.try_emplace(run, std::uint64_t{call} << index_bits | (index & low_mask(index_bits)));
   if (is_new) return;
   const auto earlier = static_cast<std::uint32_t>(place->second >> index_bits);
   const auto shift = static_cast<std::int64_t>((index & low_mask(index_bits)) - (place->second & low_mask(index_bits)));

@@ -7,16 +7,19 @@ namespace {
 std::set<std::uint64_t> strided_seeds(std::uint64_t seed, int bits) {
   // Favourite numbers and primes, then the multipliers of well-known generators and hashes.
   constexpr auto strides = std::to_array<std::uint64_t>(
-      {4099,      5000,      7919,       8191,       9973,       9999,       10007,      12345,      31337,
-       54321,     65521,     65535,      65537,      99991,      100003,     104729,     123456,     131071,
-       999983,    1000003,   1234567,    10000019,   12345678,   15485863,   123456789,  987654321,  1000000007,
-       16807,     48271,     69069,      214013,     1664525,    16777619,   19349663,   73856093,   83492791,
+      {4099,      5000,       7919,       8191,       9973,       9999,       10007,      12345,      31337,
+       54321,     65521,      65535,      65537,      99991,      100003,     104729,     123456,     131071,
+       999983,    1000003,    1234567,    10000019,   12345678,   15485863,   123456789,  987654321,  1000000007,
+       16807,     48271,      69069,      214013,     1664525,    16777619,   19349663,   73856093,   83492791,
        747796405, 1013904223, 1103515245, 1812433253, 0x7fffffff, 0x85ebca6b, 0x9e3779b1, 0x9e3779b9, 0xc2b2ae35});
   std::set<std::uint64_t> seeds{2 * seed, 3 * seed, 4 * seed, 8 * seed};
   for (const std::uint64_t stride : strides) seeds.insert({seed + stride, seed ^ stride});
   for (std::uint64_t stride = 10'000; stride <= 1'000'000'000; stride *= 10) seeds.insert(seed + stride);
-  for (int bit = 13; bit < bits; ++bit) seeds.insert({seed + (std::uint64_t{1} << bit), seed ^ std::uint64_t{1} << bit});
-  std::erase_if(seeds, [&](std::uint64_t one) { return one > low_mask(bits) || one - seed + 256 <= 2 * Schedule::seed_differences; });
+  for (int bit = 13; bit < bits; ++bit)
+    seeds.insert({seed + (std::uint64_t{1} << bit), seed ^ std::uint64_t{1} << bit});
+  std::erase_if(seeds, [&](std::uint64_t one) {
+    return one > low_mask(bits) || one - seed + 256 <= 2 * Schedule::seed_differences;
+  });
   return seeds;
 }
 
@@ -32,7 +35,9 @@ Schedule Schedule::of(const Randomness& randomness, std::span<const SizedCall> s
   // Enough to see a call counter of twelve bits wrap.
   constexpr std::uint64_t many = seed_differences + 2 * step;
   const std::uint64_t longest = sized.back().length;
-  const std::uint64_t hub = randomness.has_seed() ? modest_seed(randomness.bits, random) / (2 * seed_differences) * (2 * seed_differences) : 0;
+  const std::uint64_t hub = randomness.has_seed()
+                                ? modest_seed(randomness.bits, random) / (2 * seed_differences) * (2 * seed_differences)
+                                : 0;
   Schedule schedule{.period = longest - std::min<std::uint64_t>(longest / 2, 2048)};
   const auto add = [&](std::uint64_t length, std::uint64_t seed, std::uint64_t offset = 0) {
     if (length > 0) schedule.calls.push_back({std::min(length, longest), seed, offset});
@@ -44,7 +49,8 @@ Schedule Schedule::of(const Randomness& randomness, std::span<const SizedCall> s
     add(is_middling ? scale.middling / 4 * (2 + random.below(4)) : scale.brief, hub + ahead);
   }
   if (randomness.has_seed()) {
-    for (const std::uint64_t seed : strided_seeds(hub, randomness.bits)) add(std::max(scale.middling / 4, scale.brief), seed);
+    for (const std::uint64_t seed : strided_seeds(hub, randomness.bits))
+      add(std::max(scale.middling / 4, scale.brief), seed);
   }
   for (std::size_t i = 0; i < sized.size(); ++i)
     schedule.calls.push_back({sized[i].length, hub - (sized.size() - 1 - i), 0, sized[i].is_exact, true});
@@ -54,7 +60,8 @@ Schedule Schedule::of(const Randomness& randomness, std::span<const SizedCall> s
   constexpr std::uint64_t enough = std::uint64_t{1} << 32;
   const std::uint64_t length = std::min(std::max(scale.middling / 4, scale.brief), longest / 2);
   std::uint64_t offset = longest;
-  for (std::uint64_t count = 0; count < scale.most_offsets && schedule.period < enough; ++count, offset += longest - length)
+  for (std::uint64_t count = 0; count < scale.most_offsets && schedule.period < enough;
+       ++count, offset += longest - length)
     add(length, hub, offset), schedule.period = offset;
   // 2^48 draws take a GPU minutes, so a stream need not be longer.
   for (std::uint64_t power = std::bit_ceil(offset); power < std::uint64_t{1} << 48; power *= 2) add(length, hub, power);

@@ -204,6 +204,15 @@ class Groups {
   std::vector<std::vector<std::uint64_t>> ups_;
 };
 
+/// Any two slots differ in a bit of their numbers, so these splits give `one` to each of them and `other` to the other.
+std::vector<Probe> split_between(const Probe& one, const Probe& other, std::size_t lanes, std::size_t split) {
+  std::vector inputs(lanes, other);
+  for (std::size_t slot = 0; slot < lanes; ++slot) {
+    if ((slot >> split / 2 & 1) == split % 2) inputs[slot] = one;
+  }
+  return inputs;
+}
+
 /// Equal and unequal positions in the home stretch with many groups each, and every other stretch with a few.
 std::vector<SlotTrial> suspects_among_groups(CastSession& session, std::size_t lanes) {
   std::vector<SlotTrial> suspects;
@@ -232,16 +241,13 @@ std::vector<SlotTrial> suspects_among_groups(CastSession& session, std::size_t l
   const std::size_t groups = std::clamp<std::uint64_t>(session.remaining() / (3 * trials * lanes), 256, 1 << 18);
   for (const Probe& probe : ladder) {
     search(std::vector(lanes, probe), groups);
-    // The low bits of one slot's draw may be the high bits of another's. Any two slots differ in a bit of their
-    // numbers, so these splits give the probe to each of them and one half to the other.
-    for (std::size_t split = 0; split < splits; ++split) {
-      std::vector inputs(lanes, ladder.front());
-      for (std::size_t slot = 0; slot < lanes; ++slot) {
-        if ((slot >> split / 2 & 1) == split % 2) inputs[slot] = probe;
-      }
-      search(inputs, groups);
-    }
+    // The low bits of one slot's draw may be the high bits of another's.
+    for (std::size_t split = 0; split < splits; ++split) search(split_between(probe, ladder.front(), lanes, split), groups);
   }
+  // Two bits in common show only beside an outcome that fixes all 16 of a draw. It is rare, so it gets more groups.
+  const std::size_t many = std::min<std::uint64_t>(session.remaining() / (3 * splits * lanes), 1 << 22);
+  for (std::size_t split = 0; split < splits && many >= 1 << 20; ++split)
+    search(split_between(at(*session.home, 0x1p-16), at(*session.home, 0.25), lanes, split), many);
   for (std::size_t trial = 0; trial < mixtures; ++trial) {
     std::vector<Probe> inputs(lanes);
     std::ranges::generate(inputs, [&] { return ladder[session.random.below(coarse)]; });
@@ -261,7 +267,7 @@ std::optional<Finding> test_drawn_groups(CastSession& session, int lanes) {
   const std::vector<SlotTrial> suspects = suspects_among_groups(session, lanes);
   for (SlotTrial trial : suspects | std::views::take(3)) {
     const std::size_t groups = std::min<std::uint64_t>(
-        confirming_length(trial.counts.pairs, stats::surprise(trial.counts)), session.remaining() / 8 / lanes + 1024);
+        std::max<std::uint64_t>(confirming_length(trial.counts.pairs, stats::surprise(trial.counts)), trial.counts.pairs), session.remaining() / 8 / lanes + 1024);
     const auto log_p = [&] {
       trial.counts = Groups(session, trial.inputs, groups).table(trial.slots);
       return stats::log_p_dependent(trial.counts);

@@ -4,9 +4,9 @@
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
+#include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
-#include <sraudit/properties/dependence/weight.hpp>
 
 namespace sraudit {
 namespace {
@@ -22,7 +22,6 @@ bool ignores_high_half(Prober& prober, const Pattern& pattern) {
   }
   return low_half_counts;
 }
-
 
 }  // namespace
 
@@ -52,10 +51,12 @@ Finding streams_finding(const Prober& prober, const Probe& probe, std::optional<
   return finding;
 }
 
-Finding unrepeatable_finding(const Prober& prober, const Probe& probe, std::uint64_t seed, std::size_t length, std::size_t index) {
-  Finding finding = streams_finding(prober, probe, seed, length, "unrepeatable",
-                                    seed == 0 ? "the seed 0 does not repeat" : "a seed does not repeat",
-                                    fmt::format("two calls of {} with the seed {:#x} differ at index {}", count_text(prober.true_length(length)), seed, prober.true_distance(index)));
+Finding unrepeatable_finding(const Prober& prober, const Probe& probe, std::uint64_t seed, std::size_t length,
+                             std::size_t index) {
+  Finding finding = streams_finding(
+      prober, probe, seed, length, "unrepeatable", seed == 0 ? "the seed 0 does not repeat" : "a seed does not repeat",
+      fmt::format("two calls of {} with the seed {:#x} differ at index {}", count_text(prober.true_length(length)),
+                  seed, prober.true_distance(index)));
   finding.witness->index = prober.true_distance(index);
   finding.expected = "the same seed and inputs give the same results";
   finding.fix = "derive all randomness from the seed; audit a kernel that keeps its own state with --random hidden";

@@ -31,16 +31,19 @@ std::vector<Stripe> Striper::lay_out(const Schedule::Entry& entry, std::size_t s
   };
   // In parts, so that one thread's fault does not drown.
   const auto plain_until = [&](std::size_t place) {
-    while (end < place) add(Stripe::Kind::plain, plain_, std::min(Runner::padded(std::max<std::size_t>(size / 16, 4096)), place - end));
+    while (end < place)
+      add(Stripe::Kind::plain, plain_, std::min(Runner::padded(std::max<std::size_t>(size / 16, 4096)), place - end));
   };
   const auto share_out = [&](Stripe::Kind kind, std::span<const Probe> probes, std::size_t room) {
-    const std::size_t each = std::max(whole_vectors(room / std::max<std::size_t>(probes.size(), 1)), Runner::vector_length);
+    const std::size_t each =
+        std::max(whole_vectors(room / std::max<std::size_t>(probes.size(), 1)), Runner::vector_length);
     for (const Probe& probe : probes.first(std::min(probes.size(), room / each))) add(kind, probe, each);
   };
   if (entry.is_sized && size >= std::size_t{1} << 14) {
     // Each binade comes twice, a power of two apart, in case it has a generator of its own.
     const bool has_binades = entry.length == prober_.card.covered.longest_call;
-    const std::size_t apart = whole_vectors(prober_.fitting(std::bit_floor(entry.length) / 2 + prober_.kernel.widening().spare));
+    const std::size_t apart =
+        whole_vectors(prober_.fitting(std::bit_floor(entry.length) / 2 + prober_.kernel.widening().spare));
     const std::size_t room = has_binades ? std::min(size / 8, 4096 * binades_.size()) : 0;
     plain_until(whole_vectors(size / 16 * 5));
     const std::size_t start = end;

@@ -1,12 +1,12 @@
 // The correlation of outcomes within a call and between calls, for a kernel that makes its own draws.
 #include <fmt/format.h>
 #include <cmath>
+#include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
+#include <sraudit/properties/dependence/run_index.hpp>
 #include <sraudit/properties/figures/figures.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <ranges>
-#include <sraudit/properties/dependence/run_index.hpp>
 
 namespace sraudit {
 namespace {
@@ -101,7 +101,8 @@ void add_between_calls(CastSession& session, std::uint64_t allowance) {
   constexpr std::ptrdiff_t shifts = 16;
   const Probe probe = probe_for(session, witness_in(session, CheckId::streams));
   const Randomness& randomness = session.signature.randomness;
-  const std::size_t length = session.allowed(std::min<std::size_t>(std::bit_floor(allowance / (later_calls + 1)), 1 << 14));
+  const std::size_t length =
+      session.allowed(std::min<std::size_t>(std::bit_floor(allowance / (later_calls + 1)), 1 << 14));
   const std::uint64_t seed = randomness.has_seed() ? session.fresh_seed() & ~std::uint64_t{later_calls} : 0;
   const auto call = [&](std::uint64_t number) {
     return Outcomes::draw(session, Pattern::of(probe), length,

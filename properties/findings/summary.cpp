@@ -84,7 +84,7 @@ Part summarize(const CaseSet& cases, const Scorecard& card, const Prober* prober
                        .matches = card.matches,
                        .facts = card.facts,
                        .figures = card.figures,
- .covered = card.covered},
+                       .covered = card.covered},
             .alpha_spent = card.alarms.spent()};
   Result& result = part.result;
   for (std::size_t place = 0; place < all_checks.size(); ++place) {

@@ -102,16 +102,45 @@ class OutputAudit {
     } else {
       run_without_unit_pin();
     }
-    // They were first tested before any dependence was known.
-    if (!session_.is_independent() && session_.can_bound() && (session_.card[lanes].failed() || session_.card[streams].failed() || session_.population())) {
+    const bool are_calls_apart = session_.independence().calls != Independence::Calls::sharing;
+    const bool has_found_more = session_.card[lanes].failed() || session_.population();
+    if (has_found_more && !session_.is_independent() && are_calls_apart && session_.can_bound()) {
+      // The first test took all draws for independent.
       verdicts_.statuses[probability] = {.covered = Evidence::sampled};
       test_probabilities(prober_, tallies_, verdicts_);
     }
-    if (!session_.card[lanes].failed() && session_.independence().calls != Independence::Calls::sharing && !verdicts_.failed(lanes) && !session_.card[batch].failed())
-      test_draws_elsewhere(prober_, verdicts_);
+    const auto is_quiet = [&] {
+      return !session_.card[lanes].failed() && !verdicts_.failed(lanes) && !session_.card[batch].failed();
+    };
+    if (are_calls_apart && is_quiet()) test_draws_elsewhere(prober_, verdicts_);
+    if (are_calls_apart && is_quiet() && is_block_ && session_.card.covered.period != 0) test_reuse_in_binades();
     cover({lanes}, Evidence::sampled);
+    if (!has_wrong_blocks_ && !verdicts_.failed(batch) && !session_.card[batch].failed()) test_longest_call(prober_, verdicts_);
     // These come last, because a kernel is likeliest to fail to run on them.
     if (is_block_) run_specials();
+  }
+
+  /// The cast has only the binades under its pin. So it is made anew, with stripes of all others, for the index alone.
+  void test_reuse_in_binades() {
+    const std::uint64_t granule = calls_.scheme.granule();
+    const std::uint64_t length =
+        std::min(session_.card.covered.longest_call / 2, session_.remaining() / 8) / granule * granule;
+    PinnedCast spread(calls_, targets_, pin_, memory_);
+    spread.spread_over_binades();
+    Options own = session_.options;
+    own.alpha = std::exp(session_.card.alarms.spend());
+    own.seed = session_.random.next();
+    CastSession session(spread, memory_, own, spread.areas_outside());
+    session.budget = session_.budget, session.hidden_after = session_.hidden_after,
+    session.known_period = session_.known_period;
+    session.rely_on(session_.independence());
+    auto finding = length == 0 ? std::nullopt : find_reuse_in_call(session, length);
+    if (!finding) return;
+    const int exponent = spread.exponent_at(*finding->witness->index + 64,
+                                            session.true_length(session.fitting(length)) + spread.widening().spare);
+    finding->message = fmt::format("in blocks whose inputs are multiplied by 2^{}, {}", exponent, finding->message);
+    finding->accept.clear();
+    verdicts_.add(lanes, std::move(*finding));
   }
 
   void stop() {

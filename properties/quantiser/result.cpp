@@ -49,7 +49,8 @@ bool lie_beside(const std::vector<Finding>& findings, const std::vector<Finding>
 
 /// Binomial tests need independent draws, and a wrong result says more than a wrong probability.
 BlockVerdicts without_consequences(const BlockProber& prober, BlockVerdicts verdicts, const Result& cast) {
-  const bool calls_repeat = prober.session.population() && cast.check("lanes").findings.empty() && cast.check("streams").verdict == Verdict::fail;
+  const bool calls_repeat = prober.session.population() && cast.check("lanes").findings.empty() &&
+                            cast.check("streams").verdict == Verdict::fail;
   if (calls_repeat && verdicts.failed(lanes)) verdicts.statuses[lanes].findings.clear();
   const std::vector<Finding>& measured = cast.check("lanes").findings;
   if (verdicts.failed(lanes) && !measured.empty()) {
@@ -58,7 +59,8 @@ BlockVerdicts without_consequences(const BlockProber& prober, BlockVerdicts verd
     std::tie(finding.accept, finding.matters) = std::tie(measured.front().accept, measured.front().matters);
   }
   if (!verdicts.statuses.contains(probability)) return verdicts;
-  const bool shares_draws = (verdicts.failed(lanes) && measured.empty()) || !prober.session.can_bound();
+  const bool shares_draws = (verdicts.failed(lanes) && measured.empty()) || !prober.session.can_bound() ||
+                            prober.session.independence().calls == Independence::Calls::sharing;
   for (const CheckId id : {probability, mean_bias}) {
     if (!verdicts.statuses.contains(id)) continue;
     Status& status = verdicts.statuses[id];
@@ -117,8 +119,10 @@ void explain_pin(const BlockProber& prober, Result& cast) {
   std::string& note = cast.notes.emplace_back(
       fmt::format("A finding that names no block was made in blocks whose largest input is {}, under {}.",
                   prober.from().describe(prober.pin->x), name_scaling(prober, prober.pin->scaling)));
-  if (prober.session.hidden_after != 0 && std::ranges::any_of(stray_checks, [&](CheckId id) { return has_findings(check_of(cast, id)); })) {
-    note += fmt::format(" The index of a wrong result leaves that input out, and so counts {} to a block.", prober.calls.block - 1);
+  if (prober.session.hidden_after != 0 &&
+      std::ranges::any_of(stray_checks, [&](CheckId id) { return has_findings(check_of(cast, id)); })) {
+    note += fmt::format(" The index of a wrong result leaves that input out, and so counts {} to a block.",
+                        prober.calls.block - 1);
   }
 }
 

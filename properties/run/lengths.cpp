@@ -43,7 +43,8 @@ std::uint64_t settle_longest(Prober& prober) {
   }
   if (options.budget) {
     const std::uint64_t cases = std::min(prober.budget / (options.longest ? 4 : 8), prober.remaining() / 3);
-    limit(std::bit_floor(std::min<std::uint64_t>(cases, usual_longest_call << 8) * widening.whole / widening.own), "budget");
+    limit(std::bit_floor(std::min<std::uint64_t>(cases, usual_longest_call << 8) * widening.whole / widening.own),
+          "budget");
   }
   if (const std::uint64_t most = longest_in_memory(kernel); most < longest && longest > Workspace::longest_call)
     limit(std::max<std::uint64_t>(std::bit_floor(most), Workspace::longest_call - 64), "memory");
@@ -52,7 +53,8 @@ std::uint64_t settle_longest(Prober& prober) {
   return covered.longest_call = std::max(longest - longest % widening.whole, widening.whole + widening.spare);
 }
 
-std::vector<SizedCall> size_classes(std::uint64_t longest, std::uint64_t allowance, std::uint64_t granule, Random& random) {
+std::vector<SizedCall> size_classes(std::uint64_t longest, std::uint64_t allowance, std::uint64_t granule,
+                                    Random& random) {
   std::vector<SizedCall> calls;
   const auto add = [&](std::uint64_t length, bool is_exact) {
     length -= length % granule;
@@ -63,11 +65,11 @@ std::vector<SizedCall> size_classes(std::uint64_t longest, std::uint64_t allowan
   for (int bits = 7; std::uint64_t{1} << bits < longest; ++bits) {
     const std::uint64_t least = std::uint64_t{1} << bits;
     // A tile of 256 or more leaves 231 elements at least, and a smaller one leaves an odd number.
-    const std::uint64_t reach = std::max<std::uint64_t>(least >> (bits < 20 ? 1 : 5), 1);
+    const std::uint64_t reach = std::max<std::uint64_t>(least >> (bits < 14 ? 1 : 5), 1);
     const std::uint64_t before = allowance;
     add(least + ((random.below(reach) & ~std::uint64_t{255}) | 231) % least, bits % 3 == 1);
     // Where the allowance runs out, one in the next class tells more than a second in this.
-    if (before >= 4 * least || 4 * least > longest) add(least + (least >> (bits < 20 ? 1 : 5)), false);
+    if (before >= 4 * least || 4 * least > longest) add(least + (least >> (bits < 14 ? 1 : 5)), false);
   }
   calls.push_back({longest, true});
   std::ranges::stable_sort(calls, {}, &SizedCall::length);
@@ -78,7 +80,9 @@ std::vector<SizedCall> size_classes(Prober& prober) {
   const std::uint64_t longest = settle_longest(prober);
   const Widening widening = prober.kernel.widening();
   const std::uint64_t spare = prober.remaining() / 4 / widening.own * widening.whole;
-  return size_classes(longest, std::min(std::max(longest / 16 * 13, prober.scaled(1 << 24)), spare), widening.whole, prober.random);
+  // The memory at hand must not change what other probes draw.
+  Random random(prober.random.next());
+  return size_classes(longest, std::min(std::max(longest / 16 * 13, prober.scaled(1 << 24)), spare), widening.whole, random);
 }
 
 }  // namespace sraudit

@@ -22,7 +22,8 @@ struct SizedCall {
 
 /// Rising lengths that end with `longest`. Each power of two from 128 on is followed by one with a remainder in every
 /// tile, and one with none, as far as `allowance` elements go. All are multiples of `granule`.
-std::vector<SizedCall> size_classes(std::uint64_t longest, std::uint64_t allowance, std::uint64_t granule, Random& random);
+std::vector<SizedCall> size_classes(std::uint64_t longest, std::uint64_t allowance, std::uint64_t granule,
+                                    Random& random);
 /// Those of an audit. Call it once.
 std::vector<SizedCall> size_classes(Prober& prober);
 

@@ -108,7 +108,8 @@ std::optional<std::uint64_t> Prober::population() const {
   if (found.calls == independent) return std::nullopt;
   if (found.calls == keyed || found.is_one_in_call) return 0;
   // Runs are laid at random places in a call, and so favour its middle.
-  return (found.calls == cycle ? found.period : std::min<std::uint64_t>(found.span(), sampling_length() / 2)) / found.stride;
+  return (found.calls == cycle ? found.period : std::min<std::uint64_t>(found.span(), sampling_length() / 2)) /
+         found.stride;
 }
 
 std::size_t Prober::sampling_length() const {

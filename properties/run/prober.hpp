@@ -1,8 +1,8 @@
 #pragma once
 
 #include <sraudit/properties/cases/cast_cases.hpp>
-#include <sraudit/properties/run/runner.hpp>
 #include <sraudit/properties/run/independence.hpp>
+#include <sraudit/properties/run/runner.hpp>
 
 namespace sraudit {
 
@@ -89,6 +89,8 @@ class Prober {
     std::uint64_t ups = 0;
   };
   std::optional<Pool> pool;
+  /// The period that is declared or was found, in the kernel's own elements. Otherwise 0.
+  std::uint64_t known_period = 0;
   /// The kernel's own calls have one more element after each so many, as a block has its pin. Otherwise 0.
   std::size_t hidden_after = 0;
   /// Some results were seen beside other threads: here, on another rank, or before a checkpoint.

@@ -36,7 +36,8 @@ Runner::Runner(Kernel& kernel, Workspace& workspace, int thread, Workspace::Halt
       thread_state_(&workspace.thread_state(thread)),
       halt_(&workspace.progress().halt),
       heeded_(heeded),
-      blank_(blank_call(kernel.signature(), [&](int which, int, std::size_t) { return workspace.array(thread, which); })) {}
+      blank_(blank_call(kernel.signature(),
+                        [&](int which, int, std::size_t) { return workspace.array(thread, which); })) {}
 
 Call Runner::long_blank(std::size_t size) const {
   return blank_call(kernel_->signature(), [&](int which, int width, std::size_t sharing) {

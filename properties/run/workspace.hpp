@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <sraudit/adapters/kernel.hpp>
 #include <vector>
-#include <memory>
 
 namespace sraudit {
 
@@ -98,7 +98,6 @@ class Workspace {
 
   Header* header_;
   std::array<std::array<std::unique_ptr<std::byte, Unmap>, arrays>, most_threads> long_arrays_;
-
 };
 
 }  // namespace sraudit

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
+#include <numbers>
 
 namespace sraudit {
 namespace {
@@ -15,10 +16,17 @@ double joint_level(const CastSession& session, std::size_t intervals) {
 
 RuledOut ruled_out_by(const CastSession& session, std::string where, std::span<const Cell> cells) {
   RuledOut result{std::move(where), 0, cells.front().draws};
+  const double level = joint_level(session, cells.size());
+  // An exact interval is slow, and lies within Hoeffding's. So most of many cells need none.
+  std::vector<std::pair<double, const Cell*>> widest;
   for (const Cell& cell : cells) {
-    result.bias =
-        std::max(result.bias, reach(error_bounds(cell.measurement(session, joint_level(session, cells.size())))));
+    const double error = to_double(magnitude(session.measure(cell.probe, cell.whole_gap, to_fixed(cell.frequency()), {}).error));
+    widest.emplace_back(error + std::sqrt((std::numbers::ln2 - level) / 2 / static_cast<double>(cell.draws)), &cell);
     result.draws = std::min(result.draws, cell.draws);
+  }
+  std::ranges::sort(widest, std::greater());
+  for (const auto& [most, cell] : widest) {
+    if (most > result.bias) result.bias = std::max(result.bias, reach(error_bounds(cell->measurement(session, level))));
   }
   result.bias += session.reference.tolerance.luck(0.5);
   return result;
@@ -92,7 +100,6 @@ void certify_counts(CastSession& session, const Rational& bound) {
 }
 
 }  // namespace
-
 
 void state_bounds(CastSession& session, const SurveyPlan& drawn) {
   std::map<Region, std::vector<Cell>> deep;

@@ -5,7 +5,6 @@
 /// What can be said of the size of a bias.
 namespace sraudit {
 
-
 /// States what the first round of a survey rules out, and its estimate of the bias.
 void state_bounds(CastSession& session, const SurveyPlan& drawn);
 

@@ -11,7 +11,7 @@ namespace {
 /// them.
 bool tie_holds_in_other_gaps(CastSession& session, const Behaviour& behaviour) {
   const int bits = behaviour.rule.bits;
-  const std::uint64_t draws = std::uint64_t{32} << std::min(bits, 32);
+  const std::uint64_t draws = (std::uint64_t{32} << std::min(bits, 32)) * cost_of_draw(session);
   if (behaviour.kind != Behaviour::Kind::rule || bits == 0 || draws > session.remaining() / 16) return true;
   for (const std::size_t stretch : session.inexact(session.cast[*session.home].region)) {
     const Stretch& in = session.cast[stretch];
@@ -29,7 +29,8 @@ bool tie_holds_in_other_gaps(CastSession& session, const Behaviour& behaviour) {
 }  // namespace
 
 void name_rule(CastSession& session) {
-  if (!session.home || session.options.at || session.cast[*session.home].whole_gaps() == 0) return;
+  if (!session.home || session.options.at || session.population() || session.cast[*session.home].whole_gaps() == 0)
+    return;
   const std::uint64_t before = session.evaluations();
   session.naming = name_by_thresholds(session);
   if (!session.naming) session.naming = name_by_ladder(session);

@@ -79,6 +79,7 @@ std::optional<Naming> name_by_ladder(CastSession& session) {
   std::vector<Hypothesis> all = hypotheses_of(session, rungs);
   auto left = static_cast<double>(
       std::min(session.remaining(), session.scaled(std::uint64_t{1} << 24, std::uint64_t{1} << 22)));
+  const auto cost = static_cast<double>(cost_of_draw(session));
   const Hypothesis* compared = nullptr;
   while (true) {
     const Hypothesis& leader = *std::ranges::max_element(all, {}, &Hypothesis::log_likelihood);
@@ -96,13 +97,14 @@ std::optional<Naming> name_by_ladder(CastSession& session) {
     if (easiest == nullptr) return Naming{leader.behaviours};
 
     // Draws worth about four nats. Past sixteen bits, go on only if the last rival too can be beaten.
-    const double draws = std::max(4 / easiest->distance, 64.0);
-    if (draws + Runner::vector_length > left || (draws > 0x1p18 && rival_margin / hardest > left)) return std::nullopt;
+    const double draws = std::max(4 / easiest->distance, 64.0) * cost;
+    if (draws + Runner::vector_length > left || (draws > 0x1p18 && cost * rival_margin / hardest > left))
+      return std::nullopt;
     Cell cell{.probe = rungs[easiest->rung], .wanted = Runner::padded(static_cast<std::uint64_t>(draws))};
     const std::size_t rung = easiest->rung;
     draw(session, {&cell, 1});
     if (cell.astray) return std::nullopt;
-    left -= static_cast<double>(cell.draws);
+    left -= cost * static_cast<double>(cell.draws);
     for (Hypothesis& one : all) {
       one.log_likelihood +=
           log_chance(one.roots[rung].first, cell.ups) + log_chance(one.roots[rung].second, cell.draws - cell.ups);

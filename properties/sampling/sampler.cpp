@@ -33,7 +33,8 @@ void make_call(Prober& prober, std::span<const Run> runs, std::size_t size) {
   prober.randomize(call);
   prober.run(call);
   for (const Run& run : runs)
-    tally(prober.cases, prober.independence(), call, run.lane, run.size, *run.cell, run.cell->whole_gap ? &numbers[run.lane] : nullptr);
+    tally(prober.cases, prober.independence(), call, run.lane, run.size, *run.cell,
+          run.cell->whole_gap ? &numbers[run.lane] : nullptr);
 }
 
 /// Where calls may all have the same draws, these are spread over a long one.
@@ -78,14 +79,16 @@ Cell Cell::of(const CaseSet& cases, const Probe& probe, std::uint64_t wanted) {
   return {probe, false, cases.reference.tolerance.around(cases.reference.probability(in.negative, probe.at)), wanted};
 }
 
-void tally(CaseSet& cases, const Independence& independence, const Call& call, std::size_t lane, std::size_t size, Cell& cell, const Code* numbers) {
+void tally(CaseSet& cases, const Independence& independence, const Call& call, std::size_t lane, std::size_t size,
+           Cell& cell, const Code* numbers) {
   if (independence.holds_within(size)) return tally_all(cases, call, lane, size, cell, numbers);
   Cell all = cell.fresh();
   tally_all(cases, call, lane, size, all, numbers);
   cell.astray = cell.astray || all.astray;
   // From the end, so that a gap is left after the run before.
   const std::size_t count = std::min<std::uint64_t>(size, independence.span());
-  const std::size_t last = lane + (independence.is_one_in_call ? std::min(independence.fair_lane, size - 1) : count - 1);
+  const std::size_t last =
+      lane + (independence.is_one_in_call ? std::min(independence.fair_lane, size - 1) : count - 1);
   const Probe& probe = cell.probe;
   for (std::size_t back = 0; back < count; back += independence.stride, ++cell.draws) {
     const Code y = call.y().get(last - back);
@@ -126,7 +129,9 @@ bool draw_independent(Prober& prober, Cell& cell, std::uint64_t count) {
   // One element of each call, at a place of our choosing. However few draws the kernel has, these are an independent
   // sample of those that its users get. So few are taken that only a gross error shows, and not that of one place.
   const std::uint64_t places = prober.allowed(prober.scaled(1 << 13, 1 << 10));
-  if (prober.independence().calls == Independence::Calls::keyed || cell.draws + count > 1024 || count * places > prober.remaining() / 2) return false;
+  if (prober.independence().calls == Independence::Calls::keyed || cell.draws + count > 1024 ||
+      count * places > prober.remaining() / 2)
+    return false;
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::size_t lane = prober.random.below(places);
     make_call(prober, {{{&cell, lane, 1}}}, lane + 1);

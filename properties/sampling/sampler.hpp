@@ -35,8 +35,8 @@ Cell pooled(std::span<const Cell> cells);
 
 /// Judges `size` results of a call, from `lane` on, and adds those that are independent to a cell. `numbers` has their
 /// cases, if they are of a whole gap.
-void tally(CaseSet& cases, const Independence& independence, const Call& call, std::size_t lane, std::size_t size, Cell& cell,
-           const Code* numbers = nullptr);
+void tally(CaseSet& cases, const Independence& independence, const Call& call, std::size_t lane, std::size_t size,
+           Cell& cell, const Code* numbers = nullptr);
 
 /// Makes the draws that each cell wants, packed into long calls. The cases keep any stray result.
 void draw(Prober& prober, std::span<Cell> cells);

@@ -1,10 +1,10 @@
 #include <sraudit/properties/sampling/search.hpp>
 
+#include <fmt/format.h>
 #include <cmath>
 #include <numbers>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
-#include <fmt/format.h>
 
 namespace sraudit {
 
@@ -12,8 +12,8 @@ void Search::race(std::vector<Cell>& cells, std::uint64_t thrift) {
   // Where the verdict is plain already, the race only finds how far the fault reaches.
   const bool plain = std::ranges::any_of(
       cells, [](const Cell& cell) { return cell.score() > 4 * evident_cell && rate_of(cell) > 0x1p-16; });
-  std::uint64_t left =
-      std::min(prober_.scaled(std::uint64_t{1} << (plain ? 23 : 26)), prober_.remaining() / 3) / thrift / cost_of_draw(prober_);
+  std::uint64_t left = std::min(prober_.scaled(std::uint64_t{1} << (plain ? 23 : 26)), prober_.remaining() / 3) /
+                       thrift / cost_of_draw(prober_);
   // A dead zone shows in a few doublings of a small cell, which the large ones must not crowd out.
   std::uint64_t left_for_small = left / 4;
   std::vector<std::pair<double, std::size_t>> running;
@@ -116,11 +116,13 @@ void Search::draw_more(std::span<Cell> cells) {
 
 std::optional<RuledOut> Search::test_pool() {
   const CaseSet& cases = prober_.cases;
-  if (!refuted_.empty() || prober_.population() || prober_.independence().is_one_in_call || cases.options.at) return std::nullopt;
+  if (!refuted_.empty() || prober_.population() || prober_.independence().is_one_in_call || cases.options.at)
+    return std::nullopt;
   const Prober::Pool pool = prober_.pool.value_or(Prober::Pool{cases.near(*cases.home, pooled_position)});
   Cell cell = Cell::of(cases, pool.probe, 0);
   cell.draws = pool.draws, cell.ups = pool.ups;
-  // Enough for an error of 2^-11 at the standard effort. Their number depends on no outcome, so they need no confirming.
+  // Enough for an error of 2^-11 at the standard effort. Their number depends on no outcome, so they need no
+  // confirming.
   const std::uint64_t enough = prober_.scaled(std::uint64_t{3} << 25);
   const std::uint64_t missing = enough - std::min(enough, cell.draws * cost_of_draw(prober_));
   if (!cases.options.budget) prober_.budget += missing;

@@ -56,7 +56,7 @@ class Search {
   virtual int intricacy(const Cell& cell) const = 0;
 
   /// These serve the cells of a CaseSet.
-  virtual void draw_more(std::span<Cell> cells) ;
+  virtual void draw_more(std::span<Cell> cells);
   virtual bool draw_afresh(Cell& cell, std::uint64_t count) { return draw_independent(prober_, cell, count); }
   virtual void leave_open(CheckId id, const Cell& cell);
 

@@ -86,7 +86,7 @@ TEST(Batch, MemoryFaultsFailItAlone) {
 }
 
 TEST(Threads, AKernelThatIsNotThreadSafeIsAuditedOnOne) {
-  const Json result = audit("shares_scratch", "--random bits:16 --threads 4 --effort standard").json();
+  const Json result = audit("shares_scratch", "--random bits:16 --threads 4 --effort standard --longest 2^21").json();
   EXPECT_EQ(result["verdict"], "pass");
   EXPECT_THAT(result["notes"].at(0).get<std::string>(), HasSubstr("not thread-safe"));
 }

@@ -4,6 +4,7 @@
 #include <sraudit/properties/capture/plan.hpp>
 #include <sraudit/properties/run/scratch.hpp>
 #include "harness.hpp"
+#include <random>
 
 namespace sraudit {
 namespace {
@@ -271,12 +272,17 @@ TEST(Capture, AFaultOfOneCallIsFoundWhereverItIs) {
   }
 }
 
-TEST(Capture, ManyRowsInAnOrderThatTheirResultsChoseAreOnlySampled) {
+TEST(Capture, ManyRowsPassInAnOrderThatTheirResultsChose) {
   std::vector<Row> rows = hidden_rows(2'000'000, 4096, [](auto i) { return mix(i); });
   std::ranges::stable_partition(rows, [](const Row& row) { return row.y == row.x >> 16; });
-  const Result result = judge_calls(rows);
-  EXPECT_EQ(result.verdict, Verdict::pass);
-  EXPECT_THAT(result.notes, Contains(HasSubstr("sort the rows")));
+  EXPECT_EQ(judge_calls(rows).verdict, Verdict::pass);
+}
+
+TEST(Capture, AFaultOfAFewLateCallsIsFoundInShuffledRows) {
+  const auto is_late = [](std::uint64_t i) { return i / 4096 >= 700 && i / 4096 < 704; };
+  std::vector<Row> rows = hidden_rows(3'000'000, 4096, [&](auto i) { return mix(is_late(i) ? i & ~1ULL : i); });
+  std::ranges::shuffle(rows, std::mt19937_64(1));
+  EXPECT_THAT(ids(judge_calls(rows)), ElementsAre("lanes"));
 }
 
 TEST(Capture, CallsWithoutIndicesShowADrawThatTheyShare) {

@@ -77,14 +77,14 @@ TEST(Lanes, AGrossBiasFailsEvenWhenCallsShareDrawsToo) {
     EXPECT_THAT(ids(biased), testing::IsSupersetOf({"probability", "lanes", "streams"})) << random;
     const Result fair = audit_noise(shared, quick(), random);
     EXPECT_THAT(ids(fair), ElementsAre("lanes", "streams")) << random;
-    EXPECT_EQ(fair.check("probability").verdict, Verdict::inconclusive) << random;
+    EXPECT_EQ(fair.check("probability").verdict, Verdict::pass) << random;
   }
 }
 
 TEST(Streams, SaysWhatIsSharedWithWhat) {
   const std::vector<std::pair<const char*, std::function<std::uint64_t(const Element&)>>> faults{
       {"s xor 2^16 use the same draws", [](const Element& in) { return draw(in.seed & 0xffff, in.index); }},
-      {"s + 1 use the same draws, shifted by 40000",
+      {"s + 1 use the same draws, shifted by 40,000",
        [](const Element& in) { return draw(0, in.seed * 40'000 + in.index); }},
       {"unrelated seeds use the same draws, in another order",
        [](const Element& in) { return draw(0, (in.index * (mix(in.seed) | 1) + mix(~in.seed)) % in.call.size); }},
@@ -158,7 +158,7 @@ TEST(Batch, EveryPathOfACallIsComparedWithPlainCalls) {
     return (in.call.x().as<std::uint32_t>()[std::min(in.index ^ 1, in.call.size - 1)] & 0x7fffffff) > 0x7f800000;
   };
   const std::vector<std::pair<const char*, std::function<bool(const Element&)>>> paths{
-      {"than a shorter one", [](const Element& in) { return in.call.size >= 1 << 18; }},
+      {"than an ordinary one", [](const Element& in) { return in.call.size >= 1 << 18; }},
       {"unaligned arrays", is_unaligned},
       {"also holds x = nan", is_beside_nan}};
   for (const auto& [words, is_on_path] : paths) {

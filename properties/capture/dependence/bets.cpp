@@ -246,13 +246,6 @@ class DependenceTests {
     }
   }
 
-  void on_run(const CopiedRun& run) {
-    const bool is_within = run.later.first == run.earlier.first;
-    Bet& bet = bets_.emplace_back(Bet{is_within ? Kind::lag : Kind::copy, static_cast<std::uint64_t>(run.shift)});
-    bet.log_choices = 2 * std::log(static_cast<double>(calls_.elements().size()));
-    shifted(bet, run.later, run.earlier, run.shift);
-  }
-
  private:
   /// Dependence can show at one probability and not at another, or on one path only, so calls are told apart by both.
   static constexpr std::size_t strata = 10;
@@ -402,63 +395,14 @@ class DependenceTests {
 
 }  // namespace
 
-std::vector<CopiedRun> find_copied_runs(const CapturedCalls& calls, const Residuals& residuals) {
-  // Every 64th run of 64 outcomes is stored under a hash, and every run is looked up.
-  constexpr std::size_t run = 64;
-  constexpr int table_bits = 16;
-  struct Stored {
-    std::uint64_t outcomes = 0;
-    std::uint32_t call = 0;
-    std::uint32_t end = 0;
-  };
-  std::vector<Stored> table(std::size_t{1} << table_bits);
-  std::array<std::map<std::tuple<std::uint32_t, std::uint32_t, std::int64_t>, std::uint64_t>, 2> votes;
-  std::uint64_t searched = 0;
-  std::uint64_t copied = 0;
-  const auto all = calls.calls();
-  for (std::uint32_t call = 0; call < all.size(); ++call) {
-    std::uint64_t outcomes = 0;
-    std::size_t length = 0;
-    std::uint32_t last_vote = all[call].first;
-    for (std::uint32_t i = all[call].first; i < all[call].end(); ++i) {
-      if (!all[call].is_dense && length > 0 && calls.elements()[i].index != calls.elements()[i - 1].index + 1)
-        length = 0;
-      outcomes = outcomes << 1 | (residuals.residual[i] > 0 ? 1 : 0);
-      length = residuals.variance[i] > 0.15F ? length + 1 : 0;
-      if (length < run) continue;
-      ++searched;
-      Stored& stored = table[outcomes * 0x9e3779b97f4a7c15 >> (64 - table_bits)];
-      if (stored.outcomes == outcomes && i >= last_vote + run / 2 && std::popcount(outcomes ^ outcomes >> 1) >= 12) {
-        last_vote = i;
-        copied += stored.call == call ? 0 : run;
-        const auto shift = static_cast<std::int64_t>(calls.elements()[i].index - calls.elements()[stored.end].index);
-        ++votes.at(stored.call == call ? 0 : 1)[{call, stored.call, shift}];
-      }
-      if (length % run == 0) stored = {outcomes, call, i};
-    }
-  }
-  // A right generator with 32 bits of state has the odd pair of seeds whose streams overlap.
-  if (copied < searched / 16) votes[1].clear();
-  std::vector<CopiedRun> runs;
-  for (const auto& own : votes) {
-    const auto best = std::ranges::max_element(own, {}, [](const auto& vote) { return vote.second; });
-    if (best == own.end()) continue;
-    const auto [later, earlier, shift] = best->first;
-    runs.push_back({all[later], all[earlier], shift});
-  }
-  return runs;
-}
-
-std::vector<Bet> place_bets_on_lags(const CapturedCalls& calls, const Residuals& residuals, RowColumns columns,
-                                    std::span<const CopiedRun> runs) {
+std::vector<Bet> place_bets_on_lags(const CapturedCalls& calls, const Residuals& residuals, RowColumns columns) {
   DependenceTests book(calls, residuals);
   book.on_lags(columns.strides);
-  for (const CopiedRun& run : runs) book.on_run(run);
   return book.take();
 }
 
 std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residuals, const Signature& signature,
-                            RowColumns columns, std::span<const CopiedRun> runs) {
+                            RowColumns columns) {
   DependenceTests book(calls, residuals);
   if (signature.randomness.has_words()) {
     book.on_slots(signature.shape.lanes);
@@ -469,7 +413,6 @@ std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residua
 
   book.on_call_order();
   if (signature.randomness.has_seed()) book.on_seeds(signature.randomness);
-  for (const CopiedRun& run : runs) book.on_run(run);
   book.on_means(Kind::binade, calls.shuffled_calls());
   book.on_means(Kind::binade, calls.calls());
   return book.take();

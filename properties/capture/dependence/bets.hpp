@@ -33,7 +33,6 @@ struct Bet {
     next_seed,    ///< a seed and a slightly greater one
     seed_bit,     ///< seeds that differ in the bit `amount`
     offset_step,  ///< offsets about 2^amount apart
-    copy,         ///< one call holds a run of another
   };
 
   Kind kind;
@@ -46,27 +45,18 @@ struct Bet {
   std::size_t element = 0;
   std::optional<std::size_t> partner;
 
+  /// Of pairs of rows with like probabilities.
+  double correlation() const { return std::clamp(wager.won / (wager.staked / 2), -1.0, 1.0); }
   bool ignores_places() const { return kind == Kind::any_pair || kind == Kind::binade; }
   CheckId check() const {
     return kind >= Kind::next_call ? CheckId::streams : kind >= Kind::tail ? CheckId::batch : CheckId::lanes;
   }
 };
 
-/// Two calls, or one call twice, such that the later has at i + shift the outcomes that the earlier has at i.
-struct CopiedRun {
-  CapturedCalls::Span later;
-  CapturedCalls::Span earlier;
-  std::int64_t shift = 0;
-};
-
-/// Looks for runs of outcomes that come again at any distance: the likeliest within a call, and between calls.
-std::vector<CopiedRun> find_copied_runs(const CapturedCalls& calls, const Residuals& residuals);
-
 /// Only the bets on distances within a call.
-std::vector<Bet> place_bets_on_lags(const CapturedCalls& calls, const Residuals& residuals, RowColumns columns,
-                                    std::span<const CopiedRun> runs);
-/// The list depends on the calls' shapes, the inputs and `runs`, and not on the residuals.
+std::vector<Bet> place_bets_on_lags(const CapturedCalls& calls, const Residuals& residuals, RowColumns columns);
+/// The list depends on the calls' shapes and the inputs, and not on the residuals.
 std::vector<Bet> place_bets(const CapturedCalls& calls, const Residuals& residuals, const Signature& signature,
-                            RowColumns columns, std::span<const CopiedRun> runs);
+                            RowColumns columns);
 
 }  // namespace sraudit

@@ -25,11 +25,14 @@ CapturedCalls::CapturedCalls(Randomness randomness, RowColumns columns, std::siz
   elements_.reserve(room_ + room_ / 4);
 }
 
-void CapturedCalls::add(const Row& row, Outcome outcome) {
-  ++rows_;
+CapturedCalls::Element CapturedCalls::element_of(const Row& row, Outcome outcome) const {
   // The order of the rows may depend on their results, and a random one does not.
-  const std::uint64_t index = columns_.index ? row.index : shuffles() ? mix(rows_) : 0;
-  const Element element{row.call, row.seed, row.offset, index, row.x, row.line & low_mask(56), outcome};
+  const std::uint64_t index = columns_.index ? row.index : shuffles() ? mix(rows_ + 1) : 0;
+  return Element{row.call, row.seed, row.offset, index, row.x, row.line & low_mask(56), outcome};
+}
+
+void CapturedCalls::add(const Element& element) {
+  ++rows_;
   if (limit_ && !precedes(element, *limit_)) return sample(element);
   elements_.push_back(element);
   if (elements_.size() == elements_.capacity()) trim();

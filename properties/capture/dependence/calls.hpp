@@ -39,7 +39,10 @@ class CapturedCalls {
 
   /// Keeps the rows of the lowest calls and indices that there is room for, and a sample of the rest. Which rows those
   /// are depends neither on their order nor on their results.
-  void add(const Row& row, Outcome outcome);
+  void add(const Element& element);
+  void add(const Row& row, Outcome outcome) { add(element_of(row, outcome)); }
+  /// The next row as an element.
+  Element element_of(const Row& row, Outcome outcome) const;
   /// Sorts the rows into calls, compares those that share a seed, and keeps those that should be independent.
   void assemble();
 

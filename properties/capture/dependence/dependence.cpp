@@ -79,6 +79,7 @@ CaptureDependence::CaptureDependence(Signature signature, RowColumns columns, st
       columns_(columns),
       room_(room),
       calls_(signature_.randomness, columns, room),
+      runs_(std::make_unique<CapturedRuns>(signature_.randomness)),
       takes_windows_(columns.index && !signature_.randomness.has_words()) {}
 
 CaptureDependence::CaptureDependence(const Signature& signature, RowColumns columns)
@@ -106,12 +107,30 @@ void CaptureDependence::add_to_window(const Row& row, Outcome outcome, CastCases
   const Row last = std::exchange(last_row_, row);
   const bool is_same_call = std::tie(row.call, row.seed, row.offset) == std::tie(last.call, last.seed, last.offset);
   // In another order, which rows share a window could depend on their results.
-  takes_windows_ = rows_ == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
-                   (row.index == 0 && last.index >= 63);
-  if (rows_ <= room_ || !takes_windows_) return;
+  is_in_order_ = is_in_order_ && (rows_ == 1 || (is_same_call ? row.index > last.index : row.call > last.call) ||
+                                  (row.index == 0 && last.index >= 63));
+  if (rows_ <= room_) return;
+  if (!is_in_order_) return add_to_heaps(row, outcome);
   if (window_ && window_->rows() >= (is_same_call ? 2 : 1) * window_rows) test_window(cases);
   if (!window_) window_.emplace(signature_.randomness, columns_, 2 * window_rows);
   window_->add(row, outcome);
+}
+
+void CaptureDependence::add_to_heaps(const Row& row, Outcome outcome) {
+  if (!heaps_) heaps_ = std::make_unique<RowHeaps>();
+  if (rows_ != room_ + 1) return heaps_->add(calls_.element_of(row, outcome));
+  are_all_in_heaps_ = true;
+  for (const CapturedCalls::Element& element : calls_.elements()) heaps_->add(element);
+}
+
+void CaptureDependence::test_heaps(CastCases& cases) {
+  for (std::size_t heap = 0; heap < RowHeaps::count; ++heap) {
+    if (!window_)
+      window_.emplace(signature_.randomness, columns_,
+                      std::clamp<std::size_t>(rows_ / RowHeaps::count * 4, 4 * window_rows, room_));
+    heaps_->move_heap(heap, *window_);
+    if (window_->rows() >= window_rows || heap + 1 == RowHeaps::count) test_window(cases);
+  }
 }
 
 void CaptureDependence::test_window(CastCases& cases) {
@@ -122,10 +141,8 @@ void CaptureDependence::test_window(CastCases& cases) {
     const auto is_draw = [](int, Region, double) { return true; };
     const double tolerance = tolerance_of(cases, 0);
     Residuals residuals = residuals_of(*window_, cases, is_draw, tolerance);
-    // A right generator with a small state has the odd window in which two calls overlap.
-    std::vector<CopiedRun> runs = find_copied_runs(*window_, residuals);
-    std::erase_if(runs, [](const CopiedRun& run) { return run.later.first != run.earlier.first; });
-    settle_bets(*window_, residuals, runs, cases, tolerance, level, of_windows_);
+    runs_->add(*window_);
+    settle_bets(*window_, residuals, cases, tolerance, level, of_windows_);
     tell_conflicts(*window_, cases, of_windows_);
   }
   window_.reset();
@@ -213,19 +230,18 @@ Residuals CaptureDependence::residuals_of(const CapturedCalls& calls, const Cast
   return residuals;
 }
 
-void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& residuals, std::span<const CopiedRun> runs,
-                                    const CastCases& cases, double tolerance, double log_level,
-                                    Verdicts& verdicts) const {
+void CaptureDependence::settle_bets(const CapturedCalls& calls, Residuals& residuals, const CastCases& cases,
+                                    double tolerance, double log_level, Verdicts& verdicts) const {
   const auto place = [&] {
-    return is_file_order_ ? place_bets_on_lags(calls, residuals, columns_, runs)
-                          : place_bets(calls, residuals, signature_, columns_, runs);
+    return is_file_order_ ? place_bets_on_lags(calls, residuals, columns_)
+                          : place_bets(calls, residuals, signature_, columns_);
   };
   const std::vector<Bet> bets = place();
   // Half of the level is for the probabilities, should the rows turn out to depend on each other.
   log_level -= std::numbers::ln2;
-  // The others pay for their own choice: those of a few calls together, and two runs.
+  // Those of a few calls pay for their own choice, and count as one.
   const auto plain = std::ranges::count(bets, 0, &Bet::log_choices);
-  const double level = log_level - std::log(static_cast<double>(plain + 3));
+  const double level = log_level - std::log(static_cast<double>(plain + 1));
   const auto log_p_of = [&](const Bet& bet) { return bet.wager.log_p(tolerance) + bet.log_choices; };
   for (const Bet& bet : bets) {
     // Without indices, too many kinds of dependence go unseen for a pass.
@@ -278,17 +294,42 @@ void CaptureDependence::tell_conflicts(const CapturedCalls& calls, const CastCas
     tell(CheckId::batch, calls.split, "depends-on-length", "splitting a call at an offset changes its results");
 }
 
-CaptureDependence::Verdicts CaptureDependence::judge(CastCases& cases, const IsDraw& is_draw, double slack) {
+void CaptureDependence::judge_copies(CastCases& cases, const Residuals& residuals, double tolerance,
+                                     Verdicts& verdicts) const {
+  const double level = cases.card.alarms.spend() - std::numbers::ln2;
+  for (const CapturedCopy& copy : runs_->copies()) {
+    // The streams of a generator with a short period meet anywhere.
+    const bool is_declared =
+        cases.options.contract.period && !copy.is_within_call && copy.earlier.index != copy.later.index;
+    if (copy.log_p > level || is_declared) continue;
+    const Bet bet{copy.is_within_call ? Bet::Kind::lag : Bet::Kind::next_call,
+                  copy.later.index - copy.earlier.index,
+                  0,
+                  {1, 1, 1}};
+    verdicts.touch(bet.check()).findings.push_back(CallFindings(cases, columns_, is_file_order_).copied(copy));
+    verdicts.allows_pooling = false;
+    if (copy.is_within_call) verdicts.log_p_of_pairs = copy.log_p;
+    if (auto finding = refute_on_independent_rows(cases, calls_, residuals, {&bet, 1}, tolerance, level))
+      verdicts.touch(CheckId::probability).findings.push_back(std::move(*finding));
+    return;
+  }
+}
+
+CaptureDependence::Verdicts CaptureDependence::judge(CastCases& cases, const IsDraw& is_draw, double slack,
+                                                     bool is_sorted) {
   calls_.assemble();
   const double tolerance = tolerance_of(cases, slack);
   Residuals residuals = residuals_of(calls_, cases, is_draw, tolerance);
-  const std::vector<CopiedRun> runs =
-      signature_.randomness.has_words() ? std::vector<CopiedRun>() : find_copied_runs(calls_, residuals);
   Verdicts verdicts;
-  settle_bets(calls_, residuals, runs, cases, tolerance, cases.card.alarms.spend(), verdicts);
+  settle_bets(calls_, residuals, cases, tolerance, cases.card.alarms.spend(), verdicts);
   tell_conflicts(calls_, cases, verdicts);
 
+  // If the results chose the order, they also chose which rows came before it broke, and so share a window.
+  if (heaps_ && !are_all_in_heaps_ && is_sorted)
+    takes_windows_ = false, runs_ = std::make_unique<CapturedRuns>(signature_.randomness);
+  if (!signature_.randomness.has_words()) runs_->add(calls_);
   if (takes_windows_ && window_) test_window(cases);
+  if (takes_windows_ && heaps_ && verdicts.allows_pooling) test_heaps(cases);
   if (takes_windows_ && verdicts.allows_pooling) {
     for (const auto& [id, late] : of_windows_.statuses) {
       Status& status = verdicts.touch(id);
@@ -297,6 +338,7 @@ CaptureDependence::Verdicts CaptureDependence::judge(CastCases& cases, const IsD
     verdicts.allows_pooling = of_windows_.allows_pooling;
     verdicts.log_p_of_pairs = of_windows_.log_p_of_pairs;
   }
+  if (verdicts.allows_pooling) judge_copies(cases, residuals, tolerance, verdicts);
   if (auto finding = verdicts.allows_pooling ? judge_rarities(cases, tolerance) : std::nullopt) {
     verdicts.touch(CheckId::lanes).findings.push_back(std::move(*finding));
     verdicts.allows_pooling = false;

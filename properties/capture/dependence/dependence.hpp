@@ -2,12 +2,14 @@
 
 #include <functional>
 #include <sraudit/properties/capture/dependence/bets.hpp>
+#include <sraudit/properties/capture/dependence/copies.hpp>
+#include <sraudit/properties/capture/dependence/heaps.hpp>
 
 namespace sraudit {
 
 /// Judges `lanes`, `streams` and, without words, `batch`, from the seed, call and index of a capture's rows.
-/// The rows that there is room for are tested together at the end. If all come in the order of their calls and indices,
-/// the later ones are also tested as they pass, a window at a time.
+/// The rows that there is room for are tested together at the end. The later ones are tested a window at a time: as
+/// they pass while they come in the order of their calls and indices, and otherwise from a temporary file.
 class CaptureDependence {
  public:
   CaptureDependence(const Signature& signature, RowColumns columns);
@@ -31,8 +33,8 @@ class CaptureDependence {
   };
   /// Whether the words of rows with that slot, region and probability look drawn.
   using IsDraw = std::function<bool(int, Region, double)>;
-  /// `slack` widens the tolerance.
-  Verdicts judge(CastCases& cases, const IsDraw& is_draw, double slack);
+  /// `slack` widens the tolerance. With `is_sorted`, the order of the rows follows their results.
+  Verdicts judge(CastCases& cases, const IsDraw& is_draw, double slack, bool is_sorted);
 
  private:
   CaptureDependence(Signature signature, RowColumns columns, std::size_t room);
@@ -54,15 +56,18 @@ class CaptureDependence {
   };
 
   void add_to_window(const Row& row, Outcome outcome, CastCases& cases);
+  void add_to_heaps(const Row& row, Outcome outcome);
   void test_window(CastCases& cases);
+  void test_heaps(CastCases& cases);
+  void judge_copies(CastCases& cases, const Residuals& residuals, double tolerance, Verdicts& verdicts) const;
   void add_if_rare(const Row& row, Outcome outcome, double chance);
 
   double tolerance_of(const CastCases& cases, double slack) const;
   Residuals residuals_of(const CapturedCalls& calls, const CastCases& cases, const IsDraw& is_draw,
                          double tolerance) const;
   /// May change the residuals.
-  void settle_bets(const CapturedCalls& calls, Residuals& residuals, std::span<const CopiedRun> runs,
-                   const CastCases& cases, double tolerance, double log_level, Verdicts& verdicts) const;
+  void settle_bets(const CapturedCalls& calls, Residuals& residuals, const CastCases& cases, double tolerance,
+                   double log_level, Verdicts& verdicts) const;
   void tell_conflicts(const CapturedCalls& calls, const CastCases& cases, Verdicts& verdicts) const;
   std::optional<Finding> judge_rarities(CastCases& cases, double tolerance);
   void tell_what_was_left_out(Verdicts& verdicts) const;
@@ -78,8 +83,14 @@ class CaptureDependence {
   bool has_blurs_ = false;
   double doubt_ = 0;
 
-  /// Until a row comes out of order. What windows found before that does not count.
+  std::unique_ptr<CapturedRuns> runs_;
+
+  /// Whether the rows past the room are tested, and whether all have come in order so far.
   bool takes_windows_;
+  bool is_in_order_ = true;
+  /// From the first row out of order on, or from the very first if that came within the room.
+  std::unique_ptr<RowHeaps> heaps_;
+  bool are_all_in_heaps_ = false;
   Row last_row_;
   std::optional<CapturedCalls> window_;
   std::uint64_t windows_ = 0;

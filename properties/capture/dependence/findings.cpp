@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 #include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/dependence/schedule.hpp>
+#include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit {
@@ -41,8 +43,6 @@ std::string message_of(const Bet& bet) {
       return fmt::format("calls whose seeds differ in bit {} share draws", bet.amount);
     case Kind::offset_step:
       return fmt::format("calls whose offsets are about 2^{} apart share draws", bet.amount);
-    case Kind::copy:
-      return "a call reuses a run of another call's draws";
   }
   return {};
 }
@@ -50,7 +50,7 @@ std::string message_of(const Bet& bet) {
 Cause cause_of(const Bet& bet) {
   if (bet.kind == Kind::slots) return "shared-bits";
   if (bet.kind == Kind::lag || bet.ignores_places()) return "shared-draws";
-  if (bet.kind == Kind::next_call || bet.kind == Kind::copy) return "calls-share-draws";
+  if (bet.kind == Kind::next_call) return "calls-share-draws";
   return bet.partner ? Cause("seeds-share-draws") : Cause("unfair-position");
 }
 
@@ -99,6 +99,28 @@ Finding CallFindings::conflict(const CapturedCalls::Conflict& rows, Cause cause,
           .observed = fmt::format("on {} it gives {}", place(rows.other), result(rows.other))};
 }
 
+Finding CallFindings::copied(const CapturedCopy& copy) const {
+  const auto& [earlier, later] = std::tie(copy.earlier, copy.later);
+  const Bet bet{Kind::lag, later.index - earlier.index};
+  const std::uint64_t apart = std::max(earlier.seed, later.seed) - std::min(earlier.seed, later.seed);
+  const bool are_related =
+      apart <= 2 * Schedule::seed_differences && cases_.signature.randomness.has_seed() && later.index != earlier.index;
+  Finding finding{
+      .cause = copy.is_within_call ? Cause("shared-draws")
+               : are_related       ? Cause("seeds-share-draws")
+                                   : Cause("calls-share-draws"),
+      .message = copy.is_within_call ? is_file_order_ ? message_in_file(bet) : message_of(bet)
+                 : are_related && apart > 0
+                     ? fmt::format("calls whose seeds are {} apart share draws", count_text(apart))
+                     : "a call reuses a run of another call's draws",
+      .witness = witness(later),
+      .expected = fmt::format("the rows from {} and from {} should be independent", place(earlier), place(later)),
+      .observed = fmt::format("{} in a row go the same way; a right kernel does so with a chance below 10^{:.0f}",
+                              count_text(copy.size), std::ceil(copy.log_p / std::numbers::ln10))};
+  weigh_pair(finding, 1, {});
+  return finding;
+}
+
 Finding CallFindings::lost(const Bet& bet, const CapturedCalls& calls, double log_p) const {
   const Element& shown = calls.elements()[bet.element];
   Finding finding{.cause = cause_of(bet),
@@ -118,6 +140,7 @@ Finding CallFindings::lost(const Bet& bet, const CapturedCalls& calls, double lo
         bet.ignores_places() ? "more often" : fmt::format("about {:.0f} times more", 2 * std::abs(bet.wager.won));
     finding.observed = fmt::format("they go {} {} than by chance; {}",
                                    bet.wager.won > 0 ? "the same way" : "opposite ways", often, odds);
+    if (!bet.ignores_places()) weigh_pair(finding, bet.correlation(), {});
   } else {
     finding.expected = fmt::format("{} and the places like it should go up as often as others", place(shown));
     finding.observed = fmt::format("their {:.0f} rows are off by {} on average; {}", bet.wager.staked,

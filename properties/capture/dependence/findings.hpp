@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sraudit/properties/capture/dependence/bets.hpp>
+#include <sraudit/properties/capture/dependence/copies.hpp>
 
 namespace sraudit {
 
@@ -13,6 +14,7 @@ class CallFindings {
 
   Finding conflict(const CapturedCalls::Conflict& rows, Cause cause, std::string message) const;
   Finding lost(const Bet& bet, const CapturedCalls& calls, double log_p) const;
+  Finding copied(const CapturedCopy& copy) const;
 
  private:
   std::string message_in_file(const Bet& bet) const;

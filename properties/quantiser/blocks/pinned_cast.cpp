@@ -156,8 +156,54 @@ Call PinnedCast::prepare(const Call& call, std::size_t size) const {
   return inner;
 }
 
+void PinnedCast::spread_over_binades() {
+  const Format& from = calls_.signature.from;
+  const Real top = real_of(from, pin_->x);
+  const Real most = calls_.scheme.has_tensor_scale ? real_of(from, pin_->setting.anchor) : largest_of(from);
+  for (int exponent = -160; exponent <= 160; ++exponent) {
+    const Real scale = std::ldexp(std::abs(pin_->scaling.scale), exponent);
+    const Real amax = std::ldexp(top, exponent);
+    if (exponent != 0 && amax <= most && amax / 16 >= smallest_normal_of(from) &&
+        scale <= largest_of(calls_.scheme.scale) && scale >= smallest_normal_of(calls_.scheme.scale))
+      exponents_.push_back(exponent);
+  }
+}
+
+template <class Visit>
+void PinnedCast::for_each_stripe(std::size_t length, Visit visit) const {
+  if (exponents_.empty() || length < 4 * Prober::call_length) return;
+  const std::size_t granule = calls_.scheme.granule();
+  const std::size_t size = std::min<std::size_t>(length / 8 / exponents_.size(), 4096) / granule * granule;
+  // A power of two apart, in case a binade has a generator of its own.
+  const std::size_t apart = std::bit_floor(length) / 2 / granule * granule;
+  for (const std::size_t start :
+       {length / 8 * 3 / granule * granule - granule, length / 8 * 3 / granule * granule - granule + apart}) {
+    for (std::size_t i = 0; i < exponents_.size(); ++i) visit(start + i * size, size, exponents_[i]);
+  }
+}
+
+int PinnedCast::exponent_at(std::size_t index, std::size_t length) const {
+  int found = 0;
+  for_each_stripe(length, [&](std::size_t first, std::size_t size, int exponent) {
+    found = index - first < size ? exponent : found;
+  });
+  return found;
+}
+
 Column PinnedCast::run_pinned(const Call& inner, std::size_t blocks) const {
+  const auto scale = [&](Column column, const Format& format, int sign) {
+    for_each_stripe(inner.size, [&](std::size_t first, std::size_t size, int exponent) {
+      const Column stripe = column.from(static_cast<std::ptrdiff_t>(first));
+      convert_each(stripe, stripe, size, [&](Code code) {
+        const Real value = real_of(format, code);
+        return std::isfinite(value) ? code_toward_zero(format, std::ldexp(value, sign * exponent)) : code;
+      });
+    });
+  };
+  scale(inner.x(), calls_.signature.from, 1);
   const Call done = calls_.run(inner, thread_of_pass());
+  if (calls_.signature.output == Output::value) scale(done.y(), calls_.signature.result_format(), -1);
+  if (!exponents_.empty()) return done.y();
   if (calls_.scaling(done, 0, pin_->setting) != pin_->scaling || simd::run_length(done.results[1], blocks) != blocks)
     throw ScaleMoved{};
   return done.y();

@@ -39,7 +39,16 @@ class PinnedCast final : public Kernel {
   /// The inputs that the pin does not hold.
   std::set<Area> areas_outside() const;
 
+  /// From now on, a long call has a stripe of blocks in each binade in which they can stand, twice. Their inputs are
+  /// multiplied by a power of two, which leaves their targets as they were.
+  void spread_over_binades();
+  /// That power at one of the quantiser's indices, in a call of that length.
+  int exponent_at(std::size_t index, std::size_t length) const;
+
  private:
+  /// Calls visit(first, size, exponent) for each of those stripes.
+  template <class Visit>
+  void for_each_stripe(std::size_t length, Visit visit) const;
   /// Calls visit(index in the cast's call, index in the quantiser's, count) for the elements between each two pins.
   /// With words the pin takes each position in turn. Without them it is the last of each block, so that draws which
   /// repeat or overlap stay in step.
@@ -64,6 +73,7 @@ class PinnedCast final : public Kernel {
   const Targets& targets_;
   std::optional<Pin> pin_;
   Workspace& session_memory_;
+  std::vector<int> exponents_;
 };
 
 }  // namespace sraudit::quantiser

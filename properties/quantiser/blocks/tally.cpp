@@ -6,7 +6,6 @@
 namespace sraudit::quantiser {
 namespace {
 
-
 ScaleTally start_tally(const BlockProber& prober, const BlockTally& tally, const Call& done, std::size_t block) {
   ScaleTally made{prober.calls.scale_codes(done, block), prober.calls.scaling(done, block, tally.trial.setting),
                   Source::of(done, block * prober.calls.block)};

@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/quantiser/blocks/matrix.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
-#include <sraudit/properties/dependence/weight.hpp>
 
 namespace sraudit::quantiser {
 namespace {
@@ -78,7 +78,8 @@ void search_next_block(const BlockMatrix& matrix, const std::vector<Outcomes>& r
   for (const std::size_t one : positions) {
     for (const std::size_t other : positions) {
       const std::size_t distance = rows.size() + other - one;
-      if (other != one && (distance <= 64 || std::has_single_bit(distance))) best.compare({one, other, 1}, rows, matrix.independence());
+      if (other != one && (distance <= 64 || std::has_single_bit(distance)))
+        best.compare({one, other, 1}, rows, matrix.independence());
     }
   }
   if (best.score < suspicious_score) return;
@@ -165,7 +166,8 @@ void search_fairness(const BlockMatrix& matrix, const std::vector<Outcomes>& row
     const auto table = [=, usual = usual](const std::vector<Outcomes>& fresh) {
       return compare_rows(fresh[position], fresh[usual]);
     };
-    const double score = stats::surprise(table(rows)) / matrix.independence().repeats(rows.size() * rows.front().size());
+    const double score =
+        stats::surprise(table(rows)) / matrix.independence().repeats(rows.size() * rows.front().size());
     if (score < suspicious_score) continue;
     // Shared draws make totals vary too, so this is tried after the others.
     suspects.push_back(suspect_of(

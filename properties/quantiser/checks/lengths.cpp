@@ -6,8 +6,8 @@
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
-#include <sraudit/properties/run/simd.hpp>
 #include <sraudit/properties/run/lengths.hpp>
+#include <sraudit/properties/run/simd.hpp>
 
 namespace sraudit::quantiser {
 namespace {
@@ -151,9 +151,13 @@ void test_lengths(const BlockProber& prober, BlockVerdicts& verdicts) {
   lengths.push_back((std::min(prober.session.scaled(longest), longest) / granule + 3) * granule);
   if (!test_length(prober, plans.front(), lengths.back(), verdicts)) return;
   if (prober.calls.scheme.has_tensor_scale && prober.calls.output == 0) test_tensor_scale(prober, lengths, verdicts);
-  // Under the pin every scale is the same, so one that belongs to a far block shows only here.
-  const std::uint64_t far = (settle_longest(prober.session) - prober.session.kernel.widening().spare) / granule * granule;
-  if (far > lengths.back() && !verdicts.failed(CheckId::batch)) test_length(prober, plans.front(), far, verdicts);
+}
+
+void test_longest_call(const BlockProber& prober, BlockVerdicts& verdicts) {
+  const std::size_t granule = prober.calls.scheme.granule();
+  const std::uint64_t longest = settle_longest(prober.session) - prober.session.kernel.widening().spare;
+  if (longest > Workspace::longest_call && longest < prober.session.remaining())
+    test_length(prober, plan_lengths(prober).front(), longest / granule * granule, verdicts);
 }
 
 }  // namespace sraudit::quantiser

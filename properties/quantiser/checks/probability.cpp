@@ -96,9 +96,13 @@ class BlockSearch final : public Search {
       places_.push_back(
           {&tally - tallies_.data(), lead.under - tally.scales.data(), lead.element - lead.under->elements.data()});
       add_draws(cells.back(), lead.element->draws, lead.element->left);
-      const Tolerance& tolerance = prober_.session.reference.tolerance;
+      // An input may stand at one position of a block, and see only that share of a cycle.
+      const auto luck = [&](double probability) {
+        return prober_.session.reference.tolerance.luck(probability) *
+               std::sqrt(static_cast<double>(prober_.calls.block));
+      };
       stats::Interval& allowed = cells.back().allowed;
-      allowed = {std::max(allowed.low - tolerance.luck(allowed.low), 0.0), std::min(allowed.high + tolerance.luck(allowed.high), 1.0)};
+      allowed = {std::max(allowed.low - luck(allowed.low), 0.0), std::min(allowed.high + luck(allowed.high), 1.0)};
     }
     // The cast under the pin has its own race to come.
     race(cells, 4);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <sraudit/properties/dependence/dependence.hpp>
+#include <sraudit/properties/dependence/schedule.hpp>
+
+namespace sraudit {
+
+/// Runs the pair tests, and the index on a schedule, whose calls it judges too. The prober then relies on the draws that
+/// they leave independent.
+void test_sharing(Prober& prober, const Levels& levels, const Schedule& schedule);
+
+}  // namespace sraudit
