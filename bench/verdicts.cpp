@@ -59,7 +59,8 @@ void reused_draws(std::uint64_t first, std::uint64_t last) {
         Random random(3 * seed + static_cast<std::uint64_t>(kind));
         reuse::DrawnKernel kernel(kind, fault.random, fault.make(random, 26));
         const Result result = audit(kernel, {.seed = seed});
-        const bool is_right = result.check(fault.check).verdict == Verdict::fail && result.check("probability").verdict != Verdict::fail;
+        const bool is_right =
+            result.check(fault.check).verdict == Verdict::fail && result.check("probability").verdict != Verdict::fail;
         if (!is_right) fmt::print(stderr, "{}, kind {}, seed {}\n", fault.name, static_cast<int>(kind), seed);
         caught += is_right ? 1 : 0;
       }
@@ -128,7 +129,8 @@ int main(int argc, char** argv) try {
   } else if (words.size() == 2 && words[0] == "naming") {
     sraudit::naming(std::stoull(argv[2]));
   } else {
-    throw std::invalid_argument("usage: verdicts faults RUNS [KERNEL...] | false-alarms RUNS ALPHA | reuse FIRST LAST | naming RUNS");
+    throw std::invalid_argument(
+        "usage: verdicts faults RUNS [KERNEL...] | false-alarms RUNS ALPHA | reuse FIRST LAST | naming RUNS");
   }
   return 0;
 } catch (const std::exception& error) {

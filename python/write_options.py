@@ -25,7 +25,7 @@ TYPES = {
     "REGIONS": "str | Sequence[str]",
     **dict.fromkeys(["BITS", "KIND", "RESULT", "RULE"], "str"),
     **dict.fromkeys(["GAPS", "P", "SECONDS", "X"], "Number"),
-    **dict.fromkeys(["MASK", "N", "S", "T", "W"], "int | str"),
+    **dict.fromkeys(["D", "MASK", "N", "S", "T", "W"], "int | str"),
 }
 
 

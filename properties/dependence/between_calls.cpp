@@ -108,11 +108,13 @@ class CallSearch {
     // One element of each call is used, so this holds whatever the lanes share.
     suspects.push_back({1,
                         [=, distance = length - places->first, &prober = prober_](bool strict) {
-                          // Lanes that depend on each other may straddle two calls, so all but a copy waits for them to be known.
-           const stats::PairCounts table = fresh();
-           const bool stands = strict ? correlation(table) > 0.9 : distance >= prober.independence().stride;
-           return stands ? stats::log_p_dependent(table) : 0;
-         },
+                          // Lanes that depend on each other may straddle two calls, so all but a copy waits for them to
+                          // be known.
+                          const stats::PairCounts table = fresh();
+                          const bool stands =
+                              strict ? correlation(table) > 0.9 : distance >= prober.independence().stride;
+                          return stands ? stats::log_p_dependent(table) : 0;
+                        },
                         [=, &prober = prober_] {
                           const stats::PairCounts table = fresh();
                           Finding finding = streams_finding(

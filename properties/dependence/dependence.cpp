@@ -5,8 +5,8 @@
 #include <numeric>
 #include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/dependence/sharing.hpp>
 #include <sraudit/properties/dependence/reuse.hpp>
+#include <sraudit/properties/dependence/sharing.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
 #include <sraudit/properties/sampling/search.hpp>

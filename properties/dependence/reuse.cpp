@@ -187,8 +187,16 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_within_call() {
   const StripedCall fresh = striper_.make_afresh(
       {.length = wanted <= length ? wanted : (period + (length - period) / 2) / granule * granule});
   shortest->end = std::min(shortest->end, fresh.entry.length);
-  const auto copy = compare(*shortest, fresh, fresh, prober_.card.alarms.spend());
+  const double level = prober_.card.alarms.spend();
+  auto copy = compare(*shortest, fresh, fresh, level);
   if (!copy || copy->lead.end < fresh.entry.length) return std::nullopt;
+  // Pins and strides can hide all but some multiples of it.
+  for (std::int64_t factor = 64; factor > 1; --factor) {
+    Lead part = copy->lead;
+    if (part.shift % factor != 0 || (part.shift /= factor) < least_distance) continue;
+    part.first = part.shift;
+    if (const auto shorter = compare(part, fresh, fresh, level)) copy = shorter;
+  }
 
   Period found{static_cast<std::uint64_t>(copy->lead.shift)};
   const std::uint64_t beyond = fresh.entry.length + prober_.kernel.widening().spare;

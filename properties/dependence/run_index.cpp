@@ -60,7 +60,9 @@ void RunIndex::file(std::uint64_t run, std::uint32_t call, std::uint64_t index, 
       tables_->places.try_emplace(run, std::uint64_t{call} << index_bits | (index & low_mask(index_bits)));
   if (is_new) return;
   const auto earlier = static_cast<std::uint32_t>(place->second >> index_bits);
-  const auto shift = static_cast<std::int64_t>((index & low_mask(index_bits)) - (place->second & low_mask(index_bits)));
+  auto shift = static_cast<std::int64_t>((index & low_mask(index_bits)) - (place->second & low_mask(index_bits)));
+  // A call that is filed in several strands may have had the run further on.
+  if (earlier == call && shift < 0) index -= shift, shift = -shift;
   const std::pair key(std::uint64_t{earlier} << 32 | call, shift);
   auto known = tables_->leads.find(key);
   if (known == tables_->leads.end()) {

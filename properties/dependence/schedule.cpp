@@ -3,7 +3,7 @@
 namespace sraudit {
 namespace {
 
-/// Seeds that a thread or a tile may take, given the call's.
+/// Seeds that a thread or a tile may take by adding to the call's.
 std::set<std::uint64_t> strided_seeds(std::uint64_t seed, int bits) {
   // Favourite numbers and primes, then the multipliers of well-known generators and hashes.
   constexpr auto strides = std::to_array<std::uint64_t>(
@@ -12,7 +12,7 @@ std::set<std::uint64_t> strided_seeds(std::uint64_t seed, int bits) {
        999983,    1000003,    1234567,    10000019,   12345678,   15485863,   123456789,  987654321,  1000000007,
        16807,     48271,      69069,      214013,     1664525,    16777619,   19349663,   73856093,   83492791,
        747796405, 1013904223, 1103515245, 1812433253, 0x7fffffff, 0x85ebca6b, 0x9e3779b1, 0x9e3779b9, 0xc2b2ae35});
-  std::set<std::uint64_t> seeds{2 * seed, 3 * seed, 4 * seed, 8 * seed};
+  std::set<std::uint64_t> seeds;
   for (const std::uint64_t stride : strides) seeds.insert({seed + stride, seed ^ stride});
   for (std::uint64_t stride = 10'000; stride <= 1'000'000'000; stride *= 10) seeds.insert(seed + stride);
   for (int bit = 13; bit < bits; ++bit)
@@ -49,8 +49,11 @@ Schedule Schedule::of(const Randomness& randomness, std::span<const SizedCall> s
     add(is_middling ? scale.middling / 4 * (2 + random.below(4)) : scale.brief, hub + ahead);
   }
   if (randomness.has_seed()) {
-    for (const std::uint64_t seed : strided_seeds(hub, randomness.bits))
-      add(std::max(scale.middling / 4, scale.brief), seed);
+    const std::set<std::uint64_t> strided = strided_seeds(hub, randomness.bits);
+    for (const std::uint64_t seed : strided) add(std::max(scale.middling / 4, 4 * scale.brief), seed);
+    for (const std::uint64_t factor : {2, 3, 4, 8}) {
+      if (!strided.contains(factor * hub)) add(4 * scale.middling, factor * hub);
+    }
   }
   for (std::size_t i = 0; i < sized.size(); ++i)
     schedule.calls.push_back({sized[i].length, hub - (sized.size() - 1 - i), 0, sized[i].is_exact, true});

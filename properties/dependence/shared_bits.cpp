@@ -242,7 +242,8 @@ std::vector<SlotTrial> suspects_among_groups(CastSession& session, std::size_t l
   for (const Probe& probe : ladder) {
     search(std::vector(lanes, probe), groups);
     // The low bits of one slot's draw may be the high bits of another's.
-    for (std::size_t split = 0; split < splits; ++split) search(split_between(probe, ladder.front(), lanes, split), groups);
+    for (std::size_t split = 0; split < splits; ++split)
+      search(split_between(probe, ladder.front(), lanes, split), groups);
   }
   // Two bits in common show only beside an outcome that fixes all 16 of a draw. It is rare, so it gets more groups.
   const std::size_t many = std::min<std::uint64_t>(session.remaining() / (3 * splits * lanes), 1 << 22);
@@ -267,7 +268,9 @@ std::optional<Finding> test_drawn_groups(CastSession& session, int lanes) {
   const std::vector<SlotTrial> suspects = suspects_among_groups(session, lanes);
   for (SlotTrial trial : suspects | std::views::take(3)) {
     const std::size_t groups = std::min<std::uint64_t>(
-        std::max<std::uint64_t>(confirming_length(trial.counts.pairs, stats::surprise(trial.counts)), trial.counts.pairs), session.remaining() / 8 / lanes + 1024);
+        std::max<std::uint64_t>(confirming_length(trial.counts.pairs, stats::surprise(trial.counts)),
+                                trial.counts.pairs),
+        session.remaining() / 8 / lanes + 1024);
     const auto log_p = [&] {
       trial.counts = Groups(session, trial.inputs, groups).table(trial.slots);
       return stats::log_p_dependent(trial.counts);

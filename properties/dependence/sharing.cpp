@@ -35,7 +35,8 @@ class SharingTest {
  private:
   /// Each cause is named once.
   static void add(Status& status, Finding finding) {
-    if (std::ranges::count(status.findings, finding.cause, &Finding::cause) == 0) status.findings.push_back(std::move(finding));
+    if (std::ranges::count(status.findings, finding.cause, &Finding::cause) == 0)
+      status.findings.push_back(std::move(finding));
   }
 
   template <class T>
@@ -71,7 +72,8 @@ class SharingTest {
       finding.accept = fmt::format("--dependent-within {}", prober_.true_distance(independence_.stride - 1));
       if (const Nearness nearness = Nearness::measure(prober_); nearness.is_plain()) finding.matters = nearness.text();
     } else {
-      confirmed->period != 0 ? learn(&Independence::period, confirmed->period) : learn(&Independence::is_one_in_call, true);
+      confirmed->period != 0 ? learn(&Independence::period, confirmed->period)
+                             : learn(&Independence::is_one_in_call, true);
       has_few_draws_ = confirmed->pattern && independence_.span() / independence_.stride < 64;
     }
     add(lanes_, std::move(finding));
@@ -88,7 +90,8 @@ class SharingTest {
     };
     const bool are_fair = !pools_short_calls() || test_positions(prober_, levels_, matrix);
     const bool do_lanes_share = are_fair && confirm_lanes(search_within_calls(prober_, levels_));
-    if (copies == nullptr && independence_.is_one_in_call) streams_.summary = "only exact copies were looked for, because lanes share draws";
+    if (copies == nullptr && independence_.is_one_in_call)
+      streams_.summary = "only exact copies were looked for, because lanes share draws";
     if (copies == nullptr && !independence_.is_one_in_call) confirm_calls(between, false);
     if (!pools_short_calls()) {
       batch_.unresolved = "calls of different lengths cannot be compared while they share draws";
@@ -117,7 +120,9 @@ class SharingTest {
     auto period = search.find_period();
     prober_.known_period = period ? period->elements : declared.value_or(prober_.known_period);
     if (!period) {
-      if (declared) card.facts.push_back({"period", fmt::format("none was seen, as one of up to {} elements would have been", count_text(card.covered.period))});
+      if (declared)
+        card.facts.push_back({"period", fmt::format("none was seen, as one of up to {} elements would have been",
+                                                    count_text(card.covered.period))});
       return std::nullopt;
     }
     card.covered.period = period->elements - 1;
@@ -126,7 +131,8 @@ class SharingTest {
     known_.calls = period->spans_calls && !prober_.signature.randomness.has_seed() ? Calls::cycle : Calls::independent;
     start_again();
     if (!declared || period->elements < *declared) return period;
-    card.facts.push_back({"period", fmt::format("the draws repeat every {} elements", count_text(period->elements)), std::to_string(period->elements)});
+    card.facts.push_back({"period", fmt::format("the draws repeat every {} elements", count_text(period->elements)),
+                          std::to_string(period->elements)});
     return std::nullopt;
   }
 
@@ -141,9 +147,15 @@ class SharingTest {
     constexpr std::uint64_t enough_states = std::uint64_t{1} << 32;
     const std::uint64_t period = prober_.known_period;
     auto reuse = search.find_between_calls(period);
-    if (!reuse && independence_.holds_between_calls()) reuse = search.find_small_state(period == 0 ? enough_states : std::min(period, enough_states));
+    if (!reuse && independence_.holds_between_calls())
+      reuse = search.find_small_state(period == 0 ? enough_states : std::min(period, enough_states));
     if (const double share = search.share_of_overlaps(); !reuse && period == 0 && share > 0x1p-12) {
-      prober_.card.facts.push_back({"overlap", fmt::format("{:.2g}% of the draws came in another call too, by no rule that fresh calls bear out. The streams of a generator with 32 bits of state must meet so", 100 * share), share});
+      prober_.card.facts.push_back(
+          {"overlap",
+           fmt::format("{:.2g}% of the draws came in another call too, by no rule that fresh calls bear out. The "
+                       "streams of a generator with 32 bits of state must meet so",
+                       100 * share),
+           share});
     }
     if (!reuse || !reuse->is_ordinary) return reuse;
     const bool is_explained = reuse->finding.cause.empty();
@@ -175,7 +187,8 @@ class SharingTest {
     Prober::Pool& pool = prober_.pool.emplace(Prober::Pool{input});
     for (const StripedCall& call : calls) {
       for (const StripedCall::Stripe& stripe : call.stripes) {
-        if (stripe.kind == StripedCall::Stripe::Kind::plain) pool.draws += stripe.cell.draws, pool.ups += stripe.cell.ups;
+        if (stripe.kind == StripedCall::Stripe::Kind::plain)
+          pool.draws += stripe.cell.draws, pool.ups += stripe.cell.ups;
       }
     }
   }
@@ -195,6 +208,8 @@ class SharingTest {
 
 }  // namespace
 
-void test_sharing(Prober& prober, const Levels& levels, const Schedule& schedule) { SharingTest(prober, levels).run(schedule); }
+void test_sharing(Prober& prober, const Levels& levels, const Schedule& schedule) {
+  SharingTest(prober, levels).run(schedule);
+}
 
 }  // namespace sraudit

@@ -5,8 +5,8 @@
 
 namespace sraudit {
 
-/// Runs the pair tests, and the index on a schedule, whose calls it judges too. The prober then relies on the draws that
-/// they leave independent.
+/// Runs the pair tests, and the index on a schedule, whose calls it judges too. The prober then relies on the draws
+/// that they leave independent.
 void test_sharing(Prober& prober, const Levels& levels, const Schedule& schedule);
 
 }  // namespace sraudit

@@ -115,7 +115,8 @@ class OutputAudit {
     if (are_calls_apart && is_quiet()) test_draws_elsewhere(prober_, verdicts_);
     if (are_calls_apart && is_quiet() && is_block_ && session_.card.covered.period != 0) test_reuse_in_binades();
     cover({lanes}, Evidence::sampled);
-    if (!has_wrong_blocks_ && !verdicts_.failed(batch) && !session_.card[batch].failed()) test_longest_call(prober_, verdicts_);
+    if (!has_wrong_blocks_ && !verdicts_.failed(batch) && !session_.card[batch].failed())
+      test_longest_call(prober_, verdicts_);
     // These come last, because a kernel is likeliest to fail to run on them.
     if (is_block_) run_specials();
   }

@@ -82,7 +82,8 @@ std::vector<SizedCall> size_classes(Prober& prober) {
   const std::uint64_t spare = prober.remaining() / 4 / widening.own * widening.whole;
   // The memory at hand must not change what other probes draw.
   Random random(prober.random.next());
-  return size_classes(longest, std::min(std::max(longest / 16 * 13, prober.scaled(1 << 24)), spare), widening.whole, random);
+  return size_classes(longest, std::min(std::max(longest / 16 * 13, prober.scaled(1 << 24)), spare), widening.whole,
+                      random);
 }
 
 }  // namespace sraudit

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include <numbers>
 #include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
-#include <numbers>
 
 namespace sraudit {
 namespace {
@@ -20,7 +20,8 @@ RuledOut ruled_out_by(const CastSession& session, std::string where, std::span<c
   // An exact interval is slow, and lies within Hoeffding's. So most of many cells need none.
   std::vector<std::pair<double, const Cell*>> widest;
   for (const Cell& cell : cells) {
-    const double error = to_double(magnitude(session.measure(cell.probe, cell.whole_gap, to_fixed(cell.frequency()), {}).error));
+    const double error =
+        to_double(magnitude(session.measure(cell.probe, cell.whole_gap, to_fixed(cell.frequency()), {}).error));
     widest.emplace_back(error + std::sqrt((std::numbers::ln2 - level) / 2 / static_cast<double>(cell.draws)), &cell);
     result.draws = std::min(result.draws, cell.draws);
   }

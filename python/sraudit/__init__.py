@@ -3,7 +3,7 @@
 # Nothing imported here loads NumPy: the command forks, and NumPy starts threads.
 from sraudit import oracle
 from sraudit._audit import ConformanceError, assert_conforms, audit
-from sraudit._result import Bias, Check, Fact, Finding, Identified, Region, Result, Witness
+from sraudit._result import Bias, Check, Covered, Fact, Finding, Identified, Region, Result, Witness
 from sraudit._suite_result import Deviation, SuiteCase, SuiteResult
 from sraudit._typed_options import Options
 from sraudit._verify import verify
@@ -12,6 +12,7 @@ __all__ = [
     "Bias",
     "Check",
     "ConformanceError",
+    "Covered",
     "Deviation",
     "Fact",
     "Finding",

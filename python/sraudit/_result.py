@@ -58,11 +58,14 @@ class Finding:
     cause: str
     """An id from `sraudit list causes`."""
     regions: list[str]
+    matters: str
+    """For a dependence: its size, and what it does to the error of a sum."""
+    correlation: float | None
 
     @classmethod
     def _read(cls, fields: Fields) -> Self:
-        # A result of version 0.1.0 has neither.
-        fields = {"cause": "", "regions": [], **fields}
+        # A result of version 0.1.0 has none of these.
+        fields = {"cause": "", "regions": [], "matters": "", "correlation": None, **fields}
         return cls(**declared(cls, fields, witness=fields["witness"] and Witness._read(fields["witness"])))
 
 
@@ -103,6 +106,8 @@ class Bias:
     estimated: bool = False
     mean_interval: list[float] | None = None
     worst_interval: list[float] | None = None
+    derived: bool = False
+    """The figures are those of a rule that was named from draws, and were not measured."""
 
     @classmethod
     def _read(cls, fields: Fields) -> Self:
@@ -134,6 +139,15 @@ class Fact(NamedTuple):
     id: str
     text: str
     value: str | float | None
+
+
+class Covered(NamedTuple):
+    """How far an audit's calls went. A figure is 0 where nothing was tested."""
+
+    longest_call: int = 0
+    limited_by: str = ""
+    period: int = 0
+    seed_differences: int = 0
 
 
 class Report(ABC):
@@ -196,6 +210,7 @@ class Result(Report):
     matches: list[str]
     facts: list[Fact]
     notes: list[str]
+    covered: Covered
     provenance: dict[str, str] = field(compare=False)
     _json: str = field(compare=False)
     seconds: float | None = field(default=None, compare=False)
@@ -225,6 +240,7 @@ class Result(Report):
                 bias=Bias._read(fields["bias"]),
                 regions=[Region._read(region) for region in fields["regions"]],
                 facts=[Fact(**fact) for fact in fields["facts"]],
+                covered=Covered(**fields.get("covered", {})),
                 _json=text,
             )
         )

@@ -1,10 +1,10 @@
 // Plans and captures, as rows in memory.
+#include <random>
 #include <sraudit/adapters/mix.hpp>
 #include <sraudit/properties/capture.hpp>
 #include <sraudit/properties/capture/plan.hpp>
 #include <sraudit/properties/run/scratch.hpp>
 #include "harness.hpp"
-#include <random>
 
 namespace sraudit {
 namespace {

@@ -62,21 +62,26 @@ class ReusedDraws : public testing::TestWithParam<reuse::Fault> {};
 
 TEST_P(ReusedDraws, FailTheirCheckInEveryKindOfKernel) {
   const reuse::Fault& fault = GetParam();
-  // It shows once in 2^16 pairs.
-  const bool is_rare = std::string_view(fault.name).starts_with("draws_overlap");
+  // The first shows once in 2^16 pairs, and the second needs room for a stripe of each binade.
+  const std::string_view name = fault.name;
+  Options options = name.starts_with("draws_overlap") ? Options{.longest = 1 << 21} : quick();
+  if (name.ends_with("binade")) options.longest = 1 << 24;
   for (const Kind kind : all_kinds) {
     Random random(static_cast<std::uint64_t>(kind));
-    const Result result = audit_draws(kind, fault.random, fault.make(random, 21), is_rare ? Options{.longest = 1 << 21} : quick());
+    const Result result =
+        audit_draws(kind, fault.random, fault.make(random, 21), options);
     EXPECT_EQ(result.check(fault.check).verdict, Verdict::fail) << static_cast<int>(kind);
     EXPECT_NE(result.check("probability").verdict, Verdict::fail) << static_cast<int>(kind);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Reuse, ReusedDraws, testing::ValuesIn(reuse::faults()), [](const auto& one) { return one.param.name; });
+INSTANTIATE_TEST_SUITE_P(Reuse, ReusedDraws, testing::ValuesIn(reuse::faults()),
+                         [](const auto& one) { return one.param.name; });
 
 TEST(Reuse, IsToldInTheKernelsOwnIndices) {
   for (const Kind kind : all_kinds) {
-    const Result result = audit_draws(kind, "seed", [](const Place& at) { return hashed(at.call.seed, at.i % 300'007); });
+    const Result result =
+        audit_draws(kind, "seed", [](const Place& at) { return hashed(at.call.seed, at.i % 300'007); });
     EXPECT_EQ(finding(result, "lanes").message, "the draws of a call repeat every 300,007 elements");
     EXPECT_EQ(finding(result, "lanes").accept, "--period 300007");
     EXPECT_EQ(result.check("probability").verdict, Verdict::pass);
@@ -84,30 +89,41 @@ TEST(Reuse, IsToldInTheKernelsOwnIndices) {
 }
 
 TEST(Reuse, IsFoundInTheLongestCallByDefault) {
-  const Result result = audit_draws(Kind::cast, "seed", [](const Place& at) { return hashed(at.call.seed, at.i & low_mask(25)); }, {});
+  const Result result =
+      audit_draws(Kind::cast, "seed", [](const Place& at) { return hashed(at.call.seed, at.i & low_mask(25)); }, {});
   EXPECT_THAT(finding(result, "lanes").message, HasSubstr("every 33,554,432 elements"));
   EXPECT_EQ(result.covered.longest_call, 1 << 26);
 }
 
 TEST(Reuse, TheStreamsOfAGeneratorWith32BitsOfStateMayMeet) {
-  const auto scrambled = [](std::uint64_t state) { return static_cast<std::uint32_t>(mix(state & low_mask(32)) >> 32); };
-  const Result by_chance = audit_draws(Kind::cast, "seed", [&](const Place& at) { return scrambled(hashed(0, at.call.seed) + at.i); }, {});
+  const auto scrambled = [](std::uint64_t state) {
+    return static_cast<std::uint32_t>(mix(state & low_mask(32)) >> 32);
+  };
+  const Result by_chance =
+      audit_draws(Kind::cast, "seed", [&](const Place& at) { return scrambled(hashed(0, at.call.seed) + at.i); }, {});
   EXPECT_EQ(by_chance.verdict, Verdict::pass);
   EXPECT_THAT(fact(by_chance, "overlap").text, HasSubstr("32 bits of state"));
-  EXPECT_EQ(audit_draws(Kind::cast, "seed", [&](const Place& at) { return scrambled(at.call.seed + 0x9e3779b9 * at.i); }, {}).verdict, Verdict::pass);
+  EXPECT_EQ(
+      audit_draws(Kind::cast, "seed", [&](const Place& at) { return scrambled(at.call.seed + 0x9e3779b9 * at.i); }, {})
+          .verdict,
+      Verdict::pass);
 }
 
 TEST(Reuse, AWeakDependenceDoesNotReadLikeAFrozenGenerator) {
-  const auto sometimes = [](const Place& at) { return hashed(hashed(7, at.i) % 32 == 0 ? at.call.seed / 2 : ~at.call.seed, at.i); };
+  const auto sometimes = [](const Place& at) {
+    return hashed(hashed(7, at.i) % 32 == 0 ? at.call.seed / 2 : ~at.call.seed, at.i);
+  };
   const Finding weak = finding(audit_draws(Kind::cast, "seed", sometimes), "streams");
   EXPECT_THAT(weak.matters, HasSubstr("only calls so related"));
-  const Finding frozen = finding(audit_draws(Kind::cast, "seed", [](const Place& at) { return hashed(0, at.i); }), "streams");
+  const Finding frozen =
+      finding(audit_draws(Kind::cast, "seed", [](const Place& at) { return hashed(0, at.i); }), "streams");
   EXPECT_THAT(frozen.matters, HasSubstr("100 times as much"));
   EXPECT_EQ(frozen.correlation, 1);
 }
 
 TEST(LongCalls, AreJudgedWithExplicitBitsToo) {
-  const Result result = audit_elements("bits:16", [](const Element& in) { return add_noise(in.x, in.index >> 25 == 0 ? in.word : 0); }, {});
+  const Result result = audit_elements(
+      "bits:16", [](const Element& in) { return add_noise(in.x, in.index >> 25 == 0 ? in.word : 0); }, {});
   EXPECT_THAT(ids(result), ElementsAre("batch"));
   EXPECT_GE(finding(result, "batch").witness->index, 1 << 25);
 }
@@ -120,10 +136,12 @@ TEST(LongCalls, AreJudgedForSpecialValues) {
 }
 
 TEST(LongCalls, OneThatFailsToRunLeavesTheRestJudged) {
-  const Result result = audit_elements("seed", [](const Element& in) {
-    check_status(in.call.size > 5'000'000 ? 1 : 0);
-    return add_noise(in.x, hashed(in.seed, in.index));
-  }, {.effort = Effort::quick, .longest = 1 << 23});
+  const Result result = audit_elements("seed",
+                                       [](const Element& in) {
+                                         check_status(in.call.size > 5'000'000 ? 1 : 0);
+                                         return add_noise(in.x, hashed(in.seed, in.index));
+                                       },
+                                       {.effort = Effort::quick, .longest = 1 << 23});
   EXPECT_THAT(ids(result), ElementsAre("execution"));
   EXPECT_THAT(ids(result, Verdict::inconclusive), IsEmpty());
   EXPECT_EQ(finding(result, "execution").accept, "--longest 2097152");
@@ -168,7 +186,8 @@ TEST(DeclaredDependence, AnLfsrPassesWithItsFiguresAndHidesNoBias) {
     const Result result = audit_draws(kind, "hidden", lfsr(), declared);
     EXPECT_EQ(result.verdict, Verdict::pass);
     EXPECT_EQ(fact(result, "period").value, Quantity("65535"));
-    EXPECT_THAT(std::get<double>(fact(result, "dependence").value.value()), testing::AllOf(testing::Gt(1.1), testing::Lt(1.7)));
+    EXPECT_THAT(std::get<double>(fact(result, "dependence").value.value()),
+                testing::AllOf(testing::Gt(1.1), testing::Lt(1.7)));
     EXPECT_THAT(ids(audit_draws(kind, "hidden", lfsr(0x3fffffff), declared)), Contains("probability"));
   }
 }
@@ -180,8 +199,11 @@ TEST(DeclaredDependence, AcceptsNoMoreThanItNames) {
     EXPECT_THAT(ids(audit_draws(kind, "seed", shared, quick({.dependent_within = 3}))), ElementsAre("lanes"));
     const auto wrapping = [](const Place& at) { return hashed(at.call.seed, at.i % 400'000 / 8); };
     EXPECT_THAT(ids(audit_draws(kind, "seed", wrapping, quick({.dependent_within = 7}))), ElementsAre("lanes"));
-    EXPECT_THAT(ids(audit_draws(kind, "hidden", lfsr(), quick({.dependent_within = 15, .period = 1 << 20}))), Contains("streams"));
-    EXPECT_THAT(ids(audit_draws(kind, "hidden", [](const Place& at) { return hashed(0, at.i); }, quick({.period = 1 << 20}))), Contains("streams"));
+    EXPECT_THAT(ids(audit_draws(kind, "hidden", lfsr(), quick({.dependent_within = 15, .period = 1 << 20}))),
+                Contains("streams"));
+    EXPECT_THAT(ids(audit_draws(
+                    kind, "hidden", [](const Place& at) { return hashed(0, at.i); }, quick({.period = 1 << 20}))),
+                Contains("streams"));
   }
   EXPECT_THROW(audit_builtin("ideal", "binary32", "bfloat16", "bits:16", quick({.dependent_within = 1})), NoEffect);
 }

@@ -11,7 +11,8 @@ bool test_arrays(const BlockProber& prober, BlockVerdicts& verdicts);
 /// Judges scales and results in short calls and in a long one. It is for a kernel that has had none wrong so far.
 void test_lengths(const BlockProber& prober, BlockVerdicts& verdicts);
 
-/// The same in the longest call. Under the pin all scales are alike, so one that belongs to a far block shows only here.
+/// The same in the longest call. Under the pin all scales are alike, so one that belongs to a far block shows only
+/// here.
 void test_longest_call(const BlockProber& prober, BlockVerdicts& verdicts);
 
 /// Every known rule's scale is within a factor of 4 above amax / largest and 2 below. One past these misfits its block.
