@@ -68,8 +68,7 @@ TEST_P(ReusedDraws, FailTheirCheckInEveryKindOfKernel) {
   if (name.ends_with("binade")) options.longest = 1 << 24;
   for (const Kind kind : all_kinds) {
     Random random(static_cast<std::uint64_t>(kind));
-    const Result result =
-        audit_draws(kind, fault.random, fault.make(random, 21), options);
+    const Result result = audit_draws(kind, fault.random, fault.make(random, 21), options);
     EXPECT_EQ(result.check(fault.check).verdict, Verdict::fail) << static_cast<int>(kind);
     EXPECT_NE(result.check("probability").verdict, Verdict::fail) << static_cast<int>(kind);
   }

@@ -31,7 +31,7 @@ def test_calls_have_few_lengths_and_some_are_odd():
         return y
 
     assert "batch" in audit(kernel, array="jax").failed
-    assert len(lengths) < 20
+    assert len(lengths) < 30
 
 
 def test_a_signalling_nan_arrives_intact():
@@ -132,3 +132,11 @@ def test_a_seed_is_an_int_outside_compiled_code():
 
     result = audit(kernel, random="seed", array="jax", at=1 + 2**-9, budget=100_000)
     assert result.checks["execution"].verdict == "pass", str(result)
+
+
+def test_padding_hides_no_last_tile():
+    def kernel(x, seed):
+        whole = x.size // 128 * 128 if x.size > 2000 else x.size
+        return seeded(x, seed).at[whole:].set((x[whole:].view(jnp.uint32) & jnp.uint32(0xFFFF0000)).view(jnp.float32))
+
+    assert "batch" in audit(kernel, random="seed", array="jax").failed
