@@ -105,7 +105,6 @@ class CallSearch {
     const auto fresh = [=, &prober = prober_] {
       return table_of(draw_pairs(prober, {}, probe, length, confirming_pairs), *places);
     };
-    // One element of each call is used, so this holds whatever the lanes share.
     suspects.push_back({1,
                         [=, distance = length - places->first, &prober = prober_](bool strict) {
                           // Lanes that depend on each other may straddle two calls, so all but a copy waits for them to
@@ -125,7 +124,7 @@ class CallSearch {
                           weigh_pair(finding, correlation(table), "only the ends of calls have it");
                           return finding;
                         },
-                        places->first == 0, true});
+                        places->first == 0, true, true});
   }
 
   /// A linear generator that takes its seed as its state moves each element's draw by an amount of that element's
@@ -151,7 +150,7 @@ class CallSearch {
            relation.weigh(finding, correlation(table_of(pairs, *places)), true);
            return finding;
          },
-         !relation.partner});
+         !relation.partner, false, true});
   }
 
   std::vector<Suspect> suspects;

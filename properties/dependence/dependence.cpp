@@ -64,11 +64,12 @@ Schedule full_schedule(Prober& prober) {
   const std::uint64_t stride = std::min<std::uint64_t>(prober.independence().stride, 16);
   const std::uint64_t whole = std::lcm(prober.kernel.widening().whole, std::size_t{4});
   const auto in_blocks = [&](std::uint64_t elements) { return (elements + whole - 1) / whole * whole; };
-  Schedule schedule = Schedule::of(randomness, sized,
-                                   {.middling = 4 * in_blocks(length(4096, 256 * stride)),
-                                    .brief = whole > 1024 ? 0 : in_blocks(length(1024, 256)),
-                                    .most_offsets = 4096},
-                                   prober.random);
+  Schedule schedule =
+      Schedule::of(randomness, sized,
+                   {.middling = 4 * in_blocks(length(4096, 256 * stride)),
+                    .brief = whole > 1024 ? 0 : in_blocks(length(prober.hidden_after == 0 ? 1024 : 2048, 256)),
+                    .most_offsets = prober.scaled(1 << 12, 256)},
+                   prober.random);
   prober.card.covered.period = schedule.period;
   if (randomness.has_seed()) prober.card.covered.seed_differences = Schedule::seed_differences;
   return schedule;

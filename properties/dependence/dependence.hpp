@@ -52,6 +52,8 @@ struct Suspect {
   bool spoils_calls = false;
   /// The shared draws are a few at the ends of calls, which is most of a short one.
   bool spoils_short_calls = false;
+  /// It uses one element of each call, and so holds whatever the lanes share.
+  bool is_of_one_element = false;
   /// Of a dependence between the elements of a call at one distance: its inputs, and that distance if all repeat at it.
   std::optional<Pattern> pattern;
   std::size_t period = 0;

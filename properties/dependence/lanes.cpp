@@ -52,6 +52,7 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
       },
       false,
       false,
+      false,
       pattern,
       repeats ? lag : 0};
 }

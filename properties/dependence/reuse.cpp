@@ -219,13 +219,13 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_between_calls() {
   // Offsets have one lead for it. A hidden generator has one for every call.
   std::map<std::uint64_t, std::vector<Lead>> by_distance;
   for (const Lead& lead : index_.leads()) {
-    if (const auto distance = distance_of(lead); distance && !lead.is_within_call() && lead.runs > 1)
+    if (const auto distance = distance_of(lead); distance && !lead.is_within_call())
       by_distance[*distance].push_back(lead);
   }
   const auto found = std::ranges::find_if(
       by_distance, [&](const auto& one) { return randomness_.has_seed() || one.second.size() >= 64; });
   if (found == by_distance.end() || found->first < prober_.card.covered.longest_call / 2) return std::nullopt;
-  const std::uint64_t period = found->first;
+  std::uint64_t period = found->first;
   const std::uint64_t length =
       std::min<std::uint64_t>(prober_.card.covered.longest_call, 4096 * prober_.independence().stride);
   std::optional<Copy> copy;
@@ -238,6 +238,11 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_between_calls() {
     };
     // A kernel that ignores its offset has the same draws at any other.
     if (!copy_at(period + 3 * length)) copy = copy_at(period);
+    // The step that landed first may have gone round more than once.
+    for (std::uint64_t factor = 8; copy && lead_in == 0 && factor > 1; --factor) {
+      if (period % (factor * prober_.kernel.widening().whole) != 0) continue;
+      if (const auto sooner = copy_at(period / factor)) copy = sooner, period /= factor;
+    }
   } else {
     // The next call has the draws of an earlier one, wherever they came first.
     const auto number = static_cast<std::uint32_t>(calls_.size());
@@ -271,12 +276,11 @@ std::optional<ReuseSearch::Period> ReuseSearch::find_period() {
 
 std::optional<ReuseSearch::Reuse> ReuseSearch::find_within_calls(std::uint64_t period) {
   std::vector<Lead> leads;
-  std::ranges::copy_if(index_.leads(), std::back_inserter(leads), [&](const Lead& lead) {
-    return lead.is_within_call() && lead.runs > 1 && !is_explained(lead, period);
-  });
+  std::ranges::copy_if(index_.leads(), std::back_inserter(leads),
+                       [&](const Lead& lead) { return lead.is_within_call() && !is_explained(lead, period); });
   // The shortest calls, and in those the nearest copy. Threads with 32 bits of state meet by chance in long ones.
   std::ranges::stable_sort(leads, {}, [&](const Lead& lead) {
-    return std::tuple(calls_[lead.later].entry.length, lead.size() < 256, lead.shift);
+    return std::tuple(lead.runs == 1, calls_[lead.later].entry.length, lead.size() < 256, lead.shift);
   });
   const bool is_crowded = leads.size() >= 16 && std::ranges::count_if(leads, [](const Lead& lead) {
                                                   return lead.shift % 32 == 0;

@@ -40,7 +40,7 @@ std::vector<RunIndex::Lead> ReuseSearch::promising_between(std::uint64_t period)
   for (const Lead& lead : index_.leads()) {
     // A seed that is the state of a Weyl sequence goes on where the seed one step further starts.
     const bool is_own_step = difference(lead) > 1 << 20 && lead.shift != 0 && size_of(lead.shift) < 64;
-    if (lead.is_within_call() || lead.runs < 2 || is_own_step || is_explained(lead, period)) continue;
+    if (lead.is_within_call() || is_own_step || is_explained(lead, period)) continue;
     leads.push_back(lead);
     shifts[difference(lead)].insert(lead.shift);
   }
@@ -59,7 +59,7 @@ std::vector<RunIndex::Lead> ReuseSearch::promising_between(std::uint64_t period)
   }
   std::ranges::stable_sort(leads, {}, [&](const Lead& lead) {
     const std::uint64_t cost = calls_[lead.earlier].entry.length + calls_[lead.later].entry.length;
-    return std::tuple(std::bit_width(cost >> 16), difference(lead), size_of(lead.shift));
+    return std::tuple(lead.runs == 1, std::bit_width(cost >> 16), difference(lead), size_of(lead.shift));
   });
   const auto repeated =
       std::ranges::unique(leads, {}, [&](const Lead& lead) { return std::pair(difference(lead), lead.shift); });

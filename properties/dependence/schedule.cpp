@@ -59,12 +59,12 @@ Schedule Schedule::of(const Randomness& randomness, std::span<const SizedCall> s
     schedule.calls.push_back({sized[i].length, hub - (sized.size() - 1 - i), 0, sized[i].is_exact, true});
   if (!randomness.has_offset) return schedule;
 
-  // The longest call is the baby steps here: whatever the period, the first giant step past it lands in that call.
+  // The start of the longest call is the baby steps here: whatever the period, a giant step past it lands there.
   constexpr std::uint64_t enough = std::uint64_t{1} << 32;
-  const std::uint64_t length = std::min(std::max(scale.middling / 4, scale.brief), longest / 2);
-  std::uint64_t offset = longest;
+  const std::uint64_t length = std::min(std::max(scale.middling / 4, 4 * scale.brief), longest / 8);
+  std::uint64_t offset = longest + length;
   for (std::uint64_t count = 0; count < scale.most_offsets && schedule.period < enough;
-       ++count, offset += longest - length)
+       ++count, offset += longest / 4 - length)
     add(length, hub, offset), schedule.period = offset;
   // 2^48 draws take a GPU minutes, so a stream need not be longer.
   for (std::uint64_t power = std::bit_ceil(offset); power < std::uint64_t{1} << 48; power *= 2) add(length, hub, power);

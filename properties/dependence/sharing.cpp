@@ -26,6 +26,8 @@ class SharingTest {
     if (between) add_shared_calls(std::move(between->finding));
     if (lanes_.findings.empty()) settle_within_calls(search);
     hold_to_totals(levels_.middle);
+    if (independence_.is_one_in_call && !streams_.failed())
+      streams_.summary = "weak dependence was not looked for, because lanes share draws";
     judge_long_calls(prober_, striper, search.calls());
     prober_.workspace.free_long_arrays();
     if (!prober_.pool && prober_.known_period == 0 && !batch_.failed() && !lanes_.failed() && !streams_.failed())
@@ -90,9 +92,10 @@ class SharingTest {
     };
     const bool are_fair = !pools_short_calls() || test_positions(prober_, levels_, matrix);
     const bool do_lanes_share = are_fair && confirm_lanes(search_within_calls(prober_, levels_));
-    if (copies == nullptr && independence_.is_one_in_call)
-      streams_.summary = "only exact copies were looked for, because lanes share draws";
-    if (copies == nullptr && !independence_.is_one_in_call) confirm_calls(between, false);
+    if (copies == nullptr) {
+      if (independence_.is_one_in_call) std::erase_if(between, std::not_fn(&Suspect::is_of_one_element));
+      confirm_calls(between, false);
+    }
     if (!pools_short_calls()) {
       batch_.unresolved = "calls of different lengths cannot be compared while they share draws";
     } else if (!do_lanes_share && !independence_.is_one_in_call) {

@@ -45,14 +45,15 @@ std::vector<Stripe> Striper::lay_out(const Schedule::Entry& entry, std::size_t s
     const std::size_t apart =
         whole_vectors(prober_.fitting(std::bit_floor(entry.length) / 2 + prober_.kernel.widening().spare));
     const std::size_t room = has_binades ? std::min(size / 8, 4096 * binades_.size()) : 0;
-    plain_until(whole_vectors(size / 16 * 5));
+    // The first quarter stays plain, and the other inputs lie where no share of up to 8 threads begins.
+    plain_until(whole_vectors(size / 64 * 17));
     const std::size_t start = end;
     share_out(Stripe::Kind::binade, binades_, room);
-    plain_until(whole_vectors(size / 2));
-    share_out(Stripe::Kind::other, telling_, std::min<std::size_t>(size / 8, 1 << 20));
-    share_out(Stripe::Kind::other, settled_, std::min<std::size_t>(size / 16, 1 << 19));
     plain_until(start + apart);
     share_out(Stripe::Kind::binade, binades_, room);
+    plain_until(whole_vectors(size / 64 * 57));
+    share_out(Stripe::Kind::other, telling_, std::min<std::size_t>(size / 16, 1 << 20));
+    share_out(Stripe::Kind::other, settled_, std::min<std::size_t>(size / 32, 1 << 19));
   }
   // The last elements are those of a partial tile.
   if (entry.is_sized) plain_until(whole_vectors(size - std::min(size, Runner::vector_length)));

@@ -324,7 +324,7 @@ TEST(Quantisers, AnOffsetMustPlaceEveryDraw) {
     };
     EXPECT_EQ(keeping(~std::uint64_t{0}).verdict, Verdict::pass) << to;
     EXPECT_EQ(finding(keeping(0), "batch").message, "splitting a call changes its results") << to;
-    EXPECT_EQ(finding(keeping(0xffffffff), "streams").message, "offsets 2^32 apart share draws") << to;
+    EXPECT_EQ(finding(keeping(0xffffffff), "streams").message, "the generator comes round every 2^32 elements") << to;
   }
 }
 
