@@ -109,6 +109,10 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Options& option
   } else {
     finding.observed = fmt::format("in {} that starts with {}, but not when that call is made again", call, input);
   }
+  if (breakdown.reproduced && !by_input && !alone && length > least_longest(signature) && failing->shift == 0) {
+    breakdown.longest = std::max<std::uint64_t>(std::bit_floor(length - 1), least_longest(signature));
+    finding.accept = "--longest " + std::to_string(*breakdown.longest);
+  }
   if (!by_input || op >= Op::quantise) return breakdown;
   if (op != Op::cast) {
     breakdown.area = Operation(signature, {}).area(codes);

@@ -403,7 +403,8 @@ std::uint64_t default_plan_size(const Signature& signature, const Options& optio
   const std::uint64_t rows = has_layout(signature, readings(options.contract, signature).front()) ? 1 << 16
                              : signature.randomness.has_words()                                   ? usual_rows
                                                                 : usual_rows + further_exact_rows + further_sized_rows;
-  return signature.shape.lanes * rows;
+  // Of rows that may depend on each other, only one counts.
+  return signature.shape.lanes * rows * std::min<std::uint64_t>(options.contract.dependent_within + 1, 32);
 }
 
 RowColumns plan_columns(const Signature& signature) {
@@ -434,6 +435,8 @@ std::string shortfall_of_plan(const Signature& whole, const Options& asked) {
   CastCases& cases = planner.cases;
   if (!cases.home) return "no input needs rounding, so any results are inconclusive";
   const std::uint64_t enough = default_plan_size(signature, options);
+  const bool has_cycle = options.contract.period && !signature.randomness.has_seed();
+  if (has_cycle && options.contract.period < enough) return "only the rows of one period count, so this can show a fault, but a right kernel may not pass: give the kernel its bits";
   if (options.budget.value_or(enough) >= enough) return {};
 
   // Runs a right kernel on the plan. Where only a wrong one is possible, it fails, which is a verdict too.

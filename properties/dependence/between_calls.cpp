@@ -174,7 +174,10 @@ class CallSearch {
            return strict && !is_copy(table) ? 0 : stats::log_p_dependent(table);
          },
          [=, &prober = prober_] {
-           const CallPair pair = fresh();
+           // Not every pair of seeds so related need have it.
+           const auto strength = [&](const CallPair& one) { return std::abs(correlation(pair_up(one.first, one.second, lag))); };
+           CallPair pair = fresh();
+           for (int again = 0; again < 8 && strength(pair) < std::abs(correlation(counts)) / 2; ++again) pair = fresh();
            const stats::PairCounts table = pair_up(pair.first, pair.second, lag);
            const std::string shifted =
                lag == 0 ? ""

@@ -2,6 +2,7 @@
 
 #include <sraudit/properties/dependence/outcomes.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
+#include <cmath>
 
 /// The `lanes` and `streams` checks, for kernels that make their own draws. They compare outcomes with each other
 /// and never with the reference, so a biased kernel is not taken for a dependent one.
@@ -54,14 +55,21 @@ struct Suspect {
   bool spoils_short_calls = false;
   /// It uses one element of each call, and so holds whatever the lanes share.
   bool is_of_one_element = false;
-  /// Of a dependence between the elements of a call at one distance: its inputs, and that distance if all repeat at it.
+  /// Of a dependence between the elements of a call at one distance: its inputs, that distance, and whether all
+  /// repeat at it.
   std::optional<Pattern> pattern;
-  std::size_t period = 0;
+  std::size_t lag = 0;
+  bool repeats = false;
 };
 
 /// Whether elements that far apart are still taken for independent, so that they can be tested.
 inline bool is_open(const Independence& known, std::size_t distance) {
   return distance >= known.stride && distance <= known.span() - std::min<std::uint64_t>(known.span(), known.stride);
+}
+
+/// Within its period a linear generator has a weak dependence at one distance or another, so only a strong one counts.
+inline bool is_beyond_period(const Independence& known, double correlation) {
+  return known.period == 0 || std::abs(correlation) > 0.4;
 }
 
 /// The first of the few strongest suspects that is confirmed.

@@ -34,7 +34,11 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
       correlation(counts) > 0.99 && score > 100 ? exact_copy - static_cast<double>(lag)
                                                 : score / static_cast<double>(counts.pairs) * std::min(score, 100.0),
       [=, &prober](bool) {
-        return stats::log_p_dependent(pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase));
+        // A wide dependence that is known leaves one call too few independent pairs.
+        stats::PairCounts all{};
+        const double calls = std::min(3 * suspicious_score / score, static_cast<double>(prober.remaining() / 32 / length));
+        for (int call = 0; call == 0 || (call < calls && length > 1 << 20); ++call) all += pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase);
+        return stats::log_p_dependent(all);
       },
       [=, &prober] {
         const Outcomes call = Outcomes::draw(prober, pattern, length);
@@ -54,7 +58,7 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
       false,
       false,
       pattern,
-      repeats ? lag : 0};
+      lag, repeats};
 }
 
 void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, std::span<const std::size_t> lags,
@@ -65,7 +69,9 @@ void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, s
       continue;
     for (const int phase : {0, 1}) {
       const stats::PairCounts counts = pair_up_within(call, lag, phase);
-      if (stats::surprise(counts) >= suspicious_score * prober.independence().sharers(call.size()))
+      const Independence& known = prober.independence();
+      const bool is_plain = std::abs(correlation(counts)) > 0.1 && counts.pairs >= 128 * known.stride && known.stride > 32;
+      if ((is_plain || stats::surprise(counts) >= suspicious_score * known.sharers(call.size())) && (lag <= known.stride + 64 || is_beyond_period(known, correlation(counts))))
         suspects.push_back(lag_suspect(prober, pattern, call, lag, phase, counts));
     }
   }

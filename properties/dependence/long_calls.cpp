@@ -7,6 +7,7 @@
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/properties/dependence/pairings.hpp>
 
 namespace sraudit {
 namespace {
@@ -19,27 +20,29 @@ struct Oddity {
   double score = 0;
   std::function<stats::PairCounts(const StripedCall&)> table;
   std::function<Finding(const stats::PairCounts&)> finding;
+  /// The score over all the calls that showed it.
+  double evidence = score;
 };
 
 /// Long calls are dear, so the shortest that is plainly odd is tried first, and once.
 std::optional<Finding> confirm_oddities(Prober& prober, Striper& striper, CheckId id, std::vector<Oddity> oddities) {
   constexpr double plain = 48;
   std::ranges::stable_sort(
-      oddities, {}, [&](const Oddity& one) { return std::pair(-std::min(one.score, plain), one.call->entry.length); });
+      oddities, {}, [&](const Oddity& one) { return std::pair(-std::min(one.evidence, plain), one.call->entry.length); });
   for (const Oddity& oddity : std::span(oddities).first(std::min<std::size_t>(oddities.size(), 3))) {
     const std::size_t size = oddity.call->outcomes.size();
     const std::uint64_t calls =
-        std::min(static_cast<std::uint64_t>(std::ceil(plain / oddity.score)), prober.remaining() / 2 / size);
+        std::min(static_cast<std::uint64_t>(std::ceil(2 * plain / oddity.score)), prober.remaining() / 2 / size);
     if (calls == 0) {
-      if (oddity.score >= plain)
+      if (oddity.evidence >= plain)
         prober.card[id].unresolved =
             unsettled_text(fmt::format("a call of {} elements", count_text(oddity.call->entry.length)));
       continue;
     }
     stats::PairCounts all{};
+    // Each takes only elements that are independent within their call.
     for (std::uint64_t i = 0; i < calls; ++i) all += oddity.table(striper.make_afresh(oddity.call->entry));
-    const double sharers = prober.independence().sharers(all.pairs) *
-                           (prober.independence().holds_between_calls() ? 1 : static_cast<double>(calls));
+    const double sharers = prober.independence().repeats(all.pairs * prober.independence().stride) * (prober.independence().holds_between_calls() ? 1 : static_cast<double>(calls));
     if (stats::log_p_dependent(all) <= prober.card.alarms.spend() * sharers) return oddity.finding(all);
   }
   return std::nullopt;
@@ -104,7 +107,7 @@ void judge_probabilities(Prober& prober, Striper& striper, std::span<const Strip
       Cell& known = usual[probe.x];
       if (known.draws == 0) known = ordinary(probe, 1 << 18);
       const stats::PairCounts counts = beside(stripe.cell, known);
-      const double score = stats::surprise(counts) / prober.independence().sharers(counts.pairs);
+      const double score = stats::surprise(counts) / prober.independence().repeats(counts.pairs * prober.independence().stride);
       if (score < suspicious_score) continue;
       oddities[call.entry.offset == 0 ? CheckId::batch : CheckId::streams].push_back(
           {&call, score,
@@ -119,40 +122,61 @@ void judge_probabilities(Prober& prober, Striper& striper, std::span<const Strip
   }
 }
 
-Finding near_dependence(const Prober& prober, const StripedCall& call, const Stripe& stripe, std::size_t lag,
-                        const stats::PairCounts& counts) {
-  Finding finding =
-      lanes_finding(prober, stripe.cell.probe,
-                    fmt::format("in {}, the draws of elements i and i + {} depend on each other",
-                                name_part(prober, call, stripe.first, stripe.size), prober.true_distance(lag)),
-                    fmt::format("on {}, {}", name_input(prober.cases, stripe.cell.probe), describe_table(counts)),
-                    stripe.first + lag, call.outcomes.size());
-  weigh_pair(finding, correlation(counts), "ordinary calls do not have it");
-  return finding;
+Oddity oddity_of(const Prober& prober, const StripedCall& call, const Pairing& pairing, double score) {
+  return {&call, score, [=](const StripedCall& fresh) { return pairing.table(fresh); },
+          [&prober, &call, pairing](const stats::PairCounts& counts) {
+            const Probe& probe = call.stripes.front().cell.probe;
+            Finding finding = lanes_finding(prober, probe,
+                fmt::format("in a call of {}, {} {}", count_text(call.entry.length), pairing.name, correlation(counts) > 0.99 ? "share draws" : "depend on each other"),
+                fmt::format("on {}, {}", name_input(prober.cases, probe), describe_table(counts)), std::max(pairing.first, pairing.other), call.outcomes.size());
+            weigh_pair(finding, correlation(counts), {});
+            return finding;
+          }};
 }
 
-void judge_neighbors(Prober& prober, Striper& striper, std::span<const StripedCall> calls) {
-  const Independence& independence = prober.independence();
-  std::vector<Oddity> oddities;
-  for (const StripedCall& call : calls) {
-    for (const Stripe& stripe : call.stripes) {
-      if (!call.entry.is_sized || stripe.kind != Stripe::Kind::plain || stripe.size < 2048) continue;
-      const auto part_of = [&stripe](const StripedCall& made) {
-        const std::size_t size = std::min<std::size_t>(stripe.size, 8192);
-        return made.outcomes.slice(stripe.first + stripe.size - size, size);
-      };
-      const Outcomes part = part_of(call);
-      for (std::size_t lag = 1; lag <= 64; lag += lag < 4 ? 1 : lag) {
-        for (int phase = 0; phase < 2 && is_open(independence, lag); ++phase) {
-          const double score = stats::surprise(pair_up_within(part, lag, phase)) / independence.sharers(part.size());
-          if (score < 1.5 * suspicious_score) continue;
-          oddities.push_back(
-              {&call, score, [=](const StripedCall& fresh) { return pair_up_within(part_of(fresh), lag, phase); },
-               [&, lag](const stats::PairCounts& fresh) { return near_dependence(prober, call, stripe, lag, fresh); }});
-        }
-      }
+/// A tail is too short to tell in one call. So it counts for how many calls, from the longest down, all its pairs agree.
+void search_tails(const Prober& prober, std::span<const StripedCall* const> sized, std::vector<Oddity>& oddities) {
+  constexpr std::uint64_t telling_pairs = 15;
+  // Half of them agree by chance, or a few more.
+  constexpr double score_of_pair = 0.5;
+  std::vector<std::vector<Pairing>> tails;
+  for (const StripedCall* call : sized) tails.push_back(tail_pairings(prober, *call));
+  for (std::size_t kind = 0; kind < tails.front().size(); ++kind) {
+    std::vector<std::size_t> agreeing;
+    std::uint64_t pairs = 0;
+    for (std::size_t call = sized.size(); call-- > 0;) {
+      const stats::PairCounts counts = tails[call][kind].table(*sized[call]);
+      if (counts.first != counts.both || counts.second != counts.both) break;
+      if (counts.pairs > 0) agreeing.push_back(call), pairs += counts.pairs;
     }
+    if (pairs < telling_pairs) continue;
+    // The shortest may agree by chance.
+    if (agreeing.size() > 1 && tails[agreeing.back()][kind].count < telling_pairs) agreeing.pop_back();
+    const Pairing& pairing = tails[agreeing.back()][kind];
+    // One draw for a whole tail takes several calls to go both ways.
+    const auto count = static_cast<double>(pairing.other > pairing.first ? std::min<std::size_t>(pairing.count, 6) : pairing.count);
+    oddities.push_back(oddity_of(prober, *sized[agreeing.back()], pairing, score_of_pair * count));
+    oddities.back().evidence = score_of_pair * static_cast<double>(pairs);
   }
+}
+
+void judge_pairs(Prober& prober, Striper& striper, std::span<const StripedCall> calls) {
+  std::vector<const StripedCall*> sized;
+  for (const StripedCall& call : calls) {
+    if (call.entry.is_sized) sized.push_back(&call);
+  }
+  if (sized.empty()) return;
+  std::vector<Oddity> oddities;
+  const auto search = [&](const StripedCall& call, const std::vector<Pairing>& pairings) {
+    for (const Pairing& pairing : pairings) {
+      const stats::PairCounts counts = pairing.table(call);
+      const double score = stats::surprise(counts);
+      if (score >= 1.25 * suspicious_score && is_beyond_period(prober.independence(), correlation(counts))) oddities.push_back(oddity_of(prober, call, pairing, score));
+    }
+  };
+  for (const StripedCall* call : sized) search(*call, wide_pairings(prober, *call));
+  search(*sized.back(), seam_pairings(prober, *sized.back()));
+  search_tails(prober, sized, oddities);
   prober.card.add(CheckId::lanes, confirm_oddities(prober, striper, CheckId::lanes, std::move(oddities)));
 }
 
@@ -175,7 +199,7 @@ void judge_long_calls(Prober& prober, Striper& striper, std::span<const StripedC
   const Scorecard& card = prober.card;
   if (prober.signature.randomness.has_seed() && !card[CheckId::streams].failed()) judge_repeat(prober, striper, calls);
   if (prober.independence().is_one_in_call || !prober.can_bound()) return;
-  if (!card[CheckId::lanes].failed()) judge_neighbors(prober, striper, calls);
+  if (!card[CheckId::lanes].failed()) judge_pairs(prober, striper, calls);
   // Draws that are shared in long calls make their totals vary too.
   if (!card[CheckId::lanes].failed() || !prober.is_independent()) judge_probabilities(prober, striper, calls);
 }

@@ -8,6 +8,7 @@
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
+#include <ranges>
 
 namespace sraudit {
 namespace {
@@ -57,6 +58,10 @@ std::optional<std::uint64_t> ReuseSearch::distance_of(const Lead& lead) const {
 bool ReuseSearch::is_explained(const Lead& lead, std::uint64_t period) const {
   const std::uint64_t near = prober_.true_distance(prober_.independence().stride - 1);
   if (lead.is_within_call() && lead.shift < std::max(least_distance, static_cast<std::int64_t>(near) + 1)) return true;
+  // A kernel may take no draw for some inputs, which moves all that comes after them round the period.
+  const StripedCall& later = calls_[lead.later];
+  const auto others = std::ranges::find(later.stripes, StripedCall::Stripe::Kind::other, &StripedCall::Stripe::kind);
+  if (period != 0 && lead.is_within_call() && lead.first >= period && others != later.stripes.end() && lead.first >= prober_.true_distance(others->first)) return true;
   const auto distance = distance_of(lead);
   return distance && period != 0 && (*distance + near) % period <= 2 * near;
 }
@@ -69,18 +74,23 @@ bool ReuseSearch::is_affordable(const Lead& lead, CheckId id) {
   return false;
 }
 
+std::pair<const StripedCall::Stripe*, bool> ReuseSearch::element(const StripedCall& call, std::uint64_t index) const {
+  const std::size_t block = prober_.hidden_after + 1;
+  const std::size_t place = block == 1 ? index : index - index / block;
+  if ((block > 1 && index % block == block - 1) || place >= call.outcomes.size()) return {};
+  const StripedCall::Stripe& stripe = call.stripe_at(place);
+  return {stripe.kind == StripedCall::Stripe::Kind::other ? nullptr : &stripe, call.outcomes[place]};
+}
+
+bool ReuseSearch::agree(const StripedCall& earlier, std::uint64_t one, const StripedCall& later, std::uint64_t other) const {
+  const auto [stripe, is_up] = element(earlier, one);
+  const auto [other_stripe, is_other_up] = element(later, other);
+  return one < earlier.entry.length && other < later.entry.length && (stripe == nullptr || other_stripe == nullptr || is_up == is_other_up);
+}
+
 std::optional<ReuseSearch::Copy> ReuseSearch::compare(Lead lead, const StripedCall& earlier, const StripedCall& later,
                                                       double level) const {
-  const std::size_t block = prober_.hidden_after + 1;
   const std::size_t stride = prober_.independence().stride;
-  // The stripe and the outcome of one of the kernel's own elements, unless it has none to compare.
-  const auto element = [&](const StripedCall& call,
-                           std::uint64_t index) -> std::pair<const StripedCall::Stripe*, bool> {
-    const std::size_t place = block == 1 ? index : index - index / block;
-    if ((block > 1 && index % block == block - 1) || place >= call.outcomes.size()) return {};
-    const StripedCall::Stripe& stripe = call.stripe_at(place);
-    return {stripe.kind == StripedCall::Stripe::Kind::other ? nullptr : &stripe, call.outcomes[place]};
-  };
   // No element is in two pairs, and each side has one input, so that Fisher's test is exact.
   const auto table_at = [&](std::int64_t shift) {
     std::map<std::pair<Code, Code>, Copy> tables;
@@ -108,12 +118,7 @@ std::optional<ReuseSearch::Copy> ReuseSearch::compare(Lead lead, const StripedCa
   if (correlation(copy.counts) < 0.75 || stats::log_p_dependent(copy.counts) > level - std::log(2 * blur + 1))
     return std::nullopt;
 
-  const auto goes_on = [&](std::uint64_t i) {
-    const auto [one, is_one_up] = element(earlier, i - copy.lead.shift);
-    const auto [other, is_other_up] = element(later, i);
-    return i < later.entry.length && i - copy.lead.shift < earlier.entry.length &&
-           (one == nullptr || other == nullptr || is_one_up == is_other_up);
-  };
+  const auto goes_on = [&](std::uint64_t i) { return agree(earlier, i - copy.lead.shift, later, i); };
   while (goes_on(copy.lead.first - 1)) --copy.lead.first;
   while (goes_on(copy.lead.end)) ++copy.lead.end;
   return copy;
@@ -187,15 +192,14 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_within_call() {
   const StripedCall fresh = striper_.make_afresh(
       {.length = wanted <= length ? wanted : (period + (length - period) / 2) / granule * granule});
   shortest->end = std::min(shortest->end, fresh.entry.length);
-  const double level = prober_.card.alarms.spend();
-  auto copy = compare(*shortest, fresh, fresh, level);
-  if (!copy || copy->lead.end < fresh.entry.length) return std::nullopt;
+  auto copy = compare(*shortest, fresh, fresh, prober_.card.alarms.spend());
+  if (!copy || copy->lead.size() < std::min(period, (fresh.entry.length - period) / 2)) return std::nullopt;
   // Pins and strides can hide all but some multiples of it.
+  const auto count = std::views::iota(std::uint64_t{0}, std::min(period, 4096 * prober_.independence().stride));
   for (std::int64_t factor = 64; factor > 1; --factor) {
-    Lead part = copy->lead;
-    if (part.shift % factor != 0 || (part.shift /= factor) < least_distance) continue;
-    part.first = part.shift;
-    if (const auto shorter = compare(part, fresh, fresh, level)) copy = shorter;
+    const std::int64_t part = copy->lead.shift / factor;
+    if (copy->lead.shift % factor == 0 && std::ranges::all_of(count, [&](std::uint64_t i) { return agree(fresh, i, fresh, i + part); }))
+      copy->lead.first = copy->lead.shift = part;
   }
 
   Period found{static_cast<std::uint64_t>(copy->lead.shift)};

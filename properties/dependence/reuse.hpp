@@ -57,6 +57,9 @@ class ReuseSearch {
   std::optional<std::uint64_t> distance_of(const Lead& lead) const;
   bool is_explained(const Lead& lead, std::uint64_t period) const;
   bool is_affordable(const Lead& lead, CheckId id);
+  /// The stripe and the outcome of one of the kernel's own elements. It has no stripe if it has no outcome to compare.
+  std::pair<const StripedCall::Stripe*, bool> element(const StripedCall& call, std::uint64_t index) const;
+  bool agree(const StripedCall& earlier, std::uint64_t one, const StripedCall& later, std::uint64_t other) const;
   std::optional<Copy> compare(Lead lead, const StripedCall& earlier, const StripedCall& later, double level) const;
   std::optional<Copy> confirm_within(const Lead& lead);
   std::optional<Reuse> confirm_between(const Lead& lead, std::uint64_t period);

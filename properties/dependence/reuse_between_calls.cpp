@@ -6,6 +6,7 @@
 #include <sraudit/properties/dependence/reuse.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
+#include <ranges>
 
 namespace sraudit {
 namespace {
@@ -64,6 +65,13 @@ std::vector<RunIndex::Lead> ReuseSearch::promising_between(std::uint64_t period)
   const auto repeated =
       std::ranges::unique(leads, {}, [&](const Lead& lead) { return std::pair(difference(lead), lead.shift); });
   leads.erase(repeated.begin(), repeated.end());
+  // On a short cycle every run came first in an early call, which hides two later ones that start alike.
+  const std::uint64_t start = 128 * prober_.independence().stride;
+  for (auto call = static_cast<std::uint32_t>(calls_.size()); period != 0 && --call > 0;) {
+    const auto starts_alike = [&](std::uint64_t i) { return agree(calls_[call - 1], i, calls_[call], i); };
+    if (calls_[call - 1].entry.is_sized && std::ranges::all_of(std::views::iota(std::uint64_t{0}, start), starts_alike))
+      leads.insert(leads.begin(), {call - 1, call, 0, 0, start});
+  }
   return leads;
 }
 

@@ -66,15 +66,15 @@ class SharingTest {
     const Suspect* confirmed = first_confirmed(prober_, suspects, false);
     if (confirmed == nullptr) return false;
     Finding finding = confirmed->finding();
-    const bool is_near = confirmed->pattern && confirmed->period == 0;
-    if (const auto reach = is_near ? measure_reach(prober_, levels_, *confirmed->pattern) : std::nullopt) {
+    const bool is_near = confirmed->pattern && !confirmed->repeats;
+    if (const auto reach = is_near ? measure_reach(prober_, levels_, *confirmed->pattern) : std::nullopt; reach && 4 * *reach >= confirmed->lag) {
       // A dependence that is no copy fades with distance, and goes on past where it can be seen.
       const std::size_t margin = finding.correlation > 0.99 ? 1 : 4;
       learn(&Independence::stride, std::min<std::size_t>(margin * std::bit_ceil(*reach + 1), 4096));
       finding.accept = fmt::format("--dependent-within {}", prober_.true_distance(independence_.stride - 1));
       if (const Nearness nearness = Nearness::measure(prober_); nearness.is_plain()) finding.matters = nearness.text();
     } else {
-      confirmed->period != 0 ? learn(&Independence::period, confirmed->period)
+      confirmed->repeats ? learn(&Independence::period, confirmed->lag)
                              : learn(&Independence::is_one_in_call, true);
       has_few_draws_ = confirmed->pattern && independence_.span() / independence_.stride < 64;
     }
@@ -94,7 +94,12 @@ class SharingTest {
     const bool do_lanes_share = are_fair && confirm_lanes(search_within_calls(prober_, levels_));
     if (copies == nullptr) {
       if (independence_.is_one_in_call) std::erase_if(between, std::not_fn(&Suspect::is_of_one_element));
-      confirm_calls(between, false);
+      const Suspect* weaker = confirm_calls(between, false);
+      if (weaker != nullptr && weaker->spoils_calls && !are_fair) {
+        // A position whose draw hardly changes from call to call only looks unfair.
+        batch_ = statuses_[0], lanes_ = statuses_[1];
+        learn(&Independence::is_one_in_call, false);
+      }
     }
     if (!pools_short_calls()) {
       batch_.unresolved = "calls of different lengths cannot be compared while they share draws";
@@ -123,9 +128,7 @@ class SharingTest {
     auto period = search.find_period();
     prober_.known_period = period ? period->elements : declared.value_or(prober_.known_period);
     if (!period) {
-      if (declared)
-        card.facts.push_back({"period", fmt::format("none was seen, as one of up to {} elements would have been",
-                                                    count_text(card.covered.period))});
+            if (declared) card.facts.push_back({"period", "none was measured"}), card.covered.period = 0;
       return std::nullopt;
     }
     card.covered.period = period->elements - 1;
@@ -146,7 +149,11 @@ class SharingTest {
 
   std::optional<ReuseSearch::Reuse> settle_calls(ReuseSearch& search) {
     // Calls that have few draws of their own are alike by chance.
-    if (has_few_draws_ || !streams_.findings.empty()) return std::nullopt;
+    if (has_few_draws_) return std::nullopt;
+    if (!streams_.findings.empty()) {
+      if (prober_.known_period != 0 && independence_.holds_between_calls()) learn(&Independence::calls, Calls::cycle);
+      return std::nullopt;
+    }
     constexpr std::uint64_t enough_states = std::uint64_t{1} << 32;
     const std::uint64_t period = prober_.known_period;
     auto reuse = search.find_between_calls(period);

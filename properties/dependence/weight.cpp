@@ -35,7 +35,7 @@ void weigh_steps(Finding& finding, double correlation) {
   if (correlation < 0) return weigh_pair(finding, correlation, "any two calls have it");
   finding.correlation = correlation;
   finding.matters =
-      fmt::format("{} (correlation {:.2g}) in every call, so errors pile up: after {} like steps a weight is off {}",
+      fmt::format("{} (correlation {:.2g}) in all such calls, so errors pile up: after {} like steps a weight is off {}",
                   grade(correlation), correlation, count_text(steps),
                   against_independent(std::sqrt(1 + (steps - 1) * correlation)));
 }

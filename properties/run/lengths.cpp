@@ -64,10 +64,10 @@ std::vector<SizedCall> size_classes(std::uint64_t longest, std::uint64_t allowan
   };
   for (int bits = 7; std::uint64_t{1} << bits < longest; ++bits) {
     const std::uint64_t least = std::uint64_t{1} << bits;
-    // A tile of 256 or more leaves 231 elements at least, and a smaller one leaves an odd number.
+    // A tile of 256 or more leaves 255 elements at least, and a smaller one all that it can.
     const std::uint64_t reach = std::max<std::uint64_t>(least >> (bits < 14 ? 1 : 5), 1);
     const std::uint64_t before = allowance;
-    add(least + ((random.below(reach) & ~std::uint64_t{255}) | 231) % least, bits % 3 == 1);
+    add(least + (random.below(reach) | 255) % least, bits % 3 == 1);
     // Where the allowance runs out, one in the next class tells more than a second in this.
     if (before >= 4 * least || 4 * least > longest) add(least + (least >> (bits < 14 ? 1 : 5)), false);
   }

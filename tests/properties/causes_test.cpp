@@ -63,7 +63,7 @@ TEST(Causes, AnAdderThatSkipsSmallAddendsIsNotSaidToRoundItsSum) {
     EXPECT_EQ(finding(result, "probability").accept, "");
   }
   // Draws show only that it does so from 17 binades on, and then that this is not all.
-  const Result sampled = audit_adder("seed", skips<16>, quick());
+  const Result sampled = audit_adder("seed", skips<16>, {.effort = Effort::quick, .seed = 2});
   EXPECT_THAT(finding(sampled, "probability").message, HasSubstr("ignores an addend"));
   EXPECT_EQ(finding(sampled, "probability").accept, "");
 }

@@ -122,7 +122,7 @@ inline std::vector<Fault> faults() {
   return {
       {"tail_counts_from_0", "lanes", "seed",
        [](Random& random, int bits) -> Draw {
-         return [tile = power_between(random, 8, 13), from = power_between(random, 8, bits - 4)](const Place& at) {
+         return [tile = power_between(random, 6, 13), from = power_between(random, 8, bits - 4)](const Place& at) {
            const std::uint64_t whole = at.call.size < from ? at.call.size : at.call.size & ~(tile - 1);
            return hashed(at.call.seed, at.i < whole ? at.i : at.i - whole);
          };

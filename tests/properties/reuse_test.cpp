@@ -87,6 +87,25 @@ TEST(Reuse, IsToldInTheKernelsOwnIndices) {
   }
 }
 
+TEST(Reuse, ThatIsNoLongCopyIsFoundInLongCallsToo) {
+  using Index = std::uint64_t (*)(std::uint64_t i, std::uint64_t size);
+  const std::vector<std::pair<const char*, Index>> slips{
+      {"the last 15 elements and the first", [](auto i, auto size) { return i < size / 16 * 16 ? i : i % 16; }},
+      {"the last 7 elements and those 8 before", [](auto i, auto size) { return i < size / 8 * 8 ? i : i - 8; }},
+      {"the last 31 elements share", [](auto i, auto size) { return std::min(i, size / 32 * 32); }},
+      {"in reverse", [](auto i, auto size) { return std::min(i, size - 1 - i); }},
+      {"and the one 16 before", [](auto i, auto) { return i - 16 * (i / 16384); }}};
+  for (const auto& [words, index] : slips) {
+    const Result result = audit_draws(Kind::cast, "seed", [&, index = index](const Place& at) {
+      return hashed(at.call.seed, at.call.size < 20'000 ? at.i : index(at.i, at.call.size));
+    });
+    ASSERT_THAT(ids(result), ElementsAre("lanes")) << words;
+    EXPECT_THAT(finding(result, "lanes").message, HasSubstr(words));
+  }
+  const auto antithetic = [](const Place& at) { return hashed(at.call.seed, at.i & ~(1 << 20)) ^ (at.i >> 20 & 1) * ~0U; };
+  EXPECT_LT(finding(audit_draws(Kind::cast, "seed", antithetic), "lanes").correlation, -0.3);
+}
+
 TEST(Reuse, IsFoundInTheLongestCallByDefault) {
   const Result result =
       audit_draws(Kind::cast, "seed", [](const Place& at) { return hashed(at.call.seed, at.i & low_mask(25)); }, {});
@@ -205,6 +224,16 @@ TEST(DeclaredDependence, AcceptsNoMoreThanItNames) {
                 Contains("streams"));
   }
   EXPECT_THROW(audit_builtin("ideal", "binary32", "bfloat16", "bits:16", quick({.dependent_within = 1})), NoEffect);
+}
+
+TEST(DeclaredDependence, HidesNoFaultOfLongCalls) {
+  const auto restarting = [running = lfsr(), fresh = lfsr()](const Place& at) mutable {
+    if (at.i == 0) fresh = lfsr();
+    return at.call.size > 100'000 ? fresh(at) : running(at);
+  };
+  EXPECT_THAT(ids(audit_draws(Kind::cast, "hidden", restarting, quick({.dependent_within = 15, .period = 65535}))), Contains("streams"));
+  const auto coarse = [](const Place& at) { return hashed(at.call.seed, at.i / 8) | (at.call.size > 1 << 20 ? 0x3ffffff : 0); };
+  EXPECT_THAT(ids(audit_draws(Kind::cast, "seed", coarse, {.contract = {.dependent_within = 7}})), ElementsAre("batch"));
 }
 
 TEST(Dependence, LeavesProbabilitiesToBeJudged) {
