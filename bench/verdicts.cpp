@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sraudit/adapters/builtin/builtin.hpp>
 #include <sraudit/audit/audit.hpp>
+#include <sraudit/audit/jobs.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/rule.hpp>
 #include <sraudit/stats/binomial.hpp>
@@ -58,7 +59,8 @@ void reused_draws(std::uint64_t first, std::uint64_t last) {
       for (std::uint64_t seed = first; seed <= last; ++seed) {
         Random random(3 * seed + static_cast<std::uint64_t>(kind));
         reuse::DrawnKernel kernel(kind, fault.random, fault.make(random, 26));
-        const Result result = audit(kernel, {.seed = seed});
+        // The audit itself, without the second one that tries its "to accept".
+        const Result result = LocalHost(kernel).run(slot_job({.seed = seed}, {}, 0), false).part.value().result;
         const bool is_right =
             result.check(fault.check).verdict == Verdict::fail && result.check("probability").verdict != Verdict::fail;
         if (!is_right) fmt::print(stderr, "{}, kind {}, seed {}\n", fault.name, static_cast<int>(kind), seed);

@@ -228,7 +228,8 @@ void Arrangements::blame(const Stray& seen, const std::string& expected, const R
       .expected = fmt::format("{} should give {}", name_input(prober_.cases, seen.probe), expected),
       .observed = fmt::format("{}it gives {}, at index {} of {}",
                               has_words_ ? name_source(prober_.cases, seen.source) + " " : "",
-                              name_result(prober_.cases, seen.y), prober_.true_index(seen.source.lane), prober_.true_length(seen.source.length)),
+                              name_result(prober_.cases, seen.y), prober_.true_index(seen.source.lane),
+                              prober_.true_length(seen.source.length)),
       .fix = reason.first == Cause("unrepeatable")
                  ? "audit a kernel that draws its own randomness with --random hidden"
                  : "make each result from its own input and its own randomness, by the same rule in every path"};

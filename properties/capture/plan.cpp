@@ -436,7 +436,9 @@ std::string shortfall_of_plan(const Signature& whole, const Options& asked) {
   if (!cases.home) return "no input needs rounding, so any results are inconclusive";
   const std::uint64_t enough = default_plan_size(signature, options);
   const bool has_cycle = options.contract.period && !signature.randomness.has_seed();
-  if (has_cycle && options.contract.period < enough) return "only the rows of one period count, so this can show a fault, but a right kernel may not pass: give the kernel its bits";
+  if (has_cycle && options.contract.period < enough)
+    return "only the rows of one period count, so this can show a fault, but a right kernel may not pass: give the "
+           "kernel its bits";
   if (options.budget.value_or(enough) >= enough) return {};
 
   // Runs a right kernel on the plan. Where only a wrong one is possible, it fails, which is a verdict too.

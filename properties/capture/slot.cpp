@@ -179,7 +179,10 @@ std::string SlotJudge::why_unproven(const std::optional<RuledOut>& bound) const 
   if (bound->bias < DrawCounts::passing_bound) return {};
   const Contract& contract = cases.options.contract;
   if (contract.period || contract.dependent_within > 0) {
-    return fmt::format("the rows that the declaration leaves independent bound the bias only by {}, and a pass needs 2^-6: add rows within the period, or give the kernel its bits", estimate_text(bound->bias));
+    return fmt::format(
+        "the rows that the declaration leaves independent bound the bias only by {}, and a pass needs 2^-6: add rows "
+        "within the period, or give the kernel its bits",
+        estimate_text(bound->bias));
   }
   const std::string reuse = fmt::format(
       ". {} rows are not known to have draws of their own: give each call a fresh "

@@ -137,7 +137,7 @@ class CallSearch {
       return draw_pairs(prober, relation, probe, length, count);
     };
     suspects.push_back(
-        {0.5, [=](bool strict) { return strict ? 0 : stats::log_p_dependent(table_of(fresh(), *places)); },
+        {2, [=](bool strict) { return strict ? 0 : stats::log_p_dependent(table_of(fresh(), *places)); },
          [=, &prober = prober_] {
            const std::vector<CallPair> pairs = fresh();
            Finding finding = streams_finding(
@@ -175,7 +175,9 @@ class CallSearch {
          },
          [=, &prober = prober_] {
            // Not every pair of seeds so related need have it.
-           const auto strength = [&](const CallPair& one) { return std::abs(correlation(pair_up(one.first, one.second, lag))); };
+           const auto strength = [&](const CallPair& one) {
+             return std::abs(correlation(pair_up(one.first, one.second, lag)));
+           };
            CallPair pair = fresh();
            for (int again = 0; again < 8 && strength(pair) < std::abs(correlation(counts)) / 2; ++again) pair = fresh();
            const stats::PairCounts table = pair_up(pair.first, pair.second, lag);

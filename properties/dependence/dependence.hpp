@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <sraudit/properties/dependence/outcomes.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>
-#include <cmath>
 
 /// The `lanes` and `streams` checks, for kernels that make their own draws. They compare outcomes with each other
 /// and never with the reference, so a biased kernel is not taken for a dependent one.

@@ -36,8 +36,10 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
       [=, &prober](bool) {
         // A wide dependence that is known leaves one call too few independent pairs.
         stats::PairCounts all{};
-        const double calls = std::min(3 * suspicious_score / score, static_cast<double>(prober.remaining() / 32 / length));
-        for (int call = 0; call == 0 || (call < calls && length > 1 << 20); ++call) all += pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase);
+        const double calls =
+            std::min(3 * suspicious_score / score, static_cast<double>(prober.remaining() / 32 / length));
+        for (int call = 0; call == 0 || (call < calls && length > 1 << 20); ++call)
+          all += pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase);
         return stats::log_p_dependent(all);
       },
       [=, &prober] {
@@ -58,7 +60,8 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
       false,
       false,
       pattern,
-      lag, repeats};
+      lag,
+      repeats};
 }
 
 void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, std::span<const std::size_t> lags,
@@ -70,8 +73,10 @@ void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, s
     for (const int phase : {0, 1}) {
       const stats::PairCounts counts = pair_up_within(call, lag, phase);
       const Independence& known = prober.independence();
-      const bool is_plain = std::abs(correlation(counts)) > 0.1 && counts.pairs >= 128 * known.stride && known.stride > 32;
-      if ((is_plain || stats::surprise(counts) >= suspicious_score * known.sharers(call.size())) && (lag <= known.stride + 64 || is_beyond_period(known, correlation(counts))))
+      const bool is_plain =
+          std::abs(correlation(counts)) > 0.1 && counts.pairs >= 128 * known.stride && known.stride > 32;
+      if ((is_plain || stats::surprise(counts) >= suspicious_score * known.sharers(call.size())) &&
+          (lag <= known.stride + 64 || is_beyond_period(known, correlation(counts))))
         suspects.push_back(lag_suspect(prober, pattern, call, lag, phase, counts));
     }
   }

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/dependence/pairings.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
-#include <sraudit/properties/dependence/pairings.hpp>
 
 namespace sraudit {
 namespace {
@@ -27,8 +27,9 @@ struct Oddity {
 /// Long calls are dear, so the shortest that is plainly odd is tried first, and once.
 std::optional<Finding> confirm_oddities(Prober& prober, Striper& striper, CheckId id, std::vector<Oddity> oddities) {
   constexpr double plain = 48;
-  std::ranges::stable_sort(
-      oddities, {}, [&](const Oddity& one) { return std::pair(-std::min(one.evidence, plain), one.call->entry.length); });
+  std::ranges::stable_sort(oddities, {}, [&](const Oddity& one) {
+    return std::pair(-std::min(one.evidence, plain), one.call->entry.length);
+  });
   for (const Oddity& oddity : std::span(oddities).first(std::min<std::size_t>(oddities.size(), 3))) {
     const std::size_t size = oddity.call->outcomes.size();
     const std::uint64_t calls =
@@ -42,7 +43,8 @@ std::optional<Finding> confirm_oddities(Prober& prober, Striper& striper, CheckI
     stats::PairCounts all{};
     // Each takes only elements that are independent within their call.
     for (std::uint64_t i = 0; i < calls; ++i) all += oddity.table(striper.make_afresh(oddity.call->entry));
-    const double sharers = prober.independence().repeats(all.pairs * prober.independence().stride) * (prober.independence().holds_between_calls() ? 1 : static_cast<double>(calls));
+    const double sharers = prober.independence().repeats(all.pairs * prober.independence().stride) *
+                           (prober.independence().holds_between_calls() ? 1 : static_cast<double>(calls));
     if (stats::log_p_dependent(all) <= prober.card.alarms.spend() * sharers) return oddity.finding(all);
   }
   return std::nullopt;
@@ -107,7 +109,8 @@ void judge_probabilities(Prober& prober, Striper& striper, std::span<const Strip
       Cell& known = usual[probe.x];
       if (known.draws == 0) known = ordinary(probe, 1 << 18);
       const stats::PairCounts counts = beside(stripe.cell, known);
-      const double score = stats::surprise(counts) / prober.independence().repeats(counts.pairs * prober.independence().stride);
+      const double score =
+          stats::surprise(counts) / prober.independence().repeats(counts.pairs * prober.independence().stride);
       if (score < suspicious_score) continue;
       oddities[call.entry.offset == 0 ? CheckId::batch : CheckId::streams].push_back(
           {&call, score,
@@ -126,15 +129,19 @@ Oddity oddity_of(const Prober& prober, const StripedCall& call, const Pairing& p
   return {&call, score, [=](const StripedCall& fresh) { return pairing.table(fresh); },
           [&prober, &call, pairing](const stats::PairCounts& counts) {
             const Probe& probe = call.stripes.front().cell.probe;
-            Finding finding = lanes_finding(prober, probe,
-                fmt::format("in a call of {}, {} {}", count_text(call.entry.length), pairing.name, correlation(counts) > 0.99 ? "share draws" : "depend on each other"),
-                fmt::format("on {}, {}", name_input(prober.cases, probe), describe_table(counts)), std::max(pairing.first, pairing.other), call.outcomes.size());
+            Finding finding =
+                lanes_finding(prober, probe,
+                              fmt::format("in a call of {}, {} {}", count_text(call.entry.length), pairing.name,
+                                          correlation(counts) > 0.99 ? "share draws" : "depend on each other"),
+                              fmt::format("on {}, {}", name_input(prober.cases, probe), describe_table(counts)),
+                              std::max(pairing.first, pairing.other), call.outcomes.size());
             weigh_pair(finding, correlation(counts), {});
             return finding;
           }};
 }
 
-/// A tail is too short to tell in one call. So it counts for how many calls, from the longest down, all its pairs agree.
+/// A tail is too short to tell in one call. So it counts for how many calls, from the longest down, all its pairs
+/// agree.
 void search_tails(const Prober& prober, std::span<const StripedCall* const> sized, std::vector<Oddity>& oddities) {
   constexpr std::uint64_t telling_pairs = 15;
   // Half of them agree by chance, or a few more.
@@ -154,7 +161,8 @@ void search_tails(const Prober& prober, std::span<const StripedCall* const> size
     if (agreeing.size() > 1 && tails[agreeing.back()][kind].count < telling_pairs) agreeing.pop_back();
     const Pairing& pairing = tails[agreeing.back()][kind];
     // One draw for a whole tail takes several calls to go both ways.
-    const auto count = static_cast<double>(pairing.other > pairing.first ? std::min<std::size_t>(pairing.count, 6) : pairing.count);
+    const auto count =
+        static_cast<double>(pairing.other > pairing.first ? std::min<std::size_t>(pairing.count, 6) : pairing.count);
     oddities.push_back(oddity_of(prober, *sized[agreeing.back()], pairing, score_of_pair * count));
     oddities.back().evidence = score_of_pair * static_cast<double>(pairs);
   }
@@ -171,7 +179,8 @@ void judge_pairs(Prober& prober, Striper& striper, std::span<const StripedCall> 
     for (const Pairing& pairing : pairings) {
       const stats::PairCounts counts = pairing.table(call);
       const double score = stats::surprise(counts);
-      if (score >= 1.25 * suspicious_score && is_beyond_period(prober.independence(), correlation(counts))) oddities.push_back(oddity_of(prober, call, pairing, score));
+      if (score >= 1.25 * suspicious_score && is_beyond_period(prober.independence(), correlation(counts)))
+        oddities.push_back(oddity_of(prober, call, pairing, score));
     }
   };
   for (const StripedCall* call : sized) search(*call, wide_pairings(prober, *call));

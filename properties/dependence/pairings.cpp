@@ -15,7 +15,9 @@ std::size_t own_of(const Prober& prober, std::size_t elements) {
 bool is_apart(const Prober& prober, std::size_t distance) {
   const std::uint64_t period = prober.known_period;
   const std::size_t near = prober.independence().stride + (prober.hidden_after == 0 ? 0 : 1);
-  return distance >= prober.independence().stride && (period == 0 || (prober.true_distance(distance) + near - 1) % period > 2 * (near - 1) || distance < period / 2);
+  return distance >= prober.independence().stride &&
+         (period == 0 || (prober.true_distance(distance) + near - 1) % period > 2 * (near - 1) ||
+          distance < period / 2);
 }
 
 }  // namespace
@@ -39,8 +41,10 @@ std::vector<Pairing> wide_pairings(const Prober& prober, const StripedCall& call
   const auto text = [&](std::size_t place) { return count_text(prober.true_distance(place)); };
   std::vector<Pairing> pairings;
   // Pairs lie that far apart, beyond any dependence that is known.
-  const auto add = [&](std::string name, std::size_t first, std::size_t other, std::size_t room, std::size_t step, int way = 1) {
-    pairings.push_back({std::move(name), first, other, std::min<std::size_t>(room / step, 512), step, way * static_cast<std::ptrdiff_t>(step)});
+  const auto add = [&](std::string name, std::size_t first, std::size_t other, std::size_t room, std::size_t step,
+                       int way = 1) {
+    pairings.push_back({std::move(name), first, other, std::min<std::size_t>(room / step, 512), step,
+                        way * static_cast<std::ptrdiff_t>(step)});
   };
   for (const StripedCall::Stripe& stripe : call.stripes) {
     if (stripe.kind != StripedCall::Stripe::Kind::plain || stripe.size < 2048) continue;
@@ -54,9 +58,12 @@ std::vector<Pairing> wide_pairings(const Prober& prober, const StripedCall& call
   }
   for (std::size_t far = 1 << 17; far < call.entry.length; far *= 2) {
     const std::size_t distance = own_of(prober, far);
-    if (is_apart(prober, distance)) add(fmt::format("elements i and i + {}", count_text(far)), 0, distance, std::min(distance, size - distance), stride);
+    if (is_apart(prober, distance))
+      add(fmt::format("elements i and i + {}", count_text(far)), 0, distance, std::min(distance, size - distance),
+          stride);
   }
-  if (size >= 4096 && prober.known_period == 0) add("the last elements and the first, in reverse,", 0, size - 1, size / 4, stride, -1);
+  if (size >= 4096 && prober.known_period == 0)
+    add("the last elements and the first, in reverse,", 0, size - 1, size / 4, stride, -1);
   return pairings;
 }
 
@@ -66,8 +73,10 @@ std::vector<Pairing> seam_pairings(const Prober& prober, const StripedCall& call
   for (std::size_t tile = 4096; 48 * tile <= call.entry.length; tile *= 4) {
     const std::size_t own = own_of(prober, tile);
     for (std::size_t back = stride; back < std::min(stride + 64, own / 2) && is_apart(prober, back); ++back) {
-      pairings.push_back({fmt::format("the first element of each tile of {} or more, and the one {} before,", count_text(tile), prober.true_distance(back)),
-                          own, own - back, std::min<std::size_t>(call.entry.length / tile - 1, 256), own, static_cast<std::ptrdiff_t>(own)});
+      pairings.push_back({fmt::format("the first element of each tile of {} or more, and the one {} before,",
+                                      count_text(tile), prober.true_distance(back)),
+                          own, own - back, std::min<std::size_t>(call.entry.length / tile - 1, 256), own,
+                          static_cast<std::ptrdiff_t>(own)});
     }
   }
   return pairings;
@@ -83,9 +92,12 @@ std::vector<Pairing> tail_pairings(const Prober& prober, const StripedCall& call
     const std::size_t tail = has_tail ? own_of(prober, call.entry.length % tile) : 0;
     const std::size_t first = size - tail;
     const std::string name = fmt::format("the last {} elements", prober.true_length(tail));
-    const auto count = [&](std::size_t distance, std::size_t pairs) { return is_apart(prober, distance) ? std::min<std::size_t>(pairs, 256) : 0; };
+    const auto count = [&](std::size_t distance, std::size_t pairs) {
+      return is_apart(prober, distance) ? std::min<std::size_t>(pairs, 256) : 0;
+    };
     pairings.push_back({name + " and the first", first, 0, count(first, tail / stride), stride, step});
-    pairings.push_back({name + fmt::format(" and those {} before", count_text(tile)), first, first - own_of(prober, tile), count(own_of(prober, tile), tail / stride), stride, step});
+    pairings.push_back({name + fmt::format(" and those {} before", count_text(tile)), first,
+                        first - own_of(prober, tile), count(own_of(prober, tile), tail / stride), stride, step});
     pairings.push_back({name, first, first + stride, count(stride, tail / stride / 2), 2 * stride, 2 * step});
   }
   return pairings;

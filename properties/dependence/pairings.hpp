@@ -24,8 +24,8 @@ struct Pairing {
 std::vector<Pairing> wide_pairings(const Prober& prober, const StripedCall& call);
 /// The first element of each tile, with each of the last of the tile before.
 std::vector<Pairing> seam_pairings(const Prober& prober, const StripedCall& call);
-/// For each size of tile, the last partial one: with the call's start, with the tile before, and with itself. Every call
-/// has the same list, with a count of 0 where it has no such tile.
+/// For each size of tile, the last partial one: with the call's start, with the tile before, and with itself. Every
+/// call has the same list, with a count of 0 where it has no such tile.
 std::vector<Pairing> tail_pairings(const Prober& prober, const StripedCall& call);
 
 }  // namespace sraudit

@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>
-#include <ranges>
 
 namespace sraudit {
 namespace {
@@ -61,7 +61,9 @@ bool ReuseSearch::is_explained(const Lead& lead, std::uint64_t period) const {
   // A kernel may take no draw for some inputs, which moves all that comes after them round the period.
   const StripedCall& later = calls_[lead.later];
   const auto others = std::ranges::find(later.stripes, StripedCall::Stripe::Kind::other, &StripedCall::Stripe::kind);
-  if (period != 0 && lead.is_within_call() && lead.first >= period && others != later.stripes.end() && lead.first >= prober_.true_distance(others->first)) return true;
+  if (period != 0 && lead.is_within_call() && lead.first >= period && others != later.stripes.end() &&
+      lead.first >= prober_.true_distance(others->first))
+    return true;
   const auto distance = distance_of(lead);
   return distance && period != 0 && (*distance + near) % period <= 2 * near;
 }
@@ -82,10 +84,12 @@ std::pair<const StripedCall::Stripe*, bool> ReuseSearch::element(const StripedCa
   return {stripe.kind == StripedCall::Stripe::Kind::other ? nullptr : &stripe, call.outcomes[place]};
 }
 
-bool ReuseSearch::agree(const StripedCall& earlier, std::uint64_t one, const StripedCall& later, std::uint64_t other) const {
+bool ReuseSearch::agree(const StripedCall& earlier, std::uint64_t one, const StripedCall& later,
+                        std::uint64_t other) const {
   const auto [stripe, is_up] = element(earlier, one);
   const auto [other_stripe, is_other_up] = element(later, other);
-  return one < earlier.entry.length && other < later.entry.length && (stripe == nullptr || other_stripe == nullptr || is_up == is_other_up);
+  return one < earlier.entry.length && other < later.entry.length &&
+         (stripe == nullptr || other_stripe == nullptr || is_up == is_other_up);
 }
 
 std::optional<ReuseSearch::Copy> ReuseSearch::compare(Lead lead, const StripedCall& earlier, const StripedCall& later,
@@ -198,7 +202,8 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_within_call() {
   const auto count = std::views::iota(std::uint64_t{0}, std::min(period, 4096 * prober_.independence().stride));
   for (std::int64_t factor = 64; factor > 1; --factor) {
     const std::int64_t part = copy->lead.shift / factor;
-    if (copy->lead.shift % factor == 0 && std::ranges::all_of(count, [&](std::uint64_t i) { return agree(fresh, i, fresh, i + part); }))
+    if (copy->lead.shift % factor == 0 &&
+        std::ranges::all_of(count, [&](std::uint64_t i) { return agree(fresh, i, fresh, i + part); }))
       copy->lead.first = copy->lead.shift = part;
   }
 

@@ -2,11 +2,11 @@
 #include <fmt/format.h>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/reuse.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <ranges>
 
 namespace sraudit {
 namespace {

@@ -67,15 +67,15 @@ class SharingTest {
     if (confirmed == nullptr) return false;
     Finding finding = confirmed->finding();
     const bool is_near = confirmed->pattern && !confirmed->repeats;
-    if (const auto reach = is_near ? measure_reach(prober_, levels_, *confirmed->pattern) : std::nullopt; reach && 4 * *reach >= confirmed->lag) {
+    if (const auto reach = is_near ? measure_reach(prober_, levels_, *confirmed->pattern) : std::nullopt;
+        reach && 4 * *reach >= confirmed->lag) {
       // A dependence that is no copy fades with distance, and goes on past where it can be seen.
       const std::size_t margin = finding.correlation > 0.99 ? 1 : 4;
       learn(&Independence::stride, std::min<std::size_t>(margin * std::bit_ceil(*reach + 1), 4096));
       finding.accept = fmt::format("--dependent-within {}", prober_.true_distance(independence_.stride - 1));
       if (const Nearness nearness = Nearness::measure(prober_); nearness.is_plain()) finding.matters = nearness.text();
     } else {
-      confirmed->repeats ? learn(&Independence::period, confirmed->lag)
-                             : learn(&Independence::is_one_in_call, true);
+      confirmed->repeats ? learn(&Independence::period, confirmed->lag) : learn(&Independence::is_one_in_call, true);
       has_few_draws_ = confirmed->pattern && independence_.span() / independence_.stride < 64;
     }
     add(lanes_, std::move(finding));
@@ -128,7 +128,7 @@ class SharingTest {
     auto period = search.find_period();
     prober_.known_period = period ? period->elements : declared.value_or(prober_.known_period);
     if (!period) {
-            if (declared) card.facts.push_back({"period", "none was measured"}), card.covered.period = 0;
+      if (declared) card.facts.push_back({"period", "none was measured"}), card.covered.period = 0;
       return std::nullopt;
     }
     card.covered.period = period->elements - 1;
@@ -150,14 +150,16 @@ class SharingTest {
   std::optional<ReuseSearch::Reuse> settle_calls(ReuseSearch& search) {
     // Calls that have few draws of their own are alike by chance.
     if (has_few_draws_) return std::nullopt;
-    if (!streams_.findings.empty()) {
+    // A weaker finding may be the luck of a few streams that come again.
+    const auto is_weak = [](const Finding& finding) { return std::abs(finding.correlation.value_or(1)) < 0.9; };
+    if (!std::ranges::all_of(streams_.findings, is_weak)) {
       if (prober_.known_period != 0 && independence_.holds_between_calls()) learn(&Independence::calls, Calls::cycle);
       return std::nullopt;
     }
     constexpr std::uint64_t enough_states = std::uint64_t{1} << 32;
     const std::uint64_t period = prober_.known_period;
     auto reuse = search.find_between_calls(period);
-    if (!reuse && independence_.holds_between_calls())
+    if (!reuse && known_.calls == Calls::independent)
       reuse = search.find_small_state(period == 0 ? enough_states : std::min(period, enough_states));
     if (const double share = search.share_of_overlaps(); !reuse && period == 0 && share > 0x1p-12) {
       prober_.card.facts.push_back(

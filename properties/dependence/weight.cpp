@@ -34,10 +34,10 @@ void weigh_steps(Finding& finding, double correlation) {
   constexpr std::uint64_t steps = 10'000;
   if (correlation < 0) return weigh_pair(finding, correlation, "any two calls have it");
   finding.correlation = correlation;
-  finding.matters =
-      fmt::format("{} (correlation {:.2g}) in all such calls, so errors pile up: after {} like steps a weight is off {}",
-                  grade(correlation), correlation, count_text(steps),
-                  against_independent(std::sqrt(1 + (steps - 1) * correlation)));
+  finding.matters = fmt::format(
+      "{} (correlation {:.2g}) in all such calls, so errors pile up: after {} like steps a weight is off {}",
+      grade(correlation), correlation, count_text(steps),
+      against_independent(std::sqrt(1 + (steps - 1) * correlation)));
 }
 
 void weigh_copies(Finding& finding, double copies, std::uint64_t length) {

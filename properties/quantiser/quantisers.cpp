@@ -113,7 +113,9 @@ class OutputAudit {
       return !session_.card[lanes].failed() && !verdicts_.failed(lanes) && !session_.card[batch].failed();
     };
     if (are_calls_apart && is_quiet()) test_draws_elsewhere(prober_, verdicts_);
-    if (are_calls_apart && is_quiet() && is_block_ && session_.card.covered.longest_call != 0 && !calls_.signature.randomness.has_words() && pin_) test_reuse_in_binades();
+    if (are_calls_apart && is_quiet() && is_block_ && session_.card.covered.longest_call != 0 &&
+        !calls_.signature.randomness.has_words() && pin_)
+      test_reuse_in_binades();
     cover({lanes}, Evidence::sampled);
     if (!has_wrong_blocks_ && !verdicts_.failed(batch) && !session_.card[batch].failed())
       test_longest_call(prober_, verdicts_);

@@ -4,6 +4,7 @@
 #include <sraudit/adapters/arrays.hpp>
 #include <sraudit/adapters/limits.hpp>
 #include <sraudit/adapters/views.hpp>
+#include <sraudit/properties/run/budgets.hpp>
 
 namespace sraudit {
 namespace {
@@ -49,7 +50,7 @@ std::uint64_t settle_longest(Prober& prober) {
   if (const std::uint64_t most = longest_in_memory(kernel); most < longest && longest > Workspace::longest_call)
     limit(std::max<std::uint64_t>(std::bit_floor(most), Workspace::longest_call - 64), "memory");
   // Each is made once, and the longest may be made again to confirm what it shows.
-  if (!options.budget) prober.budget += 4 * longest;
+  if (!options.budget) prober.budget += std::max(4 * longest, prober.scaled(standard_budget));
   return covered.longest_call = std::max(longest - longest % widening.whole, widening.whole + widening.spare);
 }
 

@@ -48,7 +48,8 @@ class Prober {
   /// The same for an index. With words, the pin takes each position of a block in turn, from the last.
   std::size_t true_index(std::size_t index) const {
     if (hidden_after == 0 || !signature.randomness.has_words()) return true_distance(index);
-    return true_distance(index) + (index % hidden_after + index / hidden_after % (hidden_after + 1) >= hidden_after ? 1 : 0);
+    return true_distance(index) +
+           (index % hidden_after + index / hidden_after % (hidden_after + 1) >= hidden_after ? 1 : 0);
   }
   /// The same for a call's length.
   std::size_t true_length(std::size_t length) const {

@@ -9,7 +9,7 @@ using testing::HasSubstr;
 class Outputs : public WithReleasedFiles {
  protected:
   Outputs() {
-    std::ofstream(folder / "sraudit.toml") << "[[case]]\nkernel = 'builtin:fastest:3'\nfrom = 'e4m3'\nto = 'e2m1'\n"
+    std::ofstream(folder / "sraudit.toml") << "[[case]]\nkernel = 'builtin:fastest:3'\nfrom = 'e4m3'\nto = 'e2m1'\nlongest = 4096\n"
                                               "expect = 'fastest:3'\ncheckpoint = 'saved'\n";
   }
 
@@ -34,7 +34,7 @@ class Outputs : public WithReleasedFiles {
     return run("mkfifo pipe && exec 4<>pipe 3>pipe 4<&- && rm pipe && " + command).status;
   }
 
-  const std::string audit = "sraudit audit builtin:fastest:1 --from e4m3 --to e2m1 ";
+  const std::string audit = "sraudit audit builtin:fastest:1 --from e4m3 --to e2m1 --longest 4096 ";
   const std::string verify = "sraudit verify --from binary32 --to bfloat16 --random bits:16 ";
 };
 

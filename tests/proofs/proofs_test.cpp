@@ -72,7 +72,7 @@ TEST_F(Proofs, WhatThreadsSpoiltDoesNotFailAKernelThatResumesOnOne) {
 }
 
 TEST_F(Proofs, ACheckpointOfAnythingElseIsRefusedAndLeftAlone) {
-  const std::string small = proof + " --random bits:8 --longest 2^16";
+  const std::string small = proof + " --random bits:8";
   ASSERT_EQ(run("", small + " --checkpoint saved").status, 0);
   // The kernel would crash if the units were run again.
   EXPECT_EQ(run("FAULT=crash", small + " --from float16 --seed 1 --timeout 99 --checkpoint saved").status, 0);

@@ -102,7 +102,9 @@ TEST(Reuse, ThatIsNoLongCopyIsFoundInLongCallsToo) {
     ASSERT_THAT(ids(result), ElementsAre("lanes")) << words;
     EXPECT_THAT(finding(result, "lanes").message, HasSubstr(words));
   }
-  const auto antithetic = [](const Place& at) { return hashed(at.call.seed, at.i & ~(1 << 20)) ^ (at.i >> 20 & 1) * ~0U; };
+  const auto antithetic = [](const Place& at) {
+    return hashed(at.call.seed, at.i & ~(1 << 20)) ^ (at.i >> 20 & 1) * ~0U;
+  };
   EXPECT_LT(finding(audit_draws(Kind::cast, "seed", antithetic), "lanes").correlation, -0.3);
 }
 
@@ -231,9 +233,13 @@ TEST(DeclaredDependence, HidesNoFaultOfLongCalls) {
     if (at.i == 0) fresh = lfsr();
     return at.call.size > 100'000 ? fresh(at) : running(at);
   };
-  EXPECT_THAT(ids(audit_draws(Kind::cast, "hidden", restarting, quick({.dependent_within = 15, .period = 65535}))), Contains("streams"));
-  const auto coarse = [](const Place& at) { return hashed(at.call.seed, at.i / 8) | (at.call.size > 1 << 20 ? 0x3ffffff : 0); };
-  EXPECT_THAT(ids(audit_draws(Kind::cast, "seed", coarse, {.contract = {.dependent_within = 7}})), ElementsAre("batch"));
+  EXPECT_THAT(ids(audit_draws(Kind::cast, "hidden", restarting, quick({.dependent_within = 15, .period = 65535}))),
+              Contains("streams"));
+  const auto coarse = [](const Place& at) {
+    return hashed(at.call.seed, at.i / 8) | (at.call.size > 1 << 20 ? 0x3ffffff : 0);
+  };
+  EXPECT_THAT(ids(audit_draws(Kind::cast, "seed", coarse, {.contract = {.dependent_within = 7}})),
+              ElementsAre("batch"));
 }
 
 TEST(Dependence, LeavesProbabilitiesToBeJudged) {
