@@ -68,7 +68,10 @@ StripedCall Striper::make(const Schedule::Entry& entry) {
   Call call = prober_.runner.prepare(size);
   call.seed = entry.seed, call.offset = entry.offset;
   if (entry.is_exact) call.padding_limit = size;
-  for (const Stripe& stripe : made.stripes) prober_.fill(call, stripe.first, stripe.size, stripe.cell.probe.x);
+  prober_.fill(call, plain_.x);
+  for (const Stripe& stripe : made.stripes) {
+    if (stripe.kind != Stripe::Kind::plain) prober_.fill(call, stripe.first, stripe.size, stripe.cell.probe.x);
+  }
   run_between_poison(prober_, call);
   // A piece at a time, while it is in the cache.
   const Independence apart{.stride = prober_.independence().stride};

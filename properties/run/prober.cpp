@@ -47,6 +47,14 @@ void Prober::fill(const Call& call, std::size_t first, std::size_t count, Code n
     simd::fill(call.operands[i].from(static_cast<std::ptrdiff_t>(first)), count, operands[i]);
 }
 
+void Prober::fill(const Call& call, Code number) const {
+  const Operands operands = cases.operands(number);
+  for (std::size_t i = 0; i < arity(signature.shape.op); ++i) {
+    const auto repeats = [&](LongArray& array) { return array.repeat(call.operands[i], call.size, operands[i]); };
+    if (call.size <= Workspace::longest_call || std::ranges::none_of(workspace.long_arrays(), repeats)) simd::fill(call.operands[i], call.size, operands[i]);
+  }
+}
+
 void Prober::randomize(Call& call) {
   if (signature.randomness.has_seed()) call.seed = fresh_seed();
   if (!signature.randomness.has_words()) return;

@@ -28,6 +28,8 @@ class Prober {
 
   /// Gives one case to `count` elements of a call, from `first` on.
   void fill(const Call& call, std::size_t first, std::size_t count, Code number) const;
+  /// The same for all its elements, in little memory if it is long.
+  void fill(const Call& call, Code number) const;
   /// Gives a call fresh words or a seed that was not used before.
   void randomize(Call& call);
   std::uint64_t fresh_seed() { return seeds_.next(); }

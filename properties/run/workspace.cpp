@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <cerrno>
 #include <system_error>
-#include <tuple>
 
 namespace sraudit {
 namespace {
@@ -50,24 +49,8 @@ std::byte* Workspace::array(int thread, int which) const {
   return reinterpret_cast<std::byte*>(header_) + thread_state_offset(thread) + which * stride + start_of(which);
 }
 
-void Workspace::Unmap::operator()(std::byte* pages) const { munmap(pages, bytes); }
-
 std::byte* Workspace::long_array(int thread, int which, std::size_t bytes) {
-  constexpr std::size_t huge_page = std::size_t{1} << 21;
-  auto& pages = long_arrays_.at(thread).at(which);
-  const std::size_t had = pages ? pages.get_deleter().bytes : 0;
-  if (bytes += 3 * margin; bytes > had) {
-    bytes += huge_page - bytes % huge_page;
-    // Growing keeps the pages that were touched, and huge ones take a third of the time to touch.
-    void* memory = pages ? mremap(pages.get(), had, bytes, MREMAP_MAYMOVE)
-                         : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-      throw std::system_error(errno, std::generic_category(), fmt::format("cannot get {} MiB for a call", bytes >> 20));
-    madvise(memory, bytes, MADV_HUGEPAGE);
-    std::ignore = pages.release();
-    pages = {static_cast<std::byte*>(memory), Unmap{bytes}};
-  }
-  return pages.get() + start_of(which);
+  return long_arrays_.at(thread).at(which).reserve(bytes + 3 * margin) + start_of(which);
 }
 
 std::uint64_t Workspace::evaluations() const {

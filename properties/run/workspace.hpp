@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <memory>
+#include <sraudit/properties/run/long_array.hpp>
 #include <sraudit/adapters/kernel.hpp>
 #include <vector>
 
@@ -75,7 +75,9 @@ class Workspace {
 
   /// The same for a longer call, with room for that many bytes. It lasts until the thread asks for it again.
   std::byte* long_array(int thread, int which, std::size_t bytes);
-  void free_long_arrays() { long_arrays_ = {}; }
+  /// Those of thread 0.
+  std::span<LongArray> long_arrays() { return long_arrays_.front(); }
+  void free_long_arrays() { std::ranges::for_each(long_arrays(), &LongArray::release); }
 
   std::uint64_t evaluations() const;
   /// The calls that were entered and never returned. Of a long one only the length is known.
@@ -89,15 +91,10 @@ class Workspace {
     Progress progress;
   };
 
-  struct Unmap {
-    std::size_t bytes;
-    void operator()(std::byte* pages) const;
-  };
-
   bool holds(Column column, std::size_t size) const;
 
   Header* header_;
-  std::array<std::array<std::unique_ptr<std::byte, Unmap>, arrays>, most_threads> long_arrays_;
+  std::array<std::array<LongArray, arrays>, most_threads> long_arrays_;
 };
 
 }  // namespace sraudit

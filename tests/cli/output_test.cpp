@@ -9,8 +9,9 @@ using testing::HasSubstr;
 class Outputs : public WithReleasedFiles {
  protected:
   Outputs() {
-    std::ofstream(folder / "sraudit.toml") << "[[case]]\nkernel = 'builtin:fastest:3'\nfrom = 'e4m3'\nto = 'e2m1'\nlongest = 4096\n"
-                                              "expect = 'fastest:3'\ncheckpoint = 'saved'\n";
+    std::ofstream(folder / "sraudit.toml")
+        << "[[case]]\nkernel = 'builtin:fastest:3'\nfrom = 'e4m3'\nto = 'e2m1'\nlongest = 4096\n"
+           "expect = 'fastest:3'\ncheckpoint = 'saved'\n";
   }
 
   std::map<std::string, std::string> files() const {

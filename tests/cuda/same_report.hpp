@@ -23,7 +23,8 @@ struct Proof {
 
   Result run(const std::string& kernel) const {
     ChildHost host(request(kernel), open_kernel, timeout);
-    return audit(host, {.contract = contract, .effort = Effort::complete, .budget = budget, .threads = 1, .longest = 1 << 22});
+    return audit(
+        host, {.contract = contract, .effort = Effort::complete, .budget = budget, .threads = 1, .longest = 1 << 22});
   }
 };
 

@@ -14,8 +14,10 @@ namespace sraudit {
 namespace fs = std::filesystem;
 
 /// 2^28 cases in 64 units or more, with the words of each input in two of them.
-inline const std::string proof = "./k.so:halves --from binary16 --to e5m2 --random bits:12 --effort complete --longest 2^21";
-inline const std::string device_proof = "./k.so:on_device --from binary16 --to e5m2 --random bits:11 --effort complete --longest 2^21";
+inline const std::string proof =
+    "./k.so:halves --from binary16 --to e5m2 --random bits:12 --effort complete --longest 2^21";
+inline const std::string device_proof =
+    "./k.so:on_device --from binary16 --to e5m2 --random bits:11 --effort complete --longest 2^21";
 inline const std::string swept = "./k.so:wide --from float:e=5,m=20 --to e5m2 --random bits:32 --effort sweep";
 
 inline std::string contents(const fs::path& path) {

@@ -58,14 +58,16 @@ double skips(double a, double b, double& /*u*/) {
 }
 
 TEST(Causes, AnAdderThatSkipsSmallAddendsIsNotSaidToRoundItsSum) {
-  for (const Result& result : {audit_adder("bits:32", skips<20>, {.longest = 1 << 16}), audit_adder("bits:32", skips<16>, {.longest = 1 << 16})}) {
+  for (const Result& result : {audit_adder("bits:32", skips<20>, {.longest = 1 << 16}),
+                               audit_adder("bits:32", skips<16>, {.longest = 1 << 16})}) {
     EXPECT_THAT(causes(result), ElementsAre("wrong-probability"));
     EXPECT_EQ(finding(result, "probability").accept, "");
   }
   // Draws show only that it does so from 17 binades on, and then that this is not all. So few do not always show that.
   std::vector<std::string> messages;
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
-    const Finding sampled = finding(audit_adder("seed", skips<16>, {.effort = Effort::quick, .seed = seed}), "probability");
+    const Finding sampled =
+        finding(audit_adder("seed", skips<16>, {.effort = Effort::quick, .seed = seed}), "probability");
     messages.push_back(sampled.message);
     EXPECT_EQ(sampled.accept, "");
   }
