@@ -7,7 +7,8 @@ set(layers
     adapters/*.hpp adapters/builtin/* adapters/device/* adapters/files/* adapters/pipe/* adapters/*.c*
     properties/*.hpp properties/contract/* properties/ledger/* properties/cases/* properties/run/* properties/findings/*
     properties/counting/* properties/sampling/* properties/checks/* properties/calls/* properties/exhaustive/*
-    properties/dependence/* properties/figures/* properties/accumulation/* properties/stages/*
+    properties/dependence/*.hpp properties/dependence/reuse/* properties/dependence/*.cpp
+    properties/figures/* properties/accumulation/* properties/stages/*
     properties/cast/* properties/arithmetic/*
     properties/quantiser/blocks/* properties/quantiser/checks/* properties/quantiser/*
     properties/capture/rows/* properties/capture/probability/* properties/capture/dependence/* properties/capture/*

@@ -147,6 +147,7 @@ std::vector<Probe> OperationCases::in_every_binade(double v) const {
     kept = std::min(kept, own);
   }
   std::vector<Probe> probes;
+  probes.reserve(nearest.size());
   for (const auto& [binade, trial] : nearest) probes.push_back(numbered(trial.second));
   return probes;
 }

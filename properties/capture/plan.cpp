@@ -8,7 +8,7 @@
 #include <sraudit/properties/cases/landmarks.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/dependence/schedule.hpp>
+#include <sraudit/properties/dependence/reuse/schedule.hpp>
 #include <unordered_set>
 #include <utility>
 

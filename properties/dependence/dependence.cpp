@@ -5,7 +5,7 @@
 #include <numeric>
 #include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/dependence/reuse.hpp>
+#include <sraudit/properties/dependence/reuse/search.hpp>
 #include <sraudit/properties/dependence/sharing.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/sampling/sampler.hpp>

@@ -36,8 +36,8 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
       [=, &prober](bool) {
         // A wide dependence that is known leaves one call too few independent pairs.
         stats::PairCounts all{};
-        const double calls =
-            std::min(3 * suspicious_score / score, static_cast<double>(prober.remaining() / 32 / length));
+        const double calls = std::min(3 * suspicious_score / score,
+                                      static_cast<double>(prober.remaining()) / 32 / static_cast<double>(length));
         for (int call = 0; call == 0 || (call < calls && length > 1 << 20); ++call)
           all += pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase);
         return stats::log_p_dependent(all);

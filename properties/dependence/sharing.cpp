@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/dependence/long_calls.hpp>
-#include <sraudit/properties/dependence/reuse.hpp>
+#include <sraudit/properties/dependence/reuse/long_calls.hpp>
+#include <sraudit/properties/dependence/reuse/search.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 
 namespace sraudit {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <sraudit/properties/dependence/dependence.hpp>
-#include <sraudit/properties/dependence/schedule.hpp>
 
 namespace sraudit {
+
+struct Schedule;
 
 /// Runs the pair tests, and the index on a schedule, whose calls it judges too. The prober then relies on the draws
 /// that they leave independent.

@@ -50,6 +50,7 @@ Nearness Nearness::measure(Prober& prober) {
   constexpr std::size_t positions = 32;
   constexpr std::size_t lags = 4;
   std::vector<Probe> inputs;
+  inputs.reserve(positions);
   for (std::size_t i = 0; i < positions; ++i)
     inputs.push_back(prober.cases.near(*prober.cases.home, (static_cast<double>(i) + 0.5) / positions));
   std::vector<std::uint8_t> chosen(std::min<std::uint64_t>(prober.scaled(1 << 21, 1 << 16), 1 << 21));

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
-#include <sraudit/properties/dependence/run_index.hpp>
+#include <sraudit/properties/dependence/reuse/run_index.hpp>
 #include <sraudit/properties/figures/figures.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 

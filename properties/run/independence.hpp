@@ -32,7 +32,8 @@ struct Independence {
 
   /// How many times a draw may have come among that many evaluations, with a margin for the luck of the cycle.
   double repeats(std::uint64_t evaluations) const {
-    return period == 0 ? 1 : 2 * static_cast<double>(1 + evaluations / period);
+    const std::uint64_t times = period == 0 ? 1 : 2 * (1 + evaluations / period);
+    return static_cast<double>(times);
   }
   /// How many of them may depend on any one. It divides the exponent of a tail bound (Janson, 2004).
   double sharers(std::uint64_t evaluations) const { return static_cast<double>(stride) * repeats(evaluations); }

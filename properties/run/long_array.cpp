@@ -50,9 +50,11 @@ bool LongArray::repeat(Column column, std::size_t count, std::uint64_t value) {
   const bool is_written = file >= 0 && write(file, pattern.data(), repeated_bytes) == std::ssize(pattern) * 8;
   // The margins get the value too. A page that is written to becomes a copy of its own.
   bool is_mapped = is_written;
-  for (std::size_t first = start - start % repeated_bytes; is_mapped && first < start + count * column.width; first += repeated_bytes) {
+  for (std::size_t first = start - start % repeated_bytes; is_mapped && first < start + count * column.width;
+       first += repeated_bytes) {
     has_repeats_ = true;
-    is_mapped = mmap(pages_ + first, repeated_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED;
+    is_mapped =
+        mmap(pages_ + first, repeated_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED;
   }
   if (file >= 0) close(file);
   if (is_written && !is_mapped) throw_lack_of(bytes_);

@@ -51,7 +51,8 @@ void Prober::fill(const Call& call, Code number) const {
   const Operands operands = cases.operands(number);
   for (std::size_t i = 0; i < arity(signature.shape.op); ++i) {
     const auto repeats = [&](LongArray& array) { return array.repeat(call.operands[i], call.size, operands[i]); };
-    if (call.size <= Workspace::longest_call || std::ranges::none_of(workspace.long_arrays(), repeats)) simd::fill(call.operands[i], call.size, operands[i]);
+    if (call.size <= Workspace::longest_call || std::ranges::none_of(workspace.long_arrays(), repeats))
+      simd::fill(call.operands[i], call.size, operands[i]);
   }
 }
 

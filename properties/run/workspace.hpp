@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <sraudit/properties/run/long_array.hpp>
 #include <sraudit/adapters/kernel.hpp>
+#include <sraudit/properties/run/long_array.hpp>
 #include <vector>
 
 namespace sraudit {

@@ -1,7 +1,7 @@
 // Draws that are used twice, calls of every size, and declared dependence.
 #include <sys/resource.h>
 #include <fstream>
-#include <sraudit/properties/dependence/run_index.hpp>
+#include <sraudit/properties/dependence/reuse/run_index.hpp>
 
 #include "harness.hpp"
 #include "reuse_kernels.hpp"
@@ -127,6 +127,11 @@ TEST(Reuse, TheStreamsOfAGeneratorWith32BitsOfStateMayMeet) {
       audit_draws(Kind::cast, "seed", [&](const Place& at) { return scrambled(at.call.seed + 0x9e3779b9 * at.i); }, {})
           .verdict,
       Verdict::pass);
+}
+
+TEST(Reuse, ManyTilesThatAddToTheSeedAreNoSuchChance) {
+  const auto tiled = [](const Place& at) { return hashed(at.call.seed + 300 * (at.i / 100'000), at.i % 100'000); };
+  EXPECT_THAT(finding(audit_draws(Kind::cast, "seed", tiled), "streams").message, HasSubstr("s and s + "));
 }
 
 TEST(Reuse, AWeakDependenceDoesNotReadLikeAFrozenGenerator) {

@@ -1,7 +1,7 @@
 #include <sraudit/properties/capture/dependence/copies.hpp>
 
 #include <cmath>
-#include <sraudit/properties/dependence/schedule.hpp>
+#include <sraudit/properties/dependence/reuse/schedule.hpp>
 
 namespace sraudit {
 namespace {

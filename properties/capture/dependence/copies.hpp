@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/properties/capture/dependence/calls.hpp>
-#include <sraudit/properties/dependence/run_index.hpp>
+#include <sraudit/properties/dependence/reuse/run_index.hpp>
 
 namespace sraudit {
 

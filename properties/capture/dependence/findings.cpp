@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/dependence/schedule.hpp>
+#include <sraudit/properties/dependence/reuse/schedule.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 

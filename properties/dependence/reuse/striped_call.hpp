@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sraudit/properties/dependence/dependence.hpp>
-#include <sraudit/properties/dependence/schedule.hpp>
+#include <sraudit/properties/dependence/reuse/schedule.hpp>
 
 namespace sraudit {
 

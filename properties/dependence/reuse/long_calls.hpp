@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sraudit/properties/dependence/striped_call.hpp>
+#include <sraudit/properties/dependence/reuse/striped_call.hpp>
 
 namespace sraudit {
 

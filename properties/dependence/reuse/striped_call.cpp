@@ -1,4 +1,4 @@
-#include <sraudit/properties/dependence/striped_call.hpp>
+#include <sraudit/properties/dependence/reuse/striped_call.hpp>
 
 #include <sraudit/properties/calls/guard.hpp>
 #include <sraudit/properties/run/simd.hpp>

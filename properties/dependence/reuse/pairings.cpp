@@ -1,4 +1,4 @@
-#include <sraudit/properties/dependence/pairings.hpp>
+#include <sraudit/properties/dependence/reuse/pairings.hpp>
 
 #include <fmt/format.h>
 #include <sraudit/properties/contract/wording.hpp>

@@ -1,5 +1,5 @@
 // The index of an audit's calls, and what it shows within a stream.
-#include <sraudit/properties/dependence/reuse.hpp>
+#include <sraudit/properties/dependence/reuse/search.hpp>
 
 #include <fmt/format.h>
 #include <cmath>
@@ -98,7 +98,7 @@ std::optional<ReuseSearch::Copy> ReuseSearch::compare(Lead lead, const StripedCa
   // No element is in two pairs, and each side has one input, so that Fisher's test is exact.
   const auto table_at = [&](std::int64_t shift) {
     std::map<std::pair<Code, Code>, Copy> tables;
-    const std::uint64_t size =
+    const auto size =
         std::min<std::uint64_t>({lead.size(), 4096 * stride, lead.is_within_call() ? shift : ~std::uint64_t{0}});
     for (std::uint64_t i = lead.first; i < lead.first + size; i += stride) {
       const auto [one, is_one_up] = element(earlier, i - shift);

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/dependence/reuse.hpp>
+#include <sraudit/properties/dependence/reuse/search.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 
@@ -45,19 +45,23 @@ std::vector<RunIndex::Lead> ReuseSearch::promising_between(std::uint64_t period)
     leads.push_back(lead);
     shifts[difference(lead)].insert(lead.shift);
   }
-  // The streams of a generator with 32 bits of state must meet: by chance, or along a lattice of differences and
-  // shifts. Among those only a lead counts that is too near, too round, or moves with the length as a thread's share
-  // does.
+  // The streams of a generator with 32 bits of state must meet, at many differences and in many ratios to their shifts.
+  // Among those only a lead counts that is too near, too round, or moves with the length as a thread's share does.
+  constexpr std::size_t many = 8;
   const auto is_round = [](std::int64_t shift) { return shift % (1 << 14) == 0; };
-  if (std::ranges::count_if(shifts, [&](const auto& one) { return !std::ranges::all_of(one.second, is_round); }) >= 8 ||
-      period != 0) {
-    std::erase_if(leads, [&](const Lead& lead) {
-      const bool is_near = Wide{difference(lead)} * size_of(lead.shift) < 1 << 22;
-      return !is_near &&
-             !(is_round(lead.shift) && (lead.first < 1024 || lead.first - lead.shift < 1024) && period == 0) &&
-             shifts[difference(lead)].size() < 6;
-    });
+  std::set<std::uint64_t> differences;
+  std::set<double> ratios;
+  for (const Lead& lead : leads) {
+    if (is_round(lead.shift)) continue;
+    differences.insert(difference(lead));
+    ratios.insert(static_cast<double>(difference(lead)) / static_cast<double>(size_of(lead.shift)));
   }
+  const auto stands_out = [&](const Lead& lead) {
+    const bool has_a_start = lead.first < 1024 || lead.first - lead.shift < 1024;
+    return Wide{difference(lead)} * size_of(lead.shift) < 1 << 22 ||
+           (is_round(lead.shift) && has_a_start && period == 0) || shifts[difference(lead)].size() >= 6;
+  };
+  if (std::min(differences.size(), ratios.size()) >= many || period != 0) std::erase_if(leads, std::not_fn(stands_out));
   std::ranges::stable_sort(leads, {}, [&](const Lead& lead) {
     const std::uint64_t cost = calls_[lead.earlier].entry.length + calls_[lead.later].entry.length;
     return std::tuple(lead.runs == 1, std::bit_width(cost >> 16), difference(lead), size_of(lead.shift));

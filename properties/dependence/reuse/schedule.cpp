@@ -1,4 +1,4 @@
-#include <sraudit/properties/dependence/schedule.hpp>
+#include <sraudit/properties/dependence/reuse/schedule.hpp>
 
 namespace sraudit {
 namespace {

@@ -1,10 +1,10 @@
-#include <sraudit/properties/dependence/long_calls.hpp>
+#include <sraudit/properties/dependence/reuse/long_calls.hpp>
 
 #include <fmt/format.h>
 #include <cmath>
 #include <ranges>
 #include <sraudit/properties/contract/wording.hpp>
-#include <sraudit/properties/dependence/pairings.hpp>
+#include <sraudit/properties/dependence/reuse/pairings.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/budgets.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <sraudit/properties/dependence/run_index.hpp>
-#include <sraudit/properties/dependence/striped_call.hpp>
+#include <sraudit/properties/dependence/reuse/run_index.hpp>
+#include <sraudit/properties/dependence/reuse/striped_call.hpp>
 
 namespace sraudit {
 

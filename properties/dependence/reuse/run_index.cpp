@@ -1,4 +1,4 @@
-#include <sraudit/properties/dependence/run_index.hpp>
+#include <sraudit/properties/dependence/reuse/run_index.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
