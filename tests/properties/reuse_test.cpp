@@ -217,6 +217,11 @@ TEST(DeclaredDependence, AnLfsrPassesWithItsFiguresAndHidesNoBias) {
   }
 }
 
+TEST(DeclaredDependence, CountsNoPairAgainAfterItsPeriod) {
+  const auto periodic = [](const Place& at) { return hashed(at.call.seed, at.i % (1 << 17)); };
+  EXPECT_EQ(audit_draws(Kind::cast, "seed", periodic, quick({.period = 1 << 17})).verdict, Verdict::pass);
+}
+
 TEST(DeclaredDependence, AcceptsNoMoreThanItNames) {
   const auto shared = [](const Place& at) { return hashed(at.call.seed, at.i / 8); };
   for (const Kind kind : all_kinds) {

@@ -20,6 +20,12 @@ bool is_apart(const Prober& prober, std::size_t distance) {
           distance < period / 2);
 }
 
+/// Of `count` pairs that lie `step` apart, those within one known period. Further ones may be the same draws again.
+std::size_t distinct_pairs(const Prober& prober, std::size_t count, std::size_t step) {
+  if (prober.known_period == 0) return count;
+  return std::min<std::size_t>(count, own_of(prober, prober.known_period) / step);
+}
+
 }  // namespace
 
 stats::PairCounts Pairing::table(const StripedCall& call) const {
@@ -43,7 +49,8 @@ std::vector<Pairing> wide_pairings(const Prober& prober, const StripedCall& call
   // Pairs lie that far apart, beyond any dependence that is known.
   const auto add = [&](std::string name, std::size_t first, std::size_t other, std::size_t room, std::size_t step,
                        int way = 1) {
-    pairings.push_back({std::move(name), first, other, std::min<std::size_t>(room / step, 512), step,
+    pairings.push_back({std::move(name), first, other,
+                        distinct_pairs(prober, std::min<std::size_t>(room / step, 512), step), step,
                         way * static_cast<std::ptrdiff_t>(step)});
   };
   for (const StripedCall::Stripe& stripe : call.stripes) {
@@ -72,11 +79,11 @@ std::vector<Pairing> seam_pairings(const Prober& prober, const StripedCall& call
   const std::size_t stride = prober.independence().stride;
   for (std::size_t tile = 4096; 48 * tile <= call.entry.length; tile *= 4) {
     const std::size_t own = own_of(prober, tile);
+    const std::size_t count = distinct_pairs(prober, std::min<std::size_t>(call.entry.length / tile - 1, 256), own);
     for (std::size_t back = stride; back < std::min(stride + 64, own / 2) && is_apart(prober, back); ++back) {
       pairings.push_back({fmt::format("the first element of each tile of {} or more, and the one {} before,",
                                       count_text(tile), prober.true_distance(back)),
-                          own, own - back, std::min<std::size_t>(call.entry.length / tile - 1, 256), own,
-                          static_cast<std::ptrdiff_t>(own)});
+                          own, own - back, count, own, static_cast<std::ptrdiff_t>(own)});
     }
   }
   return pairings;
