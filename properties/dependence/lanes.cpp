@@ -85,9 +85,12 @@ void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, s
 /// The last bits of one element's draw may be the first of the next one's. That shows only beside an outcome that fixes
 /// all of them, which is so rare that it takes several calls, and a low bar.
 void search_rarest(Prober& prober, const Pattern& pattern, std::size_t length, std::vector<Suspect>& suspects) {
-  const auto counts = [=, &prober](int calls) {
+  // Hidden elements shift the pairs, so that half of them are not those of the kernel.
+  const int calls_of_round = prober.hidden_after == 0 ? 1 : 3;
+  const auto counts = [=, &prober](int rounds) {
     stats::PairCounts all{};
-    for (int call = 0; call < calls; ++call) all += pair_up_within(Outcomes::draw(prober, pattern, length), 1, 0);
+    for (int call = 0; call < rounds * calls_of_round; ++call)
+      all += pair_up_within(Outcomes::draw(prober, pattern, length), 1, 0);
     return all;
   };
   if (!is_open(prober.independence(), 1) || prober.population()) return;
@@ -97,9 +100,9 @@ void search_rarest(Prober& prober, const Pattern& pattern, std::size_t length, s
     seen += counts(1);
   }
   if (stats::surprise(seen) < 8) return;
-  suspects.push_back({0, [=](bool) { return stats::log_p_dependent(counts(8)); },
+  suspects.push_back({0, [=](bool) { return stats::log_p_dependent(counts(calls_of_round == 1 ? 8 : 4)); },
                       [=, &prober] {
-                        const stats::PairCounts table = counts(4);
+                        const stats::PairCounts table = counts(calls_of_round == 1 ? 4 : 1);
                         Finding finding = lanes_finding(
                             prober, pattern.even, "the draws of elements i and i + 1 of a call have bits in common",
                             fmt::format("on {} at even and {} at odd indices, {}",
