@@ -2,7 +2,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
-enum { longest_call = 1 << 22 };
+// Only the pages that a call touches take memory.
+enum { longest_call = 1 << 26 };
 static uint32_t x[longest_call], bits[longest_call];
 static uint16_t y[longest_call];
 
