@@ -74,11 +74,14 @@ void Arrangements::run_others() {
 }
 
 void Arrangements::run_long() {
-  // An odd length, so that an index that wraps does not find the same input again.
-  Arrangement tile{{}, {words_.begin(), words_.end() - 1}};
-  std::ranges::transform(probes_.begin(), probes_.end() - 1, std::back_inserter(tile.numbers), &Probe::x);
+  Arrangement tile;
+  std::vector<Code> due;
+  for (std::size_t i = 0; i < Prober::tile_length; ++i) {
+    tile.numbers.push_back(probes_[in_tile(i)].x), tile.words.push_back(words_[in_tile(i)]);
+    due.push_back(baseline_[in_tile(i)]);
+  }
   for (const SizedCall sized : size_classes(prober_)) {
-    if (prober_.card[CheckId::batch].failed() || !run_tiled(sized, tile, baseline_)) break;
+    if (prober_.card[CheckId::batch].failed() || !run_tiled(sized, tile, due)) break;
   }
   prober_.workspace.free_long_arrays();
 }
@@ -91,10 +94,8 @@ bool Arrangements::run_tiled(SizedCall sized, const Arrangement& tile, std::span
   if (sized.is_exact) call.padding_limit = size;
   prober_.cases.load(call, std::span(tile.numbers).first(period));
   call.words.write(std::span(tile.words).first(period));
-  for (const Column column : {call.operands[0], call.operands[1], call.operands[2], call.words}) {
-    for (std::size_t first = period; first < size && column.width != 0; first += period)
-      std::memcpy(column.data + first * column.width, column.data, std::min(period, size - first) * column.width);
-  }
+  for (const Column column : {call.operands[0], call.operands[1], call.operands[2], call.words})
+    prober_.repeat(column, size, period);
   run_between_poison(prober_, call);
 
   Scratch expected(call.y().width, period);
@@ -104,8 +105,9 @@ bool Arrangements::run_tiled(SizedCall sized, const Arrangement& tile, std::span
     const std::size_t count = std::min(period, size - first);
     if (std::memcmp(y.data, expected.column().data, count * y.width) == 0) continue;
     for (std::size_t i = 0; i < count; ++i) {
-      if (are_alike(prober_.cases, probes_[i], due[i], y.get(i))) continue;
-      blame({probes_[i], {words_[i], 0, first + i, size}, y.get(i)},
+      const Probe& probe = probes_[in_tile(i)];
+      if (are_alike(prober_.cases, probe, due[i], y.get(i))) continue;
+      blame({probe, {tile.words[i], 0, first + i, size}, y.get(i)},
             name_result(prober_.cases, due[i]) + ", as in another call",
             {Cause("depends-on-length"), "the length of the call, or its place in a long one"});
       return false;

@@ -35,6 +35,8 @@ class Arrangements {
 
   /// Runs `length` of the inputs, from `first` on and around again. Returns whether all was well.
   bool run(std::size_t first, std::size_t length, std::size_t shift, const Reason& reason);
+  /// The probe at a place of a long call's tile. They repeat at an odd distance, for the same reason as the tile.
+  std::size_t in_tile(std::size_t place) const { return place % (probes_.size() - 1); }
   /// Returns whether a call that repeats `tile` gives `due` again and again.
   bool run_tiled(SizedCall sized, const Arrangement& tile, std::span<const Code> due);
   Guard::Faults watch(const Arrangement& call, std::vector<Code>& y);

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#include <sraudit/properties/run/simd.hpp>
+#include <algorithm>
 #include <system_error>
 #include <vector>
 
@@ -12,8 +12,6 @@ namespace sraudit {
 namespace {
 
 constexpr std::size_t huge_page = std::size_t{1} << 21;
-/// It stays in the cache while a kernel reads it.
-constexpr std::size_t repeated_bytes = std::size_t{1} << 19;
 
 [[noreturn]] void throw_lack_of(std::size_t bytes) {
   throw std::system_error(errno, std::generic_category(), fmt::format("cannot get {} MiB for a call", bytes >> 20));
@@ -39,22 +37,24 @@ std::byte* LongArray::reserve(std::size_t bytes) {
   return pages_ = static_cast<std::byte*>(memory);
 }
 
-bool LongArray::repeat(Column column, std::size_t count, std::uint64_t value) {
+bool LongArray::repeat(Column column, std::size_t count, std::size_t period) {
   const std::size_t start = reinterpret_cast<std::uintptr_t>(column.data) - reinterpret_cast<std::uintptr_t>(pages_);
+  const std::size_t bytes = period * column.width;
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   rlimit file_size{};
   getrlimit(RLIMIT_FSIZE, &file_size);
-  if (start >= bytes_ || file_size.rlim_cur < repeated_bytes) return false;
-  std::vector<std::uint64_t> pattern(repeated_bytes / 8);
-  simd::fill({reinterpret_cast<std::byte*>(pattern.data()), column.width}, repeated_bytes / column.width, value);
+  if (start >= bytes_ || bytes % page != 0 || file_size.rlim_cur < bytes) return false;
+  // The pattern as it lies from the start of a page.
+  std::vector<std::byte> pattern(bytes);
+  std::rotate_copy(column.data, column.data + bytes - start % page, column.data + bytes, pattern.begin());
   const int file = memfd_create("sraudit", MFD_CLOEXEC);
-  const bool is_written = file >= 0 && write(file, pattern.data(), repeated_bytes) == std::ssize(pattern) * 8;
-  // The margins get the value too. A page that is written to becomes a copy of its own.
+  const bool is_written = file >= 0 && write(file, pattern.data(), bytes) == std::ssize(pattern);
+  // The margins get it too. A page that is written to becomes a copy of its own.
   bool is_mapped = is_written;
-  for (std::size_t first = start - start % repeated_bytes; is_mapped && first < start + count * column.width;
-       first += repeated_bytes) {
+  for (std::size_t first = start - start % page; is_mapped && first < start + count * column.width; first += bytes) {
     has_repeats_ = true;
-    is_mapped =
-        mmap(pages_ + first, repeated_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED;
+    is_mapped = mmap(pages_ + first, std::min(bytes, bytes_ - first), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED,
+                     file, 0) != MAP_FAILED;
   }
   if (file >= 0) close(file);
   if (is_written && !is_mapped) throw_lack_of(bytes_);

@@ -16,9 +16,9 @@ class LongArray {
   std::byte* reserve(std::size_t bytes);
   void release();
 
-  /// Sets that many elements to one value, by mapping the same pages again and again. Returns false if the column does
-  /// not lie here, or the system does not allow that.
-  bool repeat(Column column, std::size_t count, std::uint64_t value);
+  /// Repeats the first `period` elements up to `count`, by mapping the same pages again and again. Returns false if the
+  /// column does not lie here, or the system does not allow that.
+  bool repeat(Column column, std::size_t count, std::size_t period);
 
  private:
   std::byte* pages_ = nullptr;

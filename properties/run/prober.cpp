@@ -1,6 +1,7 @@
 #include <sraudit/properties/run/prober.hpp>
 
 #include <sched.h>
+#include <cstring>
 #include <sraudit/adapters/device/device.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/simd.hpp>
@@ -48,12 +49,17 @@ void Prober::fill(const Call& call, std::size_t first, std::size_t count, Code n
 }
 
 void Prober::fill(const Call& call, Code number) const {
-  const Operands operands = cases.operands(number);
-  for (std::size_t i = 0; i < arity(signature.shape.op); ++i) {
-    const auto repeats = [&](LongArray& array) { return array.repeat(call.operands[i], call.size, operands[i]); };
-    if (call.size <= Workspace::longest_call || std::ranges::none_of(workspace.long_arrays(), repeats))
-      simd::fill(call.operands[i], call.size, operands[i]);
-  }
+  const std::size_t period = call.size > Workspace::longest_call ? tile_length : call.size;
+  fill(call, 0, period, number);
+  for (std::size_t i = 0; i < arity(signature.shape.op); ++i) repeat(call.operands[i], call.size, period);
+}
+
+void Prober::repeat(Column column, std::size_t count, std::size_t period) const {
+  const auto maps = [&](LongArray& array) { return array.repeat(column, count, period); };
+  if (column.width == 0 || (count > Workspace::longest_call && std::ranges::any_of(workspace.long_arrays(), maps)))
+    return;
+  for (std::size_t first = period; first < count; first += period)
+    std::memcpy(column.data + first * column.width, column.data, std::min(period, count - first) * column.width);
 }
 
 void Prober::randomize(Call& call) {

@@ -21,6 +21,8 @@ class Prober {
  public:
   /// The length of an ordinary call.
   static constexpr std::size_t call_length = std::size_t{1} << 15;
+  /// Whole pages that stay in the cache. An index that wraps at a power of two does not find the same place in them.
+  static constexpr std::size_t tile_length = std::size_t{31} << 12;
 
   Prober(Kernel& tested, Workspace& memory, CaseSet& asked, Scorecard& scores);
   Prober(const Prober&) = delete;
@@ -30,6 +32,8 @@ class Prober {
   void fill(const Call& call, std::size_t first, std::size_t count, Code number) const;
   /// The same for all its elements, in little memory if it is long.
   void fill(const Call& call, Code number) const;
+  /// Repeats the first `period` entries of a column up to `count`, in little memory if that is `tile_length`.
+  void repeat(Column column, std::size_t count, std::size_t period) const;
   /// Gives a call fresh words or a seed that was not used before.
   void randomize(Call& call);
   std::uint64_t fresh_seed() { return seeds_.next(); }
