@@ -57,6 +57,16 @@ std::size_t granule(const Signature& signature) {
   return signature.shape.results.size() > 2 ? group * group : group;
 }
 
+std::size_t fixed_length(const Signature& signature) {
+  const Shape& shape = signature.shape;
+  if (shape.tensors.kind != Tensors::Kind::fixed) return 0;
+  const Tensor tensor = Tensor::of(shape.tensors.extents);
+  if (shape.op != Op::block) return tensor.size();
+  const Port& scales = shape.results.front();
+  const auto tiles = [](std::size_t extent, std::size_t side) { return side == Port::whole_axis ? 1 : extent / side; };
+  return tiles(tensor.rows(), scales.tile[0]) * tiles(tensor.columns(), scales.tile[1]) * scales.sharing;
+}
+
 void require_scalar_shape(const Signature& signature, std::string_view remedy) {
   const Shape& shape = signature.shape;
   const std::string what = !shape.results.empty()           ? "return its " + shape.results.front().name + " too"

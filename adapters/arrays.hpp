@@ -17,7 +17,9 @@ struct Array {
   Port port;
 
   int width() const { return port.format.bytes(); }
-  std::size_t length(const Call& call) const { return port.length(call.size); }
+  std::size_t length(const Call& call) const {
+    return call.tensor.is_set ? port.length(call.tensor) : port.length(call.size);
+  }
   Column& in(Call& call) const {
     return role == Role::words ? call.words : role == Role::operand ? call.operands.at(place) : call.results.at(place);
   }
@@ -36,6 +38,9 @@ std::vector<std::string> argument_names(const Signature& signature);
 std::size_t group_size(const Signature& signature);
 /// Any multiple of this is a length that the kernel must take.
 std::size_t granule(const Signature& signature);
+
+/// The elements of a kernel's fixed shape that lie in whole blocks, and 0 if it has none.
+std::size_t fixed_length(const Signature& signature);
 
 /// Throws InputError unless a function of one element can carry the signature. `remedy` ends the message.
 void require_scalar_shape(const Signature& signature, std::string_view remedy);

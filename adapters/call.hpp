@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <sraudit/adapters/tensor.hpp>
 #include <type_traits>
 
 namespace sraudit {
@@ -66,8 +67,11 @@ struct Call {
   std::uint64_t offset = 0;
   /// How many calls this thread made before.
   std::uint64_t number = 0;
-  /// An adapter that pads calls, to have few lengths compiled, goes no further than this.
+  /// Padding, to have few lengths compiled, goes no further than this.
   std::size_t padding_limit = ~std::size_t{0};
+  Tensor tensor;
+  /// Bit i says that operand i is one scalar for the call. All its entries are then alike.
+  std::uint8_t scalar_operands = 0;
 
   Column x() const { return operands[0]; }
   Column y() const { return results[0]; }

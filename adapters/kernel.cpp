@@ -27,4 +27,6 @@ std::string Randomness::name() const {
   return "hidden";
 }
 
+std::unique_ptr<DrawWatcher> Kernel::watch_draws() { return nullptr; }
+
 }  // namespace sraudit

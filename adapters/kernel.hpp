@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <sraudit/adapters/call.hpp>
 #include <sraudit/adapters/shape.hpp>
 #include <stdexcept>
@@ -18,6 +19,9 @@ struct Randomness {
   int bits = 0;
   /// A seeded kernel that also takes the place in the seed's stream at which to start.
   bool has_offset = false;
+  /// What a Python kernel gets its seed as: an int, a JAX key, or a generator of its array library.
+  enum class Carrier { integer, key, generator };
+  Carrier carrier = Carrier::integer;
 
   /// bits:N, seed, seed:64, either with +offset, or hidden. Throws InputError.
   static Randomness parse(std::string_view text);
@@ -58,6 +62,15 @@ class KernelHang : public KernelError {
   using KernelError::KernelError;
 };
 
+/// The kernel returned, but its results have another shape or number than its inputs call for.
+class MisshapenResult : public KernelError {
+ public:
+  using KernelError::KernelError;
+};
+
+/// A kernel whose shape is not fixed was about to spend seconds compiling for this call's, and did not run.
+struct WouldCompile {};
+
 /// Throws KernelError unless the status that a kernel returned is 0.
 inline void check_status(int status) {
   if (status != 0) throw KernelError("returns the error " + std::to_string(status));
@@ -74,6 +87,8 @@ struct Widening {
   /// Each element costs so much more that a default audit should ask for no very long call.
   bool is_slow = false;
 };
+
+class DrawWatcher;
 
 /// The code under audit.
 class Kernel {
@@ -95,7 +110,16 @@ class Kernel {
   /// Whether its calls cross a pipe as text, which is slower still.
   virtual bool speaks_text() const { return false; }
 
+  /// Whether it takes a moment to compile for each new shape, as all of JAX does, and so should be given a few dozen.
+  virtual bool compiles_each_shape() const { return false; }
+
+  /// Whether its inputs can lie in memory in another order than row-major.
+  virtual bool takes_strides() const { return false; }
+
   virtual Widening widening() const { return {}; }
+
+  /// Null unless its draws may come from a library's samplers. This kernel must outlive the watcher.
+  virtual std::unique_ptr<DrawWatcher> watch_draws();
 
   /// Where the kernel wrote to its inputs, if it did and can tell.
   virtual std::string traceback_of_write() const { return {}; }
@@ -106,6 +130,22 @@ class Kernel {
  private:
   std::string name_;
   Signature signature_;
+};
+
+/// A kernel that notes, in the calls that it is given, what it draws from its library's samplers.
+class DrawWatcher : public Kernel {
+ public:
+  struct Supply {
+    /// The same code as a kernel that takes those draws as its words, or null. It throws KernelError on a call that
+    /// draws otherwise, and needs only the watched kernel to outlive it.
+    std::unique_ptr<Kernel> kernel;
+    /// The sampler, as in "torch.randint". Without a kernel, why not, as in "it draws twice for each element".
+    std::string text;
+  };
+
+  using Kernel::Kernel;
+
+  virtual Supply supply() = 0;
 };
 
 }  // namespace sraudit

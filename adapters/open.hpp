@@ -20,8 +20,9 @@ struct KernelRequest {
   bool scalar = false;
   /// Starts the generator of a built-in kernel that hides it.
   std::uint64_t seed = 0;
-  /// The arrays that a Python kernel takes: numpy, torch or jax, then perhaps a colon and a device.
-  std::string array = "numpy";
+  /// The arrays that a Python kernel takes: numpy, torch or jax, then perhaps a colon and a device. Empty goes by its
+  /// annotations.
+  std::string array;
   Shape shape;
   /// The 16-bit formats that a scalar function takes and returns as _Float16 or __bf16, and not as integers.
   std::set<std::string> half_floats;

@@ -61,7 +61,7 @@ Shape Scheme::shape(const Format& result) const {
     if (has_zero_point) made.operands.push_back({"zero_point", parse_format("int32"), 0});
     return made;
   }
-  Shape made{Op::block, {}, {{"scales", scale, block}}};
+  Shape made{Op::block, {}, {{"scales", scale, block, {1, block}}}};
   if (has_tensor_scale) made.results.push_back({"tensor_scale", parse_format("binary32"), 0});
   if (second == Second::none) return made;
   made.results.push_back({second == Second::rows ? "y2" : "column_y", result});

@@ -5,60 +5,10 @@
 #include <numeric>
 #include <sraudit/adapters/arrays.hpp>
 #include <sraudit/adapters/mix.hpp>
+#include <sraudit/adapters/view.hpp>
 
 namespace sraudit {
 namespace {
-
-/// An array between canaries.
-class Fenced {
- public:
-  /// It lies as far past a cache line as `like` does, and is followed by room for elements of the widest type.
-  Column reserve(Column like, std::size_t size) {
-    bytes_ = size * like.width;
-    if (const std::size_t needed = 8 * size + 4 * fence; needed > capacity_) {
-      store_ = std::make_unique_for_overwrite<Bytes>(needed);
-      capacity_ = needed;
-    }
-    const auto address = [](const std::byte* data) { return reinterpret_cast<std::uintptr_t>(data); };
-    data_ = store_.get() + fence + (address(like.data) - address(store_.get())) % 64;
-    std::fill_n(data_ - fence, fence, canary);
-    std::fill_n(data_ + bytes_, fence, canary);
-    return {data_, like.width};
-  }
-
-  /// Damages the same side of another array, of `size` elements, as was damaged of this one.
-  void pass_damage(Column other, std::size_t size) const {
-    if (std::count(data_ - fence, data_, canary) != fence) other.data[-1] = {};
-    if (std::count(data_ + bytes_, data_ + bytes_ + fence, canary) != fence) other.data[size * other.width] = {};
-  }
-
- private:
-  /// Unlike a vector, it leaves the spare room untouched, so that it takes no memory.
-  using Bytes = std::byte[];  // NOLINT(modernize-avoid-c-arrays)
-
-  static constexpr std::ptrdiff_t fence = 256;
-  static constexpr std::byte canary{0xc7};
-
-  std::unique_ptr<Bytes> store_;
-  std::size_t capacity_ = 0;
-  std::byte* data_ = nullptr;
-  std::size_t bytes_ = 0;
-};
-
-class View : public Kernel {
- public:
-  View(Kernel& kernel, Signature seen) : Kernel(kernel.name(), std::move(seen)), kernel_(kernel) {}
-
-  void run(const Call& call) override { kernel_.run(call); }
-  bool is_interpreted() const override { return kernel_.is_interpreted(); }
-  bool speaks_text() const override { return kernel_.speaks_text(); }
-  Widening widening() const override { return kernel_.widening(); }
-  std::string traceback_of_write() const override { return kernel_.traceback_of_write(); }
-  std::map<std::string, std::string> provenance() const override { return kernel_.provenance(); }
-
- protected:
-  Kernel& kernel_;
-};
 
 class InPieces final : public View {
  public:
@@ -101,7 +51,7 @@ class Unpacked final : public View {
   using View::View;
 
   void run(const Call& call) override {
-    thread_local Fenced packed;
+    thread_local FencedArray packed;
     const Shape& shape = kernel_.signature().shape;
     Call inner = call;
     inner.results[0] = packed.reserve(call.y(), shape.result_count(call.size));
@@ -136,10 +86,10 @@ class Slot final : public View {
 
  private:
   void run_groups(const Call& call) {
-    thread_local Fenced inputs;
-    thread_local Fenced spare;
-    thread_local Fenced words;
-    thread_local Fenced results;
+    thread_local FencedArray inputs;
+    thread_local FencedArray spare;
+    thread_local FencedArray words;
+    thread_local FencedArray results;
     Call inner = call;
     inner.size = call.size * lanes_;
     inner.offset = call.offset * lanes_;
@@ -212,9 +162,9 @@ class DrawnWords final : public View {
 
  private:
   std::uint64_t cleared_;
-  Fenced inputs_;
-  Fenced words_;
-  Fenced results_;
+  FencedArray inputs_;
+  FencedArray words_;
+  FencedArray results_;
 };
 
 }  // namespace

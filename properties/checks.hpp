@@ -87,6 +87,8 @@ inline constexpr auto all_causes = std::to_array<Term>({
     {"depends-on-place", "a result depends on its place in the call, or on the other elements"},
     {"depends-on-length", "a result depends on the length of the call, or on where it is split"},
     {"depends-on-alignment", "a result depends on the alignment of the arrays"},
+    {"depends-on-shape", "a result depends on the extents of its tensor"},
+    {"ignores-strides", "results are wrong where a tensor's elements do not lie one after another"},
     {"shared-draws", "the draws of a call's elements depend on each other"},
     {"shared-bits", "the slots of a word depend on each other"},
     {"unfair-position", "some position, or offset, goes up more or less often than others"},

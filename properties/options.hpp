@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <sraudit/oracle/format.hpp>
 #include <sraudit/oracle/input_error.hpp>
@@ -56,6 +57,14 @@ enum class TopGap {
   overflows,  ///< it always overflows
 };
 
+/// The finite magnitudes from `low` to `high`, both included.
+struct MagnitudeRange {
+  Rational low;
+  std::optional<Rational> high;
+
+  bool operator==(const MagnitudeRange&) const = default;
+};
+
 /// What the kernel claims. Where a policy is left empty, any of its usual results will do.
 struct Contract {
   /// The reference of every check. Empty means ideal SR.
@@ -100,6 +109,15 @@ struct Contract {
   /// The generator may come round after this many elements, or more.
   std::optional<std::uint64_t> period;
 
+  /// Only these values of each operand, and only these exact results, are run and judged.
+  std::optional<MagnitudeRange> range;
+  std::optional<MagnitudeRange> range2;
+  std::optional<MagnitudeRange> range3;
+  std::optional<MagnitudeRange> result_range;
+
+  /// The first three, by the number of their operand.
+  static constexpr std::array ranges{&Contract::range, &Contract::range2, &Contract::range3};
+
   bool operator==(const Contract&) const = default;
 };
 
@@ -127,6 +145,20 @@ struct Options {
   std::vector<Code> at_operands;
   /// The most elements in a call. By default 2^26, or what the budget, the memory and the kernel's speed allow.
   std::optional<std::uint64_t> longest;
+
+  /// The kernel may overwrite its inputs.
+  bool in_place = false;
+  /// Lengths, and the last extent of a tensor, are multiples of this.
+  std::optional<std::uint64_t> multiple_of;
+  /// Bit i says that operand i is one scalar for the call.
+  std::uint8_t scalar_operands = 0;
+  /// The kernel's offset counts groups of this many elements.
+  std::uint64_t offset_unit = 1;
+  /// Where a kernel draws through its library's samplers, the audit supplies those draws and counts.
+  bool supplies_draws = true;
+  /// It then has two halves: `draws` judges the real generator and odd calls, and `counts` the probabilities.
+  enum class Half { both, draws, counts };
+  Half half = Half::both;
 };
 
 /// An option would have no effect on this kernel, so a caller that gives it to many kernels can leave it out.

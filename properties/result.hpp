@@ -38,6 +38,10 @@ struct Witness {
   std::vector<std::string> operands;
   /// Where a capture has it.
   std::optional<std::uint64_t> line;
+  /// In a tensor: its extents, its inputs' strides in elements, and the element's indices.
+  std::vector<std::uint64_t> shape;
+  std::vector<std::uint64_t> strides;
+  std::vector<std::uint64_t> indices;
 };
 
 /// One cause of a failed check. Texts that do not apply are empty.
@@ -156,6 +160,9 @@ struct Covered {
   std::uint64_t period = 0;
   /// Seeds that differ by up to this were compared.
   std::uint64_t seed_differences = 0;
+  /// The tensors that were run, and those that the kernel refused, in words.
+  std::string tensors;
+  std::string refused;
 };
 
 /// Something that an audit found out and that is no verdict: a block's scale rule, or a sum's drift.
@@ -229,6 +236,8 @@ struct Result {
   std::vector<Fact> facts;
   std::vector<Figure> figures;
   Covered covered;
+  /// The magnitudes that were run, where the contract has a range: "|x| from 2^-6 to 448".
+  std::string range;
 
   /// Throws std::out_of_range for an id that is not a check's.
   const Check& check(std::string_view id) const;

@@ -125,7 +125,7 @@ class PythonKernel final : public Kernel, public ImportsModules {
         inputs_(inputs_of(signature())),
         outputs_(outputs_of(signature())),
         jax_granule_(request.array.starts_with("jax") ? granule(signature()) : 0),
-        caller_(caller_of(function, request.array, signature())),
+        caller_(caller_of(function, request.array.empty() ? "numpy" : request.array, signature())),
         call_(caller_.attr("call")),
         provenance_(nb::cast<std::map<std::string, std::string>>(caller_.attr("provenance")())) {}
 

@@ -12,6 +12,7 @@ inline constexpr bool added_later = true;
 void fields(Witness& it, auto key) {
   key("x", it.code), key("value", it.value), key("bits", it.word), key("seed", it.seed), key("index", it.index), key("length", it.length);
   key("offset", it.offset), key("operands", it.operands), key("line", it.line);
+  key("shape", it.shape, added_later), key("strides", it.strides, added_later), key("indices", it.indices, added_later);
 }
 void fields(Finding& it, auto key) {
   key("cause", it.cause, added_later), key("message", it.message), key("witness", it.witness), key("expected", it.expected), key("observed", it.observed);
@@ -46,6 +47,7 @@ void fields(RuledOut& it, auto key) {
 }
 void fields(Covered& it, auto key) {
   key("longest_call", it.longest_call), key("limited_by", it.limited_by), key("period", it.period), key("seed_differences", it.seed_differences);
+  key("tensors", it.tensors, added_later), key("refused", it.refused, added_later);
 }
 void fields(Fact& it, auto key) {
   key("id", it.id), key("text", it.text), key("value", it.value);
@@ -62,7 +64,7 @@ void fields(Result& it, auto key) {
   key("verdict", it.verdict), key("kernel", it.kernel), key("from", it.from), key("to", it.to), key("random", it.random);
   key("contract", it.contract), key("evaluations", it.evaluations), key("coverage", it.coverage), key("checks", it.checks);
   key("identified", it.identified), key("bias", it.bias), key("regions", it.regions), key("ruled_out", it.ruled_out);
-  key("operation", it.operation), key("matches", it.matches), key("facts", it.facts), key("covered", it.covered, added_later);
+  key("operation", it.operation), key("matches", it.matches), key("facts", it.facts), key("covered", it.covered, added_later), key("range", it.range, added_later);
   key("notes", it.notes), key("provenance", it.provenance), key("figures", it.figures);
 }
 void fields(Deviation& it, auto key) {

@@ -99,6 +99,22 @@ void read_at(const Arguments& given, const std::string& option, AuditRequest& re
   request.options.at = input_code(given, option, request.kernel.from);
 }
 
+MagnitudeRange range_of(const Arguments& given, const std::string& option) { return parse_range(given[option]); }
+
+Tensors tensors_of(const Arguments& given, const std::string& option) {
+  const std::string text = lowered(given, option);
+  if (text.empty() || std::isalpha(static_cast<unsigned char>(text[0])) != 0)
+    return {*choice<Tensors::Kind>(given, option, {"flat", "any", "matrix"})};
+  return {Tensors::Kind::fixed, extents_of(given, option)};
+}
+
+unsigned operands_in(const Arguments& given, const std::string& option) {
+  unsigned operands = 0;
+  for (const std::string& name : split(given[option], ", "))
+    operands |= 1U << *word_among({.values = {{option, name}}}, option, {operand_names.begin(), operand_names.end()});
+  return operands;
+}
+
 Words contract_names() {
   Words names{"ideal"};
   for (const VendorInfo& vendor : all_vendors()) names.push_back(vendor.name);
@@ -125,6 +141,12 @@ std::vector<OptionSpec> make_table() {
     {kernel, {"KERNEL", "", "path/lib.so:symbol, path/file.py:function, exec:COMMAND, builtin:RULE:N or builtin:NAME", required}, into(&KernelRequest::name, text_of)},
     {kernel, {"--scalar{true}", nullptr, "The function takes one element and returns one; =_Float16, =__bf16 or =codes gives its 16-bit types"}, into(&KernelRequest::scalar, flag, {"_Float16", "__bf16", "codes"}), exact | given_scales, demand},
     {kernel, {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"}, into(&KernelRequest::array, lowered, {"numpy", "torch", "jax"})},
+    {kernel, {"--shape", "SHAPE", "any (default in Python), flat, matrix, or the extents of every call, as in 4096x1024"}, into(&Shape::tensors, tensors_of, {"any", "flat", "matrix"})},
+    {kernel, {"--in-place", nullptr, "The kernel may overwrite its inputs"}, into(&Options::in_place, flag)},
+    {kernel, {"--multiple-of", "N", "Lengths, and a tensor's last extent, are multiples of this (1, or a quantiser's block)"}, into(&Options::multiple_of, whole_from(1, 1 << 16))},
+    {kernel, {"--per-call", "OPERANDS", "These operands, as in x2 or x2,x3, are one scalar for the whole call"}, into(&Options::scalar_operands, operands_in), operations},
+    {kernel, {"--offset-unit", "N", "The offset counts groups of this many elements, as a Philox counter does (1)"}, into(&Options::offset_unit, whole_from(1, 1 << 12))},
+    {kernel, {"--supply-draws", "yes|no", "Count probabilities by answering a Python kernel's calls to its library's samplers (yes)"}, into(&Options::supplies_draws, [](Given given, Name name) { return word_among(given, name, {"no", "yes"}); })},
 
     {signature, {"--from", "FORMAT", "The format of the inputs", required}, into(&KernelRequest::from, format_of)},
     {signature, {"--to", "FORMAT", "The format that they are rounded to", required}, into(&KernelRequest::to, [](Given given, Name) { return destination_of(given); })},
@@ -145,6 +167,8 @@ std::vector<OptionSpec> make_table() {
     {contract, {"--inf-gives", "RESULT", "The same for an infinite input"}, into(&Contract::infinity_gives, special_of, special_words()), exact, demand},
     {contract, {"--top-gap", "POLICY", "Less than a gap past the largest value: reported (default), rounded or overflows"}, one_of<TopGap>(&Contract::top_gap, {"reported", "rounded", "overflows"}), casts, demand},
     {contract, {"--unjudged", "REGIONS", "Leave out subnormal, overflow or subnormal,overflow"}, {read_unjudged, [](const Options& it) { return it.contract.skips_subnormal || it.contract.skips_overflow; }, {"subnormal", "overflow"}}, casts, demand},
+    {contract, {"--range", "LO:HI", "Run and judge only the finite inputs of these magnitudes; either end may be left out"}, into(&Contract::range, range_of)},
+    {contract, {"--result-range", "LO:HI", "The same for exact results"}, into(&Contract::result_range, range_of), exact},
     {contract, {"--shared-bits", nullptr, "Declare that the slots of a word depend on each other"}, into(&Contract::shares_bits, flag), casts},
     {contract, {"--reserved-bits", "MASK", "Bits of the word that must stay zero"}, into(&Contract::reserved_bits, whole_from()), casts, demand},
     {contract, {"--dependent-within", "D", "Declare that draws up to D elements apart depend on each other, as an LFSR's or shared lanes' do"}, into(&Contract::dependent_within, whole_from(1))},
@@ -166,6 +190,8 @@ std::vector<OptionSpec> make_table() {
     {arithmetic, {"--op", "OP", "cast (default), add, sub, mul, div, sqrt, fma or axpy (both x * x2 + x3), quantise or block"}, one_of<Op>(&Shape::op, {op_names.begin(), op_names.end()})},
     {arithmetic, {"--from2", "FORMAT", "The format of an operation's second operand, x2 (that of --from)"}},
     {arithmetic, {"--from3", "FORMAT", "The same for x3"}},
+    {arithmetic, {"--range2", "LO:HI", "As --range, for x2 or a given scale"}, into(&Contract::range2, range_of), operations | given_scales},
+    {arithmetic, {"--range3", "LO:HI", "As --range, for x3"}, into(&Contract::range3, range_of), operations},
     {arithmetic, {"--intermediate", "FORMAT", "Declare a rounding to this format first; :product, :aligned, :sticky... say where and how"}, {read_intermediate, [](const Options& it) { return it.contract.intermediate.has_value(); }}, exact},
     {arithmetic, {"--sum-length", "N", "The steps of the sums in `accumulation` (4096); a cast is summed only if it is given"}, into(&Options::sum_length, whole_from(2)), exact},
     {arithmetic, {"--at2", "X", "With --at: the second operand"}},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/oracle/rational.hpp>
+#include <sraudit/properties/options.hpp>
 #include <sraudit/request/arguments.hpp>
 #include <vector>
 
@@ -26,6 +27,15 @@ std::optional<Enum> choice(const Arguments& arguments, const std::string& option
   const auto place = word_among(arguments, option, words);
   return place ? std::optional(static_cast<Enum>(*place)) : std::nullopt;
 }
+
+/// LO:HI, where either end may be left out.
+MagnitudeRange parse_range(const std::string& text);
+
+/// 4096x1024, 4096,1024 or one number.
+Tensor::Index extents_of(const Arguments& arguments, const std::string& option);
+
+/// The parts between any of the separators, without the empty ones.
+std::vector<std::string> split(const std::string& text, const char* separators);
 
 std::string lower_case(std::string text);
 

@@ -63,19 +63,6 @@ bool is_about(const KnownDeviation& known, const Check& check) {
 
 }  // namespace
 
-MagnitudeRange parse_range(const std::string& text) {
-  require(std::ranges::count(text, ':') == 1 && text != ":",
-          fmt::format(R"(a range is LO:HI, such as "2^-14:1" or ":2^-14", and not '{}')", text));
-  const auto end = [](const std::string& part) {
-    return part.empty() ? std::nullopt : number({.values = {{"range", part}}}, "range");
-  };
-  const std::size_t colon = text.find(':');
-  MagnitudeRange range{end(text.substr(0, colon)).value_or(0), end(text.substr(colon + 1))};
-  require(range.low >= 0 && (!range.high || range.low < *range.high),
-          fmt::format("a range is of magnitudes, the smaller first, which '{}' is not", text));
-  return range;
-}
-
 bool covers(const KnownDeviation& known, const Check& check, const Finding& finding) {
   const auto is_mentioned = [&](const std::string& text) { return mentions(finding, text); };
   return is_about(known, check) && (known.causes.empty() || std::ranges::count(known.causes, finding.cause) > 0) &&

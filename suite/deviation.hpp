@@ -4,9 +4,6 @@
 
 namespace sraudit {
 
-/// LO:HI, where either end may be left out. Throws InputError.
-MagnitudeRange parse_range(const std::string& text);
-
 /// Whether a deviation covers a finding of a check: that cause on those inputs, and nothing else.
 bool covers(const KnownDeviation& known, const Check& check, const Finding& finding);
 

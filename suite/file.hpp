@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <sraudit/properties/options.hpp>
 #include <sraudit/properties/result.hpp>
 #include <sraudit/request/parser.hpp>
 #include <string>
@@ -19,11 +20,6 @@ struct Setting {
 
 /// By the name of an option without its dashes, or by "kernel" or "capture".
 using Settings = std::map<std::string, Setting>;
-
-struct MagnitudeRange {
-  Rational low;
-  std::optional<Rational> high;
-};
 
 struct KnownDeviation {
   /// Empty for any, beside a cause.

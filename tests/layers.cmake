@@ -8,7 +8,7 @@ set(layers
     properties/*.hpp properties/contract/* properties/ledger/* properties/cases/* properties/run/* properties/findings/*
     properties/counting/* properties/sampling/* properties/checks/* properties/calls/* properties/exhaustive/*
     properties/dependence/*.hpp properties/dependence/reuse/* properties/dependence/*.cpp
-    properties/figures/* properties/accumulation/* properties/stages/*
+    properties/tensor/* properties/figures/* properties/accumulation/* properties/stages/*
     properties/cast/* properties/arithmetic/*
     properties/quantiser/blocks/* properties/quantiser/checks/* properties/quantiser/*
     properties/capture/rows/* properties/capture/probability/* properties/capture/dependence/* properties/capture/*

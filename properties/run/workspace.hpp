@@ -61,6 +61,8 @@ class Workspace {
     std::atomic<std::uint64_t> elsewhere{0};
     std::atomic<int> threads{1};
     std::atomic<Halt> halt{Halt::none};
+    /// A call may have to be compiled first, and gets longer before it counts as a hang.
+    std::atomic<bool> compiles{false};
   };
 
   Workspace();
