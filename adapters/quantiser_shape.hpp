@@ -10,7 +10,8 @@ enum class Second { none, rows, columns };
 
 /// What a quantiser takes and returns. An element's target is x * tensor scale / scale + zero point.
 ///   Op::quantise   f(n, x, scale, [zero_point], randomness, y)
-///   Op::block      f(n, x, randomness, y, scales, [tensor_scale], [y2, scales2])
+///   Op::block      f(n, x, randomness, y, scales, [tensor_scale], [y2, scales2]), or f(n, x, randomness, y, scales,
+///   zero_points)
 struct Scheme {
   /// The elements that share a returned scale. 0 where the scale and the zero point are given, one for the call.
   std::size_t block = 0;
@@ -18,6 +19,12 @@ struct Scheme {
   bool has_tensor_scale = false;
   Second second = Second::none;
   bool has_zero_point = false;
+  /// A block's rows and columns, as in a Port. Zeros stand for `block` elements in a row.
+  std::array<std::size_t, 2> tile = {0, 0};
+
+  /// The length at which a block that is a whole row or column gets most of its audit, unless the shape is fixed.
+  static constexpr std::size_t usual_axis = 64;
+  static constexpr std::size_t largest_block = std::size_t{1} << 16;
 
   static Scheme of(const BlockFormat& format);
   /// Throws InputError unless the signature's ports are those of `shape`, and its formats can be judged.
@@ -26,6 +33,10 @@ struct Scheme {
   Shape shape(const Format& result) const;
 
   bool is_given() const { return block == 0; }
+  bool chooses_zero_point() const { return has_zero_point && !is_given(); }
+  std::array<std::size_t, 2> sides() const { return tile[0] == 0 ? std::array{std::size_t{1}, block} : tile; }
+  /// Whether a flat array cannot say where its blocks are.
+  bool needs_matrix() const { return sides()[0] > 1 || sides()[1] == Port::whole_axis; }
   /// A call holds a multiple of this many elements.
   std::size_t granule() const { return is_given() ? 1 : second == Second::columns ? block * block : block; }
   /// Among a call's results: an output's elements, which its scales follow.

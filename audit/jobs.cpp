@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sraudit/adapters/device/device.hpp>
 #include <sraudit/adapters/environment.hpp>
+#include <sraudit/adapters/tiles.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/arithmetic/arithmetic.hpp>
 #include <sraudit/properties/calls/packing.hpp>
@@ -38,9 +39,15 @@ class Views {
  public:
   Views(Kernel& kernel, const Options& options, int slot)
       : contracts(readings(options.contract, kernel.signature())),
-        lanes(std::max(kernel.signature().shape.lanes, grouping(kernel.signature(), options.contract))),
+        // A quantiser's slots are audited together.
+        lanes(kernel.signature().shape.op == Op::block
+                  ? 1
+                  : std::max(kernel.signature().shape.lanes, grouping(kernel.signature(), options.contract))),
         packing(kernel.signature().shape.packing),
         whole(&kernel) {
+    if (const Shape& shape = kernel.signature().shape;
+        shape.op == Op::block && shape.tensors.kind >= Tensors::Kind::matrix)
+      whole = (shaped_ = in_tiles(*whole, options.multiple_of.value_or(1))).get();
     // A device function takes one element, whatever the length.
     if (options.longest && DeviceKernel::of(kernel) == nullptr)
       whole = (pieces_ = in_pieces(*whole, *options.longest)).get();
@@ -57,6 +64,7 @@ class Views {
   Kernel* one;
 
  private:
+  std::unique_ptr<Kernel> shaped_;
   std::unique_ptr<Kernel> pieces_;
   std::unique_ptr<Kernel> unpacked_;
   std::unique_ptr<Kernel> slot_;

@@ -31,7 +31,8 @@ void validate_shape(const Signature& signature) {
           fmt::format("--lanes takes a power of two, up to {}", most_lanes));
   require(shape.lanes == 1 || signature.randomness.has_words(),
           "--lanes says how many elements share a word: it needs --random bits:N");
-  require(shape.lanes == 1 || shape.op == Op::cast, "--lanes is for casts: give this kernel a word for each element");
+  require(shape.lanes == 1 || shape.op == Op::cast || shape.op == Op::block,
+          "--lanes is for casts and block quantisers: give this kernel a word for each element");
   require(shape.packing == Packing::none || (signature.to.bits <= 4 && signature.output == Output::code),
           "--pack is for codes of 4 bits: check --to, and use --output code");
 }

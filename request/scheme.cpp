@@ -1,6 +1,7 @@
 #include <sraudit/request/scheme.hpp>
 
 #include <fmt/format.h>
+#include <cctype>
 #include <sraudit/adapters/quantiser_shape.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/request/values.hpp>
@@ -26,9 +27,30 @@ Scheme given_scheme(const Arguments& arguments, const Format& to) {
   return {.scale = parse_format("binary32"), .has_zero_point = has ? *has == 1 : to.is_fixed() && to.quantum == 0};
 }
 
-Scheme block_scheme(const Arguments& arguments, const BlockFormat* named) {
+/// N, RxC, row or column.
+void read_block(const Arguments& arguments, const Tensors& tensors, Scheme& scheme) {
+  const std::string text = lower_case(arguments["--block"]);
+  if (text == "row" || text == "column") {
+    const bool is_row = text == "row";
+    const Tensor fixed = Tensor::of(tensors.extents);
+    scheme.tile = {is_row ? 1 : Port::whole_axis, is_row ? Port::whole_axis : 1};
+    scheme.block = tensors.extents.empty() ? Scheme::usual_axis : is_row ? fixed.columns() : fixed.rows();
+    return;
+  }
+  const std::string usage = "--block takes a number, rows and columns as in 128x128, row or column";
+  require(!text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) == 0, usage);
+  const Tensor::Index sides = extents_of(arguments, "--block");
+  require(sides.size() <= 2, usage);
+  scheme.tile = {sides.size() == 1 ? 1 : sides.front(), sides.back()};
+  scheme.block = scheme.tile[0] * scheme.tile[1];
+}
+
+Scheme block_scheme(const Arguments& arguments, const BlockFormat* named, const Tensors& tensors) {
   Scheme scheme = named != nullptr ? Scheme::of(*named) : Scheme{32, parse_format("e8m0")};
-  scheme.block = whole_number(arguments, "--block", 1).value_or(scheme.block);
+  if (arguments.find("--block")) read_block(arguments, tensors, scheme);
+  scheme.has_zero_point = word_among(arguments, "--zero-point", {"no", "yes"}).value_or(0) == 1;
+  if (named == nullptr && (scheme.has_zero_point || std::ranges::count(scheme.tile, Port::whole_axis) > 0))
+    scheme.scale = parse_format("binary32");
   if (const auto has = word_among(arguments, "--tensor-scale", {"no", "yes"})) scheme.has_tensor_scale = *has == 1;
   scheme.second = choice<Second>(arguments, "--second-output", {"none", "rows", "columns"}).value_or(Second::none);
   return scheme;
@@ -50,7 +72,7 @@ void read_scheme(const Arguments& arguments, KernelRequest& kernel) {
   }
   if (!in_blocks && kernel.shape.op != Op::quantise) return;
 
-  Scheme scheme = in_blocks ? block_scheme(arguments, named) : given_scheme(arguments, kernel.to);
+  Scheme scheme = in_blocks ? block_scheme(arguments, named, kernel.shape.tensors) : given_scheme(arguments, kernel.to);
   if (const auto scale = arguments.find("--scale-format")) scheme.scale = parse_format(*scale);
   if (kernel.output == sraudit::Output::value && kernel.shape.packing != Packing::none && !arguments.find("--output"))
     kernel.output = sraudit::Output::code;
@@ -58,6 +80,11 @@ void read_scheme(const Arguments& arguments, KernelRequest& kernel) {
   kernel.shape.op = shape.op;
   kernel.shape.operands = shape.operands;
   kernel.shape.results = shape.results;
+  if (Tensors& tensors = kernel.shape.tensors; scheme.needs_matrix() && tensors.kind != Tensors::Kind::fixed) {
+    require(tensors.kind != Tensors::Kind::flat || !arguments.find("--shape"),
+            "a flat array has no such blocks: drop --shape flat, or give --block one number");
+    tensors.kind = Tensors::Kind::matrix;
+  }
   // Says what is wrong before a kernel is loaded.
   Scheme::of(Signature{.from = kernel.from, .to = kernel.to, .shape = kernel.shape});
 }

@@ -24,7 +24,7 @@ def test_gfloat_mxfp4_rounds_ideally_under_a_scale_that_clips():
         ("mxfp6", {}, "two MXFP6 formats"),
         ("e2m1", {"scale_rule": "floor"}, "is for a block quantiser"),
         ("mxfp4", {"op": "quantise"}, "chooses its own scales"),
-        ("mxfp4", {"block": 2}, "must be from 4 to 1024"),
+        ("mxfp4", {"block": 2}, "from 4 to 65,536 elements"),
         ("uint8", {"block": 32}, "its elements are signed"),
     ],
 )
