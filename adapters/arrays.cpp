@@ -70,6 +70,7 @@ std::size_t fixed_length(const Signature& signature) {
 void require_scalar_shape(const Signature& signature, std::string_view remedy) {
   const Shape& shape = signature.shape;
   const std::string what = !shape.results.empty()           ? "return its " + shape.results.front().name + " too"
+                           : shape.tensors.has_rows()       ? "take a matrix"
                            : shape.lanes > 1                ? "share a word among lanes"
                            : shape.packing != Packing::none ? "pack two results into a byte"
                                                             : "";

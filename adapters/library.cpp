@@ -13,12 +13,14 @@ namespace {
 
 using Invoke = void (*)(void* function, const Call& call);
 
-/// Every argument after the count is a pointer or a 64-bit integer, and those are passed alike. So one list serves
-/// every shape: the operands, the randomness, then the results. A function ignores the arguments that it lacks.
+/// Every argument after the first count is a pointer or a 64-bit integer, and those are passed alike. So one list
+/// serves every shape: the operands, the randomness, then the results. A function ignores the arguments that it lacks.
 void invoke_batch(void* function, const Signature& signature, const Call& call) {
   using Word = std::uintptr_t;
-  std::array<Word, 10> list{};
+  std::array<Word, 11> list{};
   Word* next = list.data();
+  const bool has_rows = signature.shape.tensors.has_rows();
+  if (has_rows) *next++ = call.tensor.columns();
   for (std::size_t i = 0; i <= signature.shape.operands.size(); ++i)
     *next++ = reinterpret_cast<Word>(call.operands[i].data);
   if (signature.randomness.has_words()) *next++ = reinterpret_cast<Word>(call.words.data);
@@ -28,7 +30,8 @@ void invoke_batch(void* function, const Signature& signature, const Call& call) 
     *next++ = reinterpret_cast<Word>(call.results[i].data);
   check_status(std::apply(
       [&](auto... words) {
-        return reinterpret_cast<int (*)(std::size_t, decltype(words)...)>(function)(call.size, words...);
+        return reinterpret_cast<int (*)(std::size_t, decltype(words)...)>(function)(
+            has_rows ? call.tensor.rows() : call.size, words...);
       },
       list));
 }

@@ -54,6 +54,7 @@ struct Tensors {
 
   /// Whether a C function takes rows and columns in place of a length.
   bool has_rows() const { return kind == Kind::matrix || extents.size() > 1; }
+  bool operator==(const Tensors&) const = default;
 };
 
 /// How a kernel's arrays differ from those of a plain cast.

@@ -47,8 +47,8 @@ std::string Tensor::name_index(std::size_t place) const {
 
 std::string Tensor::name() const {
   if (rank == 0) return "a tensor with no axes";
-  const std::array kinds{"", "transposed ", "channels-last ", "sliced ", "strided ", "broadcast "};
-  return fmt::format("a {}tensor of {}", kinds.at(static_cast<std::size_t>(storage)), extents_text(extents()));
+  return fmt::format("a {}tensor of {}", storage == Storage::contiguous ? "" : std::string(name_of(storage)) + " ",
+                     extents_text(extents()));
 }
 
 std::string extents_text(std::span<const std::size_t> extents) { return fmt::format("{}", fmt::join(extents, " x ")); }

@@ -55,6 +55,11 @@ struct Tensor {
   bool operator==(const Tensor&) const = default;
 };
 
+constexpr std::string_view name_of(Tensor::Storage storage) {
+  return std::array{"contiguous", "transposed", "channels-last", "sliced", "strided", "broadcast"}.at(
+      static_cast<std::size_t>(storage));
+}
+
 /// "37 x 53".
 std::string extents_text(std::span<const std::size_t> extents);
 

@@ -53,6 +53,7 @@ class View : public Kernel {
   bool compiles_each_shape() const override { return kernel_.compiles_each_shape(); }
   bool takes_strides() const override { return kernel_.takes_strides(); }
   Widening widening() const override { return kernel_.widening(); }
+  std::unique_ptr<DrawWatcher> watch_draws() override { return kernel_.watch_draws(); }
   std::string traceback_of_write() const override { return kernel_.traceback_of_write(); }
   std::map<std::string, std::string> provenance() const override { return kernel_.provenance(); }
 

@@ -15,12 +15,13 @@ class InPieces final : public View {
   InPieces(Kernel& kernel, std::size_t longest)
       : View(kernel, kernel.signature()),
         longest_(longest),
-        piece_(longest - longest % std::lcm(granule(signature()), std::size_t{64})),
+        piece_(longest - longest % std::lcm(granule(signature()), std::size_t{longest < 256 ? 1U : 64U})),
         arrays_(inputs_of(signature())) {
     std::ranges::copy(outputs_of(signature()), std::back_inserter(arrays_));
   }
 
   void run(const Call& call) override {
+    if (call.tensor.is_set) return kernel_.run(call);
     const std::size_t piece = call.size <= longest_ ? longest_ : piece_;
     const Randomness& randomness = signature().randomness;
     for (std::size_t first = 0; first == 0 || first < call.size; first += piece) {
@@ -77,7 +78,8 @@ class Slot final : public View {
 
   void run(const Call& call) override {
     // A kernel that makes its own draws would repeat them in each part.
-    if (call.size * lanes_ <= longest_ || !signature().randomness.has_words()) return run_groups(call);
+    if (call.size * lanes_ <= longest_ || call.tensor.is_set || !signature().randomness.has_words())
+      return run_groups(call);
     for (std::size_t first = 0, part = longest_ / lanes_; first < call.size; first += part)
       run_groups(call.slice(first, std::min(part, call.size - first)));
   }
@@ -180,12 +182,16 @@ std::unique_ptr<Kernel> in_pieces(Kernel& kernel, std::size_t longest) {
 std::unique_ptr<Kernel> unpacked(Kernel& kernel) {
   Signature seen = kernel.signature();
   seen.shape.packing = Packing::none;
+  // How a kernel packs a row of odd length is its own affair.
+  if (seen.shape.tensors.kind == Tensors::Kind::any && seen.shape.op != Op::block) seen.shape.tensors = {};
   return std::make_unique<Unpacked>(kernel, seen);
 }
 
 std::unique_ptr<Kernel> slot_of(Kernel& kernel, int lanes, int slot, std::uint64_t cleared, std::size_t longest) {
   Signature seen = kernel.signature();
   seen.shape.lanes = 1;
+  // Its own elements are only a share of a tensor's.
+  if (lanes > 1) seen.shape.tensors = {};
   return std::make_unique<Slot>(kernel, seen, lanes, slot, seen.randomness.has_words() ? cleared : 0, longest);
 }
 

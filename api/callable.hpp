@@ -30,17 +30,22 @@ struct Passed<std::span<T>> : Passed<T*> {
   static std::span<T> from(const Argument& argument) { return {Passed<T*>::from(argument), argument.length}; }
 };
 
-/// A function of spans, or of a count and pointers. It returns nothing, or 0 for success.
-template <bool takes_count, class X, class... Rest>
+/// A function of spans, or of a count or two and pointers. It returns nothing, or 0 for success.
+template <int counts, class X, class... Rest>
 struct OnArrays {
-  static Prototype prototype() { return {false, {parameter<X>(), parameter<Rest>()...}}; }
+  static Prototype prototype() { return {false, {parameter<X>(), parameter<Rest>()...}, counts == 2}; }
 
-  static void run(auto& f, std::size_t size, const Argument* arguments, bool /*has_seed*/) {
+  static void run(auto& f, const Call& call, const Argument* arguments, bool /*has_seed*/) {
     [&]<std::size_t... i>(std::index_sequence<i...>) {
-      if constexpr (takes_count) {
-        call_checked(f, size, Passed<X>::from(arguments[0]), Passed<Rest>::from(arguments[i + 1])...);
+      const auto after = [&](auto... extents) {
+        call_checked(f, extents..., Passed<X>::from(arguments[0]), Passed<Rest>::from(arguments[i + 1])...);
+      };
+      if constexpr (counts == 2) {
+        after(call.tensor.rows(), call.tensor.columns());
+      } else if constexpr (counts == 1) {
+        after(call.size);
       } else {
-        call_checked(f, Passed<X>::from(arguments[0]), Passed<Rest>::from(arguments[i + 1])...);
+        after();
       }
     }(std::index_sequence_for<Rest...>{});
   }
@@ -74,7 +79,8 @@ struct OnElements {
              {Parameter::Form::output, Element::of<Y>(), std::is_same_v<Y, Input<0>>}}};
   }
 
-  static void run(auto& f, std::size_t size, const Argument* arguments, bool has_seed) {
+  static void run(auto& f, const Call& call, const Argument* arguments, bool has_seed) {
+    const std::size_t size = call.size;
     Y* y = Passed<Y*>::from(arguments[count]);
     if constexpr (count >= 3) {
       using Seed = Input<count - 2>;
@@ -112,9 +118,11 @@ struct Adapter {
 template <class Y, class X, class... Rest>
 struct Adapter<std::function<Y(X, Rest...)>> : OnElements<Y, std::remove_cvref_t<X>, std::remove_cvref_t<Rest>...> {};
 template <class Status, class X, class... Rest>
-struct Adapter<std::function<Status(std::span<const X>, Rest...)>> : OnArrays<false, std::span<const X>, Rest...> {};
+struct Adapter<std::function<Status(std::span<const X>, Rest...)>> : OnArrays<0, std::span<const X>, Rest...> {};
 template <class Status, class X, class... Rest>
-struct Adapter<std::function<Status(std::size_t, const X*, Rest...)>> : OnArrays<true, const X*, Rest...> {};
+struct Adapter<std::function<Status(std::size_t, const X*, Rest...)>> : OnArrays<1, const X*, Rest...> {};
+template <class Status, class X, class... Rest>
+struct Adapter<std::function<Status(std::size_t, std::size_t, const X*, Rest...)>> : OnArrays<2, const X*, Rest...> {};
 
 template <class F>
 concept HasOneSignature = requires(F& f) { std::function{f}; } || requires { &std::remove_cvref_t<F>::operator(); };
@@ -140,6 +148,7 @@ Result audit_callable(Kernel& kernel, Options options);
 ///     scalar     Y f(X x, W word)                     Y f(X x, S seed, size_t index)     Y f(X x)
 ///     spans      f(span<const X>, span<const W>, span<Y>), with a seed in the words' place, or with neither
 ///     pointers   f(size_t n, const X*, const W*, Y*), likewise
+///     matrix     f(size_t rows, size_t columns, const X*, const W*, Y*), row-major, likewise
 ///
 /// Further operands follow x, an offset follows the seed, and further results follow y. X and Y are any plain types
 /// of the formats' sizes. A result of the input's own type is a value, unless it is an integer of the destination's
@@ -160,7 +169,7 @@ class Callable final : public Kernel {
   void run(const Call& call) override {
     try {
       binding_.run(call, [&](const detail::Argument* arguments) {
-        Adapter::run(f_, call.size, arguments, signature().randomness.has_seed());
+        Adapter::run(f_, call, arguments, signature().randomness.has_seed());
       });
     } catch (const std::exception&) {
       throw;

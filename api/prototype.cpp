@@ -75,6 +75,10 @@ Output output_of(const Parameter& y, const Signature& signature) {
 Binding::Binding(Prototype prototype, Signature declared)
     : prototype_(std::move(prototype)), signature_(std::move(declared)), inputs_(inputs_of(signature_)) {
   if (prototype_.is_scalar) require_scalar_shape(signature_, "take spans or pointers");
+  Tensors& tensors = signature_.shape.tensors;
+  if (prototype_.has_rows && tensors.kind == Tensors::Kind::flat) tensors.kind = Tensors::Kind::matrix;
+  require(prototype_.has_rows == tensors.has_rows(),
+          "a callable takes rows and columns first if, and only if, its --shape has them");
   require_forms(prototype_, signature_);
   auto parameter = prototype_.parameters.begin();
   for (const Array& input : inputs_) {

@@ -37,8 +37,10 @@ struct Parameter {
 struct Prototype {
   /// A function of one element. Its parameters are listed as inputs, and what it returns as an output after them.
   bool is_scalar;
-  /// Without the count that comes before pointers.
+  /// Without the counts that come before pointers.
   std::vector<Parameter> parameters;
+  /// There are two of those.
+  bool has_rows = false;
 };
 
 /// An array, or else the seed or the offset.

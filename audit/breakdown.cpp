@@ -1,6 +1,7 @@
 #include <sraudit/audit/breakdown.hpp>
 
 #include <fmt/format.h>
+#include <sraudit/audit/remedies.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/operation.hpp>
 #include <sraudit/properties/contract/wording.hpp>
@@ -55,6 +56,12 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Options& option
                        .replay = options.command,
                        .traceback = line_end == std::string::npos ? "" : ending.failure.substr(line_end + 1)}};
   Finding& finding = breakdown.finding;
+  if (!ending.calls.empty() && ending.calls.front().tensor.is_set) {
+    breakdown.reproduced = breakdown.is_of_tensor = true;
+    finding.observed = fmt::format("on {}, after flat calls went well", ending.calls.front().tensor.name());
+    if (signature.shape.tensors.kind == Tensors::Kind::any) finding.accept = "--shape flat";
+    return breakdown;
+  }
   if (const std::size_t length = ending.calls.empty() ? 0 : ending.calls.front().uncopied; length > 0) {
     // Calls come in rising lengths, and every size class has one.
     breakdown.reproduced = true;
@@ -109,7 +116,17 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Options& option
   } else {
     finding.observed = fmt::format("in {} that starts with {}, but not when that call is made again", call, input);
   }
-  if (breakdown.reproduced && !by_input && !alone && length > least_longest(signature) && failing->shift == 0) {
+  const bool by_length = breakdown.reproduced && !by_input && failing->shift == 0;
+  if (by_length && !ending.hung && (breakdown.multiple_of = working_multiple(host, options, length))) {
+    finding.accept = fmt::format("--multiple-of {}", *breakdown.multiple_of);
+    return breakdown;
+  }
+  // A quantiser's failure may come of a whole block, or of its scale.
+  if (breakdown.reproduced && !options.at && !ending.hung && (by_input || op != Op::cast)) {
+    auto [contract, flags] = working_ranges(host, options, signature);
+    if (!(finding.accept = std::move(flags)).empty()) breakdown.narrowed = std::move(contract);
+  }
+  if (by_length && !breakdown.narrowed && !alone && length > least_longest(signature)) {
     breakdown.longest = std::max<std::uint64_t>(std::bit_floor(length - 1), least_longest(signature));
     finding.accept = "--longest " + std::to_string(*breakdown.longest);
   }

@@ -14,6 +14,11 @@ struct Breakdown {
   bool reproduced = false;
   /// Where a long call failed: a length up to which calls went well.
   std::optional<std::uint64_t> longest;
+  /// Where the length is to blame: a number whose multiples go well.
+  std::optional<std::uint64_t> multiple_of;
+  /// Where inputs are: the ranges within which it runs, if those leave them out.
+  std::optional<Contract> narrowed;
+  bool is_of_tensor = false;
 };
 
 /// Replays the calls that were under way, and shrinks one that fails again to the input or the length that does it.

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <map>
 #include <sraudit/adapters/views.hpp>
+#include <sraudit/properties/contract/ranges.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/request/request.hpp>
 #include <utility>
@@ -30,6 +31,8 @@ class RedeclaredHost final : public Host {
 std::optional<Result> audit_under(const std::string& flags, Host& host, const Options& options,
                                   const AuditOnce& audit_once, Part& whole) {
   Signature signature = whole.signature;
+  // The audit chose those for itself, and will again.
+  if (signature.shape.tensors.are_chosen) signature.shape.tensors = {Tensors::Kind::any};
   AuditRequest request{{.to = signature.to, .randomness = signature.randomness, .shape = signature.shape}, options};
   Options& own = request.options;
   own.effort = std::min(own.effort, Effort::standard);
@@ -109,6 +112,35 @@ void try_declarations(Host& host, const Options& options, const AuditOnce& audit
     });
     for (std::size_t place = 0; place < checks.size() && flags == together; ++place)
       add_hidden_faults(flags, declared->checks[place], checks[place]);
+  }
+}
+
+void offer_range(const Options& options, Part& whole) {
+  // A fault nearer to 1 than this is one of ordinary inputs.
+  constexpr int ordinary = 8;
+  const Op op = whole.signature.shape.op;
+  const bool is_of_results = op != Op::cast && op < Op::quantise;
+  const std::optional<MagnitudeRange>& declared =
+      is_of_results ? options.contract.result_range : options.contract.range;
+  if (options.at || !options.contract.vendor.empty()) return;
+  for (const CheckId id : stray_checks) {
+    for (Finding& finding : check_of(whole.result, id).findings) {
+      const auto is_extreme = [&](int exponent) { return std::abs(exponent) > ordinary; };
+      const auto lies_in = [&](Region region) { return std::ranges::count(finding.regions, name_of(region)) > 0; };
+      const bool is_special = id == CheckId::specials;
+      // The extent of a quantiser's finding is that of its elements, which says little of its blocks.
+      if (!finding.accept.empty() || lies_in(Region::zero) || lies_in(Region::below_range) ||
+          (!is_special &&
+           (op >= Op::quantise || finding.exponents.empty() || !std::ranges::all_of(finding.exponents, is_extreme))))
+        continue;
+      MagnitudeRange range = declared.value_or(MagnitudeRange{});
+      for (const int exponent : is_special ? std::vector<int>{} : finding.exponents) {
+        range = *common_range(range, exponent < 0 ? MagnitudeRange{Rational::power_of_two(exponent + 1)}
+                                                  : MagnitudeRange{0, Rational::power_of_two(exponent - 1)});
+      }
+      if (!range.high || range.low < *range.high)
+        finding.accept = fmt::format("{} {}", is_of_results ? "--result-range" : "--range", range_words(range));
+    }
   }
 }
 

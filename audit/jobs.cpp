@@ -1,10 +1,12 @@
 #include <sraudit/audit/jobs.hpp>
 
 #include <fmt/format.h>
-#include <sraudit/adapters/device/device.hpp>
+#include <numeric>
+#include <sraudit/adapters/arrays.hpp>
 #include <sraudit/adapters/environment.hpp>
-#include <sraudit/adapters/tiles.hpp>
 #include <sraudit/adapters/views.hpp>
+#include <sraudit/audit/supply.hpp>
+#include <sraudit/audit/views.hpp>
 #include <sraudit/properties/arithmetic/arithmetic.hpp>
 #include <sraudit/properties/calls/packing.hpp>
 #include <sraudit/properties/cast/cast_stages.hpp>
@@ -17,15 +19,10 @@
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/lengths.hpp>
 #include <sraudit/request/request.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {
-
-/// The slots of a vendor's first reading, whichever one the kernel turned out to follow.
-int grouping(const Signature& signature, Contract contract) {
-  contract.reading.clear();
-  return slots_of(readings(contract, signature).front());
-}
 
 /// The operands of `--at`, which may be only the nearest to those that were typed.
 Fact input_fact(const Options& options, const Signature& signature) {
@@ -33,42 +30,6 @@ Fact input_fact(const Options& options, const Signature& signature) {
   std::ranges::copy(options.at_operands, std::back_inserter(codes));
   return {"input", operands_text(signature, codes), signature.from.hex(*options.at)};
 }
-
-/// A kernel's calls kept within `--longest`, its results unpacked, and then one of its slots.
-class Views {
- public:
-  Views(Kernel& kernel, const Options& options, int slot)
-      : contracts(readings(options.contract, kernel.signature())),
-        // A quantiser's slots are audited together.
-        lanes(kernel.signature().shape.op == Op::block
-                  ? 1
-                  : std::max(kernel.signature().shape.lanes, grouping(kernel.signature(), options.contract))),
-        packing(kernel.signature().shape.packing),
-        whole(&kernel) {
-    if (const Shape& shape = kernel.signature().shape;
-        shape.op == Op::block && shape.tensors.kind >= Tensors::Kind::matrix)
-      whole = (shaped_ = in_tiles(*whole, options.multiple_of.value_or(1))).get();
-    // A device function takes one element, whatever the length.
-    if (options.longest && DeviceKernel::of(kernel) == nullptr)
-      whole = (pieces_ = in_pieces(*whole, *options.longest)).get();
-    if (packing != Packing::none) whole = (unpacked_ = unpacked(*whole)).get();
-    const std::uint64_t reserved = contracts.front().reserved_bits & low_mask(kernel.signature().randomness.bits);
-    const std::size_t longest = options.longest.value_or(lanes > 1 ? longest_slow_call : usual_longest_call);
-    one = lanes > 1 || reserved != 0 ? (slot_ = slot_of(*whole, lanes, slot, reserved, longest)).get() : whole;
-  }
-
-  std::vector<Contract> contracts;
-  int lanes;
-  Packing packing;
-  Kernel* whole;
-  Kernel* one;
-
- private:
-  std::unique_ptr<Kernel> shaped_;
-  std::unique_ptr<Kernel> pieces_;
-  std::unique_ptr<Kernel> unpacked_;
-  std::unique_ptr<Kernel> slot_;
-};
 
 void audit_cast(const Views& views, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
                 int slot, const Publish& publish) {
@@ -109,32 +70,87 @@ void audit_cast(const Views& views, Workspace& workspace, const Options& options
   }
 }
 
+void audit_by_kind(Kernel& kernel, Workspace& workspace, const Options& options, const std::set<Area>& avoided,
+                   int slot, const Publish& publish) {
+  const Views views(kernel, options, slot);
+  Options own = paced(options, *views.whole, views.lanes);
+  // Two results share a byte.
+  if (views.packing != Packing::none && kernel.signature().shape.op != Op::block)
+    own.multiple_of = std::lcm(own.multiple_of.value_or(1), 2);
+  const Op op = kernel.signature().shape.op;
+  const auto labelled = [&](Part part) {
+    part.signature = kernel.signature();
+    part.slots = views.lanes;
+    if (options.at) part.result.facts.insert(part.result.facts.begin(), input_fact(options, kernel.signature()));
+    if (own.effort != options.effort)
+      part.result.notes.emplace_back(
+          "Every call has that one shape, so the effort was quick. For more, give a --budget.");
+    publish(part);
+  };
+  if (op >= Op::quantise) return audit_quantiser(*views.whole, workspace, own, labelled);
+  if (op != Op::cast || options.contract.intermediate)
+    return audit_operation(*views.whole, workspace, own, avoided, labelled);
+  audit_cast(views, workspace, own, avoided, slot, labelled);
+}
+
+/// A kernel that is given those tensors. A view would hide a device's own loop, so it has one only if they are new.
+class Reshaped {
+ public:
+  Reshaped(Kernel& kernel, const Tensors& tensors) : kernel_(kernel) {
+    Signature seen = kernel.signature();
+    if (std::exchange(seen.shape.tensors, tensors) != tensors) view_ = redeclared(kernel, seen);
+  }
+
+  Kernel& operator*() const { return view_ ? *view_ : kernel_; }
+
+ private:
+  Kernel& kernel_;
+  std::unique_ptr<Kernel> view_;
+};
+
+void audit_in_shapes(Kernel& kernel, const Tensors& tensors, Workspace& workspace, const Options& options,
+                     const std::set<Area>& avoided, int slot, const Publish& publish) {
+  workspace.progress().compiles = tensors.are_chosen;
+  const auto audit = [&](Kernel& one, const Options& own, const Publish& pass_on) {
+    audit_by_kind(*Reshaped(one, tensors), workspace, own, avoided, slot, pass_on);
+  };
+  audit_supplying_draws(*Reshaped(kernel, tensors), workspace, options, audit, publish);
+}
+
 }  // namespace
 
-Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot) {
-  return [&, slot](Kernel& kernel, Workspace& workspace, const Publish& publish) {
+Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int slot, std::optional<Tensors> tensors) {
+  return [&, slot, tensors = std::move(tensors)](Kernel& kernel, Workspace& workspace, const Publish& publish) {
     note_loaded_modes();
     require_applicable(options, kernel.signature().shape);
     validate(options, kernel.signature());
-    const Views views(kernel, options, slot);
-    const Options own = paced(options, kernel, views.lanes);
-    const Op op = kernel.signature().shape.op;
-    const auto labelled = [&](Part part) {
-      part.signature = kernel.signature();
-      part.slots = views.lanes;
-      if (options.at) part.result.facts.insert(part.result.facts.begin(), input_fact(options, kernel.signature()));
-      publish(part);
-    };
-    if (op >= Op::quantise) return audit_quantiser(*views.whole, workspace, own, labelled);
-    if (op != Op::cast || options.contract.intermediate)
-      return audit_operation(*views.whole, workspace, own, avoided, labelled);
-    audit_cast(views, workspace, own, avoided, slot, labelled);
+    const Tensors taken = tensors.value_or(kernel.signature().shape.tensors);
+    require(taken.kind != Tensors::Kind::any || kernel.is_interpreted(),
+            "--shape any is for Python kernels: use matrix");
+    try {
+      audit_in_shapes(kernel, taken, workspace, options, avoided, slot, publish);
+    } catch (const WouldCompile&) {
+      Runner(kernel, workspace, 0).forget_call();
+      workspace.thread_state(0).evaluations = 0;
+      const bool is_fixed = taken.kind == Tensors::Kind::fixed;
+      audit_in_shapes(kernel,
+                      is_fixed ? taken : few_tensors(kernel.signature(), options, taken.kind == Tensors::Kind::flat),
+                      workspace, options, avoided, slot, publish);
+    }
   };
 }
 
-Host::Job on_slot(Host::Job job, const Options& options, int slot) {
-  return [&options, slot, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Publish& publish) {
-    job(*in_whole_blocks(*Views(kernel, options, slot).one), workspace, publish);
+Host::Job on_slot(Host::Job job, const Options& options, int slot, const Tensors& tensors) {
+  return [&options, slot, tensors, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Publish& publish) {
+    const Reshaped shaped(kernel, tensors);
+    workspace.progress().compiles = tensors.are_chosen;
+    const auto run = [&] { job(*in_whole_blocks(*Views(*shaped, options, slot).one), workspace, publish); };
+    try {
+      run();
+    } catch (const WouldCompile&) {
+      Runner(kernel, workspace, 0).forget_call();
+      run();
+    }
   };
 }
 

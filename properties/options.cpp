@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <sraudit/adapters/arrays.hpp>
 #include <sraudit/adapters/formula.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/contract/cast.hpp>
 #include <sraudit/properties/contract/layout.hpp>
 #include <sraudit/properties/contract/operation.hpp>
+#include <sraudit/properties/contract/ranges.hpp>
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/run/lengths.hpp>
@@ -130,6 +132,41 @@ void require_effects(const Contract& contract, const Signature& signature) {
   if (signature.shape.op < Op::quantise) Reading::all(signature, contract);
 }
 
+void validate_ranges(const Contract& contract, const Signature& signature) {
+  const Op op = signature.shape.op;
+  const std::size_t operands = op == Op::quantise ? 2 : arity(op);
+  for (std::size_t i = 0; i < Contract::ranges.size(); ++i) {
+    const auto& range = contract.*Contract::ranges.at(i);
+    const std::string option = range_option(i);
+    if (!range) continue;
+    require_effect(i < operands, option.c_str(), "the kernel has no such operand");
+    const Format& format = i == 0 ? signature.from : signature.shape.operands.at(i - 1).format;
+    require(!RankRange(format, op == Op::cast ? common_range(range, contract.result_range) : range).is_empty(),
+            fmt::format("{} holds no value of {}", option, format.name));
+  }
+}
+
+void validate_habits(const Options& options, const Signature& signature) {
+  const Shape& shape = signature.shape;
+  require_effect(options.offset_unit == 1 || signature.randomness.has_offset, "--offset-unit",
+                 "without --random seed+offset the kernel takes no offset");
+  require(options.scalar_operands + 1 < 1 << arity(shape.op) || options.scalar_operands == 0,
+          fmt::format("--per-call takes some of the operands of {}, and not all", formula_text(shape.op)));
+  require(!options.longest || *options.longest >= 2 * std::max(options.multiple_of.value_or(1), options.offset_unit),
+          "--longest must be at least twice --multiple-of and --offset-unit");
+  if (shape.tensors.kind != Tensors::Kind::fixed) return;
+  const Tensor tensor = Tensor::of(shape.tensors.extents);
+  const std::size_t length = fixed_length(signature);
+  const std::size_t least =
+      std::max({granule(signature), least_longest(signature) > 1 << 20 ? least_longest(signature) : 16,
+                2 * options.offset_unit});
+  require(length >= least, fmt::format("for this kernel, --shape takes at least {} elements", count_text(least)));
+  require(tensor.columns() % options.multiple_of.value_or(1) == 0 &&
+              (shape.op == Op::block || length % granule(signature) == 0),
+          "the last extent of --shape is no multiple of --multiple-of, --lanes or the two results of --pack");
+  require_effect(!options.longest || shape.tensors.are_chosen, "--longest", "every call has the extents of --shape");
+}
+
 void validate_calls(const Options& options, const Signature& signature) {
   constexpr std::uint64_t widest_dependence = 4096;
   const Contract& contract = options.contract;
@@ -156,6 +193,8 @@ void validate(const Options& options, const Signature& signature) {
   require_vendor_alone(options.contract);
   validate_contract(options.contract, signature);
   require_effects(options.contract, signature);
+  validate_ranges(options.contract, signature);
+  validate_habits(options, signature);
   validate_calls(options, signature);
   require(options.alpha >= 1e-30 && options.alpha < 1, "--alpha is a probability, from 1e-30 to below 1, such as 1e-6");
   const Op op = signature.shape.op;

@@ -154,6 +154,8 @@ struct Options {
   std::uint8_t scalar_operands = 0;
   /// The kernel's offset counts groups of this many elements.
   std::uint64_t offset_unit = 1;
+  /// It is cleared once the kernel has failed to run on a tensor, so that the rest can be judged.
+  bool runs_tensors = true;
   /// Where a kernel draws through its library's samplers, the audit supplies those draws and counts.
   bool supplies_draws = true;
   /// It then has two halves: `draws` judges the real generator and odd calls, and `counts` the probabilities.

@@ -40,6 +40,8 @@ std::string reuse_text(const Covered& covered) {
                                        size_text(covered.seed_differences)));
 }
 
+std::string refused_text(const Covered& covered) { return covered.refused + ", which the kernel refuses"; }
+
 std::string untested_text(const Result& result) {
   std::vector<std::string> parts;
   for (const Check& check : result.checks) {
@@ -52,7 +54,11 @@ std::string untested_text(const Result& result) {
     return check.id == "neighbors" && check.evidence < Evidence::sweep;
   };
   if (std::ranges::any_of(result.checks, is_partial)) parts.emplace_back("inputs other than those that were run");
-  if (result.covered.longest_call != 0) parts.emplace_back("longer calls, shapes and strides");
+  const Covered& covered = result.covered;
+  if (covered.longest_call != 0)
+    parts.emplace_back(covered.tensors.empty() ? "longer calls, shapes and strides" : "longer calls, and other shapes");
+  if (!covered.refused.empty()) parts.push_back(refused_text(covered));
+  if (!result.range.empty()) parts.emplace_back("inputs outside the range");
   if (!result.random.starts_with("bits:")) parts.emplace_back("dependence among three or more draws");
   if (!checks.empty()) parts.push_back(checks);
   return fmt::format("{}", fmt::join(parts, "; "));
@@ -63,10 +69,13 @@ std::string untested_text(const Result& result) {
 std::vector<Labelled> covered_lines(const Result& result) {
   std::vector<Labelled> lines;
   const bool passed = result.verdict == Verdict::pass;
-  if (!passed)
-    return result.covered.limited_by == "memory" ? std::vector<Labelled>{{"Covered", calls_text(result.covered)}}
-                                                 : lines;
-  for (const std::string& text : {bias_text(result), calls_text(result.covered), reuse_text(result.covered)}) {
+  if (!passed) {
+    if (result.covered.limited_by == "memory") lines.push_back({"Covered", calls_text(result.covered)});
+    if (!result.covered.refused.empty()) lines.push_back({"Not tested", refused_text(result.covered)});
+    return lines;
+  }
+  for (const std::string& text :
+       {bias_text(result), calls_text(result.covered), result.covered.tensors, reuse_text(result.covered)}) {
     if (!text.empty()) lines.push_back({lines.empty() ? "Covered" : "", text});
   }
   lines.push_back({"Not tested", untested_text(result)});

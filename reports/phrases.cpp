@@ -71,7 +71,12 @@ std::string witness_text(const Witness& witness) {
     if (value) parts.push_back(fmt::format("{} {}", name, *value));
   };
   add("word", witness.word), add("seed", witness.seed), add("offset", witness.offset);
-  add("index", witness.index), add("in a call of", witness.length), add("line", witness.line);
+  if (witness.shape.empty()) {
+    add("index", witness.index), add("in a call of", witness.length), add("line", witness.line);
+  } else {
+    parts.push_back(
+        fmt::format("element {} of the shape {} with the strides {}", witness.indices, witness.shape, witness.strides));
+  }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
@@ -113,7 +118,9 @@ std::string randomness_text(const Result& result) {
   return random == "hidden" ? "hidden generator" : "seeded";
 }
 
-std::string signature_text(const Result& result) { return formats_text(result) + ", " + randomness_text(result); }
+std::string signature_text(const Result& result) {
+  return formats_text(result) + ", " + randomness_text(result) + (result.range.empty() ? "" : ", for " + result.range);
+}
 
 std::string statement(const Check& check, const Finding& finding) {
   // That check's message starts with a bare amount.
@@ -126,7 +133,7 @@ std::string headline(const Result& result) {
   }
   if (result.verdict == Verdict::pass) {
     return fmt::format(
-        "No check found a departure from {}.{}", result.contract,
+        "No check found a departure from {}{}.{}", result.contract, result.range.empty() ? "" : ", for " + result.range,
         result.ruled_out.empty() ? "" : " It was sampled, so an error smaller than those ruled out may remain.");
   }
   const auto open = std::ranges::find(result.checks, result.verdict, &Check::verdict);

@@ -24,6 +24,8 @@ bool Watch::has_hung(bool waits) {
   const auto now = std::chrono::steady_clock::now();
   elapsed_ += std::min(std::chrono::duration<double>(now - std::exchange(last_look_, now)).count(), 0.2);
 
+  constexpr double time_to_compile = 300;
+  const double patience = timeout_ + (workspace_.progress().compiles ? time_to_compile : 0);
   bool hung = false;
   std::uint64_t under_way = 0;
   std::uint64_t made_here = 0;
@@ -37,7 +39,7 @@ bool Watch::has_hung(bool waits) {
     const std::size_t size = std::min(thread_state.call.size, std::size_t{1} << 34);
     in_a_call = true;
     under_way += size;
-    hung = hung || elapsed_ - seen.since > timeout_ + 4 * seconds_per_evaluation_ * static_cast<double>(size);
+    hung = hung || elapsed_ - seen.since > patience + 4 * seconds_per_evaluation_ * static_cast<double>(size);
   }
   // The first few evaluations say more about loading the kernel than about its speed.
   const std::uint64_t done = made_here - std::min(under_way, made_here);

@@ -164,8 +164,8 @@ void blame_bets(Prober& prober, const RunningSums& sums, const std::set<std::siz
 void test_accumulation(Prober& prober, const Operation& operation, const HasFailed& has_failed) {
   Status& status = prober.card[CheckId::accumulation];
   if (!status.applicable) return;
-  const std::uint64_t asked =
-      prober.options.sum_length.value_or(std::min(usual_length, prober.scaled(16 * usual_length, 64)));
+  const std::uint64_t asked = prober.options.sum_length.value_or(
+      std::min(prober.calls(usual_length, 64), prober.scaled(16 * usual_length, 64)));
   const std::uint64_t length = std::min({asked, longest_run, std::max<std::uint64_t>(prober.remaining() / 128, 2)});
   if (prober.options.sum_length) advise_bits(prober, asked);
   std::optional<RunningSums> sums = RunningSums::plan(prober, operation, length);
@@ -209,6 +209,17 @@ void exclude_accumulation(Prober& prober) {
   const Signature& signature = prober.signature;
   const auto exclude = [&](const char* why) { prober.card.exclude({CheckId::accumulation}, why); };
   if (prober.options.at) exclude("only one input was run");
+  if (prober.options.half == Options::Half::counts) exclude("sums are run on the real generator");
+  if ((prober.options.scalar_operands & ~(is_fused(signature.shape.op) ? 1 : 0)) != 0)
+    exclude("an operand of the sum is one scalar for the call");
+  // Sums start near 1, with terms far below a gap.
+  const Contract& contract = prober.options.contract;
+  const auto is_narrow = [](const std::optional<MagnitudeRange>& range) {
+    return range && (range->low > 0 || range->high.value_or(1 << 14) < 1 << 14);
+  };
+  if (std::ranges::any_of(std::array{contract.range, contract.range2, contract.range3, contract.result_range},
+                          is_narrow))
+    exclude("a sum could leave the range");
   if (signature.shape.op == Op::cast && !prober.options.sum_length) exclude("a cast is summed only with --sum-length");
   if (signature.shape.op != Op::cast && !is_additive(signature.shape.op)) exclude("the operation is no step of a sum");
   if (std::max(signature.from.precision(), signature.to.precision()) > most_exact_precision || !signature.to.has_zero ||

@@ -77,7 +77,9 @@ class OperationStages final : private OperationParts, public Stages {
   /// The operands are the same whatever the reading, so that calibration sees all that may tell readings apart.
   Trials choose_trials(std::uint64_t count, int exhaustive_bits) const {
     Random random(mix(cases.options.seed));
-    return Trials::choose(cases.operation, count, exhaustive_bits, cases.avoided, random);
+    Trials trials = Trials::choose(cases.operation, cases, count, exhaustive_bits, random);
+    require(!trials.all.empty(), "no operands were found within these ranges: widen them");
+    return trials;
   }
 
   /// Takes the reading of the contract under which the fewest results are wrong, and the kernel's spelling of them.

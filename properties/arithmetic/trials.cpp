@@ -1,6 +1,7 @@
 #include <sraudit/properties/arithmetic/trials.hpp>
 
 #include <sraudit/properties/arithmetic/operand_chooser.hpp>
+#include <sraudit/properties/contract/ranges.hpp>
 #include <unordered_map>
 
 namespace sraudit {
@@ -46,14 +47,33 @@ OperandTrial trial_of(const Operation& operation, const Operands& operands) {
   return trial;
 }
 
+bool lies_within(const Exact& result, const MagnitudeRange& range) {
+  if (!result.is_regular()) return result.is_finite() && range.low == 0;
+  const int binade = result.binade();
+  const bool is_near_an_end =
+      (range.low > 0 && binade == range.low.floor_log2()) || (range.high && binade == range.high->floor_log2());
+  const Rational magnitude =
+      is_near_an_end ? Rational::dyadic(static_cast<SignedWide>(result.significand >> 1), result.exponent + 1)
+                     : Rational::power_of_two(binade);
+  return magnitude >= range.low && (!range.high || magnitude <= *range.high);
+}
+
 struct HashOperands {
   std::size_t operator()(const Operands& codes) const { return mix(mix(mix(codes[0]) + codes[1]) + codes[2]); }
 };
 
 class Collector {
  public:
-  Collector(const Operation& operation, std::set<Area> avoided)
-      : operation_(operation), signature_(operation.signature), op_(operation.op()), avoided_(std::move(avoided)) {}
+  Collector(const Operation& operation, const Options& options, std::set<Area> avoided)
+      : operation_(operation),
+        signature_(operation.signature),
+        op_(operation.op()),
+        avoided_(std::move(avoided)),
+        scalar_operands_(options.scalar_operands),
+        result_range_(options.contract.result_range) {
+    for (std::size_t i = 0; i < arity(op_); ++i)
+      ranges_.emplace_back(operand_format(signature_, i), options.contract.*Contract::ranges.at(i));
+  }
 
   std::uint32_t add(const OperandTrial& trial) {
     const auto [entry, is_new] = index_.try_emplace(trial.operands, trials.all.size());
@@ -82,15 +102,34 @@ class Collector {
 
   void reserve(std::size_t count) { trials.all.reserve(count), index_.reserve(count); }
 
-  void offer(const Operands& operands) {
-    if (is_judged(operands)) add_with_mirror(operands);
+  /// Returns whether they are judged.
+  bool offer(const Operands& operands) {
+    const bool is_taken = is_judged(operands);
+    if (is_taken) add_with_mirror(operands);
+    return is_taken;
+  }
+
+  /// Chosen operands, moved into their ranges. Each value of a scalar costs a call, so those have few.
+  Operands admitted(Operands operands) {
+    constexpr std::size_t most_scalars = 24;
+    Operands scalars{};
+    for (std::size_t i = 0; i < arity(op_); ++i) {
+      operands[i] = ranges_[i].folded(operands[i]);
+      if ((scalar_operands_ >> i & 1) != 0) scalars[i] = operands[i];
+    }
+    if (scalar_operands_ == 0 || std::ranges::count(scalars_, scalars) > 0) return operands;
+    if (scalars_.size() < most_scalars) return scalars_.push_back(scalars), operands;
+    for (std::size_t i = 0; i < arity(op_); ++i) {
+      if ((scalar_operands_ >> i & 1) != 0) operands[i] = scalars_[HashOperands()(scalars) % most_scalars][i];
+    }
+    return operands;
   }
 
   /// A shift can be wrong at one count alone, which chance would miss. So every exponent difference is run, in both
   /// orders and signs, and every binade of the result. `most` bounds each kind; the least differences come first.
   void add_every_shift(OperandChooser& chooser, int most) {
     const auto take = [&](const std::optional<Operands>& operands) {
-      if (operands && is_judged(*operands)) add(*operands);
+      if (operands && is_judged(admitted(*operands))) add(admitted(*operands));
     };
     const Format& to = signature_.to;
     const int lowest = to.quantum - OperandChooser::deepest_underflow;
@@ -116,8 +155,11 @@ class Collector {
 
   /// As many results as the operands can space evenly across the first gap of a binade.
   void add_even_gap(int most_bits) {
+    std::vector binades{home_binade(signature_.to), top_binade(signature_.to) - 1};
+    if (result_range_ && result_range_->high) binades.push_back(result_range_->high->floor_log2() - 1);
+    if (result_range_ && result_range_->low > 0) binades.push_back(result_range_->low.floor_log2() + 1);
     for (int bits = most_bits; bits >= 2 && op_ != Op::sqrt; --bits) {
-      for (const int binade : {home_binade(signature_.to), top_binade(signature_.to) - 1}) {
+      for (const int binade : binades) {
         for (const int way : {0, 1, 2}) {
           if (try_even_gap(binade, bits, way)) return;
         }
@@ -129,6 +171,10 @@ class Collector {
 
  private:
   bool is_avoided(const Operands& operands) const {
+    for (std::size_t i = 0; i < arity(op_); ++i) {
+      if (!ranges_[i].holds_code(operands[i])) return true;
+    }
+    if (result_range_ && !lies_within(evaluate(op_, values_of(signature_, operands)), *result_range_)) return true;
     return !avoided_.empty() && avoided_.contains(operation_.area(operands));
   }
 
@@ -170,14 +216,18 @@ class Collector {
   const Signature& signature_;
   Op op_;
   std::set<Area> avoided_;
+  std::uint8_t scalar_operands_;
+  std::vector<RankRange> ranges_;
+  std::optional<MagnitudeRange> result_range_;
+  std::vector<Operands> scalars_;
   std::unordered_map<Operands, std::uint32_t, HashOperands> index_;
 };
 
 }  // namespace
 
-Trials Trials::choose(const Operation& operation, std::uint64_t count, int exhaustive_bits,
-                      const std::set<Area>& avoided, Random& random) {
-  Collector collector(operation, avoided);
+Trials Trials::choose(const Operation& operation, const CaseSet& cases, std::uint64_t count, int exhaustive_bits,
+                      Random& random) {
+  Collector collector(operation, cases.options, cases.avoided);
   collector.trials.is_exhaustive = operand_bits(operation.signature) <= exhaustive_bits;
   // Mirrors at most double the count, and the other trials are fewer than it.
   collector.reserve(3 * count);
@@ -185,13 +235,16 @@ Trials Trials::choose(const Operation& operation, std::uint64_t count, int exhau
   collector.add_combinations(collector.trials.is_exhaustive ? all_codes : special_codes);
   if (collector.trials.is_exhaustive) return std::move(collector.trials);
   OperandChooser chooser(operation.signature, random);
-  for (std::uint64_t i = 0; i < count; ++i) collector.offer(chooser.next());
+  // Most results may lie outside a range.
+  const std::uint64_t tries = cases.options.contract.result_range ? 32 * count : count;
+  for (std::uint64_t i = 0, taken = 0; i < tries && taken < count; ++i)
+    taken += collector.offer(collector.admitted(chooser.next())) ? 1 : 0;
   collector.add_every_shift(chooser, static_cast<int>(count / 2));
   return std::move(collector.trials);
 }
 
 Trials Trials::at(const Operation& operation, const Operands& operands) {
-  Collector collector(operation, {});
+  Collector collector(operation, {}, {});
   collector.add_with_mirror(operands);
   return std::move(collector.trials);
 }

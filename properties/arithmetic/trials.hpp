@@ -41,9 +41,9 @@ struct Trials {
   bool is_exhaustive = false;
 
   /// Special values in every combination, then about `count` chosen ones with their mirrors; or every set of operands,
-  /// if they have at most `exhaustive_bits` bits together. Those with results in the avoided areas are left out.
-  static Trials choose(const Operation& operation, std::uint64_t count, int exhaustive_bits,
-                       const std::set<Area>& avoided, Random& random);
+  /// if they have at most `exhaustive_bits` bits together. They keep to the ranges and the areas of `cases`.
+  static Trials choose(const Operation& operation, const CaseSet& cases, std::uint64_t count, int exhaustive_bits,
+                       Random& random);
   /// One set of operands and its mirror.
   static Trials at(const Operation& operation, const Operands& operands);
 

@@ -1,11 +1,13 @@
 #include <sraudit/properties/calls/batch.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <cstring>
 #include <numeric>
+#include <ranges>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/run/scratch.hpp>
+#include <sraudit/properties/run/simd.hpp>
 
 namespace sraudit {
 bool are_alike(const CaseSet& cases, const Probe& probe, Code one, Code other) {
@@ -47,13 +49,16 @@ bool Arrangements::run_plain() {
 }
 
 void Arrangements::run_others() {
+  if (prober_.fixed != 0) return;
   std::size_t first = 0;
   const auto next = [&](std::size_t length, std::size_t shift, const Reason& reason) {
     run(first, length, shift, reason);
     first += length;
   };
   const Reason by_length{Cause("depends-on-length"), "the length of the call"};
+  const std::size_t known = prober_.card[CheckId::batch].findings.size();
   for (std::size_t length = 1; length <= 130; ++length) next(length, 0, by_length);
+  if (prober_.card[CheckId::batch].findings.size() > known) offer_multiple(known);
   for (const std::size_t length : {255, 257, 511, 513, 1000, 1023, 1025, 4095, 4097}) next(length, 0, by_length);
   // Every input is run as a leftover too, where a vectorised kernel has other code for it.
   first = 0;
@@ -71,6 +76,42 @@ void Arrangements::run_others() {
     // Refusing an empty call is fair. Crashing on one is not.
     prober_.runner.forget_call();
   }
+}
+
+void Arrangements::offer_multiple(std::size_t first_finding) {
+  std::size_t multiple = 2;
+  for (const std::size_t length : faulty_lengths_) multiple = std::max(multiple, 2 * (length & (0 - length)));
+  if (multiple > Runner::vector_length || prober_.kernel.widening().whole > 1) return;
+  for (Finding& finding : std::span(prober_.card[CheckId::batch].findings).subspan(first_finding))
+    finding.accept = fmt::format("--multiple-of {}", multiple);
+}
+
+std::string Arrangements::offer_scalar(const Arrangement& call, const Stray& seen) {
+  const Op op = prober_.signature.shape.op;
+  const Operands own = prober_.cases.operands(seen.probe.x);
+  const std::size_t lane = seen.source.lane;
+  std::vector<std::string_view> names;
+  for (unsigned scalars = 1; arity(op) > 1 && scalars + 1 < 1U << arity(op); ++scalars) {
+    Call made = prober_.runner.prepare(call.numbers.size(), call.shift);
+    prober_.cases.load(made, call.numbers), made.words.write(call.words), made.seed = call.seed;
+    names.clear();
+    for (std::size_t k = 0; k < arity(op); ++k) {
+      if ((scalars >> k & 1) != 0)
+        simd::fill(made.operands[k], made.size, own[k]), names.push_back(operand_names.at(k));
+    }
+    prober_.run(made);
+    // One element could be right by chance, so all that have the witness's scalars must be.
+    const auto is_right = [&](std::size_t i) {
+      const Operands other = prober_.cases.operands(call.numbers[i]);
+      for (std::size_t k = 0; k < arity(op); ++k) {
+        if ((scalars >> k & 1) != 0 && other[k] != own[k]) return true;
+      }
+      return prober_.cases.judge(prober_.cases.numbered(call.numbers[i]), made.y().get(i)) != Outcome::stray;
+    };
+    if (is_right(lane) && std::ranges::all_of(std::views::iota(std::size_t{0}, made.size), is_right))
+      return fmt::format("--per-call {}", fmt::join(names, ","));
+  }
+  return {};
 }
 
 void Arrangements::run_long() {
@@ -137,6 +178,7 @@ std::optional<std::vector<Code>> Arrangements::results_of(const Arrangement& cal
   std::vector<Code> y;
   const Guard::Faults faults = watch(call, y);
   for (const auto& [fault, where] : faults) {
+    if (fault.kind != MemoryFault::changes_input) faulty_lengths_.insert(call.numbers.size());
     if (reported_.insert(fault.kind).second) report(fault, call, where);
   }
   if (Guard::has(faults, MemoryFault::changes_input)) prober_.runner.protect_inputs();
@@ -185,17 +227,22 @@ bool Arrangements::run(std::size_t first, std::size_t length, std::size_t shift,
     baseline_.resize(length);
     for (std::size_t i = 0; i < length; ++i) baseline_[chosen[i]] = (*y)[i];
   }
-  for (std::size_t i = 0; i < length && !blamed_; ++i) {
+  for (std::size_t i = 0; i < length; ++i) {
     const Probe& probe = probes_[chosen[i]];
     if (has_words_ ? are_alike(prober_.cases, probe, baseline_[chosen[i]], (*y)[i])
                    : prober_.cases.judge(probe, (*y)[i]) != Outcome::stray)
       continue;
     const Stray seen{probe, {has_words_ ? call.words[i] : 0, call.seed, i, length}, (*y)[i]};
-    if (has_words_) {
-      blame(seen, name_result(prober_.cases, baseline_[chosen[i]]) + ", as in another call", reason);
-    } else if (is_due_to_the_call(call, seen)) {
-      blame(seen, name_results(prober_.cases, probe) + ", as in a plain call of only that input", reason);
-    }
+    if (!blamed_ && !has_words_ && !is_due_to_the_call(call, seen)) continue;
+    faulty_lengths_.insert(length);
+    if (blamed_) break;
+    blame(seen,
+          has_words_ ? name_result(prober_.cases, baseline_[chosen[i]]) + ", as in another call"
+                     : name_results(prober_.cases, probe) + ", as in a plain call of only that input",
+          reason);
+    if (reason.first == Cause("depends-on-place"))
+      prober_.card[CheckId::batch].findings.back().accept = offer_scalar(call, seen);
+    break;
   }
   return !blamed_;
 }

@@ -43,6 +43,10 @@ class Arrangements {
   /// The call's results, between canaries. Empty when some were not written.
   std::optional<std::vector<Code>> results_of(const Arrangement& call);
   void report(const MemoryFault& fault, Arrangement call, std::size_t where);
+  /// Has the findings from that one on name a multiple that none of the faulty lengths is.
+  void offer_multiple(std::size_t first_finding);
+  /// The flag for the operands that must be alike throughout a call for a wrong result to come right. Empty if none do.
+  std::string offer_scalar(const Arrangement& call, const Stray& seen);
   std::uint64_t fresh_seed();
   /// Without words: whether a stray result keeps coming in this call, and never in a long one of just that input.
   bool is_due_to_the_call(const Arrangement& call, const Stray& seen);
@@ -58,6 +62,7 @@ class Arrangements {
   std::vector<std::uint32_t> order_;
   std::set<std::pair<Region, bool>> examined_;
   std::set<MemoryFault::Kind> reported_;
+  std::set<std::size_t> faulty_lengths_;
   bool blamed_ = false;
 };
 

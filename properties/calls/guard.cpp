@@ -101,10 +101,10 @@ Finding Guard::finding(const MemoryFault& fault, std::size_t size) const {
                                : fmt::format("exactly {} result(s) of {} byte(s) each, and nothing else changed", size,
                                              results_.front().width()),
           .observed = fmt::format("in a call of {} element(s)", size),
-          .fix = is_input
-                     ? "work on a copy; if the kernel is meant to round in place, audit a wrapper that copies its input"
-                     : fmt::format("check the loop's bounds, and that --to, {} describe the function",
-                                   name("--block, --pack and --output", "--output and --scalar"))};
+          .fix = is_input ? "work on a copy"
+                          : fmt::format("check the loop's bounds, and that --to, {} describe the function",
+                                        name("--block, --pack and --output", "--output and --scalar")),
+          .accept = is_input ? "--in-place" : ""};
 }
 
 void run_between_poison(Prober& prober, const Call& call) {

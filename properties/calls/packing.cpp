@@ -26,7 +26,8 @@ bool explain_packing(CastSession& session, Packing packing) {
   // Representable inputs need no draw, so this holds for every kind of randomness.
   const Probe probe = session.cast.probe(*session.home, 0);
   const auto zero = session.signature.from.code_of(0);
-  if (!zero || probe.at.remainder != 0 || probe.down == 0 || !session.avoided.empty()) return false;
+  if (!zero || probe.at.remainder != 0 || probe.down == 0 || !session.avoided.empty() || !session.may_run(*zero))
+    return false;
   std::vector<Code> right(length);
   for (std::size_t i = 0; i < length; i += 2) right[i] = probe.down;
   const std::vector<Code> swapped(right.rbegin(), right.rend());

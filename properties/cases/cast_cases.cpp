@@ -132,7 +132,7 @@ std::optional<Gap> CastCases::gap_for(std::size_t group) const {
     const Stretch& in = cast[stretch];
     if (in.negative == own.negative && !options.at) gap = like(cast.probe(stretch, 0), 0, in.first_rank + in.size);
   }
-  return gap;
+  return gap && may_run(gap->at(1).x) ? gap : std::nullopt;
 }
 
 void CastCases::pick_from_gap(const Probe& first, Random random, std::span<Code> numbers) const {

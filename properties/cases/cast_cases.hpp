@@ -42,6 +42,9 @@ class CastCases : public CaseSet {
   std::optional<Wide> declared_count(const Probe& probe) const final { return cast.declared_count(probe); }
   Measurement measure(const Probe& probe, bool whole_gap, Fixed up, std::optional<Sample> sample) const final;
 
+  /// Whether the kernel may be given a stretch's inputs at all.
+  bool may_run(const Stretch& in) const { return !in.is_outside && !avoided.contains(Area::of(in)); }
+  bool may_run(Code x) const { return may_run(cast.of(cast.probe_of(x))); }
   /// The number of inputs in the scope.
   Wide input_count() const;
 

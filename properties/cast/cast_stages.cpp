@@ -134,7 +134,7 @@ class CastStages final : public Stages {
     if (session_.options.effort == Effort::sweep && !session_.options.word)
       require_affordable(session_, sweep_cost(session_.input_count()), "sweep");
     // The name comes first, because it is what the smallest budgets can buy.
-    if (!has_words()) name_rule(session_);
+    if (!has_words() && session_.options.half == Options::Half::both) name_rule(session_);
   }
 
   void forget() override { session_.naming.reset(), session_.forget(); }

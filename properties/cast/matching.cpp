@@ -87,7 +87,9 @@ std::size_t closest_reading(CastSession& session, std::span<const Contract> read
 
 void find_matches(CastSession& session, std::span<const Contract> contracts, int slot) {
   const Status& batch = session.card[CheckId::batch];
-  if (!batch.covered || batch.failed() || !session.avoided.empty() || session.options.at) return;
+  if (!batch.covered || batch.failed() || !session.avoided.empty() || session.options.at ||
+      session.options.contract.range || session.options.contract.result_range)
+    return;
   const std::uint64_t count = session.scaled(1 << 16, 1 << 13);
   for (const Contract& contract : contracts) {
     const Conformance conformance(session.signature, contract);

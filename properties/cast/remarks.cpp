@@ -26,8 +26,7 @@ void report_overflow_chance(CastSession& session) {
 
 void report_below_range(CastSession& session) {
   const auto x = session.signature.from.code_of(session.signature.to.magnitude(1) * -3);
-  if (!x || session.signature.to.is_signed() || session.options.at || session.avoided.contains({Region::below_range}))
-    return;
+  if (!x || session.signature.to.is_signed() || session.options.at || !session.may_run(*x)) return;
   const Code y = session.evaluate({&*x, 1}).front();
   session.card.facts.push_back(
       {"below-range",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <sraudit/properties/contract/ranges.hpp>
 
 namespace sraudit {
 namespace {
@@ -118,6 +119,7 @@ Cast::Zone Cast::zone_of(bool negative, Rank rank) const {
 void Cast::add_finite(bool negative) {
   const Format& from = signature_.from;
   const Wide end = Wide{from.largest_rank(negative)} + 1;
+  const RankRange held(from, common_range(contract_.range, contract_.result_range));
   for (Wide low = 1; low < end;) {
     const auto rank = static_cast<Rank>(low);
     const Dyadic x = from.dyadic(rank);
@@ -126,6 +128,10 @@ void Cast::add_finite(bool negative) {
     const Zone zone = zone_of(negative, rank);
     low = first_failing(low, binade_end,
                         [&](Wide other) { return zone.same_treatment(zone_of(negative, static_cast<Rank>(other))); });
+    low = std::min(low, rank < held.least ? held.least : rank <= held.most ? Wide{held.most} + 1 : low);
+    // Where a range ends within a gap, that part of the gap is a stretch of its own.
+    if (const auto [into_gap, dropped] = zone.at.position; into_gap != 0 && dropped < 64 && zone.at.floor != 0)
+      low = std::min(low, Wide{rank} + (std::uint64_t{1} << dropped) - into_gap);
 
     Stretch stretch{.region = zone.region,
                     .negative = negative,
@@ -139,7 +145,8 @@ void Cast::add_finite(bool negative) {
                     .dropped = zone.at.position.dropped,
                     .floor = static_cast<Rank>(zone.at.floor),
                     .flushed = zone.flushed,
-                    .wraps = negative && contract_.below_range == BelowRange::wrap};
+                    .wraps = negative && contract_.below_range == BelowRange::wrap,
+                    .is_outside = !held.holds(rank)};
     if (zone.straddles) {
       stretch.rank_step = signature_.to.first_normal_rank();
     } else if (stretch.dropped == 0 && stretch.size > 1) {
@@ -150,11 +157,13 @@ void Cast::add_finite(bool negative) {
 }
 
 void Cast::add_special(bool negative, Region region, Code first, std::uint64_t size) {
+  const RankRange held(signature_.from, common_range(contract_.range, contract_.result_range));
   stretches_.push_back({.region = region,
                         .negative = negative,
                         .first = first,
                         .step = Code{1} << signature_.from.padding,
-                        .size = size});
+                        .size = size,
+                        .is_outside = !held.holds_code(first)});
 }
 
 Probe Cast::probe(std::size_t stretch, std::uint64_t index) const {
@@ -197,6 +206,7 @@ Probe Cast::probe_of(Code x) const {
 }
 
 bool Cast::judges(const Stretch& in) const {
+  if (in.is_outside) return false;
   if (in.region == Region::subnormal || in.region == Region::near_zero) return !contract_.skips_subnormal;
   return !contract_.skips_overflow || (in.region != Region::just_past && in.region != Region::overflow);
 }

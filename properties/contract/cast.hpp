@@ -33,6 +33,8 @@ struct Stretch {
   bool flushed = false;
   /// Its inputs are negative and wrap around, so each has neighbors of its own although it is out of range.
   bool wraps = false;
+  /// It lies outside the contract's range of magnitudes.
+  bool is_outside = false;
   /// The stretch whose input i is the negative of this one's.
   std::optional<std::size_t> mirror;
   /// Outside the range: an allowed result that the kernel was seen to give, so that most results need no decoding.

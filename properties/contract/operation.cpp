@@ -18,8 +18,9 @@ Signature past_the_range(const Signature& signature) {
           signature.result_format()};
 }
 
-Contract without_flush(Contract contract) {
+Contract policies_of(Contract contract) {
   contract.flush = Flush::none;
+  contract.range = contract.result_range = std::nullopt;
   return contract;
 }
 
@@ -84,7 +85,7 @@ std::vector<Reading> Reading::all(const Signature& signature, const Contract& co
 }
 
 Operation::Operation(const Signature& of, const Contract& contract, Reading read)
-    : signature(of), reading(std::move(read)), policy_(past_the_range(of), without_flush(contract)) {
+    : signature(of), reading(std::move(read)), policy_(past_the_range(of), policies_of(contract)) {
   for (std::size_t stretch = 0; stretch < policy_.stretches().size(); ++stretch) {
     const Stretch& in = policy_[stretch];
     if (in.region != Region::below_range || in.first_rank != 0)

@@ -50,7 +50,9 @@ Contract fitted(Contract contract, const Signature& signature) {
 }
 
 bool declares_more(const Contract& it) {
-  return it != Contract{.overflow = it.overflow, .vendor = it.vendor, .name = it.name, .reading = it.reading};
+  return it !=
+         Contract{
+             .overflow = it.overflow, .vendor = it.vendor, .name = it.name, .reading = it.reading, .range = it.range};
 }
 
 /// Keeps the forms that pass a test, or throws the complaint if none does.
@@ -65,7 +67,8 @@ void narrow(std::vector<Form>& forms, Test passes, const std::string& complaint)
 void require_vendor_alone(const Contract& contract) {
   if (contract.vendor.empty() || !declares_more(contract)) return;
   throw InputError(fmt::format(
-      "--expect {} fixes the rule, layout and special values: declare only --overflow beside it", contract.vendor));
+      "--expect {} fixes the rule, layout and special values: declare only --overflow and --range beside it",
+      contract.vendor));
 }
 
 std::vector<Contract> readings(const Contract& contract, const Signature& signature) {
@@ -114,6 +117,7 @@ std::vector<Contract> readings(const Contract& contract, const Signature& signat
   for (Form& form : forms) {
     if (contract.overflow) form.contract.overflow = contract.overflow, form.contract.skips_overflow = false;
     Contract own = fitted(form.contract, signature);
+    own.range = contract.range;
     if (!contract.name.empty()) own.name = fmt::format("{}, which is {}", contract.name, name);
     if (contract.reading.empty() || own.reading == contract.reading) found.push_back(std::move(own));
   }

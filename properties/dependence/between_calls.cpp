@@ -279,13 +279,13 @@ std::vector<Suspect> search_between_calls(Prober& prober, const Levels& levels, 
   search.examine_positions(plain.front(), levels.middle, short_calls);
   if (randomness.has_seed()) {
     for (const Relation& near : {plain.back(), flipping(0)})
-      search.examine_positions(near, levels.middle, draw_pairs(prober, near, levels.middle, 128, 192));
+      search.examine_positions(near, levels.middle, draw_pairs(prober, near, levels.middle, 128, prober.calls(192, 8)));
     return std::move(search.suspects);
   }
   search.examine_handover(levels.middle, short_calls, 2048);
   // A library takes another path for long calls, with a generator for each thread.
   for (const std::size_t longer : {std::size_t{4096}, Runner::padded(prober.scaled(1 << 15, 8192))}) {
-    if (prober.remaining() / 8 > 128 * longer)
+    if (prober.remaining() / 8 > 128 * longer && prober.fixed == 0)
       search.examine_handover(levels.middle, draw_pairs(prober, {}, levels.middle, longer, 64), 80);
   }
   return std::move(search.suspects);

@@ -98,6 +98,11 @@ std::vector<Path> plan(Prober& prober, const Levels& levels) {
   // Enough leftovers to see one draw in 2^16 go wrong, where calls are cheap.
   if (!representable.empty())
     paths.push_back({representable, 31, prober.scaled(prober.kernel.is_interpreted() ? 1 << 11 : 3 << 14)});
+  // A fixed shape has no other lengths or alignments.
+  if (prober.fixed != 0) {
+    std::erase_if(paths, [](const Path& path) { return path.stripe != 1; });
+    paths.resize(std::min<std::size_t>(prober.calls(4 * paths.size()), paths.size()));
+  }
   return paths;
 }
 

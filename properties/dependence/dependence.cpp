@@ -52,6 +52,10 @@ std::optional<Levels> find_levels(Prober& prober) {
     if (distance(probe) < distance(kept)) kept = probe;
   }
   for (const auto& [key, probe] : regions) levels->regions.push_back(probe);
+  if (levels && prober.fixed != 0) {
+    prober.random.shuffle(levels->elsewhere);
+    levels->elsewhere.resize(prober.calls(levels->elsewhere.size()));
+  }
   return levels;
 }
 
@@ -64,12 +68,17 @@ Schedule full_schedule(Prober& prober) {
   const std::uint64_t stride = std::min<std::uint64_t>(prober.independence().stride, 16);
   const std::uint64_t whole = std::lcm(prober.kernel.widening().whole, std::size_t{4});
   const auto in_blocks = [&](std::uint64_t elements) { return (elements + whole - 1) / whole * whole; };
-  Schedule schedule =
-      Schedule::of(randomness, sized,
-                   {.middling = 4 * in_blocks(length(4096, 256 * stride)),
-                    .brief = whole > 1024 ? 0 : in_blocks(length(prober.hidden_after == 0 ? 1024 : 2048, 256)),
-                    .most_offsets = prober.scaled(1 << 12, 256)},
-                   prober.random);
+  Schedule schedule = Schedule::of(
+      randomness, sized,
+      {.middling = 4 * in_blocks(length(4096, 256 * stride)),
+       .brief =
+           whole > 1024 || prober.calls(2) < 2 ? 0 : in_blocks(length(prober.hidden_after == 0 ? 1024 : 2048, 256)),
+       .most_offsets = prober.calls(prober.scaled(1 << 12, 256), 64)},
+      prober.random);
+  // A hidden generator goes on from call to call, so these show a period that is longer than a fixed shape.
+  if (prober.fixed != 0 && !randomness.has_seed())
+    schedule.calls.insert(schedule.calls.begin(), prober.scaled(1 << 24) / std::max<std::size_t>(prober.fixed, 4096),
+                          {sized.back().length});
   prober.card.covered.period = schedule.period;
   if (randomness.has_seed()) prober.card.covered.seed_differences = Schedule::seed_differences;
   return schedule;

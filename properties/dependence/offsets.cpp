@@ -58,6 +58,18 @@ std::optional<Finding> test_split(Prober& prober, const Probe& middle, std::uint
   return std::nullopt;
 }
 
+/// The number of elements that an offset counts as one, if that is not 1.
+std::optional<std::size_t> unit_of_offsets(Prober& prober, const Probe& middle) {
+  const std::vector<Code> x(short_length, middle.x);
+  const std::uint64_t seed = prober.fresh_seed();
+  const std::vector<Code> first = results_at(prober, x, seed, 0);
+  const std::vector<Code> next = results_at(prober, x, seed, 1);
+  for (std::size_t unit = 2; unit <= short_length / 2; ++unit) {
+    if (std::equal(first.begin() + static_cast<std::ptrdiff_t>(unit), first.end(), next.begin())) return unit;
+  }
+  return std::nullopt;
+}
+
 std::optional<Finding> test_splits(Prober& prober, const Probe& middle) {
   // The later ones cross the places where a narrow integer or a float runs out.
   for (const int bit : {0, 10, 16, 24, 31, 32, 40}) {
@@ -79,7 +91,10 @@ void test_offsets(Prober& prober) {
   Status& batch = prober.card[CheckId::batch];
   // It has no verdict until this has run.
   const auto covered = std::exchange(batch.covered, std::nullopt);
-  if (!batch.failed()) prober.card.add(CheckId::batch, test_splits(prober, middle));
+  if (!batch.failed() && prober.card.add(CheckId::batch, test_splits(prober, middle))) {
+    if (const auto unit = unit_of_offsets(prober, middle))
+      batch.findings.back().accept = fmt::format("--offset-unit {}", *unit * prober.options.offset_unit);
+  }
   batch.covered = covered;
 }
 

@@ -84,13 +84,15 @@ class SharingTest {
 
   /// Dependence that need not be a copy. Each step relies only on the independence that the steps before it have found.
   void test_pairs() {
-    const CallMatrix matrix = CallMatrix::draw(prober_, levels_.middle, 255, 1024);
+    const CallMatrix matrix = CallMatrix::draw(prober_, levels_.middle, 255, prober_.calls(1024, 16));
     std::vector<Suspect> between = search_between_calls(prober_, levels_, matrix);
     const Suspect* copies = confirm_calls(between, true);
     const auto pools_short_calls = [&] {
       return independence_.calls != Calls::sharing && (copies == nullptr || !copies->spoils_short_calls);
     };
-    const bool are_fair = !pools_short_calls() || test_positions(prober_, levels_, matrix);
+    // A fixed shape has no short calls, and its positions are judged in the tensor.
+    const bool has_lengths = prober_.fixed == 0;
+    const bool are_fair = !has_lengths || !pools_short_calls() || test_positions(prober_, levels_, matrix);
     const bool do_lanes_share = are_fair && confirm_lanes(search_within_calls(prober_, levels_));
     if (copies == nullptr) {
       if (independence_.is_one_in_call) std::erase_if(between, std::not_fn(&Suspect::is_of_one_element));
@@ -103,7 +105,7 @@ class SharingTest {
     }
     if (!pools_short_calls()) {
       batch_.unresolved = "calls of different lengths cannot be compared while they share draws";
-    } else if (!do_lanes_share && !independence_.is_one_in_call) {
+    } else if (has_lengths && !do_lanes_share && !independence_.is_one_in_call) {
       confirm_lanes(search_short_calls(prober_, levels_, matrix));
     }
   }
@@ -187,7 +189,7 @@ class SharingTest {
   /// Whatever was found, the draws that are counted must vary from call to call as independent ones do.
   void hold_to_totals(const Probe& input) {
     if (!lanes_.failed() || independence_.is_one_in_call || prober_.population()) return;
-    std::vector<Cell> calls(128, {.probe = input, .wanted = prober_.sampling_length()});
+    std::vector<Cell> calls(prober_.calls(1024, 256) / 8, {.probe = input, .wanted = prober_.sampling_length()});
     draw(prober_, calls);
     const double usual = pooled(calls).frequency();
     double spread = 0;

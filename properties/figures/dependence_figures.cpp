@@ -139,9 +139,7 @@ void add_between_calls(CastSession& session, std::uint64_t allowance) {
 }  // namespace
 
 void add_dependence_figures(CastSession& session, std::uint64_t allowance) {
-  if (session.signature.randomness.has_words() || allowance < 1 << 14 || session.inexact().empty() ||
-      session.avoided.contains(Area::of(session.cast[*session.home])))
-    return;
+  if (session.signature.randomness.has_words() || allowance < 1 << 14 || session.inexact().empty()) return;
   add_within_calls(session, allowance / 4 * 3);
   add_between_calls(session, allowance / 4);
 }

@@ -103,7 +103,7 @@ class GapFigures {
       const Stretch& own = session_.cast.of(probe);
       // The one word on which an inclusive rule moves a representable input is not counted here.
       if (v == 0 && session_.reference.probability(in_.negative, {0, in_.dropped}) != 0) continue;
-      if (v >= 0 && v < 1 && own.in_range() && !own.flushed && !session_.avoided.contains(Area::of(own)))
+      if (v >= 0 && v < 1 && own.in_range() && !own.flushed && session_.may_run(own))
         inputs_.push_back({probe, v.to_double()});
     }
   }
@@ -396,8 +396,7 @@ class GapFigures {
 }  // namespace
 
 void add_gap_figures(CastSession& session, std::uint64_t allowance) {
-  if (!session.inexact().empty() && !session.avoided.contains(Area::of(session.cast[*session.home])))
-    GapFigures(session).add(allowance);
+  if (!session.inexact().empty() && session.options.half != Options::Half::draws) GapFigures(session).add(allowance);
 }
 
 }  // namespace sraudit

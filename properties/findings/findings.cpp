@@ -86,7 +86,7 @@ std::string replay_of(const Options& options, const Witness& witness) {
   std::string command = options.command + " --at " + witness.code;
   for (std::size_t i = 0; i < witness.operands.size(); ++i)
     command += fmt::format(" --at{} {}", i + 2, witness.operands[i]);
-  return witness.word ? command + " --word " + *witness.word : command;
+  return witness.word && options.half == Options::Half::both ? command + " --word " + *witness.word : command;
 }
 
 Finding finding_on(const CaseSet& cases, Cause cause, std::string message, const Probe& probe,

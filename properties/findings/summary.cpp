@@ -1,5 +1,6 @@
 #include <sraudit/properties/findings/summary.hpp>
 
+#include <sraudit/properties/contract/ranges.hpp>
 #include <sraudit/properties/findings/contract_text.hpp>
 #include <sraudit/properties/findings/provenance.hpp>
 
@@ -84,7 +85,8 @@ Part summarize(const CaseSet& cases, const Scorecard& card, const Prober* prober
                        .matches = card.matches,
                        .facts = card.facts,
                        .figures = card.figures,
-                       .covered = card.covered},
+                       .covered = card.covered,
+                       .range = ranges_in_words(cases.options.contract, signature.shape.op == Op::quantise)},
             .alpha_spent = card.alarms.spent()};
   Result& result = part.result;
   for (std::size_t place = 0; place < all_checks.size(); ++place) {

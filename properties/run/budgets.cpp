@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include <sraudit/adapters/arrays.hpp>
 #include <sraudit/adapters/device/device.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/run/lengths.hpp>
 
 namespace sraudit {
 namespace {
@@ -38,7 +40,13 @@ std::uint64_t default_budget(Effort effort, const Kernel& kernel) {
 }
 
 Options paced(Options options, const Kernel& kernel, int lanes) {
+  const std::size_t fixed = fixed_length(kernel.signature());
+  if (fixed != 0) options.longest = std::max<std::uint64_t>(fixed, least_longest(kernel.signature()));
   if (options.budget || options.effort > Effort::standard) return options;
+  // A small shape takes many calls, and in a large one most of a call with words is padding.
+  const bool is_dear = kernel.signature().randomness.has_words() && fixed > 1 << 18;
+  if ((is_dear || (fixed != 0 && fixed < 4096 && kernel.is_interpreted())) && !options.certify)
+    options.effort = Effort::quick;
   if (lanes > few_lanes && !kernel.signature().randomness.has_words()) {
     options.budget = 3 * many_slots_budget(Effort::quick, lanes);
   } else if (kernel.speaks_text() && options.effort == Effort::standard && !options.certify) {

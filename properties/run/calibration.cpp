@@ -20,7 +20,7 @@ std::optional<Results> results_of(CastSession& session, const Rational& magnitud
   if (strictly_below && rank > 0 && from.magnitude(static_cast<Rank>(rank)) == magnitude) --rank;
   if (rank == 0) return std::nullopt;
   const Code x = from.encode(false, static_cast<Rank>(rank));
-  if (session.avoided.contains(Area::of(session.cast.of(session.cast.probe_of(x))))) return std::nullopt;
+  if (!session.may_run(x)) return std::nullopt;
   Results results;
   for (const Code y : session.evaluate(std::vector<Code>(draws, x))) {
     const Decoded got = session.cast.read(y);

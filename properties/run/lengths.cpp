@@ -79,6 +79,7 @@ std::vector<SizedCall> size_classes(std::uint64_t longest, std::uint64_t allowan
 
 std::vector<SizedCall> size_classes(Prober& prober) {
   const std::uint64_t longest = settle_longest(prober);
+  if (prober.fixed != 0) return {{longest, true}};
   const Widening widening = prober.kernel.widening();
   const std::uint64_t spare = prober.remaining() / 4 / widening.own * widening.whole;
   // The memory at hand must not change what other probes draw.

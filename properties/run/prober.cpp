@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <cstring>
+#include <sraudit/adapters/arrays.hpp>
 #include <sraudit/adapters/device/device.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/simd.hpp>
@@ -25,6 +26,7 @@ Prober::Prober(Kernel& tested, Workspace& memory, CaseSet& asked, Scorecard& sco
       workspace(memory),
       cases(asked),
       card(scores),
+      fixed(fixed_length(signature)),
       // The sixteenth more lets a space of just the nominal size be enumerated after the first checks.
       budget(options.budget.value_or(default_budget(options.effort, kernel) / 16 * 17)),
       threads(thread_count(options, kernel)),
@@ -78,8 +80,9 @@ void Prober::run(const Call& call, Runner& on) const {
 
 std::vector<Code> Prober::evaluate(std::span<const Code> numbers, std::span<const std::uint64_t> words) {
   std::vector<Code> y(numbers.size());
-  for (std::size_t first = 0; first < y.size(); first += call_length) {
-    const std::size_t size = std::min(call_length, y.size() - first);
+  const std::size_t length = std::clamp<std::size_t>(fixed - fixed % Runner::vector_length, call_length, 1 << 21);
+  for (std::size_t first = 0; first < y.size(); first += length) {
+    const std::size_t size = std::min(length, y.size() - first);
     Call call = runner.prepare(Runner::padded(size));
     cases.load(call, numbers.subspan(first, size));
     fill(call, size, call.size - size, numbers[first + size - 1]);
@@ -130,9 +133,15 @@ std::optional<std::uint64_t> Prober::population() const {
 std::size_t Prober::sampling_length() const {
   const std::size_t least = kernel.is_interpreted() ? 4096 : 2 * Runner::vector_length;
   const bool is_sharing = independence_.calls == Independence::Calls::sharing;
-  const std::size_t most = is_sharing ? std::min<std::uint64_t>(scaled(1 << 19, call_length), 1 << 20) : call_length;
+  const std::size_t most = is_sharing ? std::min<std::uint64_t>(scaled(1 << 19, call_length), 1 << 20)
+                                      : std::clamp<std::size_t>(fixed, call_length, 1 << 21);
   const std::size_t length = allowed(std::clamp<std::uint64_t>(independence_.span(), least, most));
   return length - length % Runner::vector_length;
+}
+
+std::uint64_t Prober::calls(std::uint64_t wanted, std::uint64_t least) const {
+  constexpr std::uint64_t cheap = 8192;
+  return std::clamp(wanted * cheap / std::max<std::uint64_t>(fixed, cheap), std::min(least, wanted), wanted);
 }
 
 std::uint64_t Prober::scaled(std::uint64_t standard, std::uint64_t least) const {

@@ -82,6 +82,8 @@ class Prober {
   std::uint64_t remaining() const { return budget - evaluations(); }
   /// A size that suits the standard effort, scaled to this audit's budget.
   std::uint64_t scaled(std::uint64_t standard, std::uint64_t least = 1) const;
+  /// The same for a number of short calls, each of which costs the whole of a fixed shape.
+  std::uint64_t calls(std::uint64_t wanted, std::uint64_t least = 1) const;
 
   Kernel& kernel;
   Workspace& workspace;
@@ -89,6 +91,8 @@ class Prober {
   Scorecard& card;
   const Signature& signature = cases.signature;
   const Options& options = cases.options;
+  /// The elements of the one shape that every call has, or 0.
+  const std::size_t fixed;
   std::uint64_t budget;
   const int threads;
 

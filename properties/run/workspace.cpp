@@ -72,8 +72,10 @@ std::vector<SavedCall> Workspace::unfinished_calls() const {
     // A kernel that wrote at random may have damaged the record of its own call.
     const Call& call = thread_state.call;
     if (thread_state.ticks % 2 == 0) continue;
-    if (call.size > longest_call) calls.push_back({.seed = call.seed, .uncopied = call.size});
-    if (!holds(call.x(), call.size)) continue;
+    const bool is_tensor = call.tensor.is_set && call.tensor.rank <= Tensor::most_axes;
+    if (call.size > longest_call || is_tensor)
+      calls.push_back({.seed = call.seed, .uncopied = call.size, .tensor = is_tensor ? call.tensor : Tensor{}});
+    if (is_tensor || !holds(call.x(), call.size)) continue;
     SavedCall saved{.seed = call.seed,
                     .offset = call.offset,
                     .shift = reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width};

@@ -17,8 +17,9 @@ struct SavedCall {
   std::uint64_t offset = 0;
   /// How many elements past a 64-byte boundary its arrays start.
   std::size_t shift = 0;
-  /// The length of a call that was too long to be copied, and has no operands here.
+  /// The length of a call that was a tensor or too long to be copied, and has no operands here.
   std::size_t uncopied = 0;
+  Tensor tensor;
 
   std::size_t size() const { return operands.front().size(); }
 

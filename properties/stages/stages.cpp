@@ -6,6 +6,7 @@
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/dependence/offsets.hpp>
 #include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/properties/tensor/tensors.hpp>
 
 namespace sraudit {
 
@@ -70,10 +71,12 @@ void Stages::run_probes() {
   explore();
   publish();
   if (draws) test_independence(prober_), test_offsets(prober_);
+  const bool judges_calls = arrangements && options.half != Options::Half::counts;
+  if (judges_calls) publish(), test_tensors(prober_);
 
-  measure();
+  if (options.half != Options::Half::draws) measure();
   accumulate();
-  if (arrangements && !draws) {
+  if (judges_calls && !draws) {
     publish();
     arrangements->run_others();
     arrangements->run_long();

@@ -1,7 +1,171 @@
 #include <sraudit/properties/tensor/tensors.hpp>
 
-namespace sraudit {
+#include <fmt/ranges.h>
+#include <sraudit/properties/run/budgets.hpp>
+#include <sraudit/properties/run/lengths.hpp>
+#include <sraudit/properties/tensor/plan.hpp>
+#include <sraudit/properties/tensor/results.hpp>
+#include <sraudit/properties/tensor/suspects.hpp>
 
-void test_tensors(Prober& /*prober*/, bool /*judges_results*/) {}
+namespace sraudit {
+namespace {
+
+/// From this size on, a kernel that makes its own draws is run on one input alone.
+constexpr std::size_t large_tensor = std::size_t{1} << 23;
+
+/// "matrices of up to 4096 x 4096", and what else they were.
+std::string describe_tensors(std::span<const Tensor> run) {
+  if (run.empty()) return {};
+  const Tensor& largest = *std::ranges::max_element(run, {}, &Tensor::size);
+  if (run.size() == 1) return largest.name();
+  const auto [least, most] = std::ranges::minmax_element(run, {}, &Tensor::rank);
+  std::set<std::string_view> storages;
+  for (const Tensor& tensor : run) {
+    if (tensor.storage != Tensor::Storage::contiguous) storages.insert(name_of(tensor.storage));
+  }
+  return fmt::format(
+      "{} tensors of {} axes, the largest of {}{}{}", run.size(),
+      least->rank == most->rank ? std::to_string(most->rank) : fmt::format("{} to {}", least->rank, most->rank),
+      extents_text(largest.extents()), storages.empty() ? "" : "; some ", fmt::join(storages, ", "));
+}
+
+/// A kind of tensor if all of it were refused, and otherwise each.
+std::vector<std::string> describe_refusals(std::span<const Tensor> refused, std::span<const Tensor> run) {
+  std::vector<std::string> names;
+  for (const Tensor& tensor : refused) {
+    const auto is_alike = [&](const Tensor& other) {
+      return other.storage == tensor.storage &&
+             (tensor.storage != Tensor::Storage::contiguous || other.rank == tensor.rank);
+    };
+    const std::string name = std::ranges::any_of(run, is_alike) ? tensor.name()
+                             : tensor.storage != Tensor::Storage::contiguous
+                                 ? fmt::format("{} tensors", name_of(tensor.storage))
+                                 : fmt::format("tensors of {} axes", tensor.rank);
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+class TensorTest {
+ public:
+  TensorTest(Prober& prober, bool judges_results) : prober_(prober) {
+    if (judges_results && !batch_.failed()) results_.emplace(prober);
+    const Independence& known = prober.independence();
+    if (prober.signature.randomness.has_words() || !prober.cases.home || !lanes_.applicable) return;
+    // Calls that may all have the same draws would bear out any luck.
+    if (!known.holds_between_calls() && known.calls != Independence::Calls::cycle) return;
+    for (const double v : {middle_position, 0x1.fp-9})
+      flat_.push_back({.probe = prober.cases.near(*prober.cases.home, v), .wanted = prober.scaled(1 << 20, 1 << 15)});
+    draw(prober, flat_);
+    if (flat_.front().ups % flat_.front().draws == 0) flat_.clear();
+  }
+
+  void run(const std::vector<PlannedTensor>& plan) {
+    std::vector<Tensor> run;
+    std::vector<Tensor> refused;
+    for (const PlannedTensor& planned : plan) {
+      if (planned.tensor.size() > prober_.remaining() / (planned.is_first ? 2 : 8)) continue;
+      try {
+        const bool goes_on = test(planned);
+        run.push_back(planned.tensor);
+        if (!goes_on) break;
+      } catch (const KernelError& error) {
+        if (!is_refusal(planned, error)) throw;
+        prober_.runner.forget_call();
+        if (planned.is_first) return note_refused({"tensors of several axes"});
+        refused.push_back(planned.tensor);
+      }
+    }
+    prober_.card.covered.tensors = describe_tensors(run);
+    note_refused(describe_refusals(refused, run));
+  }
+
+ private:
+  /// Code for flat arrays may flatten what it is given. Any other result of the wrong shape is a fault.
+  static bool is_refusal(const PlannedTensor& planned, const KernelError& error) {
+    const bool is_misshapen = dynamic_cast<const MisshapenResult*>(&error) != nullptr;
+    return planned.may_be_refused && dynamic_cast<const KernelHang*>(&error) == nullptr &&
+           (!is_misshapen || planned.is_first || planned.tensor.rank != 2);
+  }
+
+  void note_refused(std::vector<std::string> names) {
+    std::string& refused = prober_.card.covered.refused;
+    if (!refused.empty()) names.push_back(refused);
+    refused = fmt::format("{}", fmt::join(names, ", "));
+  }
+
+  /// Returns false after a finding.
+  bool test(const PlannedTensor& planned) {
+    const Tensor& tensor = planned.tensor;
+    const bool has_draws = !flat_.empty() && tensor.rank > 0;
+    const bool mixes = results_ && (tensor.size() < large_tensor || !has_draws || planned.is_first);
+    if (mixes && add(CheckId::batch, results_->test(tensor))) return false;
+    if (!has_draws) return true;
+
+    const std::size_t wanted = planned.is_first ? 64 : prober_.scaled(1 << 18, 1 << 14) / tensor.size();
+    const std::uint64_t affordable = std::min<std::uint64_t>(prober_.remaining() / 32, 1 << 25) / tensor.size();
+    const std::size_t calls = std::clamp<std::size_t>(std::min(wanted, affordable), 1, 64);
+    const TensorSample sample(prober_, tensor, flat_.front().probe, calls);
+    if (sample.stray && results_ && !mixes && add(CheckId::batch, results_->test(tensor))) return false;
+    if (lanes_.failed()) return reword(sample), true;
+    const Independence& known = prober_.independence();
+    // A declared distance is one in memory.
+    if (batch_.failed() || (tensor.storage != Tensor::Storage::contiguous && (known.stride > 1 || known.period != 0)))
+      return true;
+
+    std::vector<Suspect> suspects = search_tensor_pairs(prober_, flat_.front().probe, sample);
+    const auto add_unfair = [&](const Cell& flat, const TensorSample& seen) {
+      if (!prober_.population())
+        std::ranges::move(search_tensor_fairness(prober_, flat, seen), std::back_inserter(suspects));
+    };
+    add_unfair(flat_.front(), sample);
+    // Few random bits show only near the end of a gap.
+    if (planned.is_first)
+      add_unfair(flat_.back(), TensorSample(prober_, tensor, flat_.back().probe, std::min<std::size_t>(calls, 31)));
+    const Suspect* confirmed = first_confirmed(prober_, suspects, false);
+    if (confirmed == nullptr) return true;
+    Finding finding = confirmed->finding();
+    const CheckId id = Cause("depends-on-shape").is(finding.cause) ? CheckId::batch : CheckId::lanes;
+    return !add(id, std::move(finding));
+  }
+
+  /// Flat calls were laid into the rows of a tensor, where what they showed has a plainer name.
+  void reword(const TensorSample& sample) {
+    const bool was_flat = prober_.signature.shape.tensors.kind == Tensors::Kind::any;
+    auto tiled =
+        was_flat || lanes_.findings.empty() ? std::nullopt : describe_tiled_draws(prober_, flat_.front().probe, sample);
+    if (tiled) lanes_.findings.front() = std::move(*tiled);
+    flat_.clear();
+  }
+
+  bool add(CheckId id, std::optional<Finding> finding) {
+    if (finding && prober_.signature.shape.tensors.kind == Tensors::Kind::any) finding->accept = "--shape flat";
+    return prober_.card.add(id, std::move(finding));
+  }
+
+  Prober& prober_;
+  Status& batch_ = prober_.card[CheckId::batch];
+  Status& lanes_ = prober_.card[CheckId::lanes];
+  std::optional<TensorResults> results_;
+  /// The draws of flat calls on the inputs that tensors are filled with. Empty where draws cannot be compared.
+  std::vector<Cell> flat_;
+};
+
+}  // namespace
+
+void test_tensors(Prober& prober, bool judges_results) {
+  if (prober.signature.shape.tensors.kind == Tensors::Kind::flat || prober.cases.scope.empty()) return;
+  settle_longest(prober);
+  const std::vector<PlannedTensor> plan = plan_tensors(prober);
+  if (plan.empty()) return;
+  // A default budget has room to confirm a lead in the largest, and keeps only what was spent.
+  const std::uint64_t before = prober.remaining();
+  const std::uint64_t largest =
+      std::ranges::max(plan, {}, [](const PlannedTensor& one) { return one.tensor.size(); }).tensor.size();
+  if (!prober.options.budget) prober.budget += 64 * largest + prober.scaled(standard_budget);
+  TensorTest(prober, judges_results).run(plan);
+  if (!prober.options.budget) prober.budget = prober.evaluations() + before;
+  prober.workspace.free_long_arrays();
+}
 
 }  // namespace sraudit
