@@ -26,6 +26,8 @@ struct KernelRequest {
   Shape shape;
   /// The 16-bit formats that a scalar function takes and returns as _Float16 or __bf16, and not as integers.
   std::set<std::string> half_floats;
+  /// It may overwrite its inputs, so a Python kernel may leave its results in x.
+  bool in_place = false;
 
   /// Throws InputError if the randomness was left out.
   Signature signature() const;

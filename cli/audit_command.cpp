@@ -2,7 +2,8 @@
 #include <sraudit/audit/audit.hpp>
 #include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/deliver.hpp>
-#include <sraudit/request/arguments.hpp>
+#include <sraudit/cli/trial.hpp>
+#include <sraudit/request/inference.hpp>
 #include <sraudit/request/scalar_types.hpp>
 #include <sraudit/request/values.hpp>
 #include <sraudit/sharing/ranks.hpp>
@@ -38,7 +39,7 @@ std::string checkpoint_of(const Arguments& arguments, const AuditRequest& reques
   return *name;
 }
 
-Result audit_on(Ranks* ranks, const Arguments& arguments) try {
+Result audit_on(Ranks* ranks, const Arguments& arguments, const std::vector<Inferred>& inferred) try {
   AuditRequest request = audit_request(arguments, names_python_kernel(arguments["KERNEL"]));
   const Launch launch = launch_of(arguments, request);
 
@@ -50,6 +51,7 @@ Result audit_on(Ranks* ranks, const Arguments& arguments) try {
   {
     ChildHost host(request.kernel, launch.open, launch.timeout, {checkpoint, ranks, plan_of(arguments, request)});
     result = audit(host, request.options);
+    state_inferred(result, arguments, inferred);
     if (const auto covered = host.shortfall()) {
       withhold_unfinished(result, *covered);
       result.notes.push_back(checkpoint.empty()
@@ -71,7 +73,8 @@ Result audit_on(Ranks* ranks, const Arguments& arguments) try {
 int run_audit(const Arguments& arguments, const Output& output) try {
   const std::unique_ptr<Ranks> ranks = launched_ranks() > 1 ? std::make_unique<Ranks>() : nullptr;
   catch_interruptions();
-  const Result result = audit_on(ranks.get(), arguments);
+  const std::vector<Inferred> inferred = inferred_for(arguments);
+  const Result result = audit_on(ranks.get(), completed(arguments, inferred), inferred);
   // A launcher ends the whole job when any rank's status is not 0, so only the one that writes the report has another.
   return ranks && ranks->own() != 0 ? 0 : deliver(result, output);
 } catch (const Dismissed&) {
@@ -80,7 +83,9 @@ int run_audit(const Arguments& arguments, const Output& output) try {
 
 }  // namespace
 
-Result audit_result(const Arguments& arguments) { return audit_on(nullptr, arguments); }
+Result audit_result(const Arguments& arguments, const std::vector<Inferred>& inferred) {
+  return audit_on(nullptr, arguments, inferred);
+}
 
 Command audit_command() { return {audit_syntax(), run_audit}; }
 

@@ -46,7 +46,7 @@ int complain(const std::string& message) {
 
 }  // namespace
 
-int run(const std::vector<std::string>& words, KernelOpener open_python) try {
+int run(const std::vector<std::string>& words, PythonFront python) try {
   guard_streams();
   const std::array commands{audit_command(), oracle_command(), profiles_command(), vectors_command(), verify_command(),
                             suite_command(), report_command(), model_command(),    list_command()};
@@ -54,8 +54,8 @@ int run(const std::vector<std::string>& words, KernelOpener open_python) try {
   std::ranges::transform(commands, std::back_inserter(syntaxes), &Command::syntax);
   std::optional<Arguments> arguments = parse_command_line(syntaxes, words);
   if (!arguments) return 0;
-  arguments->open_python = open_python;
-  if (open_python == nullptr && names_python_kernel(arguments->find("KERNEL").value_or(""))) hand_over_to_python(words);
+  arguments->python = python;
+  if (python.open == nullptr && names_python_kernel(arguments->find("KERNEL").value_or(""))) hand_over_to_python(words);
   if (arguments->name != "audit") require_one_rank(arguments->name);
   const Command& command =
       *std::ranges::find(commands, arguments->name, [](const Command& one) { return one.syntax.name; });

@@ -6,7 +6,7 @@
 namespace sraudit::cli {
 
 /// The sraudit command. Returns 0 for a pass, 1 for a fail, 2 when it could not run and 3 when inconclusive.
-/// Without `open_python`, the audit of a Python kernel is handed over to the Python package.
-int run(const std::vector<std::string>& words, KernelOpener open_python = nullptr);
+/// Without `python`, the audit of a Python kernel is handed over to the Python package.
+int run(const std::vector<std::string>& words, PythonFront python = {});
 
 }  // namespace sraudit::cli

@@ -22,8 +22,9 @@ Command report_command();
 Command model_command();
 Command list_command();
 
-/// What `audit` and `verify` find, before anything is written. They throw std::invalid_argument.
-Result audit_result(const Arguments& arguments);
+/// What `audit` and `verify` find, before anything is written. The arguments include the inferred ones. They throw
+/// std::invalid_argument.
+Result audit_result(const Arguments& arguments, const std::vector<Inferred>& inferred);
 Result verify_result(const Arguments& arguments);
 
 }  // namespace sraudit::cli

@@ -6,9 +6,11 @@
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/cli/handover.hpp>
+#include <sraudit/cli/trial.hpp>
 #include <sraudit/properties/options.hpp>
 #include <sraudit/reports/agreement.hpp>
 #include <sraudit/reports/phrases.hpp>
+#include <sraudit/request/inference.hpp>
 #include <sraudit/request/request.hpp>
 #include <sraudit/request/values.hpp>
 #include <sraudit/suite/cases.hpp>
@@ -51,13 +53,16 @@ void find_idle_options(const Arguments& arguments) try {
 }
 
 /// An option that a case shares with others is left out where it has no effect.
-Result result_of(PlannedCase planned, const Rational& alpha, KernelOpener open_python) {
+Result result_of(PlannedCase planned, const Rational& alpha, PythonFront python) {
+  std::optional<std::vector<Inferred>> inferred;
   for (std::vector<std::string> notes;;) {
     Arguments arguments = arguments_of(planned, alpha);
-    arguments.open_python = open_python;
+    arguments.python = python;
+    if (!inferred) inferred = inferred_for(arguments);
+    arguments = completed(arguments, *inferred);
     try {
       if (!planned.is_capture) find_idle_options(arguments);
-      Result result = planned.is_capture ? verify_result(arguments) : audit_result(arguments);
+      Result result = planned.is_capture ? verify_result(arguments) : audit_result(arguments, *inferred);
       std::ranges::copy(notes, std::back_inserter(result.notes));
       return result;
     } catch (const NoEffect& idle) {
@@ -76,13 +81,13 @@ void cite(Result& result, const NamedContract& contract) {
                                      contract.grade.empty() ? "" : " (" + contract.grade + ")", contract.source));
 }
 
-SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpener open_python, const Output& output) {
+SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, PythonFront python, const Output& output) {
   SuiteCase one{.name = planned.name, .kernel = planned.kernel, .column = planned.column};
   try {
     if (interruption() != 0) throw InputError("not run");
-    if (is_python(planned) && open_python == nullptr) throw InputError(python_advice);
+    if (is_python(planned) && python.open == nullptr) throw InputError(python_advice);
     const Stopwatch stopwatch;
-    Result& result = one.result.emplace(result_of(planned, alpha, open_python));
+    Result& result = one.result.emplace(result_of(planned, alpha, python));
     output.record_time(stopwatch, result.provenance);
     if (planned.contract != nullptr) cite(result, *planned.contract);
     settle(one, planned.deviations);
@@ -99,15 +104,15 @@ SuiteCase run_case(const PlannedCase& planned, const Rational& alpha, KernelOpen
   return one;
 }
 
-std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const Rational& alpha,
-                                 KernelOpener open_python, const Output& output) {
+std::vector<SuiteCase> run_cases(const std::vector<PlannedCase>& planned, const Rational& alpha, PythonFront python,
+                                 const Output& output) {
   std::vector<SuiteCase> cases(planned.size());
   std::size_t done = 0;
   // Captures come last: they are judged in this process, which must not fork once it may have threads.
   for (const bool captures : {false, true}) {
     for (std::size_t i = 0; i < planned.size(); ++i) {
       if (planned[i].is_capture != captures) continue;
-      cases[i] = run_case(planned[i], alpha, open_python, output);
+      cases[i] = run_case(planned[i], alpha, python, output);
       if (interruption() != 0 && !cases[i].result) continue;
       remark(fmt::format("{}/{}  {:<12}  {}\n", ++done, cases.size(), name_of(cases[i].outcome),
                          detail::one_line(cases[i].name)));
@@ -153,12 +158,12 @@ int run_suite(const Arguments& arguments, const Output& output) {
   protect_files_of(cases, output);
   cases = filtered(std::move(cases), filters);
   if (arguments.find("--list")) return list_cases(cases, arguments, output);
-  if (arguments.open_python == nullptr && std::ranges::any_of(cases, is_python) && has_python_package())
+  if (arguments.python.open == nullptr && std::ranges::any_of(cases, is_python) && has_python_package())
     hand_over_to_python(arguments.words);
 
   catch_interruptions();
   SuiteResult suite{.name = file.name,
-                    .cases = run_cases(cases, share, arguments.open_python, output),
+                    .cases = run_cases(cases, share, arguments.python, output),
                     .provenance = {{"command", arguments.command},
                                    {"alpha", alpha.text()},
                                    {"alpha_each", share.text()},

@@ -5,16 +5,13 @@
 
 namespace sraudit::python {
 
-/// Carries KeyboardInterrupt and its like out of an audit. It is no std::exception, which would count as the kernel's
-/// failure.
-struct Interruption {
-  std::exception_ptr error;
-};
+/// The `Caller` that makes a request's calls to a function. Throws InputError, or Python's own error.
+nanobind::object caller_of(nanobind::handle function, const KernelRequest& request);
 
 /// A kernel that calls a Python function. This thread must hold the GIL for as long as it lives. Throws InputError.
 std::unique_ptr<Kernel> wrap_function(nanobind::handle function, const KernelRequest& request);
 
-/// The same for the function that the request names as path/file.py:function.
-std::unique_ptr<Kernel> open_function(const KernelRequest& request);
+/// The function of a name path/file.py:function. Throws InputError.
+nanobind::object load_function(const std::string& name);
 
 }  // namespace sraudit::python

@@ -8,27 +8,55 @@
 #include <sraudit/reports/junit.hpp>
 #include <sraudit/reports/markdown.hpp>
 #include <sraudit/reports/text.hpp>
-#include <sraudit/request/arguments.hpp>
+#include <sraudit/request/inference.hpp>
 #include <sraudit/request/option_table.hpp>
 #include <sraudit/request/request.hpp>
 #include "capture.hpp"
 #include "dlpack.hpp"
 #include "kernel.hpp"
 #include "oracle.hpp"
+#include "translating.hpp"
 
 namespace sraudit::python {
 namespace {
 
 using Words = std::vector<std::string>;
 
+std::vector<Inferred> infer(nanobind::handle function, const Arguments& arguments) {
+  return translating<InputError>([&] {
+    std::vector<Inferred> inferred;
+    for (const nanobind::handle one :
+         nanobind::module_::import_("sraudit._inference").attr("infer")(function, arguments.values)) {
+      const auto text = [&](int place) { return nanobind::cast<std::string>(one[place]); };
+      inferred.push_back({text(0), text(1), text(2)});
+    }
+    return inferred;
+  });
+}
+
+int run_command(const Words& words) {
+  const PythonFront front{
+      [](const KernelRequest& request) { return wrap_function(load_function(request.name), request); },
+      [](const Arguments& arguments) { return infer(load_function(arguments["KERNEL"]), arguments); }};
+  return cli::run(words, front);
+}
+
 /// Runs the command `sraudit audit ...` in this process, with a function in place of the kernel that it names.
-std::string audit_function(nanobind::handle function, const Words& words) {
-  const auto [request, options] = audit_request(parse(words), true);
-  try {
-    return to_json(audit(*wrap_function(function, request), options));
-  } catch (const Interruption& interruption) {
-    std::rethrow_exception(interruption.error);
-  }
+std::string audit_function(nanobind::handle function, const Words& words) try {
+  const Arguments typed = parse(words);
+  const std::vector<Inferred> inferred = needs_inference(typed) ? infer(function, typed) : std::vector<Inferred>{};
+  const Arguments arguments = completed(typed, inferred);
+  const auto [request, options] = audit_request(arguments, true);
+  Result result = audit(*wrap_function(function, request), options);
+  state_inferred(result, arguments, inferred);
+  return to_json(result);
+} catch (const Interruption& interruption) {
+  std::rethrow_exception(interruption.error);
+}
+
+/// The `Caller` that the same command would have.
+nanobind::object caller_for(nanobind::handle function, const Words& words) {
+  return caller_of(function, audit_request(parse(words), true).kernel);
 }
 
 /// The options of `audit` without their dashes, and the value that each takes: none for a flag.
@@ -53,7 +81,8 @@ std::map<std::string, std::vector<std::string>> option_words() {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares the parameter.
 NB_MODULE(_core, module) {
   using namespace sraudit;
-  module.def("main", [](const python::Words& words) { return cli::run(words, python::open_function); });
+  module.def("main", python::run_command);
+  module.def("caller", python::caller_for);
   module.def("audit", python::audit_function);
   module.def("option_names", python::option_names);
   module.def("option_words", python::option_words);

@@ -6,6 +6,24 @@
 
 namespace sraudit {
 
+class Arguments;
+
+/// An option that was left out, as a Python kernel tells it.
+struct Inferred {
+  std::string option;
+  /// Empty for a flag.
+  std::string value;
+  /// As in "from the result's dtype".
+  std::string reason;
+};
+
+/// What only the Python package can do with a kernel that is named as path/file.py:function. Both run the user's code,
+/// and throw InputError.
+struct PythonFront {
+  KernelOpener open = nullptr;
+  std::vector<Inferred> (*infer)(const Arguments&) = nullptr;
+};
+
 /// What was typed after a command's name, by option: "--to", or "KERNEL" for a positional one.
 class Arguments {
  public:
@@ -17,7 +35,7 @@ class Arguments {
   /// The words as they were typed.
   std::vector<std::string> words;
   /// Null in a program that has no Python.
-  KernelOpener open_python = nullptr;
+  PythonFront python;
   /// The command's name, such as "audit".
   std::string name;
 

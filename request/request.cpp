@@ -52,8 +52,13 @@ void read_operands(const Arguments& arguments, AuditRequest& request) {
 }  // namespace
 
 std::vector<Option> audit_options() {
-  return options_on(
-      {Topic::kernel, Topic::signature, Topic::contract, Topic::run, Topic::arithmetic, Topic::quantiser});
+  std::vector<Option> options =
+      options_on({Topic::kernel, Topic::signature, Topic::contract, Topic::run, Topic::arithmetic, Topic::quantiser});
+  // A Python kernel may tell its formats, so `audit_request` asks for them.
+  for (Option& option : options) {
+    if (option.name[0] == '-' && option.use == Option::Use::required) option.use = Option::Use::optional;
+  }
+  return options;
 }
 
 std::vector<Option> capture_options() {
@@ -113,9 +118,15 @@ void require_applicable(const Options& options, const Shape& shape, const Argume
 
 AuditRequest audit_request(const Arguments& arguments, bool is_python) {
   AuditRequest request{{.output = is_python ? Output::value : Output::code}, {.command = arguments.command}};
+  for (const std::string option : {"--from", "--to"})
+    require(arguments.name != "audit" || arguments.find(option), option + " is required (see 'sraudit audit --help')");
+  if (is_python) request.kernel.shape.tensors.kind = Tensors::Kind::any;
   read_fields(arguments, request);
   auto& [kernel, options] = request;
   kernel.seed = options.seed;
+  kernel.in_place = options.in_place;
+  if (!is_python && kernel.randomness && kernel.randomness->carrier != Randomness::Carrier::integer)
+    throw InputError(fmt::format("--random {} is for a Python kernel: use --random seed", kernel.randomness->name()));
   if (is_python) {
     require(!kernel.scalar, "a Python kernel takes arrays: drop --scalar, and wrap it in numpy.vectorize");
     require(options.threads <= 1, "a Python kernel runs on one thread: drop --threads");
@@ -130,10 +141,10 @@ AuditRequest audit_request(const Arguments& arguments, bool is_python) {
 }
 
 void declare(const std::string& flags, AuditRequest& request) {
-  std::vector<std::string> words{"audit", "-", "--from=-", "--to=-"};
+  std::vector<std::string> words{"audit", "-"};
   std::ranges::move(words_in(flags), std::back_inserter(words));
   Arguments arguments = parse(words);
-  // The parser needs those three.
+  // The parser needs a kernel.
   std::erase_if(arguments.values, [](const auto& entry) { return entry.second == "-"; });
   read_fields(arguments, request);
 }

@@ -11,6 +11,7 @@ Syntax audit_syntax() {
      "  sraudit audit builtin:fastest:3 --from bfloat16 --to e5m2\n"
      "  sraudit audit ./libcast.so:to_bf16 --from binary32 --to bfloat16 --random bits:16\n"
      "  sraudit audit ./libcast.so:to_e4m3 --from binary32 --to e4m3 --random seed --json result.json\n"
+     "  sraudit audit cast.py:to_bf16\n"
      "  sraudit audit cast.py:to_bf16 --from float32 --to bfloat16 --random hidden --array torch\n\n"
      "Exit status: 0 pass, 1 fail, 2 could not run, 3 inconclusive.", Syntax::Forms::report};
   // clang-format on

@@ -12,7 +12,7 @@ Launch launch_of(const Arguments& arguments, AuditRequest& request) {
   if (exact <= 0) throw InputError("--timeout takes a number of seconds above 0");
   const double timeout = exact.to_double();
   const std::string& name = request.kernel.name;
-  if (names_python_kernel(name)) return {arguments.open_python, timeout};
+  if (names_python_kernel(name)) return {arguments.python.open, timeout};
   if (!name.starts_with(process_prefix)) return {open_kernel, timeout};
 
   // There may be one board, or one licence, behind the command.

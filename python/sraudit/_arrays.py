@@ -1,7 +1,8 @@
-"""Moves bits between NumPy's unsigned integers and each library's arrays. Nothing here converts a value."""
+"""Moves bits between NumPy's unsigned integers and each library's arrays. Only `converted` changes any."""
 
 import importlib
 import re
+import sys
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from sraudit import _core
 
 Bits: TypeAlias = NDArray[Any]
+Extents: TypeAlias = tuple[int, ...]
+
+_SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 
 class Arrays(Protocol):
@@ -28,6 +32,15 @@ class Arrays(Protocol):
     def inputs(self, codes: Bits, dtype: Any) -> Any:
         """The array with these codes."""
 
+    def converted(self, values: Bits, dtype: Any) -> Any:
+        """The array with about these values."""
+
+    def strided(self, array: Any, extents: Extents, strides: Extents, first: int) -> Any:
+        """A view of a flat array that starts at its element `first`. Strides count elements."""
+
+    def generator(self, seed: int) -> Any:
+        """The library's generator, from a seed."""
+
     def words(self, words: Bits, bits: int) -> Any:
         """The array of these random words, in the library's usual integers."""
 
@@ -38,7 +51,7 @@ class Arrays(Protocol):
         """Makes what a kernel wrote to an array show in the bits that it was made from."""
 
 
-def _require(module: str, purpose: str) -> Any:
+def require(module: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -58,11 +71,21 @@ class NumpyArrays:
     def dtype(self, name: str) -> Any:
         # What a kernel is given must not depend on what is installed.
         is_narrow = re.fullmatch(r"bfloat16|float[468]_\w+|u?int[24]", name)
-        kind = getattr(_require("ml_dtypes", f"an array of {name}") if is_narrow else np, name, None)
+        kind = getattr(require("ml_dtypes", f"an array of {name}") if is_narrow else np, name, None)
         return kind and np.dtype(kind)
 
     def inputs(self, codes: Bits, dtype: Any) -> Any:
         return codes.view(dtype)
+
+    def converted(self, values: Bits, dtype: Any) -> Any:
+        return values.astype(dtype)
+
+    def strided(self, array: Any, extents: Extents, strides: Extents, first: int) -> Any:
+        size = array.itemsize
+        return np.ndarray(extents, array.dtype, array.view(np.uint8), first * size, [step * size for step in strides])
+
+    def generator(self, seed: int) -> Any:
+        return np.random.default_rng(seed)
 
     def words(self, words: Bits, bits: int) -> Any:
         return words
@@ -79,8 +102,9 @@ class TorchArrays:
     may_copy = True
 
     def __init__(self, device: str) -> None:
-        self._torch = _require("torch", "--array torch")
+        self._torch = require("torch", "--array torch")
         self._device = self._torch.device(device or "cpu")
+        self._is_host = self._device.type == "cpu"
 
     def device(self) -> str:
         is_gpu = self._device.type == "cuda"
@@ -90,7 +114,17 @@ class TorchArrays:
         return getattr(self._torch, name, None)
 
     def inputs(self, codes: Bits, dtype: Any) -> Any:
-        return self._torch.from_numpy(codes.view(f"i{codes.itemsize}")).to(self._device).view(dtype)
+        host = self._torch.from_numpy(codes.view(_SIGNED[codes.itemsize]))
+        return (host if self._is_host else host.to(self._device)).view(dtype)
+
+    def converted(self, values: Bits, dtype: Any) -> Any:
+        return self._torch.from_numpy(values.copy()).to(dtype).to(self._device)
+
+    def strided(self, array: Any, extents: Extents, strides: Extents, first: int) -> Any:
+        return array.as_strided(extents, strides, first)
+
+    def generator(self, seed: int) -> Any:
+        return self._torch.Generator(self._device).manual_seed(seed)
 
     def words(self, words: Bits, bits: int) -> Any:
         # PyTorch has almost no arithmetic on unsigned integers.
@@ -103,15 +137,15 @@ class TorchArrays:
             return array.clone()
 
     def write_back(self, array: Any, origin: Bits) -> None:
-        if self._device.type != "cpu" or array.element_size() != origin.itemsize:
-            origin[:] = tensor_bits(array)
+        if not self._is_host or array.element_size() != origin.itemsize:
+            origin[...] = tensor_bits(array)
 
 
 class JaxArrays:
     may_copy = False
 
     def __init__(self, device: str) -> None:
-        self._jax = _require("jax", "--array jax")
+        self._jax = require("jax", "--array jax")
         platform, _, index = device.partition(":")
         self._device = self._jax.devices(platform or None)[int(index or 0)]
 
@@ -129,6 +163,15 @@ class JaxArrays:
 
     def words(self, words: Bits, bits: int) -> Any:
         return self.inputs(words, words.dtype)
+
+    def converted(self, values: Bits, dtype: Any) -> Any:
+        return self.inputs(values.astype(dtype), dtype)
+
+    def strided(self, array: Any, extents: Extents, strides: Extents, first: int) -> Any:
+        raise ValueError("JAX's arrays have no strides")
+
+    def generator(self, seed: int) -> Any:
+        raise ValueError("JAX has keys in place of generators: use --random key")
 
     def locked(self, array: Any) -> Any:
         return array
@@ -158,7 +201,10 @@ def exported_bits(exporter: Any) -> tuple[str, Bits]:
 
 def tensor_bits(tensor: Any) -> Bits:
     """A PyTorch tensor's elements as integers of their own size, on the host."""
-    torch = importlib.import_module("torch")
+    torch = sys.modules["torch"]
     integers = {1: torch.int8, 2: torch.int16, 4: torch.int32}.get(tensor.element_size(), torch.int64)
-    bits: Bits = tensor.detach().resolve_conj().resolve_neg().contiguous().view(integers).cpu().numpy()
+    if tensor.is_conj() or tensor.is_neg():
+        tensor = tensor.resolve_conj().resolve_neg()
+    # Integers carry no gradient.
+    bits: Bits = tensor.contiguous().view(integers).cpu().numpy()
     return bits

@@ -37,11 +37,13 @@ class ConformanceError(AssertionError):
 
 
 @speaks_keywords
-def audit(kernel: Kernel, source: Format, to: Format, **options: Unpack[Options]) -> Result:
+def audit(kernel: Kernel, source: Format = None, to: Format = None, **options: Unpack[Options]) -> Result:
     """Audits a kernel that rounds from the format `source` to the format `to`.
 
-    A function is `f(x, bits)` with `random="bits:N"`, `f(x, seed)` with `random="seed"` or `f(x)` with
-    `random="hidden"`, on one-dimensional arrays. Further operands follow `x`, and further results come in a tuple.
+    A function is `f(x)`, `f(x, seed)`, `f(x, key)`, `f(x, generator)` or, with `random="bits:N"`, `f(x, bits)`. Further
+    operands follow `x`, and further results come in a tuple. Where they are left out, `source` is float32, and `to`,
+    `random` and `array` are inferred from the function's parameters and from a trial.
+
     It runs in this process. A name, such as "cast.py:f", "./libcast.so:f" or "exec:./simulator", is audited by the
     command, which outlives a kernel that crashes or hangs.
 
@@ -58,10 +60,10 @@ def audit(kernel: Kernel, source: Format, to: Format, **options: Unpack[Options]
         raise ValueError("only the command keeps a checkpoint: name the function as 'file.py:function'")
     if options.get("timeout") is not None:
         raise ValueError("a function runs in this process, where no timeout can stop it: name it as 'file.py:function'")
-    return _audit_here(kernel, words)
+    return _audit_here(kernel, words, (options.get("array") or "").lower())
 
 
-def assert_conforms(kernel: Kernel, source: Format, to: Format, **options: Unpack[Options]) -> Result:
+def assert_conforms(kernel: Kernel, source: Format = None, to: Format = None, **options: Unpack[Options]) -> Result:
     """As `audit`, but raises ConformanceError, an AssertionError, unless the verdict is a pass."""
     __tracebackhide__ = True
     result = audit(kernel, source, to, **options)
@@ -70,12 +72,14 @@ def assert_conforms(kernel: Kernel, source: Format, to: Format, **options: Unpac
     return result
 
 
-def _audit_here(function: Callable[..., object], words: list[str]) -> Result:
+def _audit_here(function: Callable[..., object], words: list[str], array: str) -> Result:
     import numpy as np
+
+    from sraudit._generators import kept_generators
 
     name = _loading.name_of(function, inspect.currentframe())
     # The audit sends NaN and infinity on purpose, and a test run may have made warnings errors.
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), kept_generators(array):
         report = _core.audit(function, ["audit", *words, name or getattr(function, "__name__", "kernel")])
     result = Result.from_json(report)
     return result if name else with_calls(result)

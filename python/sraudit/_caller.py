@@ -1,33 +1,41 @@
 """Makes the engine's calls to a Python kernel."""
 
-import functools
-import inspect
 import platform
 import re
 import sys
-import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from sraudit._arrays import Bits, exported_bits, open_arrays, tensor_bits
-from sraudit._seeds import seed_type
-from sraudit._words import format_name, library_of
+from sraudit._arrays import Bits, open_arrays
+from sraudit._compiling import Compilations, eagerly
+from sraudit._contents import Contents, contents_of, contents_of_each
+from sraudit._errors import CallError, InputError, WouldCompileError, summary_of, traceback_of
+from sraudit._parameters import Parameters
+from sraudit._seeds import is_jitted, seed_carrier
 
-Place: TypeAlias = tuple[bytearray, int, int]
-"""An input: its memory, the byte at which it starts, and its number of elements."""
+Layout: TypeAlias = tuple[tuple[int, ...], tuple[int, ...] | None, int]
+"""A tensor's extents and, unless it is contiguous, its strides and its first element's place, both in elements."""
 
+Place: TypeAlias = tuple[bytearray, int, int, Layout | None]
+"""An input: its memory, the byte at which that starts, its room in elements, and its layout unless it is flat."""
 
-class CallError(Exception):
-    """The first line completes "the kernel ...". Any others are a traceback."""
+Frame: TypeAlias = tuple[Sequence[Place], Sequence[int], tuple[int, ...], Sequence[int], int]
+"""A call: its inputs, its seed and offset, its shape, each result's length, and a bit for each scalar operand."""
+
+Answer: TypeAlias = tuple[list[Contents], bool]
+"""The results, and whether they were read from x because the kernel returned None."""
+
+Runner: TypeAlias = Callable[[list[Any]], object]
+"""Calls the kernel on its arguments."""
 
 
 class Caller:
     """The engine makes one for an audit.
 
     `operands` has the names of each operand's format, and last that of the integers in which a format with no dtype
-    is given. `word_bits` and `seed_bits` are 0 for a kernel that takes no random words, or no seed.
+    is given. `random_bits` is the width of the words or of the seed. An empty `array` goes by the parameters.
     """
 
     def __init__(
@@ -36,167 +44,132 @@ class Caller:
         array: str,
         arguments: Sequence[str],
         operands: Sequence[Sequence[str]],
-        word_bits: int,
-        seed_bits: int,
-        has_offset: bool,
+        random_bits: int,
         results: Sequence[str],
+        is_packed: bool,
+        has_fixed_shape: bool,
     ) -> None:
-        _check_arguments(function, arguments)
-        self._function = function
-        self._word_bits = word_bits
-        self._results = results
+        parameters = Parameters(function)
+        self._positions, self._keywords = parameters.order(arguments)
+        self._takes_float = parameters.takes_float(arguments)
+        self.function = function
+        self.results = results
+        self._is_plain = len(results) == 1 and not is_packed
+        self._word_bits = random_bits if "bits" in arguments else 0
+        self._compilations = Compilations(function, has_fixed_shape)
+        array = array or parameters.library() or ("jax" if "key" in arguments else "numpy")
         self._library = array.partition(":")[0]
+        self.takes_strides = self._library != "jax"
+        self.compiles_each_shape = self._library == "jax" or is_jitted(function) or "key" in arguments
         try:
-            self._arrays = open_arrays(array)
-            self._seed = seed_type(function, self._library, seed_bits, has_offset)
-            self._dtypes = [
-                self._arrays.dtype(_dtype_name(names)) or self._arrays.dtype(names[-1]) for names in operands
-            ]
-            self._code_types = [np.dtype(f"u{dtype.itemsize}") for dtype in self._dtypes]
-            self._code_types += [np.dtype(np.uint64 if word_bits > 32 else np.uint32)] * (word_bits > 0)
+            self.arrays = open_arrays(array)
+            self._seed = seed_carrier(function, self.arrays, self._library, arguments, random_bits)
+            self.dtypes = [self.arrays.dtype(_dtype_name(names)) or self.arrays.dtype(names[-1]) for names in operands]
+            self._code_types = [np.dtype(f"u{dtype.itemsize}") for dtype in self.dtypes]
+            self._code_types += [word_type(self._word_bits)] * (self._word_bits > 0)
             # A device that is missing is no fault of the kernel's, and one that is slow to start is no hang.
-            self._inputs(self._codes([(bytearray(8), 0, 1)] * len(self._code_types)))
+            self._inputs([(bytearray(8), 0, 1, None)] * len(self._code_types), 0)
         except ValueError:
             raise
         except Exception as error:
             raise ValueError(f"cannot make arrays for --array {array}: {error}") from error
+        self.integer_count = len(arguments) - len(self._code_types)
 
     def provenance(self) -> dict[str, str]:
         """Python, the arrays, and the version of each array library that is loaded."""
         loaded = [name for name in ("numpy", "ml_dtypes", "torch", "triton", "jax", "jaxlib") if name in sys.modules]
         return {
             "python": platform.python_version(),
-            "arrays": f"{self._library} on {self._arrays.device()}",
+            "arrays": f"{self._library} on {self.arrays.device()}",
             **{name: str(getattr(sys.modules[name], "__version__", "unknown")) for name in loaded},
         }
 
-    def call(self, places: Sequence[Place], integers: Sequence[int], lengths: Sequence[int]) -> list[tuple[str, Bits]]:
-        """Returns the name of each result's dtype, and its elements in one piece of memory."""
-        codes = self._codes(places)
-        arrays = self._inputs(codes)
+    def call(self, frame: Frame, run: Runner | None = None) -> Answer:
+        """Raises one of the errors that the engine knows."""
+        places, integers, shape, lengths, scalars = frame
+        inputs, wholes = self._inputs(places, scalars)
         try:
+            arguments = self.arguments(inputs, integers)
+            if run is None:
+                returned = self._compilations.run((shape, places[0][3]), lambda: self.invoke(arguments))
+            else:
+                returned = run(arguments)
             # On a device, the kernel's errors show only when its results are read.
-            results = self._contents(self._run(arrays, integers), lengths, places[0][2])
-            if self._arrays.may_copy:
-                for array, origin in zip(arrays, codes, strict=True):
-                    self._arrays.write_back(array, origin)
-        except CallError:
+            if self._is_plain:
+                results = [contents_of(inputs[0] if returned is None else returned, shape)]
+            else:
+                results = contents_of_each(returned, self.results, lengths, shape)
+            if self.arrays.may_copy:
+                for whole, origin in wholes:
+                    self.arrays.write_back(whole, origin)
+        except (CallError, InputError, WouldCompileError):
             raise
         except (Exception, SystemExit) as error:
-            summary = f"{type(error).__name__}: {error}".partition("\n")[0].removesuffix(": ")
-            raise CallError(_printable(f"raises {summary}\n{_traceback(error)}")) from None
-        return results
+            raise CallError(f"raises {summary_of(error)}\n{traceback_of(error)}") from None
+        return results, returned is None
 
-    def trace_write(self, places: Sequence[Place], integers: Sequence[int], lengths: Sequence[int]) -> str:
+    def trace_write(self, frame: Frame) -> str:
         """Makes a call that wrote to its inputs again, on read-only ones. Returns the traceback, if that raises."""
-        arrays = map(self._arrays.locked, self._inputs(self._codes(places)))
+        places, integers, _, _, scalars = frame
+        inputs = [
+            one if isinstance(one, float) else self.arrays.locked(one) for one in self._inputs(places, scalars)[0]
+        ]
         try:
-            self._run(arrays, integers)
+            with eagerly():
+                self.invoke(self.arguments(inputs, integers))
         except Exception as error:
-            return _printable("Made again on read-only inputs:\n" + _traceback(error))
+            return "Made again on read-only inputs:\n" + traceback_of(error)
         return ""
 
-    def _run(self, arrays: Iterable[Any], integers: Sequence[int]) -> object:
-        return self._function(*arrays, *map(self._seed, integers[:1]), *integers[1:])
+    def arguments(self, inputs: list[Any], integers: Sequence[int]) -> list[Any]:
+        """The operands, then the words or else the seed, in its carrier, and the offset."""
+        return [*inputs, self._seed(integers[0]), *integers[1:]] if integers else inputs
 
-    def _codes(self, places: Sequence[Place]) -> list[Bits]:
-        return [
-            np.frombuffer(memory, kind, length, start)
-            for (memory, start, length), kind in zip(places, self._code_types, strict=True)
+    def invoke(self, arguments: list[Any]) -> object:
+        keywords = {name: arguments[place] for name, place in self._keywords.items()}
+        return self.function(*[arguments[place] for place in self._positions], **keywords)
+
+    def trial_inputs(self, values: Bits, scalars: Sequence[int] = (), lanes: int = 1) -> list[Any]:
+        """x with about these values, further operands with the same in another order, and any words."""
+        inputs = [
+            self.arrays.converted(np.full(1, 1.3) if place in scalars else np.roll(values, place), dtype)
+            for place, dtype in enumerate(self.dtypes)
         ]
-
-    def _inputs(self, codes: Sequence[Bits]) -> list[Any]:
-        arrays = list(map(self._arrays.inputs, codes, self._dtypes))
+        for place in scalars:
+            if place < len(inputs) and self._takes_float[place]:
+                inputs[place] = float(inputs[place].item())
         if self._word_bits:
-            arrays.append(self._arrays.words(codes[-1], self._word_bits))
-        return arrays
+            shape = (*values.shape[:-1], values.shape[-1] // lanes)
+            words = np.random.default_rng(0).integers(2**self._word_bits, size=shape, dtype=self._code_types[-1])
+            inputs.append(self.arrays.words(words, self._word_bits))
+        return inputs
 
-    def _contents(self, returned: Any, lengths: Sequence[int], size: int) -> list[tuple[str, Bits]]:
-        if len(lengths) == 1 and lengths[0] == size:
-            return [contents_of(returned, size)]
-        if len(lengths) == 1:
-            returned = (returned,)
-        if not isinstance(returned, tuple | list) or len(returned) != len(lengths):
-            what = f"{len(returned)} results" if isinstance(returned, tuple | list) else "no tuple"
-            raise CallError(f"returns {what}, where it should return ({', '.join(self._results)})")
-        return [_flat_contents(*result, size) for result in zip(self._results, returned, lengths, strict=True)]
+    def _inputs(self, places: Sequence[Place], scalars: int) -> tuple[list[Any], list[tuple[Any, Bits]]]:
+        """What the kernel gets; and the array of each input's whole memory, with the bits that it was made from."""
+        inputs, wholes = [], []
+        for place, ((memory, start, room, layout), kind) in enumerate(zip(places, self._code_types, strict=True)):
+            is_scalar = scalars >> place & 1
+            # An empty call has no entry to take a scalar from.
+            codes = np.zeros(1, kind) if is_scalar and not room else np.frombuffer(memory, kind, room, start)
+            extents, strides, first = layout or (None, None, 0)
+            if extents is not None and strides is None:
+                codes = codes.reshape(extents)
+            if place < len(self.dtypes):
+                array = self.arrays.inputs(codes, self.dtypes[place])
+            else:
+                array = self.arrays.words(codes, self._word_bits)
+            wholes.append((array, codes))
+            if extents is not None and strides is not None:
+                array = self.arrays.strided(array, extents, strides, first)
+            inputs.append(float(array.item()) if is_scalar and self._takes_float[place] else array)
+        return inputs, wholes
+
+
+def word_type(bits: int) -> np.dtype[Any]:
+    return np.dtype(np.uint64 if bits > 32 else np.uint32)
 
 
 def _dtype_name(format_names: Sequence[str]) -> str:
     if format_names[0] == "tf32":
         return "float32"
     return next(name for name in format_names if re.fullmatch(r"(b?float|u?int)\d+(_e\d+m\d+[a-z0-9]*)?", name))
-
-
-def _check_arguments(function: Callable[..., object], names: Sequence[str]) -> None:
-    if not callable(function):
-        raise ValueError(f"{function!r} is no kernel: name a function")
-    try:
-        signature = inspect.signature(function, follow_wrapped=False)
-    except (TypeError, ValueError):
-        return
-    try:
-        signature.bind(*names)
-    except TypeError as error:
-        raise ValueError(
-            f"with these options the kernel is called as f({', '.join(names)}), but it takes {signature}: {error}"
-        ) from None
-
-
-# A dtype works out its name anew each time, which takes longer than a short kernel.
-_name_of = functools.cache(format_name)
-
-
-def contents_of(returned: Any, size: int) -> tuple[str, Bits]:
-    """The name of an array's dtype, and its elements in one piece of host memory."""
-    dtype, elements = _on_host(returned)
-    if elements.shape != (size,):
-        raise CallError(
-            f"returns an array whose shape is not its input's\nIt is {elements.shape}, for an input of {(size,)}."
-        )
-    return dtype, np.ascontiguousarray(elements)
-
-
-def _flat_contents(name: str, returned: Any, length: int, size: int) -> tuple[str, Bits]:
-    """Block quantisers keep an axis for their blocks, and give one scale as a number, so any shape will do."""
-    dtype, elements = _on_host(np.asarray(returned) if isinstance(returned, float | int | np.generic) else returned)
-    if elements.size != length:
-        raise CallError(
-            f"returns a {name} of the wrong length\nIt has {elements.size} entries, and {size} inputs need {length}."
-        )
-    return dtype, elements.ravel()
-
-
-def _on_host(returned: Any) -> tuple[str, Bits]:
-    """The name of an array's dtype, and a NumPy array with its shape and its bits."""
-    if not isinstance(returned, np.ndarray):
-        library = library_of(returned) if hasattr(returned, "shape") else None
-        if library == "torch":
-            return _name_of(returned.dtype), tensor_bits(returned)
-        if library != "jax":
-            return _exported(returned)
-    array = np.asarray(returned)
-    if not array.dtype.isnative:
-        array = array.byteswap().view(array.dtype.newbyteorder())
-    return _name_of(array.dtype), array
-
-
-def _exported(returned: Any) -> tuple[str, Bits]:
-    if not hasattr(returned, "__dlpack__"):
-        raise CallError(f"returns {'None' if returned is None else 'a ' + type(returned).__name__}, not an array")
-    try:
-        return exported_bits(returned)
-    except (BufferError, TypeError, ValueError) as error:
-        raise CallError(_printable(f"returns a {type(returned).__name__} that DLPack cannot read\n{error}")) from None
-
-
-def _traceback(error: BaseException) -> str:
-    """From the kernel's own frame on."""
-    frames = error.__traceback__
-    while frames is not None and frames.tb_frame.f_globals is globals():
-        frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames))
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")

@@ -3,8 +3,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from sraudit._caller import Caller
+
 def main(words: Sequence[str], /) -> int: ...
 def audit(function: Callable[..., object], words: Sequence[str], /) -> str: ...
+def caller(function: Callable[..., object], words: Sequence[str], /) -> Caller: ...
 def verify(
     shape: Sequence[int],
     x_dtype: str,

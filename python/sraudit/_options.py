@@ -12,7 +12,8 @@ TAKES = {name.replace("-", "_"): kind for name, kind in _core.option_names().ite
 
 def words_of(source: Format, to: Format, options: Options) -> list[str]:
     """The options as the command takes them."""
-    values: dict[str, object] = {"from": format_name(source), "to": format_name(to), **options}
+    formats = {name: format_name(one) for name, one in (("from", source), ("to", to)) if one is not None}
+    values: dict[str, object] = {**formats, **options}
     for name, value in options.items():
         if name not in TAKES:
             raise ValueError(f"there is no option {name}: use one of {', '.join(TAKES)}")

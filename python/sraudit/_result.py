@@ -34,6 +34,10 @@ class Witness:
     offset: int | None
     operands: list[int]
     line: int | None
+    shape: list[int] = field(default_factory=list)
+    """In a tensor: its extents, its inputs' `strides` in elements, and the element's `indices`."""
+    strides: list[int] = field(default_factory=list)
+    indices: list[int] = field(default_factory=list)
 
     @classmethod
     def _read(cls, fields: Fields) -> Self:
@@ -148,6 +152,9 @@ class Covered(NamedTuple):
     limited_by: str = ""
     period: int = 0
     seed_differences: int = 0
+    tensors: str = ""
+    """The tensors that were run, and those that the kernel `refused`, in words."""
+    refused: str = ""
 
 
 class Report(ABC):
@@ -213,6 +220,8 @@ class Result(Report):
     covered: Covered
     provenance: dict[str, str] = field(compare=False)
     _json: str = field(compare=False)
+    range: str = ""
+    """The magnitudes that were run, where the contract has a range."""
     seconds: float | None = field(default=None, compare=False)
     """How long it took by the clock, unless it was read from JSON. Only `to_junit` shows it."""
 

@@ -1,29 +1,43 @@
-"""Seeds that keep all their bits when JAX compiles a kernel. It would read an int as a signed integer, and overflow."""
+"""What a seed reaches a kernel as: an int, a key or a generator."""
 
 import functools
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from sraudit._arrays import Arrays, require
 from sraudit._words import library_of
 
 
 class Seed(int):
-    """An int that becomes JAX's widest unsigned integer as it enters a compiled function."""
+    """An int that becomes JAX's widest unsigned integer as it enters compiled code, where a plain one overflows."""
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **keywords: Any) -> Any:
         # NumPy gives only a plain int the type of the array beside it.
         return getattr(ufunc, method)(*(int(one) if isinstance(one, Seed) else one for one in operands), **keywords)
 
 
-def seed_type(function: Callable[..., object], library: str, seed_bits: int, has_offset: bool) -> type[int]:
-    """What a kernel's seeds are given as. Raises ValueError if they or the offsets could not reach it whole."""
+def is_jitted(function: Callable[..., object]) -> bool:
+    """Whether it is itself under jax.jit."""
     while isinstance(function, functools.partial):
         function = function.func
-    is_compiled = library_of(function) == "jax"
-    if not seed_bits or not (is_compiled or library == "jax"):
+    return library_of(function) == "jax"
+
+
+def seed_carrier(
+    function: Callable[..., object], arrays: Arrays, library: str, arguments: Sequence[str], seed_bits: int
+) -> Callable[[int], Any]:
+    """What makes a kernel's argument of a seed. Raises ValueError if seeds or offsets could not reach it whole."""
+    if "generator" in arguments:
+        arrays.generator(0)
+        return arrays.generator
+    if "key" in arguments:
+        key = require("jax", "--random key").random.key
+        return lambda seed: key(np.uint32(seed))
+    is_compiled, has_offset = is_jitted(function), "offset" in arguments
+    if "seed" not in arguments or not (is_compiled or library == "jax"):
         return int
     _register()
     widest = 8 * _widest_unsigned().itemsize

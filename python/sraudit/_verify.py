@@ -34,7 +34,8 @@ def verify(
     """
     import numpy as np
 
-    from sraudit._caller import CallError, contents_of
+    from sraudit._contents import contents_of
+    from sraudit._errors import CallError
 
     usual = "hidden" if seeds is None else "seed:64" if offsets is None else "seed:64+offset"
     if (bits is not None) != options.setdefault("random", usual).lower().startswith("bits:"):
@@ -46,7 +47,7 @@ def verify(
         try:
             if hasattr(array, "shape") and tuple(array.shape) != tuple(x.shape):
                 raise ValueError(f"{name} has the shape {tuple(array.shape)}, and x has {tuple(x.shape)}")
-            contents[name] = contents_of(array.reshape(-1), int(np.prod(x.shape)))
+            contents[name] = contents_of(array.reshape(-1), (int(np.prod(x.shape)),))
         except (AttributeError, CallError):
             raise ValueError(f"{name} is a {type(array).__name__}: give a NumPy, PyTorch or JAX array") from None
     (x_dtype, inputs), (y_dtype, results) = contents.pop("x"), contents.pop("y")

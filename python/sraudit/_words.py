@@ -1,5 +1,6 @@
 """Python's numbers and dtypes as the words of a command line, which the engine alone interprets."""
 
+import functools
 import math
 from decimal import Decimal
 from fractions import Fraction
@@ -14,7 +15,12 @@ Format: TypeAlias = object
 
 def library_of(thing: object) -> str:
     """The library that an array or a dtype is from: "torch", "jax" or, for anything else, "numpy"."""
-    packages = {kind.__module__.partition(".")[0] for kind in type(thing).__mro__}
+    return _library_of_type(type(thing))
+
+
+@functools.lru_cache
+def _library_of_type(own: type) -> str:
+    packages = {str(kind.__module__).partition(".")[0] for kind in own.__mro__}
     return "torch" if "torch" in packages else "jax" if packages & {"jax", "jaxlib"} else "numpy"
 
 

@@ -1,0 +1,114 @@
+"""What the results of a trial say of a kernel's options."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from sraudit._errors import InputError
+from sraudit._trial import Trial, TrialError
+
+Shown: TypeAlias = tuple[str, str, str]
+"""An option, its value, and the reason."""
+
+
+def options_shown_by(trial: Trial, given: Mapping[str, str]) -> list[Shown]:
+    """Those that are not given. Raises ValueError, with what to pass."""
+    shown = []
+    if trial.is_in_place:
+        if trial.results[0][1].tobytes() == trial.x[1].tobytes():
+            raise InputError("the kernel returns None and leaves x as it was: return the rounded array")
+        shown.append(("--in-place", "", "as it writes to x and returns None"))
+    if "--to" not in given:
+        shown.append(("--to", _destination(trial, given), "from the result's dtype"))
+    if trial.is_tuple and len(trial.results) > 1:
+        shown += _block_options(trial, given)
+    return [one for one in shown if one[0] not in given]
+
+
+def _is_integer(dtype: str) -> bool:
+    return dtype.startswith(("int", "uint"))
+
+
+def _destination(trial: Trial, given: Mapping[str, str]) -> str:
+    (dtype, y), (source, x) = trial.results[0], trial.x
+    is_cast = given.get("--op", "cast").lower() == "cast" and not trial.is_tuple
+    may_keep_dtype = not is_cast and not trial.is_tuple and given["--op"].lower() != "quantise"
+    ask = f"the kernel {'leaves' if trial.is_in_place else 'returns'} {dtype}"
+    if 2 * y.size - x.size in (0, 1):
+        raise InputError(
+            f"{ask}, with two results in each: give their format and order, as in --to e2m1 --pack low-first"
+        )
+    if _is_integer(dtype):
+        if not _holds_integer_values(trial, is_cast):
+            raise InputError(f"{ask} that may be codes: give their format, as in --to e4m3 --output code")
+        return dtype
+    # The values of a narrower format leave the last bit of this one clear.
+    is_narrower = not (y.view(f"u{y.itemsize}") & 1).any()
+    if is_narrower or y.itemsize > x.itemsize or (dtype == source and not may_keep_dtype):
+        raise InputError(f"{ask}, which does not tell the format that it rounds to: add --to, as in --to bfloat16")
+    return dtype
+
+
+def _holds_integer_values(trial: Trial, is_cast: bool) -> bool:
+    dtype, bits = trial.results[0]
+    is_signed = dtype.startswith("int")
+    y = (bits.view(f"{'i' if is_signed else 'u'}{bits.itemsize}") if bits.dtype.kind in "iu" else bits).astype(float)
+    if y.size != trial.values.size:
+        return False
+    y, x = y.ravel(), trial.values.ravel()
+    if is_cast:
+        # It may be a faulty cast, but no format's codes lie so near to its values.
+        return bool(np.median(np.abs(y - x)[x > 0]) <= 1)
+    if not trial.is_tuple:
+        return False
+    # A quantiser's elements rise with its inputs, and fill their format.
+    width = int(dtype.lstrip("uint"))
+    return bool(np.ptp(y) > 2 ** (width - 1) and np.corrcoef(x, y)[0, 1] > 0.9)
+
+
+def _block_options(trial: Trial, given: Mapping[str, str]) -> Iterator[Shown]:
+    (dtype, y), (scale_dtype, scales), *further = trial.results
+    if _is_integer(dtype) or y.itemsize < trial.x[1].itemsize:
+        yield "--output", "code", "as it returns its elements unscaled"
+    # The name of a block format, such as mxfp4, has said the rest.
+    if len(trial.caller.results) > 1 and "--block" not in given and ("--op" not in given or "--to" in given):
+        return
+    if "--block" not in given:
+        yield "--block", _block(trial), "from the scales of a matrix"
+    if _is_integer(scale_dtype) and "--scale-format" not in given:
+        raise InputError(
+            f"the kernel returns its scales as {scale_dtype}: give their format, as in --scale-format e8m0"
+        )
+    yield "--scale-format", scale_dtype, "from the scales' dtype"
+    if len(further) == 1 and further[0][1].size == scales.size:
+        yield "--zero-point", "yes", "as it returns one for each scale"
+    elif len(further) == 1 and further[0][1].size == 1:
+        yield "--tensor-scale", "yes", "as it returns one more number"
+
+
+def _block(trial: Trial) -> str:
+    """With large values in the first column alone, the scales that equal the first are one for each row of blocks."""
+    rows, columns = math.prod(trial.matrix[:-1]), trial.matrix[-1]
+    values = 1.3 - 2.6 * (np.add.outer(np.arange(rows), np.arange(columns)) % 2)
+    values[:, 0] *= 64
+    for shape in (trial.matrix, (values.size,)):
+        with contextlib.suppress(TrialError, IndexError, ZeroDivisionError):
+            bits = trial.results_on(values.reshape(shape))[1][1].ravel()
+            scales = bits.view(f"u{bits.itemsize}")
+            down = int((scales == scales[0]).sum())
+            across = scales.size // down
+            if 1 < scales.size == down * across and rows % down == 0 and columns % across == 0:
+                return _block_name(rows // down, columns // across, rows, columns)
+    raise InputError(
+        "the kernel returns scales, whose blocks a trial does not show: add --block N, --block RxC, --block row or "
+        "--block column"
+    )
+
+
+def _block_name(height: int, width: int, rows: int, columns: int) -> str:
+    if height == 1:
+        return "row" if width == columns and rows > 1 else str(width)
+    return "column" if (height, width) == (rows, 1) else f"{height}x{width}"
