@@ -151,7 +151,7 @@ void validate_habits(const Options& options, const Signature& signature) {
   require_effect(options.offset_unit == 1 || signature.randomness.has_offset, "--offset-unit",
                  "without --random seed+offset the kernel takes no offset");
   require(options.scalar_operands + 1 < 1 << arity(shape.op) || options.scalar_operands == 0,
-          fmt::format("--per-call takes some of the operands of {}, and not all", formula_text(shape.op)));
+          "--per-call takes some of the operands of --op, and not all");
   require(!options.longest || *options.longest >= 2 * std::max(options.multiple_of.value_or(1), options.offset_unit),
           "--longest must be at least twice --multiple-of and --offset-unit");
   if (shape.tensors.kind != Tensors::Kind::fixed) return;

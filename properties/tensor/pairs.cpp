@@ -109,10 +109,25 @@ Suspect pairs_suspect(Prober& prober, const Probe& input, const TensorSample& se
                 prober, input, tensor, pairs, table,
                 fmt::format("elements {} and {} of a tensor, and others as far apart, {}",
                             tensor.name_index(pairs.first), tensor.name_index(pairs.first + pairs.lag),
-                            is_copy(table) ? "share a draw" : "share randomness"));
+                            correlation(table) > 0.9 ? "share a draw" : "share randomness"));
             weigh_pair(finding, correlation(table), {});
             return finding;
           }};
+}
+
+/// Of draws that repeat along some axes, at the extents of `tile`.
+std::string name_tiling(const Tensor& tensor, const Tensor::Index& tile, std::span<const std::size_t> axes) {
+  const std::size_t axis = axes.front();
+  if (axes.size() == 1 && tile[axis] == 1) {
+    return tensor.rank != 2 ? fmt::format("the noise is broadcast along axis {} of a tensor", axis)
+           : axis == 0      ? "one row of noise is broadcast to every row of a tensor"
+                            : "one draw is broadcast along each row of a tensor";
+  }
+  if (axes.size() == 1 && 2 * tile[axis] > tensor.sizes[axis]) {
+    return fmt::format("from {} on, {} has the noise that it has from {} on", name_slab(tensor, axis, tile[axis]),
+                       tensor.name(), name_slab(tensor, axis, 0));
+  }
+  return fmt::format("the noise repeats for each tile of {} of a tensor", extents_text(tile));
 }
 
 /// Near neighbors along each axis and diagonally, and the same place in the next tile of each size.
@@ -143,14 +158,9 @@ std::optional<Finding> describe_tiled_draws(const Prober& prober, const Probe& i
   }
   if (axes.empty()) return std::nullopt;
   const std::size_t axis = axes.front();
-  const bool is_broadcast = axes.size() == 1 && tile[axis] == 1;
-  std::string message = !is_broadcast
-                            ? fmt::format("the noise repeats for each tile of {} of a tensor", extents_text(tile))
-                        : tensor.rank != 2 ? fmt::format("the noise is broadcast along axis {} of a tensor", axis)
-                        : axis == 0        ? "one row of noise is broadcast to every row of a tensor"
-                                           : "one draw is broadcast along each row of a tensor";
   const ElementPairs pairs = ElementPairs::of_slabs(tensor, axis, 0, tile[axis]);
-  Finding finding = tensor_lanes_finding(prober, input, tensor, pairs, pairs.table(sample), std::move(message));
+  Finding finding =
+      tensor_lanes_finding(prober, input, tensor, pairs, pairs.table(sample), name_tiling(tensor, tile, axes));
   weigh_copies(finding, static_cast<double>(tensor.size()) / static_cast<double>(Tensor::of(tile).size()),
                tensor.size());
   return finding;

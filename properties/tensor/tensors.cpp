@@ -6,6 +6,7 @@
 #include <sraudit/properties/tensor/plan.hpp>
 #include <sraudit/properties/tensor/results.hpp>
 #include <sraudit/properties/tensor/suspects.hpp>
+#include <utility>
 
 namespace sraudit {
 namespace {
@@ -51,7 +52,7 @@ class TensorTest {
   TensorTest(Prober& prober, bool judges_results) : prober_(prober) {
     if (judges_results && !batch_.failed()) results_.emplace(prober);
     const Independence& known = prober.independence();
-    if (prober.signature.randomness.has_words() || !prober.cases.home || !lanes_.applicable) return;
+    if (prober.signature.randomness.has_words() || !prober.cases.home || !lanes_.applicable || lanes_.failed()) return;
     // Calls that may all have the same draws would bear out any luck.
     if (!known.holds_between_calls() && known.calls != Independence::Calls::cycle) return;
     for (const double v : {middle_position, 0x1.fp-9})
@@ -107,7 +108,6 @@ class TensorTest {
     const std::size_t calls = std::clamp<std::size_t>(std::min(wanted, affordable), 1, 64);
     const TensorSample sample(prober_, tensor, flat_.front().probe, calls);
     if (sample.stray && results_ && !mixes && add(CheckId::batch, results_->test(tensor))) return false;
-    if (lanes_.failed()) return reword(sample), true;
     const Independence& known = prober_.independence();
     // A declared distance is one in memory.
     if (batch_.failed() || (tensor.storage != Tensor::Storage::contiguous && (known.stride > 1 || known.period != 0)))
@@ -129,15 +129,6 @@ class TensorTest {
     return !add(id, std::move(finding));
   }
 
-  /// Flat calls were laid into the rows of a tensor, where what they showed has a plainer name.
-  void reword(const TensorSample& sample) {
-    const bool was_flat = prober_.signature.shape.tensors.kind == Tensors::Kind::any;
-    auto tiled =
-        was_flat || lanes_.findings.empty() ? std::nullopt : describe_tiled_draws(prober_, flat_.front().probe, sample);
-    if (tiled) lanes_.findings.front() = std::move(*tiled);
-    flat_.clear();
-  }
-
   bool add(CheckId id, std::optional<Finding> finding) {
     if (finding && prober_.signature.shape.tensors.kind == Tensors::Kind::any) finding->accept = "--shape flat";
     return prober_.card.add(id, std::move(finding));
@@ -151,6 +142,32 @@ class TensorTest {
   std::vector<Cell> flat_;
 };
 
+/// Where flat calls were laid into the rows of a tensor, what they showed of `lanes` has a plainer name in the tensor.
+/// That is not so of near neighbors, nor of calls that share draws.
+void run_past_flat_finding(Prober& prober, const std::function<void()>& test) {
+  Status& lanes = prober.card[CheckId::lanes];
+  const Independence found = prober.independence();
+  const Contract& contract = prober.options.contract;
+  if (prober.signature.shape.tensors.kind == Tensors::Kind::any || lanes.findings.empty() || contract.period ||
+      !found.holds_between_calls())
+    return test();
+  std::vector<Finding> flat = std::exchange(lanes.findings, {});
+  prober.rely_on({.stride = contract.dependent_within + 1});
+  const auto restore = [&] {
+    const bool is_near = found.stride > 1 && found.stride <= 64;
+    if (lanes.findings.empty() || (is_near && Cause("shared-draws").is(lanes.findings.front().cause)))
+      lanes.findings = std::move(flat);
+    prober.rely_on(found);
+  };
+  try {
+    test();
+  } catch (...) {
+    restore();
+    throw;
+  }
+  restore();
+}
+
 }  // namespace
 
 void test_tensors(Prober& prober, bool judges_results) {
@@ -163,7 +180,7 @@ void test_tensors(Prober& prober, bool judges_results) {
   const std::uint64_t largest =
       std::ranges::max(plan, {}, [](const PlannedTensor& one) { return one.tensor.size(); }).tensor.size();
   if (!prober.options.budget) prober.budget += 64 * largest + prober.scaled(standard_budget);
-  TensorTest(prober, judges_results).run(plan);
+  run_past_flat_finding(prober, [&] { TensorTest(prober, judges_results).run(plan); });
   if (!prober.options.budget) prober.budget = prober.evaluations() + before;
   prober.workspace.free_long_arrays();
 }
