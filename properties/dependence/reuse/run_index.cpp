@@ -8,12 +8,17 @@ namespace {
 /// A run follows 1001010, which one place in 140 has. Near the ends of a call, where short runs are reused, 1001 and
 /// any three will do.
 constexpr std::size_t pattern_length = 7;
-constexpr std::size_t places_for_each_run = 128;
+/// One also starts at each multiple of this. An index that wraps at a power of two may leave too few draws to have the
+/// pattern anywhere.
+constexpr std::size_t round_place = 1024;
+constexpr std::size_t places_for_each_run = 120;
 constexpr std::size_t dense_end = 384;
 /// Fewer ups or downs than this would come again by chance.
 constexpr int fewest_of_each = 12;
 constexpr std::size_t most_leads = std::size_t{1} << 16;
 constexpr int index_bits = 40;
+
+bool is_telling(std::uint64_t run) { return std::abs(std::popcount(run) - 32) <= 32 - fewest_of_each; }
 
 }  // namespace
 
@@ -32,6 +37,7 @@ RunIndex::~RunIndex() = default;
 std::uint64_t RunIndex::add(std::uint32_t call, const Outcomes& outcomes, std::uint64_t first, std::uint64_t step) {
   constexpr std::size_t whole = pattern_length + 64;
   std::uint64_t runs = 0;
+  std::uint64_t uncounted = 0;
   // Runs are gathered first, so that the table's cache misses overlap.
   std::vector<std::pair<std::uint64_t, std::size_t>> found;
   const auto file_found = [&] {
@@ -43,16 +49,19 @@ std::uint64_t RunIndex::add(std::uint32_t call, const Outcomes& outcomes, std::u
     const auto from = [&](std::size_t place) { return outcomes.window(start + place); };
     std::uint64_t matches = from(0) & ~from(1) & ~from(2) & from(3);
     if (start >= dense_end && start + dense_end < outcomes.size()) matches &= ~from(4) & from(5) & ~from(6);
+    // It is not counted, since it can meet only its like.
+    if (start % round_place == 0 && start > 0 && is_telling(from(0)))
+      found.emplace_back(from(0), start - pattern_length), ++uncounted;
     for (; matches != 0; matches &= matches - 1) {
       const std::size_t at = start + std::countr_zero(matches);
       if (at + whole > outcomes.size()) break;
       const std::uint64_t run = outcomes.window(at + pattern_length);
-      if (std::abs(std::popcount(run) - 32) <= 32 - fewest_of_each) found.emplace_back(run, at);
+      if (is_telling(run)) found.emplace_back(run, at);
     }
     if (found.size() >= 1024) file_found();
   }
   file_found();
-  return runs;
+  return runs - uncounted;
 }
 
 void RunIndex::file(std::uint64_t run, std::uint32_t call, std::uint64_t index, std::uint64_t size) {

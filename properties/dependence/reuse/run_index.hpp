@@ -5,9 +5,9 @@
 
 namespace sraudit {
 
-/// Runs of outcomes that come again, at any two places of any calls. A run is the 64 outcomes after a certain pattern,
-/// so the same draws are filed alike wherever they stand, and most places cost nothing. Outcomes can be compared only
-/// where they have about the same probability.
+/// Runs of outcomes that come again, at any two places of any calls. A run is the 64 outcomes after a certain pattern
+/// or at a round place, so the same draws are filed alike wherever they stand, and most places cost nothing. Outcomes
+/// can be compared only where they have about the same probability.
 class RunIndex {
  public:
   /// The runs that the call `later` has at i, from `first` to below `end`, and `earlier` has at i - shift.
