@@ -35,7 +35,7 @@ def with_gfloat(x, bits):
 
 def styles(kernel):
     def seeded(x, seed):
-        return kernel(x, np.random.default_rng(seed).integers(2**16, size=x.size, dtype=np.uint32))
+        return kernel(x, np.random.default_rng(seed).integers(2**16, size=x.shape, dtype=np.uint32))
 
     generator = np.random.default_rng(1)
     return {"bits:16": kernel, "seed": seeded, "hidden": lambda x: seeded(x, generator)}

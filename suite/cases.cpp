@@ -218,9 +218,9 @@ class Expansion {
     const std::string subject = filled_in(pattern, choice);
     const std::string label = filled_in(table_.name, choice);
     const std::string row = label.empty() ? subject : varies(subject_key_) ? label + "/" + subject : label;
-    // A capture may state its own formats.
+    // A capture may state its own formats, and a Python kernel may tell them.
     const bool has_formats = choice.contains("from") || choice.contains("to");
-    const std::array formats{value("from", "any"), value("to", "any")};
+    const std::array formats{value("from", is_capture_ ? "any" : "float32"), value("to", is_capture_ ? "any" : "inferred")};
     return {.name = fmt::format("{}/{}{}", row, has_formats ? fmt::format("{}/", fmt::join(formats, "-")) : "",
                                 fmt::join(traits, "/")),
             .kernel = row,

@@ -19,7 +19,7 @@ def to_bfloat16_unguarded(x, bits):
 
 
 def to_bfloat16_seeded(x, seed):
-    return to_bfloat16(x, np.random.default_rng(seed).integers(2**16, size=x.size, dtype=np.uint32))
+    return to_bfloat16(x, np.random.default_rng(seed).integers(2**16, size=x.shape, dtype=np.uint32))
 
 
 def to_bfloat16_with_4_bits(x, bits):

@@ -1,6 +1,6 @@
 """A Triton kernel from float32 to bfloat16, on a GPU.
 
-sraudit audit triton_cast.py:to_bfloat16 --from float32 --to bfloat16 --random seed --array torch:cuda --timeout 60
+sraudit audit triton_cast.py:to_bfloat16 --array torch:cuda --timeout 60
 """
 
 import torch
@@ -21,6 +21,7 @@ def _round(inputs, results, size, seed, block: tl.constexpr):
 
 
 def to_bfloat16(x: torch.Tensor, seed: int) -> torch.Tensor:
+    x = x.contiguous()
     y = torch.empty_like(x, dtype=torch.bfloat16)
     _round[(triton.cdiv(x.numel(), BLOCK),)](x, y, x.numel(), seed, block=BLOCK)
     return y

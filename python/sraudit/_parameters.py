@@ -104,6 +104,8 @@ def _signature(function: Any, follow_wrapped: bool) -> Signature | None:
         signature = inspect.signature(function, follow_wrapped=follow_wrapped)
     except (TypeError, ValueError):
         return None
+    if not any(isinstance(one.annotation, str) for one in signature.parameters.values()):
+        return signature
     try:
         return inspect.signature(function, follow_wrapped=follow_wrapped, eval_str=True)
     except Exception:

@@ -15,7 +15,8 @@ Format: TypeAlias = object
 
 def library_of(thing: object) -> str:
     """The library that an array or a dtype is from: "torch", "jax" or, for anything else, "numpy"."""
-    return _library_of_type(type(thing))
+    own: type = type(thing)
+    return _library_of_type(own)
 
 
 @functools.lru_cache

@@ -58,7 +58,7 @@ def test_keywords_are_the_options_of_the_command():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"random": None}, "add random='bits:N', random='seed' or random='hidden', to say"),
+        ({"random": None}, "say how many, as in random='bits:16'"),
         ({"random": "hidden"}, r"called as f\(x\), but it takes \(x, bits\)"),
         ({"efort": "quick"}, "no option efort"),
         ({"effort": "some"}, "^effort= takes one of"),

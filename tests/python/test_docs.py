@@ -123,5 +123,5 @@ def test_the_python_page_runs():
     exec(kernel, names)
     names["test_rounding"]()
     x, words = np.full(4, 1.001, np.float32), np.arange(4, dtype=np.uint32)
-    names |= {"x": x, "words": words, "y": names["to_bfloat16"](x, words)}
+    names |= {"x": x, "words": words, "y": names["to_bfloat16"](x, np.random.default_rng(1))}
     exec("".join(others), names)

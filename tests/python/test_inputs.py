@@ -40,7 +40,7 @@ def test_a_kept_input_is_the_kernels_own():
 
     def kernel(x, bits):
         if kept:
-            kept[-1][0][:] = 7
+            kept[-1][0][...] = 7
         if len(kept) < 200:
             kept.append((x, bits, bits.copy()))
         return kernels.right(x, bits)
@@ -50,7 +50,7 @@ def test_a_kept_input_is_the_kernels_own():
 
 
 def test_arrays_come_at_the_alignments_that_batch_chooses():
-    result = audit(lambda x, bits: kernels.right(x, bits * (x.ctypes.data % 16 == 0)))
+    result = audit(lambda x, bits: kernels.right(x, bits * (x.ctypes.data % 16 == 0)), shape="flat")
     assert "alignment" in only_finding(result, "batch").message
 
 

@@ -15,6 +15,7 @@ from sraudit._draws.tap import Tap
 
 _DRAW_NOTHING = {"seed", "spawn", "get_state", "set_state", "bit_generator"}
 _KINDS = (Generator, RandomState)
+_METHOD: Any = type(np.random.rand)
 
 
 class NumpyHook:
@@ -42,7 +43,7 @@ class NumpyHook:
         return self._method_like(value) or (value if keep else None)
 
     def _method_like(self, value: Any) -> Any:
-        is_method = type(value) is type(np.random.mtrand._rand.rand) and type(value.__self__) in _KINDS
+        is_method = type(value) is _METHOD and type(value.__self__) in _KINDS
         return functools.partial(self._answer, value) if is_method and value.__name__ not in _DRAW_NOTHING else None
 
     def _maker(self, kind: Any) -> type:

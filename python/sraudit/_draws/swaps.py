@@ -17,9 +17,12 @@ class Swaps:
         self._namespace = vars(module)
         self._patches = patches
         # What `from module import name` has bound elsewhere.
-        imported = {id(self._namespace[name]): patch for name, patch in patches.items()}
-        self._stand_in = lambda value: imported[id(value)] if id(value) in imported else stand_in(value)
+        self._imported = {id(self._namespace[name]): patch for name, patch in patches.items()}
+        self._for_others = stand_in
         self._slots = slots_holding(function, lambda value: self._stand_in(value) is not None)
+
+    def _stand_in(self, value: Any) -> Any:
+        return self._imported[id(value)] if id(value) in self._imported else self._for_others(value)
 
     @contextlib.contextmanager
     def made(self) -> Iterator[None]:

@@ -24,7 +24,7 @@ class TorchHook:
             yield
 
 
-class _Mode(TorchDispatchMode):
+class _Mode(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, tap: Tap) -> None:
         super().__init__()
         self._tap = tap

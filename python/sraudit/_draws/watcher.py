@@ -28,7 +28,7 @@ class _Watched(NamedTuple):
         return math.prod(self.frame[2])
 
     @property
-    def count(self) -> int:
+    def draw_count(self) -> int:
         return sum(draws.size for _, draws in self.tap.drawn)
 
 
@@ -102,10 +102,10 @@ class Watcher:
         if not samplers:
             return "it was not seen to call a sampler of NumPy, PyTorch or JAX"
         for call in self._calls:
-            if call.count == 2 * call.size:
+            if call.draw_count == 2 * call.size:
                 return "it draws twice for each element"
-            if call.count != call.size:
-                return f"it makes {call.count:,} draw{'s' * (call.count != 1)} for {call.size:,} elements"
+            if call.draw_count != call.size:
+                return f"it makes {call.draw_count:,} draw{'s' * (call.draw_count != 1)} for {call.size:,} elements"
         if len(samplers) > 1:
             return "it calls its samplers with several ranges or dtypes"
         (sampler,) = samplers
