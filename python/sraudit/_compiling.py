@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+import threading
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
@@ -22,7 +23,7 @@ def eagerly() -> contextlib.AbstractContextManager[Any]:
 
 
 class CompiledCode:
-    """Inside it, entering a compiled function calls `notice` with an objection, and the function then runs as it was written.
+    """Inside it, entering a compiled function calls `notice` with an objection, and runs it as it was written.
 
     Under a dispatch mode PyTorch would do the latter silently, and go on doing so afterwards.
     """
@@ -30,6 +31,7 @@ class CompiledCode:
     def __init__(self, notice: Callable[[str], None]) -> None:
         self._notice = notice
         self._frames: Any = None
+        self._thread = threading.get_ident()
 
     def __enter__(self) -> None:
         self._frames = sys.modules.get("torch._dynamo.eval_frame")
@@ -44,10 +46,13 @@ class CompiledCode:
         if self._frames is not None:
             self._frames._callback_from_stance = self._original
 
-    def _callback(self, callback: object) -> None:
+    def _callback(self, callback: object) -> object:
+        if threading.get_ident() != self._thread:
+            return self._original(callback)
         # Code that is exempt from compiling comes with None.
         if callback is not None:
             self._notice("it runs under torch.compile")
+        return None
 
 
 class Compilations:

@@ -22,7 +22,8 @@ _WORDS = _core.option_words()
 # Quotes hold a command or the user's own text. A value does not take the punctuation that ends its clause.
 _QUOTED_OR_FLAG = re.compile(
     r"""(?<!\w)'[^']*'(?!\w)
-    | (?<![\w-]) --(?P<flag>[a-z][a-z0-9-]*) (?: (?P<joint>[ =]) (?!--|['"(]) (?P<value>\S*[^\s,.:;)]) )?""",
+    | (?<![\w-]) --(?P<flag>[a-z][a-z0-9-]*) (?: (?P<joint>[ =]) (?!--|['"(]) (?P<value>\S*[^\s,.:;)])
+      (?P<colon>:)? )?""",
     re.VERBOSE,
 )
 
@@ -81,11 +82,14 @@ def _in_sentence(found: re.Match[str]) -> str:
     name = (found["flag"] or "").replace("-", "_")
     if name not in TAKES and name not in _FORMATS:
         return found[0]
-    value = found["value"] or ""
+    value, rest = found["value"] or "", found["colon"] or ""
+    # The colon of a range that has no upper end is no punctuation.
+    if TAKES.get(name) == "LO:HI" and ":" not in value and _is_value(name, value):
+        value, rest = value + rest, ""
     is_flag = TAKES.get(name) == ""
     if found["joint"] == "=" or (value and not is_flag and _is_value(name, value)):
-        return _argument(name, value)
-    return (_argument(name, None) if is_flag else f"{_FORMATS.get(name, name)}=") + (value and f" {value}")
+        return _argument(name, value) + rest
+    return (_argument(name, None) if is_flag else f"{_FORMATS.get(name, name)}=") + (value and f" {value}") + rest
 
 
 def _is_value(name: str, word: str) -> bool:

@@ -21,6 +21,8 @@ def words_of(source: Format, to: Format, options: Options) -> list[str]:
             values[name] = "yes" if value else "no"
         elif isinstance(value, bool) and TAKES[name]:
             raise ValueError(f"{name} takes a value, not {value}")
+        elif isinstance(value, tuple | list) and TAKES[name] == "LO:HI":
+            values[name] = ":".join("" if end is None else number_text(end) for end in value)
         elif value is not None and TAKES[name] == "FORMAT":
             values[name] = format_name(value)
     return _option_words(values)

@@ -50,8 +50,10 @@ class Parameters:
         return [name for name, one in self._open.items() if one.default is Parameter.empty]
 
     def library(self) -> str | None:
-        """The library that the first annotation to name one does."""
-        for one in self._open.values():
+        """The one that the annotation of x names, or else that of the randomness."""
+        random = [name for name in map(self.name_for, _NAMES) if name]
+        operands = [name for name in self._open if name not in random]
+        for one in map(self._open.__getitem__, [*operands[:1], *random]):
             # An annotation of jaxtyping's holds the array's type.
             text = repr(getattr(one.annotation, "array_type", one.annotation))
             for library, pattern in _LIBRARIES.items():

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from sraudit._contents import Contents
 from sraudit._errors import InputError
 from sraudit._trial import Trial, TrialError
 
@@ -43,35 +45,48 @@ def _destination(trial: Trial, given: Mapping[str, str]) -> str:
         )
     if _is_integer(dtype):
         if not _holds_integer_values(trial, is_cast):
-            raise InputError(f"{ask} that may be codes: give their format, as in --to e4m3 --output code")
+            raise InputError(f"{ask} that may be codes, or of a narrower format: add --to, and for codes --output code")
         return dtype
     # The values of a narrower format leave the last bit of this one clear.
     is_narrower = not (y.view(f"u{y.itemsize}") & 1).any()
-    if is_narrower or y.itemsize > x.itemsize or (dtype == source and not may_keep_dtype):
+    is_wide = y.itemsize > (1 if trial.is_tuple else x.itemsize)
+    if is_narrower or is_wide or (dtype == source and not may_keep_dtype):
         raise InputError(f"{ask}, which does not tell the format that it rounds to: add --to, as in --to bfloat16")
     return dtype
 
 
 def _holds_integer_values(trial: Trial, is_cast: bool) -> bool:
-    dtype, bits = trial.results[0]
-    is_signed = dtype.startswith("int")
-    y = (bits.view(f"{'i' if is_signed else 'u'}{bits.itemsize}") if bits.dtype.kind in "iu" else bits).astype(float)
-    if y.size != trial.values.size:
+    """Whether the results are integers that use all of their dtype."""
+    x, y = trial.values.ravel(), _integers(trial.results[0])
+    width = int(trial.results[0][0].lstrip("uint"))
+    if y.size != x.size:
         return False
-    y, x = y.ravel(), trial.values.ravel()
-    if is_cast:
-        # It may be a faulty cast, but no format's codes lie so near to its values.
-        return bool(np.median(np.abs(y - x)[x > 0]) <= 1)
-    if not trial.is_tuple:
+    if not is_cast:
+        # A quantiser's elements rise with its inputs.
+        return trial.is_tuple and bool(np.ptp(y) > 2 ** (width - 1) and np.corrcoef(x, y)[0, 1] > 0.9)
+    scale = 2.0 ** min(max(width - 4, 0), {1: 4, 2: 12}.get(trial.x[1].itemsize, 60))
+    try:
+        large = _integers(trial.results_on(trial.values * scale)[0])
+    except TrialError:
         return False
-    # A quantiser's elements rise with its inputs, and fill their format.
-    width = int(dtype.lstrip("uint"))
-    return bool(np.ptp(y) > 2 ** (width - 1) and np.corrcoef(x, y)[0, 1] > 0.9)
+    return _are_near(x, y) and _are_near(x * scale, large)
+
+
+def _integers(contents: Contents) -> NDArray[np.float64]:
+    dtype, bits = contents
+    if bits.dtype.kind in "iu":
+        bits = bits.view(f"{dtype[0]}{bits.itemsize}")
+    return bits.astype(np.float64).ravel()
+
+
+def _are_near(x: NDArray[np.float64], y: NDArray[np.float64]) -> bool:
+    """It may be a faulty cast, and the source may be coarse, but no format's codes lie so near to its values."""
+    return bool(np.mean((np.abs(y - x) <= 1 + x / 8)[x > 0]) > 0.9)
 
 
 def _block_options(trial: Trial, given: Mapping[str, str]) -> Iterator[Shown]:
     (dtype, y), (scale_dtype, scales), *further = trial.results
-    if _is_integer(dtype) or y.itemsize < trial.x[1].itemsize:
+    if _is_integer(dtype) or y.itemsize == 1:
         yield "--output", "code", "as it returns its elements unscaled"
     # The name of a block format, such as mxfp4, has said the rest.
     if len(trial.caller.results) > 1 and "--block" not in given and ("--op" not in given or "--to" in given):

@@ -41,7 +41,8 @@ def test_the_command_and_the_function_give_one_result():
     # This process has loaded more array libraries, and names their versions too.
     assert command.pop("provenance").items() <= function.pop("provenance").items()
     # Where the command names a flag, the function names a keyword.
-    assert json.loads(json.dumps(command).replace("--sum-length", "sum_length=")) == function
+    in_keywords = json.dumps(command).replace("--sum-length", "sum_length=").replace("--range 0:", "range='0:'")
+    assert json.loads(in_keywords) == function
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from numpy.random import default_rng, random_sample
 
 import kernels
+from auditing import audit
 from frames import mixed, supplied_results, supply_of, threshold_is_exact
 from sraudit._draws.sampler import float_sampler, integer_sampler
 from sraudit._errors import CallError
@@ -156,3 +157,21 @@ def test_the_model_of_curand_gives_its_draws_in_rising_order():
 def test_a_short_range_never_gives_its_bound():
     sampler = integer_sampler("randint", "int32", 0, 2**31 - 1)
     assert sampler.draws(np.array([2**31 - 1], np.uint32)) == 2**31 - 2
+
+
+def test_a_range_whose_last_draw_rounds_to_its_bound_is_not_explained():
+    sampler = float_sampler("uniform", "float32", 0.25, 1.25, 24)
+    assert not sampler.explains(sampler.draws(default_rng(1).integers(2**24, size=4096, dtype=np.uint32)))
+
+
+def test_an_audit_counts_exactly_and_leaves_the_global_generator_as_it_was():
+    np.random.seed(5)
+    result = audit(lambda x: by_integers(x, np.random.randint(2**13, size=x.shape) << 3), random="hidden")
+    assert result.identified == ("fastest", 13)
+    assert np.random.rand() == np.random.RandomState(5).rand()
+
+
+def test_draws_that_go_to_other_elements_are_sampled():
+    result = audit(lambda x: by_integers(x, np.flip(draws(x))), random="hidden")
+    assert result, str(result)
+    assert "sampled" in [fact.id for fact in result.facts]

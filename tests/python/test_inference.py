@@ -2,6 +2,8 @@
 
 import functools
 import json
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -78,6 +80,7 @@ def test_a_kernel_that_returns_none_is_in_place():
         (lambda x: x.astype(ml_dtypes.float8_e5m2).astype(np.float16), "returns float16, which does not tell"),
         (lambda x, seed: cast(x, seed).view(np.uint16), "uint16 that may be codes"),
         (lambda x: x.astype(ml_dtypes.float4_e2m1fn).view(np.uint8), "uint8 that may be codes"),
+        (lambda x: x.clip(-8, 7).astype(np.int8), "or of a narrower format"),
         (lambda x: x[::2].astype(np.uint8), "pack='low-first'"),
         (lambda x: None, "returns None and leaves x as it was"),
         (lambda x: 1 / 0, "on numpy arrays it raises ZeroDivisionError"),
@@ -114,3 +117,60 @@ def quantiser(height, width, has_zero_points=False):
 def test_a_quantisers_blocks_are_told_by_its_scales(kernel, shown):
     usual = {"from": "float32", "to": "int8", "random": "hidden", "array": "numpy"}
     assert inferred(kernel) == {**usual, "output": "code", "scale-format": "float32", **shown}
+
+
+KERNEL = """
+import os, ml_dtypes, numpy as np
+
+with open("importers", "a") as importers:
+    print(os.getpid(), file=importers)
+
+
+def loses_nan(rng, x):
+    noise = rng.integers(2**16, size=x.shape, dtype=np.uint32)
+    return ((x.view(np.uint32) + noise) >> 16).astype(np.uint16).view(ml_dtypes.bfloat16)
+
+
+def crashes(x):
+    os.abort()
+"""
+
+
+def command(folder, *words):
+    """Its process id, status, output and errors."""
+    (folder / "cast.py").write_text(KERNEL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-m", "sraudit", *words], cwd=folder, **pipes) as process:
+        output, errors = process.communicate()
+    return process.pid, process.returncode, output, errors
+
+
+def test_the_command_infers_in_a_child_and_its_replays_need_no_inference(tmp_path):
+    parent, status, output, _ = command(tmp_path, "audit", "cast.py:loses_nan", "--effort=quick", "--json")
+    assert status == 1
+    (finding,) = sraudit.Result.from_json(output).checks["specials"].findings
+    assert "--array numpy --from float32 --to bfloat16 --random generator" in finding.replay
+    assert str(parent) not in (tmp_path / "importers").read_text().split()
+
+
+def test_the_command_outlives_a_trial_that_crashes(tmp_path):
+    _, status, _, errors = command(tmp_path, "audit", "cast.py:crashes")
+    assert status == 2
+    assert "crashes (signal 6, Aborted) as it is loaded and tried: give --from, --to and --random" in errors
+
+
+def test_a_suite_infers_too(tmp_path):
+    case = 'kernel = "cast.py:loses_nan"\neffort = "quick"\ndeviation = [{ check = "specials", reason = "known" }]'
+    (tmp_path / "sraudit.toml").write_text(f"[[case]]\n{case}\n")
+    _, status, output, errors = command(tmp_path, "suite", "--json")
+    assert status == 0, errors
+    assert "--to bfloat16" in sraudit.SuiteResult.from_json(output).cases[0].result.facts[0].text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({}, "source= is required"), ({"source": "float32", "to": "e4m3", "random": "key"}, "is for a Python kernel")],
+)
+def test_other_kernels_tell_nothing_and_take_no_key(options, message):
+    with pytest.raises(ValueError, match=message):
+        sraudit.audit("builtin:ideal", **options)

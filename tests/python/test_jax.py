@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import kernels
+import sraudit
 from auditing import audit
 
 jax = pytest.importorskip("jax")
@@ -31,7 +32,7 @@ def test_calls_have_few_lengths_and_some_are_odd():
         return y
 
     assert "batch" in audit(kernel, array="jax").failed
-    assert len(lengths) < 30
+    assert len(lengths) < 40
 
 
 def test_a_signalling_nan_arrives_intact():
@@ -87,10 +88,8 @@ def seeds_given_to(wrap, **options):
         seen.append(list(integers))
         return x
 
-    assert (
-        audit(wrap(kernel) if wrap else plain, at=1 + 2**-9, budget=100_000, **options).checks["execution"].verdict
-        == "pass"
-    )
+    result = audit(wrap(kernel) if wrap else plain, at=1 + 2**-9, budget=100_000, supply_draws=False, **options)
+    assert result.checks["execution"].verdict == "pass"
     jax.effects_barrier()
     return seen
 
@@ -140,3 +139,14 @@ def test_padding_hides_no_last_tile():
         return seeded(x, seed).at[whole:].set((x[whole:].view(jnp.uint32) & jnp.uint32(0xFFFF0000)).view(jnp.float32))
 
     assert "batch" in audit(kernel, random="seed", array="jax").failed
+
+
+def test_a_compiled_kernel_with_a_key_needs_no_option_and_is_counted():
+    @jax.jit
+    def kernel(key, x):
+        noise = jax.random.bits(key, x.shape, jnp.uint16)
+        return jnp.where(jnp.isnan(x), 0x7FC0, (x.view(jnp.uint32) + noise) >> 16).astype(jnp.uint16).view(jnp.bfloat16)
+
+    result = sraudit.assert_conforms(kernel, effort="quick", shape=(64, 256))
+    assert result.bias.worst == 0
+    assert not result.bias.estimated

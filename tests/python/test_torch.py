@@ -1,5 +1,6 @@
 import pytest
 
+import sraudit
 from auditing import audit, only_finding
 
 torch = pytest.importorskip("torch")
@@ -59,3 +60,48 @@ def test_subnormal_results_survive_a_mode_that_flushes_them():
 def test_a_missing_device_is_not_the_kernels_fault():
     with pytest.raises(ValueError, match="cannot make arrays for array='torch:cuda:99'"):
         audit(right, array="torch:cuda:99")
+
+
+def shipped(x, generator=None):
+    return right(x, torch.randint(2**16, x.shape, device=x.device, generator=generator))
+
+
+@pytest.mark.parametrize("kernel", [shipped, lambda x: shipped(x)])
+def test_a_cast_needs_no_option_is_counted_and_leaves_the_generator_as_it_was(kernel):
+    state = torch.get_rng_state()
+    result = sraudit.assert_conforms(kernel, effort="quick")
+    assert result.bias.worst == 0
+    assert not result.bias.estimated
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_an_annotation_names_the_library_when_the_rest_is_given():
+    def kernel(x: "torch.Tensor", bits):
+        return right(x, bits)
+
+    result = audit(kernel)
+    assert result, str(result)
+    assert result.facts[0].text == "array='torch' (from its parameters)"
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_strided_tensor_is_rounded_in_place(device):
+    def kernel(x, bits):
+        x.copy_(right(x, bits))
+
+    result = audit(kernel, array=f"torch:{device}", in_place=True)
+    assert result, str(result)
+    assert "transposed" in result.covered.tensors
+
+
+def test_a_compiled_cast_is_given_a_few_shapes_and_never_runs_eagerly():
+    graphs = []
+
+    def kernel(x):
+        y = shipped(x)
+        return y if torch.compiler.is_compiling() else torch.zeros_like(y)
+
+    compiled = torch.compile(kernel, backend=lambda graph, _: graphs.append(graph) or graph, dynamic=False)
+    result = audit(compiled, torch.float32, random="hidden")
+    assert result, str(result)
+    assert 1 <= len(graphs) <= 6

@@ -56,7 +56,7 @@ def test_any_other_seeded_operator_is_an_objection():
         return cast(x + 0 * torch.randn_like(x) if x.numel() % 2 else x)
 
     supplier, _ = supply_of(kernel, array="torch")
-    with pytest.raises(CallError, match="randn|normal"):
+    with pytest.raises(CallError, match=r"randn|normal"):
         supplied_results(supplier, mixed(3), [0, 0, 0])
     assert "torch.bernoulli" in supply_of(lambda x: cast(x) * torch.bernoulli(x * 0 + 1), array="torch")[1]
     assert torch._C._len_torch_dispatch_stack() == 0

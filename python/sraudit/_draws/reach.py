@@ -43,9 +43,12 @@ def _slots_of(owner: Any) -> Iterator[Slot]:
         yield from _tuple_slots(
             lambda: owner.args, lambda args: owner.__setstate__((owner.func, args, owner.keywords, vars(owner)))
         )
-    elif issubclass(kind, dict | list):
+    elif issubclass(kind, dict):
+        if dict.__len__(owner) <= _LONGEST_COLLECTION:
+            yield from (_item(owner, key) for key in list(dict.keys(owner)))
+    elif kind is list:
         if len(owner) <= _LONGEST_COLLECTION:
-            yield from (_item(owner, key) for key in (list(owner) if isinstance(owner, dict) else range(len(owner))))
+            yield from (_item(owner, place) for place in range(len(owner)))
     elif issubclass(kind, type):
         if not _is_of_a_library(owner.__module__):
             yield from map(_constant, owner.__bases__)
@@ -100,13 +103,13 @@ def _constant(value: Any) -> Slot:
 
 
 def _item(owner: Any, key: Any) -> Slot:
-    def get() -> Any:
-        try:
-            return owner[key]
-        except LookupError:
-            return None
+    """A subclass of dict may load its values when it is asked for them."""
+    plain: Any = list if type(owner) is list else dict
 
-    return Slot(get, functools.partial(owner.__setitem__, key))
+    def get() -> Any:
+        return dict.get(owner, key) if plain is dict else next(iter(owner[key : key + 1]), None)
+
+    return Slot(get, functools.partial(plain.__setitem__, owner, key))
 
 
 def _attribute(owner: Any, name: str) -> Slot:

@@ -54,6 +54,9 @@ class Sampler(NamedTuple):
 
     def explains(self, draws: NDArray[Any]) -> bool:
         """Whether each of these real draws comes of a word, and every bit of those words varies."""
+        # Libraries, and their versions, differ in what they give where a draw rounds up to the bound.
+        if self.draws(np.array([2**self.bits - 1], word_type(self.bits))).item() >= self.high:
+            return False
         words = self.words(draws)
         varying = int(np.bitwise_or.reduce(words ^ words[0]))
         return np.array_equal(self.draws(words), draws) and varying == 2**self.bits - 1
