@@ -144,7 +144,7 @@ Host::Job on_slot(Host::Job job, const Options& options, int slot, const Tensors
   return [&options, slot, tensors, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Publish& publish) {
     const Reshaped shaped(kernel, tensors);
     workspace.progress().compiles = tensors.are_chosen;
-    const auto run = [&] { job(*in_whole_blocks(*Views(*shaped, options, slot).one), workspace, publish); };
+    const auto run = [&] { job(*in_whole_blocks(*Views(*shaped, options, slot).one, options), workspace, publish); };
     try {
       run();
     } catch (const WouldCompile&) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <sraudit/adapters/builtin/recipe.hpp>
 #include <sraudit/adapters/quantiser_shape.hpp>
+#include <sraudit/adapters/tiles.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 
@@ -108,7 +109,7 @@ class QuantiserKernel final : public Kernel {
       const Real scale = real_of(scheme_.scale, call.operands[1].get(0));
       const Factor factor = factor_of(1, scale, scheme_.has_zero_point ? *call.operands[2].as<std::int32_t>() : 0);
       Rounding rounding{call, call.y(), key};
-      return round(rounding, x, 0, factor);
+      return round(rounding, x, {0, 1, call.size, call.size}, factor);
     }
     const Real tensor = scheme_.has_tensor_scale ? write_tensor_scale(call, x) : 1;
     round_blocks({call, call.y(), key}, x, call.results[1], tensor);
@@ -176,16 +177,45 @@ class QuantiserKernel final : public Kernel {
     return {code, factor};
   }
 
+  /// The range is made to hold zero. Under the rule ceil it leaves one code spare, so that neither end clips.
+  std::pair<Code, Factor> scale_range(double low, double high) const {
+    const bool leaves_spare = scale_rule_.name == "ceil";
+    const Real most = largest_of(signature().from);
+    const Real span = std::min<Real>(high, most) - std::max<Real>(low, -most);
+    const Real reach = span * largest_ / (largest_ - lowest_ - (leaves_spare ? 1 : 0));
+    auto [code, factor] = scale_block(static_cast<double>(reach), 1);
+    const double below = factor.step == 0 ? 0 : -low / factor.step;
+    factor.zero_point = std::min(lowest_ + (leaves_spare ? std::ceil(below) : std::round(below)), largest_);
+    return {code, factor};
+  }
+
+  /// The ends of a block's range, which holds zero. NaN is passed over.
+  std::pair<double, double> ends_of(std::span<const double> x, const Tiling::Tile& tile) const {
+    double low = 0;
+    double high = 0;
+    for (std::size_t i = 0, size = tile.size() - (fault_ == QuantiserFault::amax_skips_last ? 1 : 0); i < size; ++i) {
+      const double value = x[tile.place(i)];
+      low = value < low ? value : low;
+      high = value > high ? value : high;
+    }
+    if (!scheme_.has_zero_point) high = std::max(high, -low), low = -high;
+    return {low, high};
+  }
+
   void round_blocks(Rounding rounding, std::span<const double> x, Column scales, Real tensor) const {
-    const std::size_t blocks = x.size() / scheme_.block;
-    double last_amax = -1;
+    const Tiling tiling(signature().shape.results.front(), rounding.call);
+    std::optional<std::pair<double, double>> last_ends;
     std::pair<Code, Factor> scaling;
-    for (std::size_t block = 0; block < blocks; ++block) {
-      const auto own = x.subspan(block * scheme_.block, scheme_.block);
-      const double amax = amax_of(own.first(own.size() - (fault_ == QuantiserFault::amax_skips_last ? 1 : 0)));
-      if (amax != last_amax) scaling = scale_block(last_amax = amax, tensor);
+    for (std::size_t block = 0, blocks = tiling.count(); block < blocks; ++block) {
+      const Tiling::Tile tile = tiling[block];
+      if (const std::pair ends = ends_of(x, tile); ends != last_ends) {
+        scaling = scheme_.has_zero_point ? scale_range(ends.first, ends.second) : scale_block(ends.second, tensor);
+        last_ends = ends;
+      }
       scales.set(fault_ == QuantiserFault::next_scale ? (block + 1) % blocks : block, scaling.first);
-      round(rounding, own, block * scheme_.block, scaling.second);
+      if (scheme_.has_zero_point)
+        rounding.call.results[2].as<std::int32_t>()[block] = static_cast<std::int32_t>(scaling.second.zero_point);
+      round(rounding, x, tile, scaling.second);
     }
   }
 
@@ -219,22 +249,23 @@ class QuantiserKernel final : public Kernel {
     return late == 0 ? site.pick(away) : (site.pick(away) + static_cast<std::int64_t>(late)) & low_mask(cast_.to.bits);
   }
 
-  void round(Rounding& rounding, std::span<const double> x, std::size_t first, const Factor& factor) const {
+  void round(Rounding& rounding, std::span<const double> x, const Tiling::Tile& tile, const Factor& factor) const {
     const bool as_value = signature().output == Output::value;
     // The last two results, as codes and as values.
     std::array<std::pair<Code, Code>, 2> known{{{~Code{0}, 0}, {~Code{0}, 0}}};
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      const std::size_t source = fault_ == QuantiserFault::block_draw      ? first
+    for (std::size_t i = 0; i < tile.size(); ++i) {
+      const std::size_t place = tile.place(i);
+      const std::size_t source = fault_ == QuantiserFault::block_draw      ? tile.first
                                  : fault_ == QuantiserFault::blocks_repeat ? i
-                                                                           : first + i;
-      const bool is_stuck = fault_ == QuantiserFault::stuck_last && i + 1 == scheme_.block;
-      Code y = round_one(rounding.site, x[i], factor, is_stuck ? 0 : draw(rounding, source));
+                                                                           : place;
+      const bool is_stuck = fault_ == QuantiserFault::stuck_last && i + 1 == tile.size();
+      Code y = round_one(rounding.site, x[place], factor, is_stuck ? 0 : draw(rounding, source));
       if (as_value) {
         auto& [code, value] = known.at(y % 2);
         if (code != y) value = dequantised(code = y, factor);
         y = value;
       }
-      rounding.y.set(rounding.is_second ? scheme_.transposed(first + i) : first + i, y);
+      rounding.y.set(rounding.is_second ? scheme_.transposed(place) : place, y);
     }
   }
 
@@ -275,6 +306,7 @@ std::vector<BuiltinInfo> quantiser_builtins() {
 std::unique_ptr<Kernel> open_quantiser_builtin(const KernelRequest& request) {
   const std::string name = request.name.substr(builtin_prefix.size());
   if (request.shape.packing != Packing::none) throw InputError("a built-in quantiser does not pack: drop --pack");
+  if (request.shape.lanes > 1) throw InputError("a built-in quantiser takes a word for each element: drop --lanes");
   const FiniteRule rule = name.find(':') == std::string::npos ? FiniteRule{} : parse_finite_rule(name);
   const Randomness randomness =
       request.randomness.value_or(Randomness{Randomness::Kind::bits, rule.bits > 0 ? rule.bits : 32});

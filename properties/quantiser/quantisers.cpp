@@ -2,15 +2,18 @@
 
 #include <fmt/format.h>
 #include <cmath>
+#include <numeric>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/cast/cast_stages.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/dependence/offsets.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
+#include <sraudit/properties/quantiser/contract.hpp>
 #include <sraudit/properties/quantiser/result.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/simd.hpp>
+#include <sraudit/properties/tensor/tensors.hpp>
 
 namespace sraudit {
 namespace {
@@ -20,17 +23,23 @@ using enum CheckId;
 
 class WholeBlocks final : public Kernel {
  public:
-  explicit WholeBlocks(Kernel& kernel)
+  WholeBlocks(Kernel& kernel, std::optional<std::uint64_t> multiple_of)
       : Kernel(kernel.name(), kernel.signature()),
         kernel_(kernel),
-        granule_(signature().shape.op == Op::block ? Scheme::of(signature()).granule() : 1) {}
+        granule_(signature().shape.op == Op::block ? Scheme::of(signature()).granule() : 1) {
+    const Shape& shape = signature().shape;
+    const bool takes_partial_blocks =
+        multiple_of && shape.tensors.kind < Tensors::Kind::matrix && shape.results.size() < 3;
+    if (takes_partial_blocks) granule_ = std::lcm(std::gcd(granule_, *multiple_of), shape.lanes);
+  }
 
   void run(const Call& call) override {
+    if (call.tensor.is_set) return kernel_.run(call);
     Call whole = call;
     whole.size = (call.size + granule_ - 1) / granule_ * granule_;
-    for (const Column column : {call.x(), call.words}) {
-      if (column.width != 0) simd::fill(column.from(static_cast<std::ptrdiff_t>(call.size)), whole.size - call.size, 0);
-    }
+    const auto end = static_cast<std::ptrdiff_t>(call.size);
+    simd::fill(call.x().from(end), whole.size - call.size, call.x().get(0));
+    if (call.words.width != 0) simd::fill(call.words.from(end), whole.size - call.size, 0);
     kernel_.run(whole);
   }
 
@@ -38,12 +47,6 @@ class WholeBlocks final : public Kernel {
   Kernel& kernel_;
   std::size_t granule_;
 };
-
-void require_plain_contract(const Contract& contract) {
-  require(contract.vendor.empty() && !(contract.expect && contract.expect->inclusive),
-          "a vendor's contract describes a cast: for a quantiser, declare its rule with --expect RULE:N");
-  if (!contract.scale_rule.empty()) parse_scale_rule(contract.scale_rule);
-}
 
 /// The audit of one output. Under its pin the kernel is a cast, and is audited as one; the rest is in the block
 /// verdicts.
@@ -54,15 +57,17 @@ class OutputAudit {
         pin_(pin),
         targets_(calls.signature, calls.scheme, options.contract),
         cast_(calls, targets_, pin, memory_),
-        session_(cast_, memory_, options, cast_.areas_outside()),
+        session_(cast_, memory_, cast_options(calls, pin, options), cast_.areas_outside()),
         prober_{session_, calls, targets_, pin_},
         publish_(std::move(publish)),
         is_block_(!calls.scheme.is_given()),
-        at_(options.at) {
+        at_(session_.options.at) {
     calls.workspace.progress().threads = session_.threads;
     calls.workspace.progress().planned = calls.workspace.evaluations() + memory_.progress().planned;
     exclude({accumulation}, "a quantiser is no step of a sum");
-    if (is_block_ && !session_.signature.randomness.has_offset) session_.hidden_after = calls.block - 1;
+    // The probes of blocks take about as many of them, however long each is.
+    if (!options.budget && calls.block > 64) session_.budget += 8192 * calls.block;
+    if (cast_.makes_room()) session_.hidden_after = calls.block - 1;
     if (at_ && !is_block_) return;
     for (const CheckId id : {neighbors, exact_values, probability, overflow, batch, lanes}) verdicts_.statuses[id];
     if (is_block_) verdicts_.statuses[specials];
@@ -104,7 +109,8 @@ class OutputAudit {
     }
     const bool are_calls_apart = session_.independence().calls != Independence::Calls::sharing;
     const bool has_found_more = session_.card[lanes].failed() || session_.population();
-    if (has_found_more && !session_.is_independent() && are_calls_apart && session_.can_bound()) {
+    if (has_found_more && !session_.is_independent() && are_calls_apart && session_.can_bound() &&
+        half_ != Options::Half::draws) {
       // The first test took all draws for independent.
       verdicts_.statuses[probability] = {.covered = Evidence::sampled};
       test_probabilities(prober_, tallies_, verdicts_);
@@ -112,15 +118,25 @@ class OutputAudit {
     const auto is_quiet = [&] {
       return !session_.card[lanes].failed() && !verdicts_.failed(lanes) && !session_.card[batch].failed();
     };
-    if (are_calls_apart && is_quiet()) test_draws_elsewhere(prober_, verdicts_);
+    // With supplied draws, the other half has the real generator and the odd calls.
+    const bool is_counted = half_ == Options::Half::counts;
+    if (are_calls_apart && is_quiet() && !is_counted) test_draws_elsewhere(prober_, verdicts_);
     if (are_calls_apart && is_quiet() && is_block_ && session_.card.covered.longest_call != 0 &&
         !calls_.signature.randomness.has_words() && pin_)
       test_reuse_in_binades();
     cover({lanes}, Evidence::sampled);
-    if (!has_wrong_blocks_ && !verdicts_.failed(batch) && !session_.card[batch].failed())
-      test_longest_call(prober_, verdicts_);
+    if (!is_counted && !has_wrong_blocks_ && !verdicts_.failed(batch)) test_odd_calls();
     // These come last, because a kernel is likeliest to fail to run on them.
     if (is_block_) run_specials();
+  }
+
+  void test_odd_calls() {
+    // What the cast has seen go wrong in a tensor may be a scale, which the blocks can name.
+    const Status& seen = session_.card[batch];
+    const auto is_of_tensor = [](const Finding& finding) { return finding.witness && !finding.witness->shape.empty(); };
+    if (is_block_ && !seen.fails_with_another && std::ranges::all_of(seen.findings, is_of_tensor))
+      publish(), test_geometry(prober_, verdicts_);
+    if (!verdicts_.failed(batch) && !seen.failed()) test_longest_call(prober_, verdicts_);
   }
 
   /// The cast has only the binades under its pin. So it is made anew, with stripes of all others, for the index alone.
@@ -163,29 +179,35 @@ class OutputAudit {
     prober_.draw(tallies, at_ ? 64 * repeats : repeats);
     if (!judge_order(prober_, tallies, verdicts_)) return false;
     const std::size_t binade = tallies.size();
+    const bool has_zero_point = calls_.scheme.has_zero_point;
     bool has_misfit = false;
     if (is_block_) {
-      if (!at_) add(plan_binade(prober_), 2);
+      if (!at_ && !has_zero_point) add(plan_binade(prober_), 2);
       if (!judge_scales(prober_, tallies, verdicts_)) return false;
       has_misfit = verdicts_.failed(neighbors) || verdicts_.failed(exact_values) || verdicts_.failed(overflow);
     }
     const bool has_wrong_scales = verdicts_.failed(neighbors);
     if (!has_wrong_scales && !judge_convention(prober_, tallies, verdicts_)) return false;
     if (is_block_) {
-      judge_scale_rule(prober_, tallies, std::span(tallies).subspan(binade), verdicts_);
+      if (has_zero_point) {
+        judge_clipped_ends(prober_, tallies, verdicts_);
+      } else {
+        judge_scale_rule(prober_, tallies, std::span(tallies).subspan(binade), verdicts_);
+      }
       judge_losses(prober_, tallies, verdicts_);
-      if (!at_) describe_range(prober_, tallies, verdicts_);
+      if (!at_ && !has_zero_point) describe_range(prober_, tallies, verdicts_);
     }
-    test_probabilities(prober_, tallies, verdicts_);
+    if (half_ != Options::Half::draws) test_probabilities(prober_, tallies, verdicts_);
     const std::size_t integers = tallies.size();
-    if (!at_) add(plan_integers(prober_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
+    if (!at_ && half_ != Options::Half::draws)
+      add(plan_integers(prober_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
     judge_integers(prober_, std::span(tallies).subspan(integers), verdicts_);
     if (!has_wrong_scales) judge_elements(prober_, tallies, verdicts_);
     cover({neighbors, exact_values, overflow}, Evidence::probed);
     has_wrong_blocks_ = has_misfit || std::ranges::any_of(tallies, &BlockTally::has_wrong_result);
     if (!at_ && !has_wrong_blocks_) test_lengths(prober_, verdicts_);
     cover({batch}, Evidence::probed);
-    cover({probability}, Evidence::sampled);
+    if (half_ != Options::Half::draws) cover({probability}, Evidence::sampled);
     return true;
   }
 
@@ -233,14 +255,17 @@ class OutputAudit {
     } else {
       session_.card[streams].unresolved = "calls cannot be compared, because no largest input holds the scale fixed";
     }
+    if (pin_ && half_ != Options::Half::counts) test_tensors(session_, false), session_.forget();
+    if (half_ == Options::Half::draws) return;
     test_gap_mean(prober_, verdicts_);
     cover({mean_bias}, Evidence::sampled);
   }
 
   void run_one_input() {
     const Real x = std::abs(real_of(calls_.signature.from, *at_));
-    const bool is_held =
-        pin_ && pin_->is_unit() && x <= std::min(real_of(prober_.from(), pin_->x), largest_of(prober_.to()));
+    const auto [low, high] = pin_ ? pin_->ends(calls_) : std::pair<Real, Real>{};
+    const bool is_held = pin_ && pin_->is_unit() && x <= std::min(high, largest_of(prober_.to())) &&
+                         (prober_.to().is_signed() ? -x >= low : !is_block_);
     if (is_block_) {
       verdicts_.statuses.clear();
       if (!std::isfinite(x)) {
@@ -269,13 +294,14 @@ class OutputAudit {
   /// Some scale misfits its block, or some result its target. Clipping and lost blocks are neither.
   bool has_wrong_blocks_ = false;
   std::optional<Code> at_;
+  Options::Half half_ = calls_.options.half;
 };
 
 }  // namespace
 
 void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& options, const Publish& publish) {
   const Scheme scheme = Scheme::of(kernel.signature());
-  require_plain_contract(options.contract);
+  require_auditable(kernel.signature(), options);
   const int outputs = scheme.second == Second::none ? 1 : 2;
   Options own = options;
   own.alpha /= outputs;
@@ -290,7 +316,7 @@ void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& option
     publish(last);
   };
   for (int output = 0; output < outputs;) {
-    const Calls calls(kernel, workspace, output);
+    const Calls calls(kernel, workspace, own, output);
     OutputAudit(calls, own, std::nullopt, pass_on).publish();
     try {
       std::optional<Pin> pin;
@@ -309,6 +335,8 @@ void audit_quantiser(Kernel& kernel, Workspace& workspace, const Options& option
   }
 }
 
-std::unique_ptr<Kernel> in_whole_blocks(Kernel& kernel) { return std::make_unique<WholeBlocks>(kernel); }
+std::unique_ptr<Kernel> in_whole_blocks(Kernel& kernel, const Options& options) {
+  return std::make_unique<WholeBlocks>(kernel, options.multiple_of);
+}
 
 }  // namespace sraudit

@@ -1,7 +1,9 @@
 #include <sraudit/properties/quantiser/result.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/checks/judge.hpp>
+#include <sraudit/properties/contract/ranges.hpp>
 #include <sraudit/properties/findings/merge.hpp>
 #include <sraudit/properties/findings/summary.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
@@ -78,8 +80,16 @@ std::string describe_scheme(const BlockProber& prober) {
   const Scheme& scheme = prober.calls.scheme;
   if (scheme.is_given())
     return fmt::format("a given {} scale{}", scheme.scale.name, scheme.has_zero_point ? " and zero point" : "");
-  std::string text = fmt::format("{} elements share a scale in {}{}", scheme.block, scheme.scale.name,
-                                 scheme.has_tensor_scale ? ", beside a tensor scale" : "");
+  const auto [height, width] = scheme.sides();
+  const std::string sharers = width == Port::whole_axis    ? "the elements of a row"
+                              : height == Port::whole_axis ? "the elements of a column"
+                              : height > 1                 ? fmt::format("{} x {} elements", height, width)
+                                                           : fmt::format("{} elements", width);
+  std::string text = fmt::format("{} share a scale in {}{}", sharers, scheme.scale.name,
+                                 scheme.has_tensor_scale ? ", beside a tensor scale"
+                                 : scheme.has_zero_point ? ", and a zero point"
+                                                         : "");
+  if (scheme.needs_matrix()) return text;
   for (const BlockFormat& named : block_formats()) {
     if (named.element == prober.to().name && named.scale == scheme.scale.name && named.size == scheme.block &&
         named.has_tensor_scale == scheme.has_tensor_scale)
@@ -92,7 +102,10 @@ void describe(const BlockProber& prober, const BlockVerdicts& verdicts, Result& 
   const Contract& contract = prober.session.options.contract;
   const bool has_cast = prober.pin && prober.pin->is_unit() && !result.coverage.empty();
   result.operation = name_of(prober.calls.signature.shape.op);
-  result.random = prober.calls.signature.randomness.name();
+  result.range = ranges_in_words(prober.calls.options.contract, prober.calls.scheme.is_given());
+  if (!verdicts.refused.empty())
+    result.covered.refused +=
+        fmt::format("{}{}", result.covered.refused.empty() ? "" : ", ", fmt::join(verdicts.refused, ", "));
   result.provenance["output"] = prober.calls.signature.output == Output::code ? "code" : "value";
   if (!contract.scale_rule.empty()) result.contract += ", under the scale rule " + contract.scale_rule;
   if (contract.may_clip) result.contract += ", clipping";
@@ -107,6 +120,71 @@ void describe(const BlockProber& prober, const BlockVerdicts& verdicts, Result& 
   if (result.check("probability").verdict == Verdict::fail) result.ruled_out.clear();
 }
 
+/// Where a first rounding explains the cast's probabilities, it may explain what is wrong under other scales too. An
+/// offer is kept only if an audit under it bears it out.
+void offer_intermediate(const CastSession& session, Result& result) {
+  if (!session.home || !session.ledger[*session.home].fitting || result.check("probability").verdict != Verdict::fail)
+    return;
+  const auto explains = [&](const char* name) {
+    return std::ranges::any_of(*session.ledger[*session.home].fitting, [&](std::size_t place) {
+      const Behaviour& behaviour = session.behaviours[place];
+      return behaviour.kind == Behaviour::Kind::rounded_first && behaviour.amount == parse_format(name).precision();
+    });
+  };
+  const std::array names{"bfloat16", "binary16", "binary32"};
+  const auto* name = std::ranges::find_if(names, explains);
+  if (name == names.end()) return;
+  for (const CheckId id : {neighbors, exact_values, probability, mean_bias}) {
+    for (Finding& finding : check_of(result, id).findings) finding.accept = fmt::format("--intermediate {}", *name);
+  }
+}
+
+/// Lanes of cvt.rs depend on each other so rarely that how far that reaches cannot be measured.
+void offer_shared_lanes(const BlockProber& prober, Result& result) {
+  if (prober.calls.signature.randomness.has_words() || prober.session.options.contract.dependent_within > 0) return;
+  for (Finding& finding : check_of(result, lanes).findings) {
+    if (finding.accept.empty() && Cause("shared-draws").is(finding.cause) &&
+        std::abs(finding.correlation.value_or(1)) < 0.25)
+      finding.accept = "--dependent-within 3";
+  }
+}
+
+/// The probes gave a seed, from which the words were drawn.
+void describe_lanes(const Contract& contract, Result& result) {
+  Check& apart = check_of(result, streams);
+  if (apart.verdict != Verdict::fail)
+    apart = {apart.id, Verdict::not_applicable, apart.evidence, "the caller supplies the randomness"};
+  for (Finding& finding : check_of(result, lanes).findings) {
+    // It is offered only if it holds.
+    finding.accept = contract.shares_bits ? "" : "--shared-bits";
+    finding.fix = "give each slot bits of its own, from a wider word if need be, and each group its own word";
+  }
+  result.notes.emplace_back(
+      "The words were drawn at random, so probabilities are sampled. A seed stands for a call's words.");
+}
+
+/// The probes gave values of the intermediate format.
+void describe_intermediate(const BlockProber& prober, Result& result) {
+  const Format& source = prober.calls.kernel.signature().from;
+  result.from = source.name;
+  result.contract += fmt::format(
+      ", after {} rounded to {}",
+      prober.calls.options.contract.intermediate_how.empty() ? "x and its scaling are" : "x is", prober.from().name);
+  result.provenance["intermediate"] = prober.from().name;
+  for (Check& check : result.checks) {
+    for (Finding& finding : check.findings) {
+      if (!finding.witness || finding.witness->code.empty()) continue;
+      finding.witness->code = source.hex(prober.calls.intake.widened(std::stoull(finding.witness->code, nullptr, 16)));
+      finding.replay = prober.session.options.command;
+    }
+  }
+  result.notes.push_back(
+      fmt::format("Inputs are named by their nearest value in {}, and lie within its range. Unless it decides a scale, "
+                  "each was given "
+                  "almost half way to a neighbor of that value.",
+                  prober.from().name));
+}
+
 /// The cast's findings are true of blocks that hold the pin, and count the elements beside it.
 void explain_pin(const BlockProber& prober, Result& cast) {
   const auto has_findings = [](const Check& check) { return !check.findings.empty(); };
@@ -117,7 +195,9 @@ void explain_pin(const BlockProber& prober, Result& cast) {
     return;
   }
   std::string& note = cast.notes.emplace_back(
-      fmt::format("A finding that names no block was made in blocks whose largest input is {}, under {}.",
+      fmt::format("A finding that names no block was made in blocks whose {} {}, under {}.",
+                  prober.pin->other ? fmt::format("inputs run from {} to", prober.from().describe(*prober.pin->other))
+                                    : "largest input is",
                   prober.from().describe(prober.pin->x), name_scaling(prober, prober.pin->scaling)));
   if (prober.session.hidden_after != 0 &&
       std::ranges::any_of(stray_checks, [&](CheckId id) { return has_findings(check_of(cast, id)); })) {
@@ -156,6 +236,15 @@ Part quantiser_result(const BlockProber& prober, const BlockVerdicts& verdicts) 
   if (spread.verdict != due.verdict) spread = {spread.id, due.verdict, due.evidence, due.summary};
   spread.evidence = due.evidence;
   describe(prober, own, result);
+  const Signature& kernel = prober.calls.kernel.signature();
+  result.random = kernel.randomness.name();
+  offer_shared_lanes(prober, result);
+  if (kernel.shape.lanes > 1) describe_lanes(session.options.contract, result);
+  if (prober.calls.options.contract.intermediate) {
+    describe_intermediate(prober, result);
+  } else {
+    offer_intermediate(session, result);
+  }
   result.settle();
   return part;
 }

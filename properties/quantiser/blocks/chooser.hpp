@@ -15,15 +15,18 @@ class BlockChooser {
   Real any_sign() { return random_.below(2) == 0 ? 1 : -1; }
   Real somewhere_in(int binade) { return std::ldexp(1 + uniform(), binade); }
   int between(int low, int high) { return low + static_cast<int>(random_.below(std::max(high - low, 0) + 1)); }
-  Code input(Real value) const { return code_toward_zero(from_, value); }
+  Code input(Real value) const { return prober_.calls.inputs.code(value); }
 
   /// The binades of a block's or a tensor's largest input, or of a scale that is given. With `past_the_scales` they go
   /// on to blocks for which the scale's format has no normal value.
   std::pair<int, int> binades(bool past_the_scales = false) const;
   /// The setting in which the tensor's largest input is the pin's, or else this one.
   Setting plain_setting(Real amax) const;
-  /// A block with that largest input, at the next position, and others that are at most `share` of it.
+  /// A block with that largest input, at the next position, and others that are at most `share` of it. With a zero
+  /// point, its range may hold zero, end there, or lie on one side of it.
   BlockInputs block(Real amax, const Setting& setting, Real share = 1);
+  /// The next block has its largest input there.
+  void move_top(std::size_t position) { next_top_ = position; }
   /// The places that a block's inputs can have.
   std::pair<Real, Real> places(const BlockInputs& trial, const Scaling& scaling) const;
   /// An input near that place, which does not displace the block's largest.
@@ -41,7 +44,8 @@ class BlockChooser {
  private:
   /// That scale, with a zero point that is a usual one half of the time.
   Setting given(Real scale);
-  BlockInputs arranged(Code top, std::size_t position, std::span<const Code> others, const Setting& setting);
+  std::pair<int, int> formats_binades(bool past_the_scales) const;
+  BlockInputs arranged(const Pin& ends, std::size_t top, std::span<const Code> others);
   /// The largest inputs at which scale rules step, and some others.
   void add_binade(std::vector<BlockInputs>& trials, int binade, const Setting& setting, Real most);
   void add_tensor(std::vector<BlockInputs>& trials, Code anchor, bool is_thorough);

@@ -25,7 +25,7 @@ Finding finding_at(const BlockProber& prober, const BlockInputs& trial, std::siz
   witness.index = source.lane;
   witness.length = source.length;
   if (scheme.is_given()) witness.operands.push_back(scheme.scale.hex(trial.setting.scale));
-  if (scheme.has_zero_point)
+  if (scheme.is_given() && scheme.has_zero_point)
     witness.operands.push_back(fmt::format("{:#010x}", static_cast<std::uint32_t>(trial.setting.zero_point)));
   return {.cause = cause, .message = std::move(message), .witness = std::move(witness)};
 }
@@ -44,11 +44,19 @@ std::string name_scaling(const BlockProber& prober, const Scaling& scaling) {
                      scheme.has_zero_point ? " and the zero point " + real_text(scaling.zero_point) : "");
 }
 
+std::string name_block(const BlockProber& prober, const BlockInputs& trial) {
+  const Pin ends = prober.pin_of(trial, {});
+  if (!ends.other) return "a block whose largest input is " + input_text(prober.from(), ends.x);
+  return fmt::format("a block whose inputs run from {} to {}", input_text(prober.from(), *ends.other),
+                     input_text(prober.from(), ends.x));
+}
+
 std::string name_element(const BlockProber& prober, const BlockInputs& trial, Code x, const Scaling& scaling) {
-  const std::string block = prober.calls.scheme.is_given() ? ""
-                            : x == trial.largest()         ? ", the largest of its block,"
-                                                           : fmt::format(", in a block whose largest is {},",
-                                                                         input_text(prober.from(), trial.largest()));
+  const std::string block = prober.calls.scheme.is_given()       ? ""
+                            : prober.calls.scheme.has_zero_point ? fmt::format(", in {},", name_block(prober, trial))
+                            : x == trial.largest()               ? ", the largest of its block,"
+                                                                 : fmt::format(", in a block whose largest is {},",
+                                                                               input_text(prober.from(), trial.largest()));
   return fmt::format("x = {}{} has the target {} under {}, and", input_text(prober.from(), x), block,
                      real_text(prober.targets.of(real_of(prober.from(), x), scaling).value),
                      name_scaling(prober, scaling));
@@ -79,10 +87,11 @@ Finding Occurrences::finding(const BlockProber& prober, Cause cause, std::string
   const auto& [tally, under, element] = simplest_;
   const BlockInputs& trial = tally->trial;
   Source source = under->source;
-  std::size_t position = element == nullptr ? trial.top : std::ranges::find(trial.x, element->x) - trial.x.begin();
+  const std::size_t position =
+      element == nullptr ? trial.top : std::ranges::find(trial.x, element->x) - trial.x.begin();
   source.lane += position;
   const bool has_draw = element != nullptr && element->first_wrong;
-  if (has_draw) source = element->first_wrong->source, position = source.lane % prober.calls.block;
+  if (has_draw) source = element->first_wrong->source;
   Finding made = finding_at(prober, trial, position, source, cause, std::move(message));
   if (!has_draw) made.witness->word.reset();
   extent_.cover(made);
@@ -95,7 +104,8 @@ Finding Occurrences::finding(const BlockProber& prober, Cause cause, std::string
 Finding block_finding(const BlockProber& prober, const Occurrences& seen, Cause cause, std::string message) {
   Finding finding = seen.finding(prober, cause, std::move(message));
   const Setting& setting = (*seen).tally->trial.setting;
-  if (setting.anchor == 0 || (prober.pin && setting == prober.pin->setting))
+  const bool is_plain = setting.anchor == 0 || (prober.pin && setting == prober.pin->setting);
+  if (is_plain && !prober.calls.scheme.has_zero_point)
     finding.replay = replay_of(prober.session.options, {.code = finding.witness->code});
   return finding;
 }

@@ -11,6 +11,8 @@ Finding finding_at(const BlockProber& prober, const BlockInputs& trial, std::siz
                    Cause cause, std::string message);
 /// "the scale 0.5", with the tensor scale or the zero point where there is one.
 std::string name_scaling(const BlockProber& prober, const Scaling& scaling);
+/// "a block whose largest input is 7 (0x40e00000)", or with a zero point both ends of its range.
+std::string name_block(const BlockProber& prober, const BlockInputs& trial);
 /// "x = 7 (0x40e00000), the largest of its block, has the target 7 under the scale 1, and".
 std::string name_element(const BlockProber& prober, const BlockInputs& trial, Code x, const Scaling& scaling);
 /// Exact where that is short.

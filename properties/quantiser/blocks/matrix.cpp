@@ -9,20 +9,27 @@
 namespace sraudit::quantiser {
 
 Code middling_input(const BlockProber& prober) {
-  const Scaling& scaling = prober.pin->scaling;
-  if (prober.calls.scheme.is_given()) {
-    const Real gap = std::min(scaling.zero_point + 2, static_cast<Real>(prober.to().largest_rank() - 1));
-    return prober.targets.input_at(gap + middle_position, scaling);
-  }
-  const Real top =
-      std::abs(place_of(prober.to(), real_of(prober.from(), prober.pin->x) * scaling.tensor / scaling.scale));
-  const Real place = std::min(std::floor(top / 2), Real{2}) + middle_position;
-  return prober.targets.input_at(scaling.scale < 0 ? -place : place, scaling);
+  const Pin& pin = *prober.pin;
+  const Scaling& scaling = pin.scaling;
+  const Real sign = scaling.scale < 0 ? -1 : 1;
+  const auto highest = static_cast<Real>(prober.to().largest_rank());
+  const auto place = [&](Real x) {
+    return std::min(sign * place_of(prober.to(), x * scaling.tensor / scaling.scale + scaling.zero_point), highest);
+  };
+  const auto [low, high] = pin.ends(prober.calls);
+  Real gap = std::min(std::floor(place(high) / 2), Real{2});
+  if (prober.calls.scheme.is_given()) gap = std::min(scaling.zero_point + 2, highest - 1);
+  if (pin.other) gap = std::floor((place(low) + 3 * place(high)) / 4);
+  if (prober.calls.inputs.is_declared() && !pin.other)
+    gap = std::min(std::max(gap, std::ceil(place(prober.calls.inputs.least()))),
+                   std::floor(place(high) - middle_position));
+  const Code x = prober.targets.input_at(sign * (std::max<Real>(gap, pin.other ? gap : 0) + middle_position), scaling);
+  return prober.calls.scheme.is_given() ? x
+                                        : prober.calls.inputs.code(std::clamp(real_of(prober.from(), x), low, high));
 }
 
 void require_one_scale(const BlockProber& prober, const Call& done, std::size_t size) {
-  const std::size_t blocks = size / prober.calls.block;
-  if (!prober.calls.scheme.is_given() && simd::run_length(done.results[1], blocks) != blocks) throw ScaleMoved{};
+  if (!prober.calls.has_one_scaling(done, size / prober.calls.block)) throw ScaleMoved{};
 }
 
 Code upper_result(const BlockProber& prober, const Call& done, std::size_t size, Code x) {
@@ -53,7 +60,7 @@ void settle(const BlockProber& prober, BlockVerdicts& verdicts, CheckId id,
 std::size_t BlockMatrix::blocks_in_call() const {
   const std::size_t length =
       std::min<std::uint64_t>(prober_->session.scaled(1 << 17, 1 << 14), Workspace::longest_call / 2);
-  return std::bit_floor(std::max<std::size_t>(length / prober_->calls.block, 64));
+  return std::bit_floor(std::max<std::size_t>(length / prober_->calls.block, prober_->calls.is_large() ? 16 : 64));
 }
 
 std::vector<Outcomes> BlockMatrix::draw(std::size_t calls) const {
@@ -102,8 +109,11 @@ Finding BlockMatrix::finding(std::size_t position, std::string message, const st
   Finding made = finding_at(*prober_, trial(), position, source, cause, std::move(message));
   made.witness->word.reset(), made.witness->seed.reset();
   made.expected = "each element has a draw of its own";
-  made.observed = fmt::format("in blocks of x = {}, with {} at position {}, {}", input_text(prober_->from(), x_),
-                              input_text(prober_->from(), prober_->pin->x), top_, observed);
+  const std::string pin =
+      prober_->calls.scheme.is_given()
+          ? ""
+          : fmt::format("with {} at position {}, ", input_text(prober_->from(), prober_->pin->x), top_);
+  made.observed = fmt::format("in blocks of x = {}, {}{}", input_text(prober_->from(), x_), pin, observed);
   made.fix = prober_->calls.signature.randomness.has_words()
                  ? "round element i with word i"
                  : "take fresh random bits for every element, keyed by its index in the whole call";
@@ -113,14 +123,27 @@ Finding BlockMatrix::finding(std::size_t position, std::string message, const st
 std::vector<std::size_t> BlockMatrix::positions() const {
   std::vector<std::size_t> all;
   for (std::size_t i = 0; i < prober_->calls.block; ++i) {
-    if (i != top_) all.push_back(i);
+    if (i != top_ && (!prober_->pin->other || i != other_end(top_))) all.push_back(i);
   }
   return all;
 }
 
+std::vector<std::size_t> BlockMatrix::paired_positions() const {
+  std::vector<std::size_t> kept = positions();
+  const std::size_t block = prober_->calls.block;
+  const std::size_t row = prober_->calls.scheme.sides()[1];
+  std::erase_if(kept, [&](std::size_t i) {
+    return prober_->calls.is_large() && i >= 16 && i + 16 < block && !std::has_single_bit(i) &&
+           !std::has_single_bit(i - 2) && i != row + 2;
+  });
+  return kept;
+}
+
 BlockInputs BlockMatrix::trial() const {
   BlockInputs made{std::vector<Code>(prober_->calls.block, x_), top_, prober_->pin->setting};
-  made.x[top_] = prober_->pin->x;
+  // Where the scale is given, the pin is no input.
+  if (!prober_->calls.scheme.is_given())
+    prober_->pin->place(top_, [&](std::size_t position, Code x) { made.x[position] = x; });
   return made;
 }
 

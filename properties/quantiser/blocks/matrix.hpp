@@ -25,6 +25,8 @@ class BlockMatrix {
 
   /// All but the pin's.
   std::vector<std::size_t> positions() const;
+  /// Those that are compared in pairs: in a large block, only its ends and those around each power of two.
+  std::vector<std::size_t> paired_positions() const;
 
   std::size_t blocks_in_call() const;
   const Independence& independence() const { return prober_->session.independence(); }

@@ -8,9 +8,19 @@
 namespace sraudit::quantiser {
 namespace {
 
+/// Whether the cast can be run on the kernel's tensors. Each tile of a fixed shape needs room for the pin to move.
+bool can_pin_tensors(const Calls& calls) {
+  const Tensors& tensors = calls.signature.shape.tensors;
+  if (calls.scheme.second != Second::none) return false;
+  if (calls.scheme.is_given() || tensors.kind != Tensors::Kind::fixed) return true;
+  const Tensor tensor = Tensor::of(tensors.extents);
+  const Tiling tiling(calls.scheme.sides(), tensor.rows(), tensor.columns());
+  return tiling[tiling.count() - 1].size() >= 4;
+}
+
 Signature cast_signature(const Calls& calls, const std::optional<Pin>& pin) {
   Signature signature = calls.signature;
-  signature.shape = {};
+  signature.shape = {.tensors = can_pin_tensors(calls) ? signature.shape.tensors : Tensors{}};
   // No contract says which draws a second output takes.
   if (calls.output != 0) signature.randomness.has_offset = false;
   // The most negative code of a block's elements is larger than any pin.
@@ -35,68 +45,7 @@ void convert_each(Column from, Column to, std::size_t size, Convert convert) {
   }
 }
 
-/// The scaling of blocks with that largest input, if it is the same whatever else they hold.
-std::optional<Scaling> steady_scaling(const Calls& calls, Code x, const Setting& setting) {
-  constexpr std::size_t blocks = 64;
-  const Format& from = calls.signature.from;
-  const Real amax = real_of(from, x);
-  const Call call = calls.prepare(blocks * calls.block, setting);
-  Random random(x);
-  for (std::size_t block = 0; block < blocks; ++block) {
-    for (std::size_t i = 0; i < calls.block; ++i) {
-      // Most blocks hold one other value, as most calls of a cast's audit do.
-      const std::uint64_t share = block % 4 == 3 ? random.below(blocks) : block;
-      call.x().set(block * calls.block + i, code_toward_zero(from, amax * static_cast<Real>(share) / blocks));
-      if (call.words.width != 0)
-        call.words.set(block * calls.block + i, random.next() & low_mask(calls.signature.randomness.bits));
-    }
-    call.x().set(block * calls.block + (calls.block - 1 + block) % calls.block, x);
-  }
-  const Call done = calls.run(call);
-  for (std::size_t block = 1; block < blocks; ++block) {
-    if (calls.scale_codes(done, block) != calls.scale_codes(done, 0)) return std::nullopt;
-  }
-  const Scaling scaling = calls.scaling(done, 0, setting);
-  return std::isnormal(scaling.scale) && std::isnormal(scaling.tensor) ? std::optional(scaling) : std::nullopt;
-}
-
-/// The tensor's largest input under which the tensor scale is 1, if it is inversely proportional to that input.
-Code find_anchor(const Calls& calls) {
-  const Format& from = calls.signature.from;
-  const Code usual = code_toward_zero(from, largest_of(calls.signature.to) * 448);
-  const std::optional<Scaling> seen = steady_scaling(calls, usual, {usual});
-  if (!seen || seen->tensor <= 0) return usual;
-  const Code adjusted = code_toward_zero(from, real_of(from, usual) * seen->tensor * (1 + 0x1p-23L));
-  const std::optional<Scaling> again = steady_scaling(calls, adjusted, {adjusted});
-  return seen->tensor != 1 && again && again->tensor == 1 ? adjusted : usual;
-}
-
 }  // namespace
-
-std::optional<Pin> find_pin(const Calls& calls) {
-  if (calls.scheme.is_given()) {
-    const Setting setting{.scale = code_toward_zero(calls.scheme.scale, 1)};
-    return Pin{0, setting, calls.scaling({}, 0, setting)};
-  }
-  const Format& from = calls.signature.from;
-  const Format& to = calls.signature.to;
-  const Setting setting{calls.scheme.has_tensor_scale ? find_anchor(calls) : 0};
-  const Real largest = largest_of(to);
-  const Real top = std::ldexp(Real{1}, std::ilogb(largest));
-  // A scale may map amax to the largest value, to half a gap or a gap past it, or to somewhere below.
-  const Real gap = largest - value_at(to, static_cast<Real>(to.largest_rank() - 1));
-  std::optional<Pin> any;
-  for (const Real amax : {largest, largest * (1 + 0x1p-23L), largest * (1 - 0x1p-24L), largest + gap / 2, largest + gap,
-                          1.5L * top, 1.375L * top, 1.25L * top, top, 0.75L * top, 0.5L * top, 0.25L * top}) {
-    const Code x = code_toward_zero(from, amax);
-    const std::optional<Scaling> scaling = steady_scaling(calls, x, setting);
-    if (!scaling) continue;
-    const Pin pin{x, setting, *scaling};
-    if (pin.is_unit()) return pin;
-    if (!any) any = pin;
-  }
-  return any;
-}
 
 PinnedCast::PinnedCast(const Calls& calls, const Targets& targets, const std::optional<Pin>& pin,
                        Workspace& session_memory)
@@ -106,14 +55,24 @@ PinnedCast::PinnedCast(const Calls& calls, const Targets& targets, const std::op
       pin_(pin),
       session_memory_(session_memory) {}
 
+bool PinnedCast::makes_room() const {
+  return !calls_.scheme.is_given() && !calls_.scheme.has_zero_point && !signature().randomness.has_offset;
+}
+
 std::set<Area> PinnedCast::areas_outside() const {
   std::set<Area> outside;
-  if (calls_.scheme.is_given() || !pin_) return outside;
-  const Format& from = signature().from;
-  const Real limit = real_of(from, pin_->x) * std::abs(pin_->scaling.tensor / pin_->scaling.scale);
+  if (!pin_ || (calls_.scheme.is_given() && pin_->is_unit())) return outside;
+  const auto [low, high] = pin_->ends(calls_);
+  const auto is_held = [&, low = low, high = high](Code target) {
+    const Scaling& scaling = pin_->scaling;
+    const Real x = (real_of(signature().from, target) - scaling.zero_point) * scaling.scale / scaling.tensor;
+    // Under the unit pin the cast keeps within the range by itself.
+    if (!pin_->is_unit() && !calls_.inputs.holds(x)) return false;
+    return (x >= low && x <= high) || (x >= 0 && x < low && pin_->is_unit() && low == calls_.inputs.least());
+  };
   const Cast cast(signature(), {});
   for (const Stretch& in : cast.stretches()) {
-    if (!in.in_range() || std::abs(real_of(from, in.code(in.size - 1))) > limit) outside.insert(Area::of(in));
+    if (!in.in_range() || !is_held(in.code(0)) || !is_held(in.code(in.size - 1))) outside.insert(Area::of(in));
   }
   return outside;
 }
@@ -121,12 +80,11 @@ std::set<Area> PinnedCast::areas_outside() const {
 Widening PinnedCast::widening() const {
   const bool is_scaled = pin_ && !pin_->is_unit();
   const std::size_t whole = calls_.scheme.is_given() ? 1 : calls_.scheme.granule();
-  const bool has_pins = !calls_.scheme.is_given() && !signature().randomness.has_offset;
-  return {.own = has_pins ? whole / calls_.block * (calls_.block - 1) : whole,
+  return {.own = makes_room() ? whole / calls_.block * (calls_.block - 1) : whole,
           .whole = whole,
           .spare = calls_.scheme.has_tensor_scale ? whole : 0,
           .copies = is_scaled ? 5U : 1U,
-          .is_slow = is_scaled || calls_.scheme.second != Second::none};
+          .is_slow = is_scaled || calls_.scheme.second != Second::none || calls_.scheme.chooses_zero_point()};
 }
 
 template <class Visit>
@@ -148,8 +106,9 @@ void PinnedCast::spread(Column from, Column to, std::size_t size, std::size_t le
 }
 
 Call PinnedCast::prepare(const Call& call, std::size_t size) const {
-  Call inner = calls_.prepare(size, pin_->setting, thread_of_pass(),
-                              reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width);
+  const std::size_t shift = reinterpret_cast<std::uintptr_t>(call.x().data) % 64 / call.x().width;
+  Call inner = call.tensor.is_set ? calls_.prepare_exactly(size, call.tensor, pin_->setting, thread_of_pass(), shift)
+                                  : calls_.prepare(size, pin_->setting, thread_of_pass(), shift);
   inner.seed = call.seed;
   inner.offset = call.offset;
   if (call.padding_limit == call.size) inner.padding_limit = inner.size;
@@ -158,12 +117,17 @@ Call PinnedCast::prepare(const Call& call, std::size_t size) const {
 
 void PinnedCast::spread_over_binades() {
   const Format& from = calls_.signature.from;
-  const Real top = real_of(from, pin_->x);
-  const Real most = calls_.scheme.has_tensor_scale ? real_of(from, pin_->setting.anchor) : largest_of(from);
+  const Real top = std::abs(real_of(from, pin_->x));
+  // The difference of a block's ends must not overflow.
+  const Real most = calls_.scheme.has_tensor_scale ? real_of(from, pin_->setting.anchor)
+                                                   : calls_.inputs.most() / (pin_->other ? 2 : 1);
+  // The cast's inputs are in its gaps, so none is far below its smallest positive value.
+  const Real least_input = value_at(signature().to, 0.25) * std::abs(pin_->scaling.scale / pin_->scaling.tensor);
   for (int exponent = -160; exponent <= 160; ++exponent) {
     const Real scale = std::ldexp(std::abs(pin_->scaling.scale), exponent);
     const Real amax = std::ldexp(top, exponent);
     if (exponent != 0 && amax <= most && amax / 16 >= smallest_normal_of(from) &&
+        (exponent > 0 || amax / top * least_input >= calls_.inputs.least()) &&
         scale <= largest_of(calls_.scheme.scale) && scale >= smallest_normal_of(calls_.scheme.scale))
       exponents_.push_back(exponent);
   }
@@ -173,7 +137,8 @@ template <class Visit>
 void PinnedCast::for_each_stripe(std::size_t length, Visit visit) const {
   if (exponents_.empty() || length < 4 * Prober::call_length) return;
   const std::size_t granule = calls_.scheme.granule();
-  const std::size_t size = std::min<std::size_t>(length / 8 / exponents_.size(), 4096) / granule * granule;
+  const std::size_t size =
+      std::min<std::size_t>(length / 8 / exponents_.size(), std::max<std::size_t>(granule, 4096)) / granule * granule;
   // A power of two apart, in case a binade has a generator of its own.
   const std::size_t apart = std::bit_floor(length) / 2 / granule * granule;
   for (const std::size_t start :
@@ -196,15 +161,18 @@ Column PinnedCast::run_pinned(const Call& inner, std::size_t blocks) const {
       const Column stripe = column.from(static_cast<std::ptrdiff_t>(first));
       convert_each(stripe, stripe, size, [&](Code code) {
         const Real value = real_of(format, code);
-        return std::isfinite(value) ? code_toward_zero(format, std::ldexp(value, sign * exponent)) : code;
+        if (!std::isfinite(value)) return code;
+        const Real scaled = std::ldexp(value, sign * exponent);
+        return sign > 0 ? calls_.inputs.code(scaled) : code_toward_zero(format, scaled);
       });
     });
   };
   scale(inner.x(), calls_.signature.from, 1);
   const Call done = calls_.run(inner, thread_of_pass());
   if (calls_.signature.output == Output::value) scale(done.y(), calls_.signature.result_format(), -1);
-  if (!exponents_.empty()) return done.y();
-  if (calls_.scaling(done, 0, pin_->setting) != pin_->scaling || simd::run_length(done.results[1], blocks) != blocks)
+  // A scale that moves only in a tensor is a fault of that tensor, which its results show.
+  if (!exponents_.empty() || inner.tensor.is_set) return done.y();
+  if (calls_.scaling(done, 0, pin_->setting) != pin_->scaling || !calls_.has_one_scaling(done, blocks))
     throw ScaleMoved{};
   return done.y();
 }
@@ -229,25 +197,39 @@ void PinnedCast::run_between_pins(const Call& call) const {
 }
 
 void PinnedCast::run_in_place(const Call& call) const {
-  const std::size_t block = calls_.block;
-  const std::size_t lead = call.offset % calls_.scheme.granule();
-  const std::size_t blocks = (lead + call.size + block - 1) / block;
-  const auto run_with_pin_at = [&](std::size_t position) {
-    Call inner = prepare(call, blocks * block);
+  const bool is_flat = !call.tensor.is_set;
+  const std::size_t lead = is_flat ? call.offset % calls_.scheme.granule() : 0;
+  const std::size_t size = is_flat ? (lead + call.size + calls_.block - 1) / calls_.block * calls_.block : call.size;
+  const Tiling tiling = is_flat ? Tiling({1, calls_.block}, 1, size) : Tiling(calls_.signature.shape.results[0], call);
+  // A flat call has its anchor after its blocks.
+  Pin pin = *pin_;
+  if (is_flat) pin.setting.anchor = 0;
+  std::vector<std::size_t> unread;
+  for (int turn = 0; turn == 0 || (turn < 3 && !unread.empty()); ++turn) {
+    Call inner = prepare(call, size);
     inner.offset -= lead;
-    simd::fill(inner.x(), blocks * block, pin_->x);
+    simd::fill(inner.x(), size, pin.x);
     copy(call.x(), 0, inner.x(), lead, call.size);
-    for (std::size_t i = position; i < blocks * block; i += block) inner.x().set(i, pin_->x);
-    return run_pinned(inner, blocks);
-  };
-  copy(run_with_pin_at(block - 1), lead, call.y(), 0, call.size);
-  const Column y = run_with_pin_at(0);
-  for (std::size_t i = block - 1 - lead % block; i < call.size; i += block) call.y().set(i, y.get(lead + i));
+    if (call.words.width != 0) simd::fill(inner.words, size, 0), copy(call.words, 0, inner.words, lead, call.size);
+    pin_tiles(pin, tiling, inner.x(), turn);
+    std::vector<std::size_t> displaced;
+    with_width(call.x().width, [&]<class T>(T) {
+      const auto note = [&, own = call.x().as<T>(), pinned = inner.x().as<T>() + lead](std::size_t i) {
+        if (own[i] != pinned[i]) displaced.push_back(i);
+      };
+      for (std::size_t i = 0; turn == 0 && i < call.size; ++i) note(i);
+      std::ranges::for_each(unread, note);
+    });
+    const Column y = run_pinned(inner, tiling.count());
+    if (turn == 0) copy(y, lead, call.y(), 0, call.size);
+    for (const std::size_t i : unread) call.y().set(i, y.get(lead + i));
+    unread = std::move(displaced);
+  }
 }
 
 void PinnedCast::run_unscaled(const Call& call) const {
   if (calls_.scheme.is_given()) return run_given(call);
-  if (signature().randomness.has_offset) return run_in_place(call);
+  if (call.tensor.is_set || !makes_room()) return run_in_place(call);
   run_between_pins(call);
 }
 

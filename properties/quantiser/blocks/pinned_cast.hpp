@@ -1,25 +1,9 @@
 #pragma once
 
+#include <sraudit/properties/quantiser/blocks/pin.hpp>
 #include <sraudit/properties/quantiser/blocks/scaled_target.hpp>
 
 namespace sraudit::quantiser {
-
-/// An input that holds a block's scaling fixed, for as long as no other element is larger.
-struct Pin {
-  /// Unused where the scale is given.
-  Code x = 0;
-  Setting setting;
-  Scaling scaling;
-
-  /// Targets are then the inputs themselves.
-  bool is_unit() const { return scaling == Scaling{}; }
-};
-
-/// Looks for the largest input that pins the scales to 1, and failing that for one that pins them at all.
-std::optional<Pin> find_pin(const Calls& calls);
-
-/// A block's scale was not the one that its pin should hold.
-struct ScaleMoved {};
 
 /// A quantiser as the cast that it is under a pin. Each call is passed on whole, with the pin put into every
 /// block, so it neither makes nor removes dependence. Under a pin that is not the unit one, inputs are scaled first:
@@ -33,9 +17,13 @@ class PinnedCast final : public Kernel {
   void run(const Call& call) override;
   bool is_interpreted() const override { return calls_.kernel.is_interpreted(); }
   bool speaks_text() const override { return calls_.kernel.speaks_text(); }
+  bool compiles_each_shape() const override { return calls_.kernel.compiles_each_shape(); }
+  bool takes_strides() const override { return calls_.kernel.takes_strides(); }
   Widening widening() const override;
   std::map<std::string, std::string> provenance() const override { return calls_.kernel.provenance(); }
 
+  /// Whether the elements of a flat call move aside for one pin in each block.
+  bool makes_room() const;
   /// The inputs that the pin does not hold.
   std::set<Area> areas_outside() const;
 
@@ -65,8 +53,9 @@ class PinnedCast final : public Kernel {
   void run_unscaled(const Call& call) const;
   void run_given(const Call& call) const;
   void run_between_pins(const Call& call) const;
-  /// With an offset, element i must take draw offset + i, so it cannot move aside for a pin. The call is widened to
-  /// whole blocks and made twice, with the pin in another place, and each element is read where it was not displaced.
+  /// An element cannot move aside for a pin in a tensor, nor where it must take draw offset + i, and two pins would be
+  /// two gaps. The call is made two or three times, with the pins in other places, and each element is read where it
+  /// was not displaced.
   void run_in_place(const Call& call) const;
 
   const Calls& calls_;

@@ -1,16 +1,39 @@
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
 
 #include <cmath>
+#include <numeric>
 #include <sraudit/oracle/exact.hpp>
 #include <sraudit/properties/quantiser/blocks/chooser.hpp>
 
 namespace sraudit::quantiser {
 
-BlockInputs concentrated(BlockInputs trial, Code x) {
-  const Code top = trial.largest();
-  if (x != top) std::ranges::fill(trial.x, x);
-  trial.x[trial.top] = top;
+namespace {
+
+/// Every position of a block, or of a large one the ends, those around each power of two, and some others.
+std::vector<std::size_t> telling_positions(const BlockProber& prober) {
+  const std::size_t block = prober.calls.block;
+  std::vector<std::size_t> positions(prober.calls.is_large() ? 0 : block);
+  std::iota(positions.begin(), positions.end(), 0);
+  for (std::size_t power = 1; prober.calls.is_large() && power < block; power *= 2)
+    positions.insert(positions.end(), {power - 1, power, block - power, prober.session.random.below(block)});
+  return positions;
+}
+
+/// The block with no input of the other sign than `sign`.
+BlockInputs one_signed(const BlockChooser& chooser, const Format& from, BlockInputs trial, Real sign) {
+  std::map<Code, Code> signed_as;
+  for (Code& x : trial.x) {
+    const auto [known, is_new] = signed_as.try_emplace(x);
+    if (is_new) known->second = chooser.input(sign * std::abs(real_of(from, x)));
+    x = known->second;
+  }
   return trial;
+}
+
+}  // namespace
+
+BlockInputs concentrated(const BlockProber& prober, BlockInputs trial, Code x) {
+  return x == trial.largest() ? trial : prober.filled(std::move(trial), x);
 }
 
 std::vector<BlockTally> plan_wide(const BlockProber& prober) {
@@ -28,17 +51,20 @@ std::vector<BlockTally> plan_wide(const BlockProber& prober) {
                              : trial);
   if (at || prober.calls.scheme.is_given()) return tallies;
   // A scale that overlooks the largest input is then far too small.
-  const Real largest = largest_of(prober.to());
+  const Real largest = usual_amax(prober.calls);
   for (const Real sign : {1, -1}) {
-    for (std::size_t i = 0; i < prober.calls.block; ++i)
+    for (const std::size_t position : telling_positions(prober)) {
+      chooser.move_top(position);
       tallies.emplace_back(chooser.block(sign * largest, chooser.plain_setting(largest), 0x1p-5L));
+    }
   }
   // A block's scale may go by more than its largest magnitude: these are constant, have one input, or have one sign.
   for (const Real sign : {1, -1, 1, -1}) {
-    BlockInputs trial = chooser.ordinary();
-    for (Code& x : trial.x) x = chooser.input(sign * std::abs(real_of(prober.from(), x)));
+    BlockInputs trial = one_signed(chooser, prober.from(), chooser.ordinary(), sign);
+    const Code least = chooser.input(0);
+    if (prober.calls.scheme.has_zero_point) trial.x[other_end(trial.top)] = least;
     tallies.emplace_back(trial);
-    tallies.emplace_back(concentrated(trial, chooser.input(0)));
+    tallies.emplace_back(concentrated(prober, trial, least));
     trial.x.assign(trial.x.size(), trial.largest());
     tallies.emplace_back(trial);
   }
@@ -49,7 +75,10 @@ std::vector<BlockTally> plan_binade(const BlockProber& prober) {
   constexpr int steps = 128;
   BlockChooser chooser(prober);
   std::vector<BlockTally> tallies;
-  const Real start = std::ldexp(Real{1}, top_binade(prober.to()));
+  const Real start = std::ldexp(
+      Real{1},
+      std::ilogb(std::min(usual_amax(prober.calls), prober.calls.inputs.is_declared() ? prober.calls.inputs.most() / 2
+                                                                                      : usual_amax(prober.calls))));
   tallies.reserve(steps);
   for (int step = 0; step < steps; ++step)
     tallies.emplace_back(chooser.block(start + start * step / steps, chooser.plain_setting(2 * start)));
@@ -65,11 +94,13 @@ std::vector<BlockTally> plan_deep(const BlockProber& prober) {
     if (!scaling) continue;
     const auto [low, high] = chooser.places(trial, *scaling);
     const auto add = [&, &trial = trial, &scaling = scaling](Real place) {
-      tallies.emplace_back(concentrated(trial, chooser.input_at(trial, place, *scaling)));
+      tallies.emplace_back(concentrated(prober, trial, chooser.input_at(trial, place, *scaling)));
     };
     // An error in the factor is largest far from zero, and shows soonest next to a representable value.
     const Real zero = place_of(prober.to(), scaling->zero_point);
-    const bool downward = prober.calls.scheme.is_given() ? zero - low > high - zero : chooser.any_sign() < 0;
+    const bool downward = prober.calls.scheme.is_given() || prober.calls.scheme.has_zero_point
+                              ? zero - low > high - zero
+                              : chooser.any_sign() < 0;
     const Real far = downward ? std::ceil(low) + 1 : std::floor(high) - 1;
     for (const Real v : {0x1p-4L, 0x1p-8L, 0x1p-12L}) add(far + v), add(far - v);
     for (const Real place : {far, far + chooser.uniform(), zero + chooser.any_sign() * chooser.uniform(),
@@ -100,18 +131,33 @@ std::vector<std::vector<BlockInputs>> plan_lengths(const BlockProber& prober) {
   return plans;
 }
 
+std::vector<BlockInputs> plan_tiles(const BlockProber& prober) {
+  const BlockChooser chooser(prober);
+  std::vector<BlockInputs> trials = plan_lengths(prober).front();
+  if (prober.calls.is_large()) trials.resize(16);
+  for (std::size_t i = 1; i < trials.size(); i += 2) {
+    const auto [low, high] = prober.pin_of(trials[i], {}).ends(prober.calls);
+    const Real small = real_of(prober.from(), trials[i].largest()) / 9;
+    trials[i] = prober.filled(trials[i], chooser.input(std::clamp(small, low, high)));
+  }
+  return trials;
+}
+
 std::vector<Pin> plan_pins(const BlockProber& prober) {
   constexpr int far = 40;
   BlockChooser chooser(prober);
   const auto [low, high] = chooser.binades();
   std::vector<BlockInputs> trials{chooser.ordinary()};
-  for (int turn = 0; turn < 64 && prober.calls.scheme.has_zero_point && trials[0].setting.zero_point == 0; ++turn)
+  for (int turn = 0; turn < 64 && prober.calls.scheme.is_given() && prober.calls.scheme.has_zero_point &&
+                     trials[0].setting.zero_point == 0;
+       ++turn)
     trials[0] = chooser.ordinary();
-  for (const int binade : {std::max({-far, low, normal_binade(prober.from())}), std::min(far, high)})
+  for (const int binade :
+       {std::min(std::max({-far, low, normal_binade(prober.from())}), high), std::max(std::min(far, high), low)})
     trials.push_back(chooser.ordinary_in(binade));
   std::vector<Pin> pins;
   for (const auto& [trial, scaling] : chooser.scouted(std::move(trials))) {
-    if (scaling) pins.push_back({trial.largest(), trial.setting, *scaling});
+    if (scaling) pins.push_back(prober.pin_of(trial, *scaling));
   }
   return pins;
 }
@@ -122,9 +168,11 @@ std::vector<BlockTally> plan_gap(const BlockProber& prober) {
   const auto [trial, scaling] = chooser.scouted({chooser.ordinary()}).front();
   std::vector<BlockTally> tallies;
   for (int step = 0; scaling && step < steps; ++step) {
-    const Real gap = std::floor(chooser.places(trial, *scaling).second / 2);
+    const auto [low, high] = chooser.places(trial, *scaling);
+    const Real least = place_of(prober.to(), prober.calls.inputs.least() * std::abs(scaling->tensor / scaling->scale));
+    const Real gap = std::floor(((prober.calls.scheme.chooses_zero_point() ? low : std::min(least, high)) + high) / 2);
     tallies.emplace_back(
-        concentrated(trial, chooser.input_at(trial, gap + (step + chooser.uniform()) / steps, *scaling)));
+        concentrated(prober, trial, chooser.input_at(trial, gap + (step + chooser.uniform()) / steps, *scaling)));
   }
   return tallies;
 }
@@ -132,17 +180,21 @@ std::vector<BlockTally> plan_gap(const BlockProber& prober) {
 std::vector<BlockTally> plan_integers(const BlockProber& prober) {
   std::vector<BlockTally> tallies;
   if (!prober.to().is_fixed() || !prober.pin || !prober.pin->is_unit()) return tallies;
-  const BlockInputs trial{std::vector<Code>(prober.calls.block, prober.pin->x), 0, prober.pin->setting};
+  BlockInputs trial{std::vector<Code>(prober.calls.block, prober.pin->x), 0, prober.pin->setting};
+  // Where the scale is given, the pin is no input.
+  if (prober.calls.scheme.is_given()) std::ranges::fill(trial.x, prober.calls.inputs.code(0));
+  if (prober.pin->other) trial.x[other_end(0)] = *prober.pin->other;
   BlockChooser chooser(prober);
   // Past 2^22 binary32 has too few bits left for the draw.
   const Real large = std::min(std::floor(chooser.places(trial, {}).second) - 1, 0x1p22L);
   for (const Real place : {Real{0}, large})
-    tallies.emplace_back(concentrated(trial, chooser.input_at(trial, place, {})));
+    tallies.emplace_back(concentrated(prober, trial, chooser.input_at(trial, place, {})));
   return tallies;
 }
 
 std::vector<BlockTally> plan_specials(const BlockProber& prober) {
   const Format& from = prober.from();
+  if (prober.calls.inputs.is_declared()) return {};
   std::vector<Code> specials = nonfinite_codes(from, false);
   std::ranges::copy(nonfinite_codes(from, true), std::back_inserter(specials));
   if (const std::optional<Code> at = prober.session.options.at) specials = {*at};
@@ -151,7 +203,7 @@ std::vector<BlockTally> plan_specials(const BlockProber& prober) {
   for (const Code special : specials) {
     // Each has calls of its own, so that a NaN in the tensor scale does not speak for an infinity.
     const Setting setting{.scale = special};
-    for (std::size_t i = 0; i < std::min<std::size_t>(prober.calls.block, 64); ++i) {
+    for (std::size_t i = 0; i < std::min<std::size_t>(prober.calls.block, prober.calls.is_large() ? 4 : 64); ++i) {
       BlockInputs trial = chooser.block(chooser.somewhere_in(chooser.between(-4, 4)), setting);
       if (!prober.calls.scheme.has_tensor_scale) tallies.emplace_back(trial);
       if (i == 0) std::ranges::fill(trial.x, special);

@@ -29,9 +29,12 @@ std::vector<BlockTally> plan_integers(const BlockProber& prober);
 std::vector<BlockTally> plan_specials(const BlockProber& prober);
 
 /// The block with only that input beside its largest.
-BlockInputs concentrated(BlockInputs trial, Code x);
+BlockInputs concentrated(const BlockProber& prober, BlockInputs trial, Code x);
 
 /// For calls of any length: lists of blocks with one setting each, whose scalings are not the pin's.
 std::vector<std::vector<BlockInputs>> plan_lengths(const BlockProber& prober);
+
+/// For the tiles of a tensor. The first block has the largest input, and in half of them all others are small.
+std::vector<BlockInputs> plan_tiles(const BlockProber& prober);
 
 }  // namespace sraudit::quantiser

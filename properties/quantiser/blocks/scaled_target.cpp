@@ -20,23 +20,31 @@ bool is_power_of_two(Real value) {
 
 Targets::Targets(const Signature& signature, const Scheme& scheme, const Contract& contract)
     : signature_(signature),
+      inputs_(Domain::of_inputs(signature.from, contract)),
       reference_(contract),
       flush_(contract.flush),
       precision_(std::max(signature.from.precision(), scheme.scale.precision()) > 24 ? 53 : 24),
+      coarse_(contract.intermediate && contract.intermediate_how.empty()
+                  ? std::ldexp(Real{1}, -contract.intermediate->precision())
+                  : 0),
       lowest_(-static_cast<Real>(signature.to.largest_rank(true))),
-      highest_(static_cast<Real>(signature.to.largest_rank())) {}
+      highest_(static_cast<Real>(signature.to.largest_rank())),
+      bottom_(scheme.is_given() || scheme.has_zero_point ? lowest_ : -highest_) {}
 
 bool Targets::is_tiny(Real x, const Scaling& scaling) const {
   return (x != 0 && std::abs(x) < smallest_normal_of(signature_.from)) || std::abs(scaling.scale) < 0x1p-126L;
 }
 
 Real Targets::slack_of(Real quotient, const Scaling& scaling) const {
-  const Real slack = is_exact(scaling) ? 0 : std::ldexp(roundings * std::abs(quotient), -precision_);
+  // In an intermediate format the factor is rounded, and then the product.
+  const Real share = std::ldexp(Real{roundings}, -precision_) + coarse_ * (2 + coarse_);
+  const Real slack = is_exact(scaling) ? 0 : share * std::abs(quotient);
   const Real sum = quotient + scaling.zero_point;
-  if (scaling.zero_point == 0 || (slack == 0 && quotient == std::floor(quotient) && std::abs(sum) <= 0x1p24L))
-    return slack;
+  if (scaling.zero_point == 0) return slack;
+  if (slack == 0 && coarse_ == 0 && quotient == std::floor(quotient) && std::abs(sum) <= 0x1p24L) return slack;
   // The zero point may be added before the draw is, in one more rounding.
-  return slack + std::ldexp(std::abs(sum) + slack, -precision_);
+  const Real wide = std::max(slack, coarse_ * std::abs(quotient));
+  return wide + (std::abs(sum) + wide) * std::max(std::ldexp(Real{1}, -precision_), coarse_);
 }
 
 Real Targets::mean_place(Real place, bool mirrored) const {
@@ -64,14 +72,12 @@ ScaledTarget Targets::of(Real x, const Scaling& scaling) const {
   ScaledTarget target{quotient + scaling.zero_point, slack_of(quotient, scaling)};
   const Real low = place_of(to, target.value - target.slack);
   const Real high = place_of(to, target.value + target.slack);
-  // The elements of a block need not use a most negative code that has no opposite.
-  const Real bottom = signature_.shape.op == Op::block ? -highest_ : lowest_;
   target.first = std::clamp(std::floor(low), lowest_, highest_);
-  target.last = std::clamp(std::ceil(high), bottom, highest_);
+  target.last = std::clamp(std::ceil(high), bottom_, highest_);
   target.nearest = std::clamp(std::round(place_of(to, target.value)), target.first, target.last);
-  if (low > highest_ || high < bottom) {
+  if (low > highest_ || high < bottom_) {
     const Real largest = value_at(to, highest_);
-    const Real end = low > highest_ ? largest : value_at(to, bottom);
+    const Real end = low > highest_ ? largest : value_at(to, bottom_);
     target.excess = (std::abs(target.value - end) - target.slack) / (largest - value_at(to, highest_ - 1));
   }
 
@@ -85,7 +91,7 @@ ScaledTarget Targets::of(Real x, const Scaling& scaling) const {
   }
   const bool below_normal = flush_ != Flush::inputs && std::abs(target.value) < smallest_normal_of(to);
   target.is_unjudged = target.is_unjudged || (flush_ != Flush::none && (below_normal || is_tiny(x, scaling)));
-  if (target.last - target.first > 2 || low < bottom || high > highest_) return target;
+  if (target.last - target.first > 2 || low < bottom_ || high > highest_) return target;
 
   // With a zero point, a rule on magnitudes may see the target or the quotient, whose signs can differ.
   const bool mirrored = (quotient < 0) != (target.value < 0);
@@ -113,7 +119,7 @@ Real Targets::read(Code y, const Scaling& scaling) const {
 
 Code Targets::input_at(Real place, const Scaling& scaling) const {
   const Real quotient = value_at(signature_.to, place) - scaling.zero_point;
-  return code_toward_zero(signature_.from, quotient * scaling.scale / scaling.tensor);
+  return inputs_.code(quotient * scaling.scale / scaling.tensor);
 }
 
 }  // namespace sraudit::quantiser

@@ -32,7 +32,7 @@ class Targets {
   ScaledTarget of(Real x, const Scaling& scaling) const;
   /// The place of a result: infinite for an infinity, and NaN for NaN or for what is no element under that scaling.
   Real read(Code y, const Scaling& scaling) const;
-  /// The input at or just nearer to zero than the one whose target has that place.
+  /// The input at or just nearer to zero than the one whose target has that place, as far as the range allows.
   Code input_at(Real place, const Scaling& scaling) const;
   /// Whether the input, or the scale that it is divided by, is subnormal in a kernel's arithmetic.
   bool is_tiny(Real x, const Scaling& scaling) const;
@@ -45,12 +45,17 @@ class Targets {
   Real blur(Real magnitude, const Scaling& scaling) const;
 
   const Signature& signature_;
+  Domain inputs_;
   Reference reference_;
   Flush flush_;
   /// Of the arithmetic in which a kernel scales: 24 bits, or 53 if its inputs or scales have more.
   int precision_;
+  /// The relative error of one rounding to an intermediate format that is declared for more than x. Otherwise 0.
+  Real coarse_;
   Real lowest_;
   Real highest_;
+  /// The elements of a block without a zero point need not use a most negative code that has no opposite.
+  Real bottom_;
 };
 
 bool is_power_of_two(Real value);

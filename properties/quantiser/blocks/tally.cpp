@@ -6,9 +6,10 @@
 namespace sraudit::quantiser {
 namespace {
 
-ScaleTally start_tally(const BlockProber& prober, const BlockTally& tally, const Call& done, std::size_t block) {
+ScaleTally start_tally(const BlockProber& prober, const BlockTally& tally, const Call& done, std::size_t block,
+                       std::size_t first) {
   ScaleTally made{prober.calls.scale_codes(done, block), prober.calls.scaling(done, block, tally.trial.setting),
-                  Source::of(done, block * prober.calls.block)};
+                  Source::of(done, first)};
   const bool has_targets = made.is_valid() && made.scaling.scale != 0 && std::isfinite(prober.amax_of(tally.trial));
   made.elements.reserve(tally.inputs.size());
   for (const Code x : tally.inputs) {
@@ -16,6 +17,15 @@ ScaleTally start_tally(const BlockProber& prober, const BlockTally& tally, const
                                             : ScaledTarget{.first = 0, .last = 1, .is_unjudged = true}});
   }
   return made;
+}
+
+/// The tally of the scaling that a block of a call has. Scales that are noise need not all be kept, so it may be null.
+ScaleTally* tally_under(const BlockProber& prober, BlockTally& tally, const Call& done, std::size_t block,
+                        std::size_t first) {
+  const auto under = std::ranges::find(tally.scales, prober.calls.scale_codes(done, block), &ScaleTally::codes);
+  if (under != tally.scales.end()) return &*under;
+  return tally.scales.size() >= 8 ? nullptr
+                                  : &tally.scales.emplace_back(start_tally(prober, tally, done, block, first));
 }
 
 /// Past the largest value a result is that value, unless the scale could not help it or the contract says otherwise.
@@ -85,12 +95,8 @@ void count(const BlockProber& prober, BlockTally& tally, const Call& done, std::
   for (std::size_t next = block; block * length < size; block = next) {
     const std::pair codes = prober.calls.scale_codes(done, block);
     while (next * length < size && prober.calls.scale_codes(done, next) == codes) next += stride;
-    auto under = std::ranges::find(tally.scales, codes, &ScaleTally::codes);
-    if (under == tally.scales.end()) {
-      // Scales that are noise need not all be kept.
-      if (tally.scales.size() >= 8) continue;
-      under = tally.scales.insert(under, start_tally(prober, tally, done, block));
-    }
+    ScaleTally* under = tally_under(prober, tally, done, block, block * length);
+    if (under == nullptr) continue;
     with_width(done.y().width, [&]<class T>(T) {
       for (std::size_t i = 0; i < length; ++i) {
         count_element<T>(prober, *under, under->elements[tally.input_at[i]], done, block * length + i,
@@ -128,6 +134,21 @@ bool BlockTally::has_wrong_result() const {
   });
 }
 
+BlockInputs BlockProber::filled(BlockInputs trial, Code x) const {
+  const Pin ends = pin_of(trial, {});
+  std::ranges::fill(trial.x, x);
+  ends.place(trial.top, [&](std::size_t position, Code end) { trial.x[position] = end; });
+  return trial;
+}
+
+Real BlockProber::reach_of(const BlockInputs& trial, bool holds_zero) const {
+  if (calls.scheme.is_given()) return 0;
+  if (!calls.scheme.has_zero_point) return amax_of(trial);
+  const auto [low, high] = pin_of(trial, {}).ends(calls);
+  const Real span = holds_zero ? std::max<Real>(high, 0) - std::min<Real>(low, 0) : high - low;
+  return span * largest_of(to()) / (largest_of(to()) + largest_of(to(), true));
+}
+
 bool BlockProber::is_saturated(const Scaling& scaling) const {
   // A tensor scale is there to keep the scales within their range.
   return calls.scheme.is_given() || (std::abs(scaling.scale) == largest_of(calls.scheme.scale) &&
@@ -137,7 +158,8 @@ bool BlockProber::is_saturated(const Scaling& scaling) const {
 void BlockProber::draw(std::span<BlockTally> tallies, std::size_t repeats) const {
   // Few blocks with many copies each are the quickest to count. An odd number of them is in step with no vector.
   const std::size_t blocks = call_length / calls.block;
-  const std::size_t most = std::min(std::max<std::size_t>(blocks / std::max<std::size_t>(repeats, 1), 61) | 1, blocks);
+  repeats = std::max<std::size_t>(repeats, 1);
+  const std::size_t most = std::min(std::max<std::size_t>(blocks / repeats, 61) | 1, blocks);
   while (!tallies.empty()) {
     std::size_t count = 1;
     while (count < std::min(tallies.size(), most) && tallies[count].trial.setting == tallies[0].trial.setting) ++count;
@@ -160,6 +182,17 @@ void BlockProber::draw_call(std::span<BlockTally> tallies, std::size_t size) con
   call.x().from(static_cast<std::ptrdiff_t>(size - rest)).write(std::span<const Code>(inputs).first(rest));
   const Call done = calls.draw(session, call);
   for (std::size_t i = 0; i < tallies.size(); ++i) count(*this, tallies[i], done, i, tallies.size(), size);
+}
+
+void BlockProber::count_tile(BlockTally& tally, const Call& done, std::size_t number, const Tiling::Tile& tile) const {
+  ScaleTally* under = tally_under(*this, tally, done, number, tile.first);
+  with_width(done.y().width, [&]<class T>(T) {
+    for (std::size_t i = 0; under != nullptr && i < tile.size(); ++i) {
+      const std::size_t place = tile.place(i);
+      const auto element = std::ranges::find(under->elements, done.x().get(place), &ElementTally::x);
+      if (element != under->elements.end()) count_element<T>(*this, *under, *element, done, place, place + 1, 1);
+    }
+  });
 }
 
 std::optional<Scaling> BlockProber::scaling_alone(const BlockInputs& trial) const {

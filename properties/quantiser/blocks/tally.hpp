@@ -10,7 +10,7 @@ namespace sraudit::quantiser {
 /// The inputs of one block.
 struct BlockInputs {
   std::vector<Code> x;
-  /// Where the largest magnitude is.
+  /// Where the largest magnitude is. With a zero point, `other_end` has the other end of the block's range.
   std::size_t top = 0;
   Setting setting;
 
@@ -83,6 +83,17 @@ struct BlockProber {
   const Format& from() const { return calls.signature.from; }
   const Format& to() const { return calls.signature.to; }
   Real amax_of(const BlockInputs& trial) const { return std::abs(real_of(from(), trial.largest())); }
+  /// The inputs that decide a block's scaling.
+  Pin pin_of(const BlockInputs& trial, const Scaling& scaling) const {
+    return {trial.largest(), trial.setting, scaling,
+            calls.scheme.chooses_zero_point() ? std::optional(trial.x[other_end(trial.top)]) : std::nullopt};
+  }
+  /// The block with that input at all other positions, and one of those.
+  BlockInputs filled(BlockInputs trial, Code x) const;
+  std::size_t inner_position(const BlockInputs& trial) const { return (trial.top + 2) % calls.block; }
+  /// What a block's scale must fit: its largest magnitude, or with a zero point the one that would need the same scale
+  /// as its range does. A kernel may or may not stretch that range to hold zero. A scale that is given has 0 to fit.
+  Real reach_of(const BlockInputs& trial, bool holds_zero = true) const;
   /// The scale under which that input has the largest element as its target.
   Real fitting_scale(Real amax, const Scaling& scaling) const {
     return amax * std::abs(scaling.tensor) / largest_of(to());
@@ -98,6 +109,8 @@ struct BlockProber {
   void draw(std::span<BlockTally> tallies, std::size_t repeats) const;
   /// One call of `size` elements, which repeats the blocks in turn. They have one setting, and each gets an element.
   void draw_call(std::span<BlockTally> tallies, std::size_t size) const;
+  /// Counts the results of a tile that holds some of a block's inputs.
+  void count_tile(BlockTally& tally, const Call& done, std::size_t number, const Tiling::Tile& tile) const;
   /// The scaling of a block in a call that holds nothing else. Empty if it varies.
   std::optional<Scaling> scaling_alone(const BlockInputs& trial) const;
 };
@@ -109,6 +122,8 @@ struct BlockVerdicts {
   std::set<CheckId> preferred;
   std::vector<Fact> facts;
   std::vector<Figure> figures;
+  /// The kinds of call that the kernel would not take.
+  std::set<std::string> refused;
 
   void add(CheckId id, Finding finding) { statuses[id].findings.push_back(std::move(finding)); }
   bool failed(CheckId id) const { return statuses.contains(id) && statuses.at(id).failed(); }

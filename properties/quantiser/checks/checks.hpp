@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sraudit/properties/quantiser/blocks/findings.hpp>
+#include <sraudit/properties/quantiser/blocks/forms.hpp>
 
 /// What only quantisers are checked for. Each function adds its findings and facts to the block verdicts.
 namespace sraudit::quantiser {
@@ -14,6 +15,32 @@ void test_lengths(const BlockProber& prober, BlockVerdicts& verdicts);
 /// The same in the longest call. Under the pin all scales are alike, so one that belongs to a far block shows only
 /// here.
 void test_longest_call(const BlockProber& prober, BlockVerdicts& verdicts);
+
+/// Judges scales and results in real matrices and in last partial blocks, where the kernel takes those.
+void test_geometry(const BlockProber& prober, BlockVerdicts& verdicts);
+/// Whether the partial blocks of those forms are fair, and have draws of their own.
+void test_partial_draws(const BlockProber& prober, std::span<const Form> forms, BlockVerdicts& verdicts);
+
+struct Fault {
+  CheckId id;
+  Finding finding;
+};
+
+/// The first check that has a finding, with that.
+std::optional<Fault> first_of(BlockVerdicts& found);
+
+/// What to say of a fault that only one kind of call has.
+struct Blame {
+  Cause cause;
+  /// As in "a call of 64 elements".
+  std::string call;
+  std::string fix;
+  std::string accept;
+};
+
+/// Enters a fault of those blocks in an odd call of `size` elements: as one of `batch` if the usual calls lack it.
+void blame_call(const BlockProber& prober, std::span<const BlockInputs> trials, std::size_t size, Fault fault,
+                const Blame& blame, BlockVerdicts& verdicts);
 
 /// Every known rule's scale is within a factor of 4 above amax / largest and 2 below. One past these misfits its block.
 inline constexpr Real most_oversized = 8;
@@ -32,6 +59,10 @@ struct ScaleFloor {
 
 ScaleFloor floor_of_scales(const BlockProber& prober, std::span<const BlockTally> tallies);
 
+/// Whether a scaling is valid, and neither far too large nor far too small for the block.
+bool could_be_own(const BlockProber& prober, const BlockInputs& trial, const Scaling& scaling,
+                  const ScaleFloor& floor = {highest_floor});
+
 /// Scales that are invalid, that do not suit their block or that belong to another. Returns whether they can be
 /// matched to their blocks.
 bool judge_scales(const BlockProber& prober, std::span<const BlockTally> tallies, BlockVerdicts& verdicts);
@@ -39,6 +70,9 @@ bool judge_scales(const BlockProber& prober, std::span<const BlockTally> tallies
 /// Names the scale rule, and judges a declared one and the clipping. `binade` is the draws on `plan_binade`.
 void judge_scale_rule(const BlockProber& prober, std::span<const BlockTally> tallies,
                       std::span<const BlockTally> binade, BlockVerdicts& verdicts);
+
+/// The same for blocks with a zero point, which follow no named rule.
+void judge_clipped_ends(const BlockProber& prober, std::span<const BlockTally> tallies, BlockVerdicts& verdicts);
 
 /// How a block can be lost at an end of the scale's range. No declaration of clipping accepts these.
 enum class Loss { underflow, overflow, saturation, small_tensor_scale };

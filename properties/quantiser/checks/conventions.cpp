@@ -62,7 +62,7 @@ std::vector<Convention> conventions(const BlockProber& prober) {
 /// Whether every result that was kept of an element is one that the convention allows.
 bool explains(const BlockProber& prober, const Convention& convention, const Occurrences::Occurrence& seen) {
   const auto& [tally, under, element] = seen;
-  const Real amax = prober.amax_of(tally->trial);
+  const Real amax = prober.reach_of(tally->trial);
   if (amax == 0 && !prober.calls.scheme.is_given()) return element->wrong == 0;
   const ScaledTarget target =
       prober.targets.of(real_of(prober.from(), element->x), convention.used(under->scaling, amax));

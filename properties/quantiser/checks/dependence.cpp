@@ -52,7 +52,7 @@ struct Pairing {
 };
 
 void search_pairs(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
-  const std::vector<std::size_t> positions = matrix.positions();
+  const std::vector<std::size_t> positions = matrix.paired_positions();
   Pairing best;
   for (std::size_t i = 0; i < positions.size(); ++i) {
     for (std::size_t j = i + 1; j < positions.size(); j += j - i < 64 ? 1 : j - i)
@@ -60,9 +60,9 @@ void search_pairs(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, 
   }
   if (best.score < suspicious_score) return;
   suspects.push_back(suspect_of(matrix, best.score, best.other, best, [=](const auto& fresh, const auto& counts) {
-    const std::size_t sharing = count_copies(fresh, best.one, positions);
+    const std::size_t sharing = count_copies(fresh, best.one, matrix.positions());
     const std::string pair = fmt::format("positions {} and {}", best.one, best.other);
-    return std::pair(sharing == positions.size() ? "one draw serves every element of a block"
+    return std::pair(sharing == matrix.positions().size() ? "one draw serves every element of a block"
                      : sharing > 2
                          ? fmt::format("{} elements of a block share one draw, among them {} of a block", sharing, pair)
                      : is_copy(counts) ? pair + " of a block share a draw"
@@ -73,7 +73,7 @@ void search_pairs(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, 
 
 /// A draw that is taken at another index can be that of another position in the next block.
 void search_next_block(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
-  const std::vector<std::size_t> positions = matrix.positions();
+  const std::vector<std::size_t> positions = matrix.paired_positions();
   Pairing best;
   for (const std::size_t one : positions) {
     for (const std::size_t other : positions) {
@@ -93,7 +93,7 @@ void search_next_block(const BlockMatrix& matrix, const std::vector<Outcomes>& r
 }
 
 void search_lags(const BlockMatrix& matrix, const std::vector<Outcomes>& rows, std::vector<Suspect>& suspects) {
-  const std::vector<std::size_t> positions = matrix.positions();
+  const std::vector<std::size_t> positions = matrix.paired_positions();
   Pairing best;
   for (std::size_t lag = 1; lag < matrix.blocks_in_call(); lag += lag < 4 ? 1 : lag) {
     for (const std::size_t position : positions) {
@@ -192,7 +192,7 @@ std::vector<Suspect> search_within(const BlockMatrix& matrix, const std::vector<
 /// The rows hold call after call, so one call's length is the lag to the next.
 std::vector<Suspect> search_calls(const BlockMatrix& matrix, const std::vector<Outcomes>& rows) {
   Pairing best;
-  for (const std::size_t position : matrix.positions()) {
+  for (const std::size_t position : matrix.paired_positions()) {
     // Blocks that copy each other make the few calls agree or differ throughout, and are a matter for `lanes`.
     if (!is_copy(pair_up_within(rows[position], 1, 0)))
       best.compare({position, position, matrix.blocks_in_call()}, rows, matrix.independence());
@@ -226,7 +226,7 @@ bool test_draws_under_pin(const BlockProber& prober, std::size_t top, BlockVerdi
   const bool calls_repeat = found.failed(CheckId::streams);
   if (!calls_repeat) settle(prober, found, CheckId::lanes, [&] { return search_within(matrix, rows); });
   if (!calls_repeat && !found.failed(CheckId::lanes) && !prober.calls.scheme.is_given() &&
-      top != prober.calls.block / 2) {
+      top != prober.calls.block / 2 && !prober.calls.is_large()) {
     settle(prober, found, CheckId::lanes, [&] {
       std::vector<Suspect> suspects;
       search_ends(prober, matrix, suspects);
@@ -255,6 +255,7 @@ void test_draws_elsewhere(const BlockProber& prober, BlockVerdicts& verdicts) {
   for (const std::optional<Pin> pin : plan_pins(prober)) {
     for (const std::size_t top : places_of_pin(prober)) {
       if (!test_draws_under_pin({prober.session, prober.calls, prober.targets, pin}, top, verdicts)) return;
+      if (prober.calls.is_large()) break;
     }
   }
 }

@@ -203,10 +203,14 @@ void judge_special_blocks(const BlockProber& prober, std::span<const BlockTally>
     for (const ScaleTally& under : std::isfinite(x) ? std::span<const ScaleTally>{} : tally.scales) {
       const ElementTally& element = tally.top_under(under);
       const bool has_number = element.least <= element.most;
-      const Real inner = (x < 0) != (under.scaling.scale < 0) ? -element.most : element.least;
+      const bool is_below = (x < 0) != (under.scaling.scale < 0);
+      const Real zero = under.scaling.zero_point;
+      const Real inner = is_below ? zero - element.most : element.least - zero;
+      const Real room =
+          is_below && prober.calls.scheme.has_zero_point ? zero + largest_of(prober.to(), true) : highest - zero;
       marks_scale = marks_scale || (std::isnan(x) && !under.is_valid());
       // A dequantised overflow may be past the range of the type that holds it, but is never zero or of the other sign.
-      const Real due = prober.calls.signature.output == Output::code ? highest : 1;
+      const Real due = prober.calls.signature.output == Output::code ? room : std::min<Real>(room, 1);
       const bool is_lost = std::isnan(x) ? has_number || !element.gave_nan : inner < due;
       if (under.is_valid() && is_lost) lost.at(std::isnan(x) ? 0 : 1).add(prober, {&tally, &under, nullptr});
     }

@@ -23,14 +23,10 @@ std::vector<std::size_t> short_lengths(std::size_t granule) {
   return lengths;
 }
 
-/// The first check that some scale or result fails, with its finding.
-std::optional<std::pair<CheckId, Finding>> first_fault(const BlockProber& prober, std::span<const BlockTally> tallies) {
+std::optional<Fault> first_fault(const BlockProber& prober, std::span<const BlockTally> tallies) {
   BlockVerdicts found;
   if (judge_scales(prober, tallies, found)) judge_elements(prober, tallies, found);
-  for (auto& [id, status] : found.statuses) {
-    if (!status.findings.empty()) return std::pair(id, std::move(status.findings.front()));
-  }
-  return std::nullopt;
+  return first_of(found);
 }
 
 /// Returns whether a call of that length, which repeats the blocks in turn, was right.
@@ -42,25 +38,11 @@ bool test_length(const BlockProber& prober, std::span<const BlockInputs> trials,
   prober.draw_call(tallies, length);
   auto fault = first_fault(prober, tallies);
   if (!fault) return true;
-
-  // The length is to blame only if the same blocks are right in the usual calls, and in more draws.
-  const std::uint64_t draws =
-      std::min<std::uint64_t>(std::max<std::size_t>(4 * length, 1 << 16), prober.session.remaining() / 2);
-  std::vector<BlockTally> usual(trials.begin(), trials.end());
-  prober.draw(usual, std::max<std::size_t>(draws / (trials.size() * prober.calls.block), 1));
-  auto& [id, finding] = *fault;
-  if (!first_fault(prober, usual)) {
-    id = CheckId::batch;
-    finding.cause = Cause("depends-on-length");
-    finding.message =
-        fmt::format("in a call of {} element{}, {}", count_text(length), length == 1 ? "" : "s", finding.message);
-    finding.fix =
-        "the same inputs are right in calls of other lengths: check the code for the end of a call, for "
-        "short calls and for far indices";
-    finding.extent.clear();
-    verdicts.preferred.insert(id);
-  }
-  verdicts.add(id, std::move(finding));
+  blame_call(prober, trials, length, std::move(*fault),
+             {"depends-on-length", fmt::format("a call of {} element{}", count_text(length), length == 1 ? "" : "s"),
+              "the same inputs are right in calls of other lengths: check the code for the end of a call, for "
+              "short calls and for far indices"},
+             verdicts);
   return false;
 }
 
@@ -68,9 +50,10 @@ bool test_length(const BlockProber& prober, std::span<const BlockInputs> trials,
 bool test_tensor_amax(const BlockProber& prober, std::size_t length, std::size_t index, BlockVerdicts& verdicts) {
   const std::size_t block = prober.calls.block;
   const Real largest = largest_of(prober.to());
-  BlockInputs trial{std::vector<Code>(block, code_toward_zero(prober.from(), largest / 64)), index % block};
+  const Real amax = usual_amax(prober.calls);
+  BlockInputs trial{std::vector<Code>(block, prober.calls.inputs.code(amax / 64)), index % block};
   const Code small = trial.x.front();
-  const Code large = trial.x[trial.top] = code_toward_zero(prober.from(), index % 2 == 0 ? largest : -largest);
+  const Code large = trial.x[trial.top] = prober.calls.inputs.code(index % 2 == 0 ? amax : -amax);
   Source source;
   const auto scaling_beside = [&](Code others) {
     const Call call = prober.calls.prepare(length, {});
@@ -113,18 +96,46 @@ void test_tensor_scale(const BlockProber& prober, std::span<const std::size_t> l
 
 }  // namespace
 
+std::optional<Fault> first_of(BlockVerdicts& found) {
+  for (auto& [id, status] : found.statuses) {
+    if (!status.findings.empty()) return Fault{id, std::move(status.findings.front())};
+  }
+  return std::nullopt;
+}
+
+void blame_call(const BlockProber& prober, std::span<const BlockInputs> trials, std::size_t size, Fault fault,
+                const Blame& blame, BlockVerdicts& verdicts) {
+  // The call is to blame only if the same blocks are right in the usual calls, and in more draws.
+  const std::uint64_t draws =
+      std::min<std::uint64_t>(std::max<std::size_t>(4 * size, 1 << 16), prober.session.remaining() / 2);
+  std::vector<BlockTally> usual(trials.begin(), trials.end());
+  prober.draw(usual, draws / (trials.size() * prober.calls.block));
+  auto& [id, finding] = fault;
+  if (!first_fault(prober, usual)) {
+    id = CheckId::batch;
+    finding.cause = blame.cause;
+    finding.message = fmt::format("in {}, {}", blame.call, finding.message);
+    finding.fix = blame.fix;
+    finding.accept = blame.accept;
+    finding.extent.clear();
+    verdicts.preferred.insert(id);
+  }
+  verdicts.add(id, std::move(finding));
+}
+
 bool test_arrays(const BlockProber& prober, BlockVerdicts& verdicts) {
   const Guard guard(prober.calls.signature);
   const Setting setting = prober.pin ? Setting{0, prober.pin->setting.scale} : Setting{};
   const std::size_t granule = prober.calls.scheme.granule();
+  std::array<Code, 122> inputs{};
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    inputs.at(i) = prober.calls.inputs.code(static_cast<Real>(i % 61 + 1) * (i < 61 ? 0.043L : -0.7L));
   Guard::Faults reported;
   for (const std::size_t count : {1, 2, 3, 4, 5, 7, 9, 17, 33, 64, 129, 257}) {
     if (count > 4 && count * granule > std::size_t{1} << 14) break;
     const auto prepare = [&] {
       Call call = prober.calls.prepare(count * granule, setting, 0, count == 64 ? 1 : 0);
-      for (std::size_t i = 0; i < call.size; ++i)
-        call.x().set(
-            i, code_toward_zero(prober.from(), static_cast<Real>(i % 61 + 1) * (i / 61 % 2 == 0 ? 0.043L : -0.7L)));
+      for (std::size_t i = 0; i < call.size; ++i) call.x().set(i, inputs.at(i % inputs.size()));
       prober.session.randomize(call);
       return call;
     };

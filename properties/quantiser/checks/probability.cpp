@@ -169,7 +169,7 @@ void test_probabilities(const BlockProber& prober, std::vector<BlockTally>& tall
   std::vector<std::pair<double, BlockInputs>> leads;
   for (const BlockTally& tally : tallies) {
     const Lead lead = lead_of(tally);
-    if (lead.score >= noticeable) leads.emplace_back(lead.score, concentrated(tally.trial, lead.element->x));
+    if (lead.score >= noticeable) leads.emplace_back(lead.score, concentrated(prober, tally.trial, lead.element->x));
   }
   std::ranges::stable_sort(leads, std::greater(), [](const auto& lead) { return lead.first; });
   std::vector<BlockTally> deep = prober.session.options.at ? std::vector<BlockTally>{} : plan_deep(prober);
@@ -178,7 +178,7 @@ void test_probabilities(const BlockProber& prober, std::vector<BlockTally>& tall
   // One gross fault must not crowd out another.
   if (!leads.empty() && leads.front().first >= evident_cell) {
     for (const auto& [binades, one] : clearest_by(prober, tallies, prober.from().bits > 32 ? 32 : 4, noticeable))
-      deep.emplace_back(concentrated(one.tally->trial, one.element->x));
+      deep.emplace_back(concentrated(prober, one.tally->trial, one.element->x));
   }
   prober.draw(deep, prober.session.scaled(std::uint64_t{1} << 16, 1024) / prober.calls.block);
   Status& status = verdicts.statuses[CheckId::probability];
@@ -198,8 +198,7 @@ void test_gap_mean(const BlockProber& prober, BlockVerdicts& verdicts) {
   std::uint64_t ups = 0;
   stats::Interval due{0, 0};
   for (const BlockTally& tally : gap) {
-    const ElementTally& element =
-        tally.scales.front().elements[tally.input_at[(tally.trial.top + 1) % prober.calls.block]];
+    const ElementTally& element = tally.scales.front().elements[tally.input_at[prober.inner_position(tally.trial)]];
     const ScaledTarget& target = element.target;
     if (target.is_unjudged || element.wrong > 0 || target.last - target.first != 1) continue;
     const bool leaves_upward = target.nearest == target.first;

@@ -60,7 +60,7 @@ class WorkingRange {
 
   /// Empty if the scale of an ordinary block does not suit it.
   std::string describe() const {
-    const Code usual = code_toward_zero(prober_.from(), largest_of(prober_.to()));
+    const Code usual = code_toward_zero(prober_.from(), usual_amax(prober_.calls));
     const auto start = seen_.lower_bound(prober_.from().decode(usual).rank);
     if (start == seen_.end() || start->second != Service::suits) return {};
     const auto [least, below] = end_toward(std::make_reverse_iterator(std::next(start)), seen_.rend());
@@ -122,7 +122,7 @@ void judge_losses(const BlockProber& prober, std::span<const BlockTally> tallies
   std::map<Loss, Occurrences> losses;
   for (const BlockTally& tally : tallies) {
     for (const ScaleTally& under : tally.scales) {
-      const Real amax = prober.amax_of(tally.trial);
+      const Real amax = prober.reach_of(tally.trial);
       // A floor under the tensor's amax may be as high as one under a block's.
       const bool leads = prober.calls.scheme.has_tensor_scale && amax >= highest_floor &&
                          amax == std::abs(real_of(prober.from(), tally.trial.setting.anchor));
