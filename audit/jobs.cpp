@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <numeric>
 #include <sraudit/adapters/arrays.hpp>
+#include <sraudit/adapters/device/device.hpp>
 #include <sraudit/adapters/environment.hpp>
+#include <sraudit/adapters/pipe/process.hpp>
 #include <sraudit/adapters/views.hpp>
 #include <sraudit/audit/supply.hpp>
 #include <sraudit/audit/views.hpp>
@@ -93,6 +95,16 @@ void audit_by_kind(Kernel& kernel, Workspace& workspace, const Options& options,
   audit_cast(views, workspace, own, avoided, slot, labelled);
 }
 
+void require_shape_of(const Kernel& kernel, const Options& options) {
+  const Tensors& tensors = kernel.signature().shape.tensors;
+  require(tensors.kind != Tensors::Kind::any || kernel.is_interpreted(),
+          "--shape any is for Python kernels: use matrix");
+  require(!kernel.name().starts_with(process_prefix) || (!tensors.has_rows() && tensors.kind != Tensors::Kind::any),
+          "a pipe carries no shape: give --shape one extent, or leave it out");
+  require(DeviceKernel::of(kernel) == nullptr || (tensors == Tensors{} && !options.in_place && !options.multiple_of),
+          "a device function takes one element: leave out --shape, --in-place and --multiple-of");
+}
+
 /// A kernel that is given those tensors. A view would hide a device's own loop, so it has one only if they are new.
 class Reshaped {
  public:
@@ -125,8 +137,7 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
     require_applicable(options, kernel.signature().shape);
     validate(options, kernel.signature());
     const Tensors taken = tensors.value_or(kernel.signature().shape.tensors);
-    require(taken.kind != Tensors::Kind::any || kernel.is_interpreted(),
-            "--shape any is for Python kernels: use matrix");
+    require_shape_of(kernel, options);
     try {
       audit_in_shapes(kernel, taken, workspace, options, avoided, slot, publish);
     } catch (const WouldCompile&) {

@@ -39,7 +39,7 @@ inline constexpr auto all_checks = std::to_array<Term>({
     {"symmetry", "x and -x have mirrored distributions, to twice the tolerance"},
     {"overflow", "inputs past the largest value give it, infinity or NaN, as declared"},
     {"specials", "NaN stays NaN, and infinity gives an overflow result"},
-    {"batch", "length, position and alignment change nothing, and only the results are written"},
+    {"batch", "length, position, alignment and shape change nothing, and only the results are written"},
     {"lanes", "the elements of a call are independent, and every position is fair"},
     {"streams", "calls and seeds are independent, and one seed repeats exactly"},
     {"execution", "the kernel does not crash, hang, exit or return an error"},

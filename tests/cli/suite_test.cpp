@@ -5,6 +5,7 @@
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/reports/json.hpp>
+#include <sraudit/request/values.hpp>
 #include <sraudit/suite/cases.hpp>
 #include <sraudit/suite/deviation.hpp>
 #include <sraudit/suite/outcome.hpp>
