@@ -189,7 +189,6 @@ Result audit(Kernel& kernel, const Options& options) {
 Result audit(Host& host, const Options& options) {
   Part whole = audit_slots(host, options);
   try_declarations(host, options, audit_slots, whole);
-  offer_range(options, whole);
   return result_of(std::move(whole));
 }
 

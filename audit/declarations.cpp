@@ -76,9 +76,49 @@ void add_hidden_faults(const std::string& flags, const Check& declared, Check& c
   }
 }
 
+/// Whether a finding is only of inputs that a range around 1 can leave out.
+bool is_of_extremes(const Finding& finding, CheckId id, Op op) {
+  // A fault nearer to 1 than this is one of ordinary inputs.
+  constexpr int ordinary = 8;
+  const auto lies_in = [&](Region region) { return std::ranges::count(finding.regions, name_of(region)) > 0; };
+  if (id == CheckId::specials) return true;
+  // The extent of a quantiser's finding is that of its elements, which says little of its blocks.
+  return op < Op::quantise && !lies_in(Region::zero) && !lies_in(Region::below_range) && !finding.exponents.empty() &&
+         std::ranges::all_of(finding.exponents, [](int exponent) { return std::abs(exponent) > ordinary; });
+}
+
+/// Has the findings of wrong results on special or extreme inputs offer one range that leaves them all out. Returns
+/// that offer if it is sure to hold: with only NaN and infinity left out, `specials` has nothing to judge.
+std::string offer_range(const Options& options, Part& whole) {
+  const Op op = whole.signature.shape.op;
+  const bool is_of_results = op != Op::cast && op < Op::quantise;
+  if (options.at || !options.contract.vendor.empty()) return {};
+  MagnitudeRange range =
+      (is_of_results ? options.contract.result_range : options.contract.range).value_or(MagnitudeRange{});
+  std::vector<Finding*> findings;
+  bool is_sure = op == Op::cast;
+  for (const CheckId id : stray_checks) {
+    for (Finding& finding : check_of(whole.result, id).findings) {
+      if (!finding.accept.empty() || !is_of_extremes(finding, id, op)) continue;
+      findings.push_back(&finding);
+      if (id == CheckId::specials) continue;
+      is_sure = false;
+      for (const int exponent : finding.exponents) {
+        range = *common_range(range, exponent < 0 ? MagnitudeRange{Rational::power_of_two(exponent + 1)}
+                                                  : MagnitudeRange{0, Rational::power_of_two(exponent - 1)});
+      }
+    }
+  }
+  if (range.high && range.low >= *range.high) return {};
+  const std::string flag = fmt::format("{} {}", is_of_results ? "--result-range" : "--range", range_words(range));
+  for (Finding* finding : findings) finding->accept = flag;
+  return is_sure ? flag : "";
+}
+
 }  // namespace
 
 void try_declarations(Host& host, const Options& options, const AuditOnce& audit_once, Part& whole) {
+  const std::string sure = offer_range(options, whole);
   std::vector<Check>& checks = whole.result.checks;
   std::vector<std::string> offers;
   // Under each check and finding, until it is borne out.
@@ -89,6 +129,7 @@ void try_declarations(Host& host, const Options& options, const AuditOnce& audit
     const bool has_other_fault =
         options.effort > Effort::standard && std::ranges::count(findings, "", &Finding::accept) > 0;
     for (std::size_t i = 0; i < findings.size(); ++i) {
+      if (findings[i].accept == sure) continue;
       const std::string flags = std::exchange(findings[i].accept, {});
       if (flags.empty() || has_other_fault) continue;
       untried[{place, i}] = flags;
@@ -112,35 +153,6 @@ void try_declarations(Host& host, const Options& options, const AuditOnce& audit
     });
     for (std::size_t place = 0; place < checks.size() && flags == together; ++place)
       add_hidden_faults(flags, declared->checks[place], checks[place]);
-  }
-}
-
-void offer_range(const Options& options, Part& whole) {
-  // A fault nearer to 1 than this is one of ordinary inputs.
-  constexpr int ordinary = 8;
-  const Op op = whole.signature.shape.op;
-  const bool is_of_results = op != Op::cast && op < Op::quantise;
-  const std::optional<MagnitudeRange>& declared =
-      is_of_results ? options.contract.result_range : options.contract.range;
-  if (options.at || !options.contract.vendor.empty()) return;
-  for (const CheckId id : stray_checks) {
-    for (Finding& finding : check_of(whole.result, id).findings) {
-      const auto is_extreme = [&](int exponent) { return std::abs(exponent) > ordinary; };
-      const auto lies_in = [&](Region region) { return std::ranges::count(finding.regions, name_of(region)) > 0; };
-      const bool is_special = id == CheckId::specials;
-      // The extent of a quantiser's finding is that of its elements, which says little of its blocks.
-      if (!finding.accept.empty() || lies_in(Region::zero) || lies_in(Region::below_range) ||
-          (!is_special &&
-           (op >= Op::quantise || finding.exponents.empty() || !std::ranges::all_of(finding.exponents, is_extreme))))
-        continue;
-      MagnitudeRange range = declared.value_or(MagnitudeRange{});
-      for (const int exponent : is_special ? std::vector<int>{} : finding.exponents) {
-        range = *common_range(range, exponent < 0 ? MagnitudeRange{Rational::power_of_two(exponent + 1)}
-                                                  : MagnitudeRange{0, Rational::power_of_two(exponent - 1)});
-      }
-      if (!range.high || range.low < *range.high)
-        finding.accept = fmt::format("{} {}", is_of_results ? "--result-range" : "--range", range_words(range));
-    }
   }
 }
 

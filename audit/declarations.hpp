@@ -12,7 +12,4 @@ using AuditOnce = std::function<Part(Host&, const Options&)>;
 /// failed already, and these have what it left of alpha and of any budget.
 void try_declarations(Host& host, const Options& options, const AuditOnce& audit_once, Part& whole);
 
-/// Where wrong results were seen only on special or extreme inputs, has their findings name the range without those.
-void offer_range(const Options& options, Part& whole);
-
 }  // namespace sraudit

@@ -70,6 +70,8 @@ void RunIndex::file(std::uint64_t run, std::uint32_t call, std::uint64_t index, 
   if (is_new) return;
   const auto earlier = static_cast<std::uint32_t>(place->second >> index_bits);
   auto shift = static_cast<std::int64_t>((index & low_mask(index_bits)) - (place->second & low_mask(index_bits)));
+  // A round place may follow the pattern too.
+  if (earlier == call && shift == 0) return;
   // A call that is filed in several strands may have had the run further on.
   if (earlier == call && shift < 0) index -= shift, shift = -shift;
   const std::pair key(std::uint64_t{earlier} << 32 | call, shift);
