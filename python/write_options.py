@@ -27,7 +27,7 @@ TYPES = {
     **dict.fromkeys(["OPERANDS", "REGIONS"], "str | Sequence[str]"),
     **dict.fromkeys(["BITS", "KIND", "RESULT", "RULE"], "str"),
     **dict.fromkeys(["GAPS", "P", "SECONDS", "X"], "Number"),
-    **dict.fromkeys(["D", "MASK", "N", "S", "T", "W"], "int | str"),
+    **dict.fromkeys(["BLOCK", "D", "MASK", "N", "S", "T", "W"], "int | str"),
 }
 
 

@@ -140,7 +140,7 @@ std::vector<OptionSpec> make_table() {
   return {
     {kernel, {"KERNEL", "", "path/lib.so:symbol, path/file.py:function, exec:COMMAND, builtin:RULE:N or builtin:NAME", required}, into(&KernelRequest::name, text_of)},
     {kernel, {"--scalar{true}", nullptr, "The function takes one element and returns one; =_Float16, =__bf16 or =codes gives its 16-bit types"}, into(&KernelRequest::scalar, flag, {"_Float16", "__bf16", "codes"}), exact | given_scales, demand},
-    {kernel, {"--array", "KIND", "What a Python kernel takes: numpy (default), torch or jax, or with a device, torch:cuda"}, into(&KernelRequest::array, lowered, {"numpy", "torch", "jax"})},
+    {kernel, {"--array", "KIND", "What a Python kernel takes: numpy, torch or jax, or with a device, torch:cuda (inferred)"}, into(&KernelRequest::array, lowered, {"numpy", "torch", "jax"})},
     {kernel, {"--shape", "SHAPE", "any (default in Python), flat, matrix, or the extents of every call, as in 4096x1024"}, into(&Shape::tensors, tensors_of, {"any", "flat", "matrix"})},
     {kernel, {"--in-place", nullptr, "The kernel may overwrite its inputs"}, into(&Options::in_place, flag)},
     {kernel, {"--multiple-of", "N", "Lengths, and a tensor's last extent, are multiples of this (1, or a quantiser's block)"}, into(&Options::multiple_of, whole_from(1, 1 << 16))},
@@ -148,9 +148,9 @@ std::vector<OptionSpec> make_table() {
     {kernel, {"--offset-unit", "N", "The offset counts groups of this many elements, as a Philox counter does (1)"}, into(&Options::offset_unit, whole_from(1, 1 << 12))},
     {kernel, {"--supply-draws", "yes|no", "Count probabilities by answering a Python kernel's calls to its library's samplers (yes)"}, into(&Options::supplies_draws, [](Given given, Name name) { return word_among(given, name, {"no", "yes"}); })},
 
-    {signature, {"--from", "FORMAT", "The format of the inputs", required}, into(&KernelRequest::from, format_of)},
-    {signature, {"--to", "FORMAT", "The format that they are rounded to", required}, into(&KernelRequest::to, [](Given given, Name) { return destination_of(given); })},
-    {signature, {"--random", "KIND", "bits:N, seed, seed:64, seed+offset or hidden; only a built-in kernel can do without"}, into(&KernelRequest::randomness, [](Given given, Name name) { return Randomness::parse(given[name]); }, {"seed", "hidden"})},
+    {signature, {"--from", "FORMAT", "The format of the inputs (float32 for a Python kernel)", required}, into(&KernelRequest::from, format_of)},
+    {signature, {"--to", "FORMAT", "The format that they are rounded to (inferred for a Python kernel)", required}, into(&KernelRequest::to, [](Given given, Name) { return destination_of(given); })},
+    {signature, {"--random", "KIND", "bits:N, seed, seed:64, seed+offset or hidden; a Python kernel also takes key or generator, and has it inferred"}, into(&KernelRequest::randomness, [](Given given, Name name) { return Randomness::parse(given[name]); }, {"seed", "hidden", "key", "generator"})},
     {signature, {"--output", "FORM", "code (default), or value for results held in the source format (default in Python)"}, one_of<Output>(&KernelRequest::output, {"code", "value"})},
     {signature, {"--lanes", "N", "One word serves 2, 4, 8, 16 or 32 elements"}, into(&Shape::lanes, [](Given given, Name name) { return 1 << *word_among(given, name, {"1", "2", "4", "8", "16", "32"}); })},
     {signature, {"--pack", "ORDER", "Two 4-bit results share a byte: low-first or high-first"}, one_of<Packing>(&Shape::packing, {"none", "low-first", "high-first"})},
@@ -197,7 +197,7 @@ std::vector<OptionSpec> make_table() {
     {arithmetic, {"--at2", "X", "With --at: the second operand"}},
     {arithmetic, {"--at3", "X", "With --at: the third operand"}},
 
-    {quantiser, {"--block", "BLOCK", "What shares a scale that the kernel returns: N elements, RxC, row or column; --to mxfp4 and its kin set it"}},
+    {quantiser, {"--block", "BLOCK", "What shares a scale that the kernel returns: N elements, RxC, row or column; --to mxfp4 and its kin set it"}, {.words = {"row", "column"}}},
     {quantiser, {"--scale-format", "FORMAT", "The format of a scale (e8m0; binary32 for a row or column, beside a zero point, or with --op quantise)"}, {}, quantisers},
     {quantiser, {"--zero-point", "yes|no", "Each block returns one (no); with --op quantise the kernel takes one (yes for integers)"}, {}, quantisers},
     {quantiser, {"--tensor-scale", "yes|no", "The kernel also returns a binary32 factor for the whole call, as in nvfp4"}, {}, blocks},

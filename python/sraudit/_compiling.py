@@ -22,37 +22,44 @@ def eagerly() -> contextlib.AbstractContextManager[Any]:
     return sys.modules["torch"].compiler.set_stance("force_eager") if is_dynamo_loaded() else contextlib.nullcontext()
 
 
-class CompiledCode:
-    """Inside it, entering a compiled function calls `notice` with an objection, and runs it as it was written.
+@contextlib.contextmanager
+def _on_entry(choose: Callable[[Any, Callable[[Any], Any]], Any]) -> Iterator[bool]:
+    """As this thread enters a compiled function, `choose` gives the callback that compiles it, or None for no compiling.
 
-    Under a dispatch mode PyTorch would do the latter silently, and go on doing so afterwards.
+    It gets the function's own callback, and PyTorch's way to choose. Yields whether this version of PyTorch allows that.
     """
-
-    def __init__(self, notice: Callable[[str], None]) -> None:
-        self._notice = notice
-        self._frames: Any = None
-        self._thread = threading.get_ident()
-
-    def __enter__(self) -> None:
-        self._frames = sys.modules.get("torch._dynamo.eval_frame")
-        if self._frames is not None and not hasattr(self._frames, "_callback_from_stance"):
-            self._frames = None
-            self._notice("this version of PyTorch does not show whether it runs under torch.compile")
-        if self._frames is not None:
-            self._original = self._frames._callback_from_stance
-            self._frames._callback_from_stance = self._callback
-
-    def __exit__(self, *error: object) -> None:
-        if self._frames is not None:
-            self._frames._callback_from_stance = self._original
-
-    def _callback(self, callback: object) -> object:
-        if threading.get_ident() != self._thread:
-            return self._original(callback)
+    frames: Any = sys.modules["torch._dynamo.eval_frame"]
+    usual, thread = getattr(frames, "_callback_from_stance", None), threading.get_ident()
+    if usual is None:
+        yield False
+        return
+    try:
         # Code that is exempt from compiling comes with None.
-        if callback is not None:
-            self._notice("it runs under torch.compile")
-        return None
+        frames._callback_from_stance = lambda own: (
+            choose(own, usual) if own is not None and threading.get_ident() == thread else usual(own)
+        )
+        yield True
+    finally:
+        frames._callback_from_stance = usual
+
+
+@contextlib.contextmanager
+def noticing_compiled_code(notice: Callable[[str], None]) -> Iterator[None]:
+    """Entering a compiled function calls `notice` with an objection, and runs it as it was written.
+
+    Under a dispatch mode PyTorch would do the latter silently.
+    """
+    if not is_dynamo_loaded():
+        yield
+        return
+    with _on_entry(lambda *_: notice("it runs under torch.compile")) as can_tell:
+        if not can_tell:
+            notice("this version of PyTorch does not show whether it runs under torch.compile")
+        yield
+
+
+class _Refusal(BaseException):
+    """It is no Exception, or a kernel could catch it and fall back to eager code for good."""
 
 
 class Compilations:
@@ -80,6 +87,8 @@ class Compilations:
             try:
                 with _refusing_to_compile():
                     return call()
+            except _Refusal:
+                pass
             except Exception as error:
                 if not _is_refusal(error):
                     raise
@@ -87,10 +96,27 @@ class Compilations:
         raise WouldCompileError
 
 
-def _refusing_to_compile() -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def _refusing_to_compile() -> Iterator[None]:
     # The user's own stance may compile nothing.
-    is_off = sys.modules["torch._dynamo.eval_frame"]._stance.stance in ("force_eager", "eager_on_recompile")
-    return contextlib.nullcontext() if is_off else sys.modules["torch"].compiler.set_stance("fail_on_recompile")
+    if sys.modules["torch._dynamo.eval_frame"]._stance.stance in ("force_eager", "eager_on_recompile"):
+        yield
+        return
+    with sys.modules["torch"].compiler.set_stance("fail_on_recompile"), _on_entry(_with_refusal):
+        yield
+
+
+def _with_refusal(own: Any, usual: Callable[[Any], Any]) -> Any:
+    callback = usual(own)
+
+    @functools.wraps(callback)
+    def refusing(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return callback(*args, **kwargs)
+        except RuntimeError as error:
+            raise (_Refusal if _is_refusal(error) else error) from None
+
+    return refusing if callable(callback) else callback
 
 
 def _is_refusal(error: BaseException | None) -> bool:

@@ -64,5 +64,6 @@ def test_a_range_may_be_a_pair():
     assert result.range
 
 
-def test_advice_keeps_the_colon_of_an_open_range():
+def test_advice_keeps_an_open_range_and_a_named_block_whole():
     assert in_keywords("add --range 2^-6: or --effort quick: both do") == "add range='2^-6:' or effort='quick': both do"
+    assert in_keywords("--block row (from a trial)") == "block='row' (from a trial)"

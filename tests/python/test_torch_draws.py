@@ -89,7 +89,17 @@ def test_compiled_code_is_not_supplied_and_stays_compiled(compiled):
     assert counts == {"compiled": 1, "run": 1}
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, lambda f: lambda x: f(x)])
+def with_fallback(compiled):
+    def kernel(x):
+        try:
+            return compiled(x)
+        except Exception:
+            return cast(x)
+
+    return kernel
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, lambda f: lambda x: f(x), with_fallback])
 def test_the_first_compilation_is_refused_and_no_later_call_runs_eagerly(compiled, wrap):
     kernel, counts = compiled
     caller = caller_of(wrap(kernel), array="torch")
@@ -101,6 +111,14 @@ def test_the_first_compilation_is_refused_and_no_later_call_runs_eagerly(compile
             caller.call(frame_of(caller, mixed(size)))
         assert torch._dynamo.config.recompile_limit == 2
     assert counts == {"compiled": 4, "run": 4}
+
+
+def test_code_that_is_compiled_already_is_not_refused(compiled):
+    kernel, counts = compiled
+    kernel(torch.ones(3))
+    caller = caller_of(lambda x: kernel(x), array="torch")
+    caller.call(frame_of(caller, mixed(3)))
+    assert counts == {"compiled": 1, "run": 2}
 
 
 def test_a_fixed_shape_is_compiled_at_once(compiled):

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from sraudit._compiling import CompiledCode
+from sraudit._compiling import noticing_compiled_code
 from sraudit._draws.sampler import Sampler, float_sampler, integer_sampler
 from sraudit._draws.tap import Tap
 
@@ -20,7 +20,7 @@ _INTEGER = {"randint", "randint_like", "random_"}
 class TorchHook:
     @contextlib.contextmanager
     def on(self, tap: Tap) -> Iterator[None]:
-        with CompiledCode(tap.object), _Mode(tap):
+        with noticing_compiled_code(tap.object), _Mode(tap):
             yield
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sraudit._caller import Answer, Caller, Frame
-from sraudit._compiling import CompiledCode
+from sraudit._compiling import noticing_compiled_code
 from sraudit._contents import Contents
 from sraudit._draws.hooks import Hooks
 from sraudit._draws.sampler import Sampler
@@ -44,7 +44,7 @@ class Watcher:
     def call(self, frame: Frame) -> Answer:
         """Makes the call as it is, which also does any set-up of the kernel's, and then again with a tap."""
         kept = _copied(frame)
-        with CompiledCode(self._object):
+        with noticing_compiled_code(self._object):
             results, is_x = self._caller.call(frame, self._caller.invoke)
         answer = _kept(results), is_x
         if not self._objection:
