@@ -220,7 +220,8 @@ class Expansion {
     const std::string row = label.empty() ? subject : varies(subject_key_) ? label + "/" + subject : label;
     // A capture may state its own formats, and a Python kernel may tell them.
     const bool has_formats = choice.contains("from") || choice.contains("to");
-    const std::array formats{value("from", is_capture_ ? "any" : "float32"), value("to", is_capture_ ? "any" : "inferred")};
+    const std::array formats{value("from", is_capture_ ? "any" : "float32"),
+                             value("to", is_capture_ ? "any" : "inferred")};
     return {.name = fmt::format("{}/{}{}", row, has_formats ? fmt::format("{}/", fmt::join(formats, "-")) : "",
                                 fmt::join(traits, "/")),
             .kernel = row,

@@ -24,9 +24,9 @@ def eagerly() -> contextlib.AbstractContextManager[Any]:
 
 @contextlib.contextmanager
 def _on_entry(choose: Callable[[Any, Callable[[Any], Any]], Any]) -> Iterator[bool]:
-    """As this thread enters a compiled function, `choose` gives the callback that compiles it, or None for no compiling.
+    """As this thread enters a compiled function, `choose` gives the callback that compiles it, or None.
 
-    It gets the function's own callback, and PyTorch's way to choose. Yields whether this version of PyTorch allows that.
+    It gets the function's own callback, and PyTorch's way to choose. Yields whether this PyTorch allows that.
     """
     frames: Any = sys.modules["torch._dynamo.eval_frame"]
     usual, thread = getattr(frames, "_callback_from_stance", None), threading.get_ident()
