@@ -51,6 +51,16 @@ TEST(Callable, SpanShapesConform) {
                      "f32", "bf16", "hidden", quick);
 }
 
+TEST(Callable, TwoCountsMakeAMatrix) {
+  const auto with_rows = [](bool are_alike) {
+    return [=](size_t rows, size_t columns, const float* x, uint32_t seed, uint16_t* y) {
+      for (size_t i = 0; i < rows * columns; ++i) y[i] = seeded(x[i], seed, are_alike ? i % columns : i);
+    };
+  };
+  EXPECT_SR_CONFORMS(with_rows(false), "binary32", "bfloat16", "seed", quick);
+  EXPECT_THAT(audit(with_rows(true), "binary32", "bfloat16", "seed", quick), FailsCheck("lanes"));
+}
+
 TEST(Callable, ACFunctionsStatusIsChecked) {
   const auto kernel = [](size_t n, const float* x, const uint32_t* words, uint16_t* y) {
     std::transform(x, x + n, words, y, to_bf16);

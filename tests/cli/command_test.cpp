@@ -29,6 +29,12 @@ Json finding(const Json& result, const std::string& id) {
   return {};
 }
 
+TEST(Library, AMatrixKernelIsJudgedAcrossItsRows) {
+  const Json found = finding(audit("matrix_of_one_row", "--random seed --shape matrix").json(), "lanes");
+  EXPECT_THAT(found["message"], HasSubstr("one row of noise"));
+  EXPECT_EQ(found["witness"]["indices"], Json({1, 0}));
+}
+
 TEST(Library, EveryCallingStylePasses) {
   const std::vector<std::pair<std::string, std::string>> kernels{
       {"right", "--random bits:16"},
@@ -36,6 +42,8 @@ TEST(Library, EveryCallingStylePasses) {
       {"values", "--random bits:16 --output value"},
       {"seeded", "--random seed:64"},
       {"hidden", "--random hidden"},
+      {"matrix", "--random seed --shape matrix"},
+      {"matrix", "--random seed --shape 3x40x50"},
       {"scalar", "--random bits:32 --scalar"},
       {"scalar_seeded", "--random seed --scalar"},
       {"scalar_hidden", "--random hidden --scalar"},

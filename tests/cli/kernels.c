@@ -142,3 +142,13 @@ _Float16 half_float(float x, uint32_t bits) {
 }
 
 _Float16 half_sum(_Float16 x, _Float16 x2, uint32_t bits) { return half_float((float)x + (float)x2, bits); }
+
+int matrix(size_t rows, size_t columns, const uint32_t* x, uint64_t seed, uint16_t* y) {
+  for (size_t i = 0; i < rows * columns; ++i) y[i] = add_noise(x[i], hash(hash(seed + 1) + i));
+  return 0;
+}
+
+int matrix_of_one_row(size_t rows, size_t columns, const uint32_t* x, uint64_t seed, uint16_t* y) {
+  for (size_t row = 0; row < rows; ++row) matrix(1, columns, x + row * columns, seed, y + row * columns);
+  return 0;
+}
