@@ -68,24 +68,38 @@ void choose_words(const CastSession& session, const WordUnit& unit, Column words
   words.write(chosen);
 }
 
+void judge_chunk(const CastSession& session, const Call& call, const Probe& probe, bool up, SweepResult& result) {
+  const Code expected = up ? probe.up : probe.down;
+  if (simd::count(call.y(), chunk, expected) == chunk) return;
+  for (std::size_t i = 0; i < chunk; ++i) {
+    const Code y = call.y().get(i);
+    if (session.cast.judge(probe, y) != session.cast.judge(probe, expected))
+      return result[probe.stretch].add({probe, Source::of(call, i), y});
+  }
+}
+
 void run_unit(const CastSession& session, Runner& runner, const WordUnit& unit, SweepResult& result) {
-  const Call call = runner.prepare(chunk);
-  choose_words(session, unit, call.words);
-  for (const Probe& place : unit.side->probes) {
-    // Each chunk of words takes another gap.
-    const Stretch& in = session.cast.of(place);
-    const std::uint64_t gap = in.whole_gaps() == 0 ? 0 : mix(unit.seed + place.stretch) % in.whole_gaps();
-    const Probe probe = session.cast.probe(place.stretch, place.index + (gap == 0 ? 0 : gap << in.dropped));
-    const Code expected = unit.side->up ? probe.up : probe.down;
-    simd::fill(call.x(), chunk, probe.x);
-    runner.run(call);
-    if (simd::count(call.y(), chunk, expected) == chunk) continue;
-    for (std::size_t i = 0; i < chunk; ++i) {
-      const Code y = call.y().get(i);
-      if (session.cast.judge(probe, y) == session.cast.judge(probe, expected)) continue;
-      result[probe.stretch].add({probe, Source::of(call, i), y});
-      break;
+  // Where a call costs more than its elements do, it takes the chunks of many inputs.
+  const bool are_calls_dear = session.kernel.is_interpreted() || session.fixed != 0;
+  const std::size_t at_once = are_calls_dear ? Workspace::longest_parallel_call / chunk : 1;
+  const Call all = runner.prepare(at_once * chunk);
+  choose_words(session, unit, all.words);
+  session.repeat(all.words, all.size, chunk);
+  std::vector<Probe> probes;
+  for (std::span places(unit.side->probes); !places.empty(); places = places.subspan(probes.size())) {
+    probes.clear();
+    for (const Probe& place : places.first(std::min(at_once, places.size()))) {
+      // Each chunk of words takes another gap.
+      const Stretch& in = session.cast.of(place);
+      const std::uint64_t gap = in.whole_gaps() == 0 ? 0 : mix(unit.seed + place.stretch) % in.whole_gaps();
+      const Probe probe = session.cast.probe(place.stretch, place.index + (gap == 0 ? 0 : gap << in.dropped));
+      simd::fill(all.slice(probes.size() * chunk, chunk).x(), chunk, probe.x);
+      probes.push_back(probe);
     }
+    const Call call = all.slice(0, probes.size() * chunk);
+    runner.run(call);
+    for (std::size_t first = 0; const Probe& probe : probes)
+      judge_chunk(session, call.slice(std::exchange(first, first + chunk), chunk), probe, unit.side->up, result);
   }
 }
 

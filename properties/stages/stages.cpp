@@ -70,16 +70,16 @@ void Stages::run_probes() {
   if (draws) arrangements->run_others();
   explore();
   publish();
-  if (draws) test_independence(prober_), test_offsets(prober_);
-  const bool judges_calls = arrangements && options.half != Options::Half::counts;
-  if (judges_calls) publish(), test_tensors(prober_);
+  if (draws) test_independence(prober_), test_offsets(prober_), publish(), test_tensors(prober_);
 
   if (options.half != Options::Half::draws) measure();
   accumulate();
-  if (judges_calls && !draws) {
+  if (arrangements && !draws && options.half != Options::Half::counts) {
     publish();
     arrangements->run_others();
     arrangements->run_long();
+    publish();
+    test_tensors(prober_);
     card.cover({CheckId::batch}, Evidence::probed);
   }
   publish();

@@ -33,8 +33,9 @@ void place_in(Finding& finding, const Tensor& tensor, std::size_t place) {
 TensorResults::TensorResults(Prober& prober) : prober_(prober) {
   constexpr std::size_t prime = 4093;
   const CaseSet& cases = prober.cases;
+  const Probe plainest = cases.home ? cases.near(*cases.home, 0.5) : cases.probe(cases.scope.front(), 0);
   // Each value of a scalar operand costs a whole tensor.
-  const Operands plain = cases.operands(cases.near(cases.home.value_or(cases.scope.front()), 0.5).x);
+  const Operands plain = cases.operands(plainest.x);
   std::vector<Probe> pool = cases.landmarks(prime, prober.random);
   for (std::size_t i = 0; i < prime && cases.home; ++i)
     pool.push_back(cases.probe(*cases.home, prober.random.below(cases.groups[*cases.home].size)));
@@ -45,7 +46,7 @@ TensorResults::TensorResults(Prober& prober) : prober_(prober) {
     }
     return false;
   });
-  pool.push_back(cases.near(cases.home.value_or(cases.scope.front()), 0.5));
+  pool.push_back(plainest);
   const bool has_words = prober.signature.randomness.has_words();
   for (std::size_t i = 0; i < prime; ++i) {
     probes_.push_back(pool[prober.random.below(pool.size())]), numbers_.push_back(probes_.back().x);
@@ -55,7 +56,7 @@ TensorResults::TensorResults(Prober& prober) : prober_(prober) {
   if (has_words) return;
   // What is wrong in a flat call too belongs to other checks.
   for (std::size_t i = 0; i < prime; ++i) {
-    if (!is_right(i, due_[i])) probes_[i] = pool.back(), numbers_[i] = pool.back().x;
+    if (!is_right(i, due_[i])) probes_[i] = plainest, numbers_[i] = plainest.x;
   }
 }
 

@@ -50,7 +50,7 @@ def test_a_kept_input_is_the_kernels_own():
 
 
 def test_arrays_come_at_the_alignments_that_batch_chooses():
-    result = audit(lambda x, bits: kernels.right(x, bits * (x.ctypes.data % 16 == 0)), shape="flat")
+    result = audit(lambda x, bits: kernels.right(x, bits * (x.ctypes.data % 16 == 0)))
     assert "alignment" in only_finding(result, "batch").message
 
 
