@@ -60,7 +60,8 @@ void withhold_passes(Result& result, std::set<Area> avoided, const std::string& 
 /// Audits one slot, and starts again without whatever makes the kernel fail to run.
 class SlotAudit {
  public:
-  SlotAudit(Host& host, const Options& options, int slot) : host_(host), asked_(options), own_(options), slot_(slot) {}
+  SlotAudit(Host& host, const Options& options, int slot, std::optional<Tensors> tensors = {})
+      : host_(host), asked_(options), own_(options), slot_(slot), tensors_(std::move(tensors)) {}
 
   Part run() {
     Host::Ending ending;
@@ -81,22 +82,30 @@ class SlotAudit {
   }
 
  private:
-  /// A kernel that was left to take any tensor may take only matrices, or if it is compiled only flat arrays.
+  /// A kernel that was left to take any tensor may take only matrices, or if it is compiled only flat arrays or
+  /// even extents.
   bool try_other_tensors(const Host::Ending& ending) {
     const bool is_matrix = tensors_->are_chosen && tensors_->has_rows();
     const bool is_open = tensors_->kind == Tensors::Kind::any || is_matrix;
     if (!is_open || has_tried_tensors_ || ending.hung || ending.calls.empty() || ending.calls.front().tensor.is_set)
       return false;
     has_tried_tensors_ = true;
-    const auto takes = [&](const Tensors& tensors) {
-      SlotHost replays(host_, own_, slot_, tensors);
-      return runs_at(replays, own_, {3 << 12});
+    const auto takes = [&](const Tensors& tensors, const Options& options) {
+      SlotHost replays(host_, options, slot_, tensors);
+      return runs_at(replays, options, {3 << 12});
     };
+    if (takes(*tensors_, own_)) return false;
     const Tensors other = is_matrix ? few_tensors(ending.part->signature, own_, true) : Tensors{Tensors::Kind::matrix};
-    if (takes(*tensors_) || !takes(other)) return false;
-    refused_ = is_matrix ? "tensors of several axes" : "flat arrays";
-    tensors_ = other;
-    return true;
+    Options even = own_;
+    even.multiple_of = 256;
+    if (takes(other, own_)) {
+      refused_ = is_matrix ? "tensors of several axes" : "flat arrays";
+      tensors_ = other;
+    } else if (is_matrix && !own_.multiple_of && takes(*tensors_, even)) {
+      refused_ = "odd extents";
+      own_ = even;
+    }
+    return !refused_.empty();
   }
 
   /// Notes why the kernel failed. Returns whether the audit can go on without that.
@@ -148,7 +157,7 @@ void judge_between_slots(Host& host, const Options& options, Part& whole) {
              "slots cannot be compared until batch and execution pass"};
     return;
   }
-  const Host::Ending ending = host.run(between_slots_job(options), false);
+  const Host::Ending ending = host.run(between_slots_job(options, whole.signature.shape.tensors), false);
   add_spending(whole, *ending.part);
   std::ranges::copy(ending.part->result.facts, std::back_inserter(result.facts));
   if (!ending.part->result.checks.empty()) lanes = ending.part->result.checks.front();
@@ -171,7 +180,8 @@ Part audit_slots(Host& host, const Options& options) {
   // Every slot must follow the reading that the first one does.
   Options own = options;
   if (!slots.front().reading.empty()) own.contract.reading = slots.front().reading;
-  for (int slot = 1; slot < count; ++slot) slots.push_back(SlotAudit(host, own, slot).run());
+  for (int slot = 1; slot < count; ++slot)
+    slots.push_back(SlotAudit(host, own, slot, slots.front().signature.shape.tensors).run());
   Part whole = merge_slots(std::move(slots));
   judge_between_slots(host, own, whole);
   whole.result.provenance["alpha"] = fmt::format("{}", options.alpha);

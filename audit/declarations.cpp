@@ -31,8 +31,6 @@ class RedeclaredHost final : public Host {
 std::optional<Result> audit_under(const std::string& flags, Host& host, const Options& options,
                                   const AuditOnce& audit_once, Part& whole) {
   Signature signature = whole.signature;
-  // The audit chose those for itself, and will again.
-  if (signature.shape.tensors.are_chosen) signature.shape.tensors = {Tensors::Kind::any};
   AuditRequest request{{.to = signature.to, .randomness = signature.randomness, .shape = signature.shape}, options};
   Options& own = request.options;
   own.effort = std::min(own.effort, Effort::standard);

@@ -120,13 +120,23 @@ class Reshaped {
   std::unique_ptr<Kernel> view_;
 };
 
-void audit_in_shapes(Kernel& kernel, const Tensors& tensors, Workspace& workspace, const Options& options,
-                     const std::set<Area>& avoided, int slot, const Publish& publish) {
-  workspace.progress().compiles = tensors.are_chosen;
-  const auto audit = [&](Kernel& one, const Options& own, const Publish& pass_on) {
-    audit_by_kind(*Reshaped(one, tensors), workspace, own, avoided, slot, pass_on);
+/// Runs work on the kernel in those tensors. One that turns out to compile for each shape is given few.
+void run_in(Tensors tensors, Kernel& kernel, Workspace& workspace, const Options& options,
+            const std::function<void(Kernel&)>& work) {
+  const auto run = [&] {
+    if (tensors.are_chosen) tensors = few_tensors(kernel.signature(), options, !tensors.has_rows());
+    workspace.progress().compiles = tensors.are_chosen;
+    work(*Reshaped(kernel, tensors));
   };
-  audit_supplying_draws(*Reshaped(kernel, tensors), workspace, options, audit, publish);
+  try {
+    run();
+  } catch (const WouldCompile&) {
+    Runner(kernel, workspace, 0).forget_call();
+    workspace.thread_state(0).evaluations = 0;
+    if (tensors.kind != Tensors::Kind::fixed)
+      tensors = few_tensors(kernel.signature(), options, tensors.kind == Tensors::Kind::flat);
+    run();
+  }
 }
 
 }  // namespace
@@ -136,44 +146,35 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
     note_loaded_modes();
     require_applicable(options, kernel.signature().shape);
     validate(options, kernel.signature());
-    const Tensors taken = tensors.value_or(kernel.signature().shape.tensors);
     require_shape_of(kernel, options);
-    try {
-      audit_in_shapes(kernel, taken, workspace, options, avoided, slot, publish);
-    } catch (const WouldCompile&) {
-      Runner(kernel, workspace, 0).forget_call();
-      workspace.thread_state(0).evaluations = 0;
-      const bool is_fixed = taken.kind == Tensors::Kind::fixed;
-      audit_in_shapes(kernel,
-                      is_fixed ? taken : few_tensors(kernel.signature(), options, taken.kind == Tensors::Kind::flat),
-                      workspace, options, avoided, slot, publish);
-    }
+    run_in(tensors.value_or(kernel.signature().shape.tensors), kernel, workspace, options, [&](Kernel& shaped) {
+      const auto audit = [&](Kernel& one, const Options& own, const Publish& pass_on) {
+        audit_by_kind(*Reshaped(one, shaped.signature().shape.tensors), workspace, own, avoided, slot, pass_on);
+      };
+      audit_supplying_draws(shaped, workspace, options, audit, publish);
+    });
   };
 }
 
 Host::Job on_slot(Host::Job job, const Options& options, int slot, const Tensors& tensors) {
   return [&options, slot, tensors, job = std::move(job)](Kernel& kernel, Workspace& workspace, const Publish& publish) {
-    const Reshaped shaped(kernel, tensors);
-    workspace.progress().compiles = tensors.are_chosen;
-    const auto run = [&] { job(*in_whole_blocks(*Views(*shaped, options, slot).one, options), workspace, publish); };
-    try {
-      run();
-    } catch (const WouldCompile&) {
-      Runner(kernel, workspace, 0).forget_call();
-      run();
-    }
+    run_in(tensors, kernel, workspace, options, [&](Kernel& shaped) {
+      job(*in_whole_blocks(*Views(shaped, options, slot).one, options), workspace, publish);
+    });
   };
 }
 
-Host::Job between_slots_job(const Options& options) {
+Host::Job between_slots_job(const Options& options, const Tensors& tensors) {
   return [&](Kernel& kernel, Workspace& workspace, const Publish& publish) {
     publish({});
     // A kernel that makes its own draws has slots only because its vendor declares that they share them.
     if (!kernel.signature().randomness.has_words()) return;
-    const Views views(kernel, options, 0);
-    Options own = comparison_share(paced(options, kernel, views.lanes), views.lanes);
-    own.contract = views.contracts.front();
-    publish(judge_shared_bits(*views.whole, workspace, own));
+    run_in(tensors, kernel, workspace, options, [&](Kernel& shaped) {
+      const Views views(shaped, options, 0);
+      Options own = comparison_share(paced(options, shaped, views.lanes), views.lanes);
+      own.contract = views.contracts.front();
+      publish(judge_shared_bits(*views.whole, workspace, own));
+    });
   };
 }
 

@@ -15,6 +15,6 @@ Host::Job slot_job(const Options& options, const std::set<Area>& avoided, int sl
 Host::Job on_slot(Host::Job job, const Options& options, int slot, const Tensors& tensors);
 
 /// Judges the dependence between slots, in a result with `lanes` alone or with no check at all.
-Host::Job between_slots_job(const Options& options);
+Host::Job between_slots_job(const Options& options, const Tensors& tensors);
 
 }  // namespace sraudit

@@ -154,7 +154,7 @@ void validate_habits(const Options& options, const Signature& signature) {
           "--per-call takes some of the operands of --op, and not all");
   require(!options.longest || *options.longest >= 2 * std::max(options.multiple_of.value_or(1), options.offset_unit),
           "--longest must be at least twice --multiple-of and --offset-unit");
-  if (shape.tensors.kind != Tensors::Kind::fixed) return;
+  if (shape.tensors.kind != Tensors::Kind::fixed || shape.tensors.are_chosen) return;
   const Tensor tensor = Tensor::of(shape.tensors.extents);
   const std::size_t length = fixed_length(signature);
   const std::size_t least =
@@ -164,7 +164,7 @@ void validate_habits(const Options& options, const Signature& signature) {
   require(tensor.columns() % options.multiple_of.value_or(1) == 0 &&
               (shape.op == Op::block || length % granule(signature) == 0),
           "the last extent of --shape is no multiple of --multiple-of, --lanes or the two results of --pack");
-  require_effect(!options.longest || shape.tensors.are_chosen, "--longest", "every call has the extents of --shape");
+  require_effect(!options.longest, "--longest", "every call has the extents of --shape");
 }
 
 void validate_calls(const Options& options, const Signature& signature) {
