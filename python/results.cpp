@@ -184,7 +184,7 @@ Reader reader_for(const Signature& signature, const std::string& dtype) {
 Reader reader_for(const Port& port, const std::string& dtype) {
   const std::optional<Format> format = format_of(dtype);
   if (Reader reader = reader_of_codes(format, port.format)) return reader;
-  if (format && !format->is_fixed()) return encoding_reader(*format, port);
+  if (format && (!format->is_fixed() || port.format.is_fixed())) return encoding_reader(*format, port);
   throw KernelError(fmt::format("returns its {} as {}, which holds neither the codes nor the values of {}", port.name,
                                 dtype, port.format.name));
 }

@@ -16,6 +16,7 @@ Signature with_holder(Signature signature);
 Reader reader_for(const Signature& signature, const std::string& dtype);
 
 /// The same for a further result, whose column holds codes. Integers are taken as its codes, and floats as its values.
+/// A zero point may come in narrower integers.
 Reader reader_for(const Port& port, const std::string& dtype);
 
 }  // namespace sraudit::python
