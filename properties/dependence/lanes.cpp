@@ -30,38 +30,38 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
   const std::size_t length = confirming_length(searched.size(), score);
   const bool repeats =
       lag > 1 && correlation(counts) > 0.99 && correlation(pair_up_within(searched, lag, 1 - phase)) > 0.99;
-  return {
-      correlation(counts) > 0.99 && score > 100 ? exact_copy - static_cast<double>(lag)
-                                                : score / static_cast<double>(counts.pairs) * std::min(score, 100.0),
-      [=, &prober](bool) {
-        // A wide dependence that is known leaves one call too few independent pairs.
-        stats::PairCounts all{};
-        const double calls = std::min(3 * suspicious_score / score,
-                                      static_cast<double>(prober.remaining()) / 32 / static_cast<double>(length));
-        for (int call = 0; call == 0 || (call < calls && length > 1 << 20); ++call)
-          all += pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase);
-        return stats::log_p_dependent(all);
-      },
-      [=, &prober] {
-        const Outcomes call = Outcomes::draw(prober, pattern, length);
-        const std::string inputs = pattern.even.x == pattern.odd.x ? "on " + name_input(prober.cases, pattern.even)
-                                                                   : fmt::format("on {} at even and {} at odd indices",
-                                                                                 name_input(prober.cases, pattern.even),
-                                                                                 name_input(prober.cases, pattern.odd));
-        const stats::PairCounts table = pair_up_within(call, lag, phase);
-        Finding finding =
-            lanes_finding(prober, pattern.even, name_sharing(prober, call, lag, phase),
-                          inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") + describe_table(table),
-                          lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), call.size());
-        weigh_pair(finding, correlation(table), {});
-        return finding;
-      },
-      false,
-      false,
-      false,
-      pattern,
-      lag,
-      repeats};
+  return {.priority = correlation(counts) > 0.99 && score > 100
+                          ? exact_copy - static_cast<double>(lag)
+                          : score / static_cast<double>(counts.pairs) * std::min(score, 100.0),
+          .log_p =
+              [=, &prober](bool) {
+                // A wide dependence that is known leaves one call too few independent pairs.
+                stats::PairCounts all{};
+                const double calls = std::min(3 * suspicious_score / score, static_cast<double>(prober.remaining()) /
+                                                                                32 / static_cast<double>(length));
+                for (int call = 0; call == 0 || (call < calls && length > 1 << 20); ++call)
+                  all += pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase);
+                return stats::log_p_dependent(all);
+              },
+          .finding =
+              [=, &prober] {
+                const Outcomes call = Outcomes::draw(prober, pattern, length);
+                const std::string inputs =
+                    pattern.even.x == pattern.odd.x
+                        ? "on " + name_input(prober.cases, pattern.even)
+                        : fmt::format("on {} at even and {} at odd indices", name_input(prober.cases, pattern.even),
+                                      name_input(prober.cases, pattern.odd));
+                const stats::PairCounts table = pair_up_within(call, lag, phase);
+                Finding finding = lanes_finding(
+                    prober, pattern.even, name_sharing(prober, call, lag, phase),
+                    inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") + describe_table(table),
+                    lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), call.size());
+                weigh_pair(finding, correlation(table), {});
+                return finding;
+              },
+          .pattern = pattern,
+          .lag = lag,
+          .repeats = repeats};
 }
 
 void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, std::span<const std::size_t> lags,

@@ -13,6 +13,8 @@
 namespace sraudit {
 namespace {
 
+constexpr const char* longer_period = "use a generator with a far longer period, and a counter of 64 bits";
+
 /// Draws that come again sooner are the pair tests' to name.
 constexpr std::int64_t least_distance = 64;
 
@@ -219,7 +221,7 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_within_call() {
                              fmt::format("{} every {} elements",
                                          found.spans_calls ? "the generator comes round" : "the draws of a call repeat",
                                          count_text(found.elements)));
-  if (found.spans_calls) found.finding.fix = "use a generator with a far longer period, and a counter of 64 bits";
+  if (found.spans_calls) found.finding.fix = longer_period;
   weigh_copies(found.finding, static_cast<double>(length) / static_cast<double>(found.elements), length);
   return found;
 }
@@ -271,7 +273,7 @@ std::optional<ReuseSearch::Period> ReuseSearch::period_between_calls() {
   Period cycle{period, true,
                finding_of(*copy, "short-period",
                           fmt::format("the generator comes round every {} elements", count_text(period)))};
-  cycle.finding.fix = "use a generator with a far longer period, and a counter of 64 bits";
+  cycle.finding.fix = longer_period;
   weigh_pair(cycle.finding, 1, "only draws that far apart have it");
   return cycle;
 }
