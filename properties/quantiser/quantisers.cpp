@@ -5,6 +5,7 @@
 #include <numeric>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/properties/cast/cast_stages.hpp>
+#include <sraudit/properties/checks/judge.hpp>
 #include <sraudit/properties/dependence/dependence.hpp>
 #include <sraudit/properties/dependence/offsets.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
@@ -125,18 +126,20 @@ class OutputAudit {
         !calls_.signature.randomness.has_words() && pin_)
       test_reuse_in_binades();
     cover({lanes}, Evidence::sampled);
-    if (!is_counted && !has_wrong_blocks_ && !verdicts_.failed(batch)) test_odd_calls();
+    if (!is_counted && !verdicts_.failed(batch)) test_odd_calls();
     // These come last, because a kernel is likeliest to fail to run on them.
     if (is_block_) run_specials();
   }
+
+  bool has_strays() const { return judged(session_, neighbors).failed() || judged(session_, exact_values).failed(); }
 
   void test_odd_calls() {
     // What the cast has seen go wrong in a tensor may be a scale, which the blocks can name.
     const Status& seen = session_.card[batch];
     const auto is_of_tensor = [](const Finding& finding) { return finding.witness && !finding.witness->shape.empty(); };
     if (is_block_ && !seen.fails_with_another && std::ranges::all_of(seen.findings, is_of_tensor))
-      publish(), test_geometry(prober_, verdicts_);
-    if (!verdicts_.failed(batch) && !seen.failed()) test_longest_call(prober_, verdicts_);
+      publish(), test_geometry(prober_, has_wrong_blocks_ || has_strays(), verdicts_);
+    if (!has_wrong_blocks_ && !verdicts_.failed(batch) && !seen.failed()) test_longest_call(prober_, verdicts_);
   }
 
   /// The cast has only the binades under its pin. So it is made anew, with stripes of all others, for the index alone.
@@ -199,8 +202,7 @@ class OutputAudit {
     }
     if (half_ != Options::Half::draws) test_probabilities(prober_, tallies, verdicts_);
     const std::size_t integers = tallies.size();
-    if (!at_ && half_ != Options::Half::draws)
-      add(plan_integers(prober_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
+    if (!at_) add(plan_integers(prober_), session_.scaled(std::uint64_t{1} << 22) / calls_.block + 1);
     judge_integers(prober_, std::span(tallies).subspan(integers), verdicts_);
     if (!has_wrong_scales) judge_elements(prober_, tallies, verdicts_);
     cover({neighbors, exact_values, overflow}, Evidence::probed);

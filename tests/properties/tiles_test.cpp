@@ -150,6 +150,16 @@ TEST(Tiles, ScalesInColumnMajorOrderAreMisplaced) {
   EXPECT_EQ(finding(result, "batch").witness.value().indices.size(), 2);
 }
 
+TEST(Tiles, AFaultOfTinyBlocksNeitherHidesNorFeignsOneOfShape) {
+  Steps steps{.target = [](float x, Affine by) { return x / std::max(by.scale, 1e-12F); }};
+  EXPECT_EQ(audit_steps("--to int8 --block 8x8", steps).check("batch").verdict, Verdict::pass);
+  steps.entry = [](const Block& block) {
+    return block.tiling.across() > 1 ? block.tiling.count() - 1 - block.number : block.number;
+  };
+  EXPECT_THAT(causes(audit_steps("--to int8 --block 8x8", steps)),
+              testing::IsSupersetOf({"neighbors: wrong-result", "batch: misplaced-scale"}));
+}
+
 TEST(Tiles, ARowsScaleMustSeeAllOfALongRow) {
   EXPECT_EQ(audit_steps("--to int8 --block row").verdict, Verdict::pass);
   for (const char* flags : {"--to int8 --block row", "--to int8 --block column"}) {

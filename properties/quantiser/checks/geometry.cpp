@@ -24,8 +24,14 @@ struct Filling {
 
 class GeometryTest {
  public:
-  GeometryTest(const BlockProber& prober, BlockVerdicts& verdicts)
-      : prober_(prober), calls_(prober.calls), verdicts_(verdicts), trials_(plan_tiles(prober)), due_(due_scalings()) {}
+  GeometryTest(const BlockProber& prober, bool has_strays, BlockVerdicts& verdicts)
+      : prober_(prober),
+        calls_(prober.calls),
+        verdicts_(verdicts),
+        trials_(plan_tiles(prober)),
+        has_strays_(has_strays) {
+    run_in_a_row();
+  }
 
   /// Returns whether all was right.
   bool test(const Form& form) {
@@ -43,7 +49,7 @@ class GeometryTest {
     BlockVerdicts found;
     judge_elements(prober_, tallies, found);
     std::optional<Fault> fault = first_of(found);
-    if (!fault) return true;
+    if (!fault || !are_news(tallies, form)) return true;
     form.locate(fault->finding, *fault->finding.witness->index);
     const bool is_strided = form.tensor.storage != Tensor::Storage::contiguous;
     const Cause cause = is_strided           ? Cause("ignores-strides")
@@ -55,20 +61,34 @@ class GeometryTest {
   }
 
  private:
-  /// Empty unless each block's scaling goes by the ends of its range alone, and not by chance or by its other inputs.
-  std::vector<Scaling> due_scalings() const {
-    std::vector<Scaling> due;
+  /// Learns what each block gives in a row of whole ones.
+  void run_in_a_row() {
+    bool is_steady = true;
     for (const BlockInputs& trial : trials_) {
       const Code inner = trial.x[prober_.inner_position(trial)];
       std::vector<BlockTally> tallies{BlockTally(trial), BlockTally(concentrated(prober_, trial, inner)),
                                       BlockTally(prober_.filled(trial, trial.largest()))};
       prober_.draw(tallies, calls_.is_large() ? 1 : 4);
-      due.push_back(tallies.front().scales.front().scaling);
+      due_.push_back(tallies.front().scales.front().scaling);
       for (const BlockTally& tally : tallies) {
-        if (tally.scales.size() > 1 || tally.scales.front().scaling != due.back()) return {};
+        is_steady = is_steady && tally.scales.size() == 1 && tally.scales.front().scaling == due_.back();
+        for (const ScaleTally& under : tally.scales)
+          has_misfits_ = has_misfits_ || !could_be_own(prober_, trial, under.scaling);
+        has_wrong_blocks_ = has_wrong_blocks_ || tally.has_wrong_result();
       }
     }
-    return due;
+    if (!is_steady) due_.clear();
+  }
+
+  /// Whether the wrong results are too many to be the kernel's usual ones.
+  bool are_news(std::span<const BlockTally> tallies, const Form& form) const {
+    std::uint64_t wrong = 0;
+    for (const BlockTally& tally : tallies) {
+      for (const ScaleTally& under : tally.scales) {
+        for (const ElementTally& element : under.elements) wrong += element.wrong;
+      }
+    }
+    return !has_strays_ || (!has_wrong_blocks_ && wrong >= 8 + form.size / 1024);
   }
 
   std::vector<Filling> choose(const Form& form) const {
@@ -109,7 +129,8 @@ class GeometryTest {
     if (calls_.scheme.has_zero_point && form.tiling[number].size() == 1) return true;
     const std::size_t block = fillings[number].block;
     const Scaling scaling = calls_.scaling(done, number, {});
-    return due_.empty() ? could_be_own(prober_, trials_[block], scaling) : are_nearly_equal(scaling, due_[block]);
+    return due_.empty() ? has_misfits_ || could_be_own(prober_, trials_[block], scaling)
+                        : are_nearly_equal(scaling, due_[block]);
   }
 
   static std::string fix_for(const Form& form) {
@@ -179,23 +200,30 @@ class GeometryTest {
   const Calls& calls_;
   BlockVerdicts& verdicts_;
   std::vector<BlockInputs> trials_;
+  bool has_strays_;
+  /// Empty unless each block's scaling goes by the ends of its range alone, and not by chance or by its other inputs.
   std::vector<Scaling> due_;
+  /// These blocks have such scales, or such results, even in a row.
+  bool has_misfits_ = false;
+  bool has_wrong_blocks_ = false;
 };
 
 /// "a last partial block", since one refusal of such a kind stands for all.
-std::string kind_of(const Form& form, bool takes_matrices) {
+std::string kind_of(const Form& form, std::span<const Form> taken) {
+  const bool takes_matrices = !taken.empty() && taken.front().tensor.is_set;
+  const bool takes_ragged = std::ranges::any_of(taken, &Form::is_ragged);
   if (form.tensor.is_set && !takes_matrices) return "blocks in a matrix";
+  if (form.is_ragged() && !takes_ragged) return "a last partial block";
   if (form.tensor.storage != Tensor::Storage::contiguous) return "blocks in a tensor that is not contiguous";
-  if (form.is_ragged()) return form.tensor.is_set ? "a last partial block in a matrix" : "a last partial block";
   return "blocks in " + form.name();
 }
 
 }  // namespace
 
-void test_geometry(const BlockProber& prober, BlockVerdicts& verdicts) {
+void test_geometry(const BlockProber& prober, bool has_strays, BlockVerdicts& verdicts) {
   const std::vector<Form> forms = plan_forms(prober);
   if (forms.empty()) return;
-  GeometryTest geometry(prober, verdicts);
+  GeometryTest geometry(prober, has_strays, verdicts);
   std::vector<Form> taken;
   for (const Form& form : forms) {
     try {
@@ -212,7 +240,7 @@ void test_geometry(const BlockProber& prober, BlockVerdicts& verdicts) {
     } catch (const KernelError&) {
       if (!form.may_be_refused) throw;
       prober.calls.forget_call();
-      verdicts.refused.insert(kind_of(form, !taken.empty() && taken.front().tensor.is_set));
+      verdicts.refused.insert(kind_of(form, taken));
     }
   }
   if (taken.empty()) return;
