@@ -61,16 +61,19 @@ class Fitted final : public View {
     Room room(kept, inner.size);
     std::size_t place = 0;
     for (const Array& input : inputs_) copy_in(input, call, inner, lead, room[place++]);
-    if (!is_padded) return kernel_.run(inner);
-    for (const Array& output : outputs_) copy_in(output, call, inner, lead, room[place++]);
+    for (const Array& output : outputs_) {
+      if (is_padded) copy_in(output, call, inner, lead, room[place++]);
+    }
     kernel_.run(inner);
 
     place = 0;
     for (const Array& input : inputs_) {
-      if (!habits_.in_place) copy_out(input, call, inner, lead, room[place]);
-      ++place;
+      if (!habits_.in_place) copy_out(input, call, inner, lead);
+      room[place++].pass_damage(input.of(call), input.length(call));
     }
-    for (const Array& output : outputs_) copy_out(output, call, inner, lead, room[place++]);
+    if (!is_padded) return;
+    for (const Array& output : outputs_)
+      copy_out(output, call, inner, lead), room[place++].pass_damage(output.of(call), output.length(call));
   }
 
   Widening widening() const override {
@@ -108,13 +111,12 @@ class Fitted final : public View {
   }
 
   /// An input that is as it was is not written to, as its pages may be shared.
-  static void copy_out(const Array& array, const Call& call, const Call& inner, std::size_t lead, FencedArray& room) {
+  static void copy_out(const Array& array, const Call& call, const Call& inner, std::size_t lead) {
     const Column own = array.of(call);
     const std::byte* copy = array.of(inner).data + first_entry(array, lead) * own.width;
     const std::size_t bytes = array.length(call) * own.width;
     if (array.role == Array::Role::result || std::memcmp(own.data, copy, bytes) != 0)
       std::memcpy(own.data, copy, bytes);
-    room.pass_damage(own, array.length(call));
   }
 
   Habits habits_;

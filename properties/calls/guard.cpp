@@ -57,8 +57,11 @@ Guard::Faults Guard::watch(const std::function<Call()>& prepare, const std::func
       const auto& [input, before] = inputs[i];
       const bool is_changed = !before.empty() && std::memcmp(before.data(), input.column.data, before.size()) != 0;
       const std::size_t byte = is_changed ? std::ranges::mismatch(before, input.bytes()).in1 - before.begin() : 0;
-      if (is_changed || input.is_damaged(MemoryFault::past_end) || input.is_damaged(MemoryFault::before_start))
+      if (is_changed)
         faults.emplace(MemoryFault{MemoryFault::changes_input, inputs_[i].port.name}, byte / input.column.width);
+      for (const MemoryFault::Kind side : {MemoryFault::past_end, MemoryFault::before_start}) {
+        if (input.is_damaged(side)) faults.emplace(MemoryFault{side, inputs_[i].port.name}, 0);
+      }
     }
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Fenced& result = results[i];
@@ -87,7 +90,7 @@ bool Guard::has(const Faults& faults, MemoryFault::Kind kind) {
 Finding Guard::finding(const MemoryFault& fault, std::size_t size) const {
   // A quantiser has several results, so its arrays are named.
   const auto name = [&](const std::string& named, const char* plain) { return is_quantiser_ ? named : plain; };
-  const std::string results = name(fault.array, "its results");
+  const std::string results = fault.array == "y" ? name(fault.array, "its results") : fault.array;
   const std::array<std::pair<Cause, std::string>, 4> what{
       {{Cause("writes-outside"), "writes past the end of " + results},
        {Cause("writes-outside"), "writes before the start of " + results},

@@ -19,7 +19,7 @@ std::vector<Candidate> candidates() {
   return {{{37, 53}, contiguous, true},
           {{131, 197}, contiguous, true},
           {{512, 512}},
-          {{3, 4099}},
+          {{3, 20'011}},
           {{4099, 3}, contiguous, true},
           {{1, 257}},
           {{257, 1}},
@@ -70,7 +70,7 @@ std::vector<PlannedTensor> plan_tensors(const Prober& prober) {
   for (auto [extents, storage, is_essential] : taken.are_chosen ? beside(taken.extents) : candidates()) {
     const bool needs_matrix = has_blocks || taken.kind == Kind::matrix;
     if ((needs_matrix && extents.size() != 2) || (storage != Storage::contiguous && !kernel.takes_strides()) ||
-        (has_blocks && storage == Storage::broadcast) || (extents.empty() && multiple > 1) ||
+        ((has_blocks || options.in_place) && storage == Storage::broadcast) || (extents.empty() && multiple > 1) ||
         (kernel.compiles_each_shape() && !is_essential))
       continue;
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {

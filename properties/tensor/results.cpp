@@ -8,14 +8,15 @@
 namespace sraudit {
 namespace {
 
-/// The element that lies that many places after the first one in memory, if one does.
-std::optional<std::size_t> element_in_memory(const Tensor& tensor, std::size_t distance) {
+/// The elements of a small tensor, by how many places after the first one they lie in memory.
+std::map<std::size_t, std::size_t> elements_in_memory(const Tensor& tensor) {
   const Tensor::Index strides = tensor.memory().strides;
+  std::map<std::size_t, std::size_t> elements;
   for (std::size_t place = 0; place < std::min<std::size_t>(tensor.size(), 1 << 16); ++place) {
     const Tensor::Index index = tensor.index_of(place);
-    if (std::inner_product(index.begin(), index.end(), strides.begin(), std::size_t{0}) == distance) return place;
+    elements.emplace(std::inner_product(index.begin(), index.end(), strides.begin(), std::size_t{0}), place);
   }
-  return std::nullopt;
+  return elements;
 }
 
 }  // namespace
@@ -123,8 +124,14 @@ Finding TensorResults::finding_of(const Tensor& tensor, const WrongElement& wron
   const CaseSet& cases = prober_.cases;
   const auto& [probe, source, y] = wrong.seen;
   const bool by_strides = tensor.storage != Tensor::Storage::contiguous && !first_wrong(Tensor::of(tensor.extents()));
-  const auto taken = by_strides ? element_in_memory(tensor, source.lane) : std::nullopt;
-  const bool walks_memory = taken && is_right(probe_at(tensor, *taken), y);
+  const auto taken = by_strides ? elements_in_memory(tensor) : std::map<std::size_t, std::size_t>{};
+  const auto has_results_of_memory = [&](const Call& call) {
+    return std::ranges::all_of(taken, [&](const auto& one) {
+      return one.first >= std::min<std::size_t>(call.size, 256) ||
+             is_right(probe_at(tensor, one.second), call.y().get(one.first));
+    });
+  };
+  const bool walks_memory = taken.contains(source.lane) && has_results_of_memory(run(tensor));
   Finding finding{
       .cause = by_strides ? Cause("ignores-strides") : Cause("depends-on-shape"),
       .message = walks_memory ? "the kernel ignores strides: it takes a tensor's elements in the order of their memory"
@@ -135,7 +142,7 @@ Finding TensorResults::finding_of(const Tensor& tensor, const WrongElement& wron
                               words_.empty() ? name_results(cases, probe) : name_result(cases, due_[wrong.which])),
       .observed =
           fmt::format("at {} of {} it gives {}{}", tensor.name_index(source.lane), tensor.name(), name_result(cases, y),
-                      walks_memory ? ", the result of element " + tensor.name_index(*taken) : ""),
+                      walks_memory ? ", the result of element " + tensor.name_index(taken.at(source.lane)) : ""),
       .fix = by_strides ? "follow the strides, or make the inputs contiguous first, or raise an error unless they are"
                         : "check the bounds and the index arithmetic of the loops over rows and tiles"};
   place_in(finding, tensor, source.lane);

@@ -46,12 +46,15 @@ std::size_t Box::size() const {
 
 std::size_t Box::start(const Tensor& tensor) const { return place_of(tensor, first); }
 
-TensorSample::TensorSample(Prober& prober, const Tensor& of, const Probe& input, std::size_t count) : tensor(of) {
+TensorSample::TensorSample(Prober& prober, const Tensor& of, const Probe& input, std::size_t count,
+                           std::span<const std::uint64_t> seeds)
+    : tensor(of) {
   while (calls.size() < count) {
     Call call = prober.runner.prepare(tensor.size());
     call.tensor = tensor;
     prober.fill(call, input.x);
     prober.randomize(call);
+    if (!seeds.empty()) call.seed = seeds[calls.size()];
     run_between_poison(prober, call);
     Outcomes& outcomes = calls.emplace_back(call.size);
     outcomes.mark(call.y(), 0, call.size, input.up);

@@ -20,8 +20,9 @@ struct Box {
 /// Which elements went up, in some calls on a tensor that holds one input throughout.
 class TensorSample {
  public:
-  /// Throws KernelError.
-  TensorSample(Prober& prober, const Tensor& of, const Probe& input, std::size_t count);
+  /// Each call has a fresh seed, or else the next of `seeds`. Throws KernelError.
+  TensorSample(Prober& prober, const Tensor& of, const Probe& input, std::size_t count,
+               std::span<const std::uint64_t> seeds = {});
 
   /// The outcomes in a box, call after call, as far as `most`.
   Outcomes gather(const Box& box, std::size_t most = std::size_t{1} << 20) const;

@@ -47,6 +47,21 @@ std::vector<std::string> describe_refusals(std::span<const Tensor> refused, std:
   return names;
 }
 
+/// One that is left to chance. Then one near the end of a gap, where few random bits show, and one of each other sign
+/// and region.
+std::vector<Probe> filling_inputs(const CaseSet& cases) {
+  std::vector inputs{cases.near(*cases.home, middle_position), cases.near(*cases.home, 0x1.fp-9)};
+  std::set seen{std::pair(cases.groups[*cases.home].region, cases.groups[*cases.home].negative)};
+  if (const auto mirror = cases.mirror(inputs.front());
+      mirror && seen.emplace(cases.of(*mirror).region, cases.of(*mirror).negative).second)
+    inputs.push_back(*mirror);
+  for (const std::size_t group : cases.inexact(Region::subnormal)) {
+    if (seen.emplace(Region::subnormal, cases.groups[group].negative).second)
+      inputs.push_back(cases.near(group, middle_position));
+  }
+  return inputs;
+}
+
 class TensorTest {
  public:
   TensorTest(Prober& prober, bool judges_results) : prober_(prober) {
@@ -55,8 +70,8 @@ class TensorTest {
     if (prober.signature.randomness.has_words() || !prober.cases.home || !lanes_.applicable || lanes_.failed()) return;
     // Calls that may all have the same draws would bear out any luck.
     if (!known.holds_between_calls() && known.calls != Independence::Calls::cycle) return;
-    for (const double v : {middle_position, 0x1.fp-9})
-      flat_.push_back({.probe = prober.cases.near(*prober.cases.home, v), .wanted = prober.scaled(1 << 20, 1 << 15)});
+    for (const Probe& input : filling_inputs(prober.cases))
+      flat_.push_back({.probe = input, .wanted = prober.scaled(flat_.empty() ? 1 << 20 : 1 << 18, 1 << 15)});
     draw(prober, flat_);
     if (flat_.front().ups % flat_.front().draws == 0) flat_.clear();
   }
@@ -105,7 +120,8 @@ class TensorTest {
 
     const std::size_t wanted = planned.is_first ? 64 : prober_.scaled(1 << 18, 1 << 14) / tensor.size();
     const std::uint64_t affordable = std::min<std::uint64_t>(prober_.remaining() / 32, 1 << 25) / tensor.size();
-    const std::size_t calls = std::clamp<std::size_t>(std::min(wanted, affordable), 1, 64);
+    const std::size_t calls =
+        std::clamp<std::size_t>(std::min(wanted, affordable), tensor.size() < 1 << 16 ? 2 : 1, 64);
     const TensorSample sample(prober_, tensor, flat_.front().probe, calls);
     if (sample.stray && results_ && !mixes && add(CheckId::batch, results_->test(tensor))) return false;
     const Independence& known = prober_.independence();
@@ -119,13 +135,26 @@ class TensorTest {
         std::ranges::move(search_tensor_fairness(prober_, flat, seen), std::back_inserter(suspects));
     };
     add_unfair(flat_.front(), sample);
-    // Few random bits show only near the end of a gap.
-    if (planned.is_first)
-      add_unfair(flat_.back(), TensorSample(prober_, tensor, flat_.back().probe, std::min<std::size_t>(calls, 31)));
+    for (const Cell& flat : std::span(flat_).subspan(1)) {
+      const std::size_t count = std::clamp<std::size_t>(prober_.scaled(1 << 16, 1 << 14) / tensor.size(), 1, 8);
+      if (suspects.empty() && (planned.is_first || tensor.size() < 1 << 15))
+        add_unfair(flat, TensorSample(prober_, tensor, flat.probe, count));
+    }
+    if (known.holds_between_calls() && known.period == 0 && known.stride == 1 &&
+        !prober_.card[CheckId::streams].failed()) {
+      std::ranges::move(search_repeated_tensor(prober_, flat_.front().probe, sample), std::back_inserter(suspects));
+      // A run of outcomes must fit into a row.
+      if (suspects.empty() && tensor.rows() > 1 && tensor.columns() > 128 && !std::exchange(has_compared_calls_, true))
+        suspects = search_between_tensors(prober_, flat_.front().probe, tensor);
+    }
     const Suspect* confirmed = first_confirmed(prober_, suspects, false);
     if (confirmed == nullptr) return true;
     Finding finding = confirmed->finding();
-    const CheckId id = Cause("depends-on-shape").is(finding.cause) ? CheckId::batch : CheckId::lanes;
+    const bool is_of_calls =
+        Cause("calls-share-draws").is(finding.cause) || Cause("seeds-share-draws").is(finding.cause);
+    const CheckId id = is_of_calls                                   ? CheckId::streams
+                       : Cause("depends-on-shape").is(finding.cause) ? CheckId::batch
+                                                                     : CheckId::lanes;
     return !add(id, std::move(finding));
   }
 
@@ -140,6 +169,7 @@ class TensorTest {
   std::optional<TensorResults> results_;
   /// The draws of flat calls on the inputs that tensors are filled with. Empty where draws cannot be compared.
   std::vector<Cell> flat_;
+  bool has_compared_calls_ = false;
 };
 
 /// Where flat calls were laid into the rows of a tensor, what they showed of `lanes` has a plainer name in the tensor.

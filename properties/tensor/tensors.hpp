@@ -5,8 +5,8 @@
 /// Calls on tensors, for a kernel that takes more than flat arrays.
 namespace sraudit {
 
-/// Judges `batch` on every shape and stride, and `lanes` along each axis. It comes after the same checks on flat calls.
-/// Without `judges_results` it only compares draws with each other.
+/// Judges `batch` on every shape and stride, `lanes` along each axis, and `streams` between such calls. It comes after
+/// the same checks on flat calls. Without `judges_results` it only compares draws with each other.
 void test_tensors(Prober& prober, bool judges_results = true);
 
 }  // namespace sraudit

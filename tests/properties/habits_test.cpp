@@ -62,6 +62,13 @@ TEST(Habits, AKernelThatRoundsInPlacePassesOnceThatIsDeclared) {
   EXPECT_THAT(ids(result), ElementsAre("batch"));
   EXPECT_EQ(finding(result, "batch").accept, "--in-place");
   EXPECT_EQ(audit_elements("bits:16", in_place, {.effort = Effort::quick, .in_place = true}).verdict, Verdict::pass);
+
+  const auto one_too_far = [&](const Element& at) {
+    if (at.index + 1 == at.call.size) at.call.x().set(at.call.size, 0);
+    return in_place(at);
+  };
+  const Result outside = audit_elements("bits:16", one_too_far, {.effort = Effort::quick, .in_place = true});
+  EXPECT_EQ(finding(outside, "batch").message, "the kernel writes past the end of x");
 }
 
 TEST(Habits, AKernelOfWholeVectorsIsToldItsMultiple) {

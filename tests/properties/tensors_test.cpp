@@ -132,6 +132,30 @@ TEST(Tensors, FewBitsInTheCodeForMatricesAreFound) {
   EXPECT_EQ(finding(result, "batch").cause, "depends-on-shape");
 }
 
+TEST(Tensors, NegativeInputsAreComparedOnEveryPath) {
+  const Result result = audit_tensors(any, [](const Entry& at) {
+    return at.call.tensor.storage == Storage::sliced && at.x() >> 31 != 0 ? add_noise(at.x(), 0) : right_entry(at);
+  });
+  EXPECT_NE(result.verdict, Verdict::pass);
+  EXPECT_THAT(finding(result, "batch").message, HasSubstr("sliced"));
+}
+
+TEST(Tensors, CallsThatShareDrawsOnlyOnTensorsFailStreams) {
+  for (const std::uint64_t stride : {1, 42}) {
+    for (const Tensors& tensors : {any, matrix}) {
+      const Result result = audit_tensors(tensors, [&](const Entry& at) {
+        return add_noise(at.x(), mix(mix(at.call.seed + stride * at.row) + at.column));
+      });
+      EXPECT_EQ(finding(result, "streams").cause, "seeds-share-draws") << stride;
+    }
+  }
+  const Result frozen = audit_tensors(any, [](const Entry& at) {
+    return at.call.tensor.rank > 1 ? add_noise(at.x(), mix(at.place)) : right_entry(at);
+  });
+  EXPECT_THAT(ids(frozen), ElementsAre("streams"));
+  EXPECT_EQ(finding(frozen, "streams").cause, "calls-share-draws");
+}
+
 TEST(Tensors, ARowIndexOf16BitsIsFoundAtStandardEffort) {
   const Result result = audit_tensors(
       matrix, [](const Entry& at) { return at.rounded(((at.row % 65536) << 32) + at.column); }, {.longest = 1 << 22});
