@@ -31,7 +31,7 @@ def _qwix(x: Any, key: Any, noise_axes: tuple[int, ...] = (0, 1), **how: Any) ->
 
     noise = stochastic_rounding.get_noise_fn("uniform", key, noise_axes)
     q = qarray.quantize(x, qarray.HowToQuantize(qtype="int8", noise_fn=noise, **how))
-    return (q.qvalue, q.scale) if q.zero_point is None else (q.qvalue, q.scale, q.zero_point.astype("int32"))
+    return (q.qvalue, q.scale) if q.zero_point is None else (q.qvalue, q.scale, q.zero_point)
 
 
 def qwix_rows(x: Any, key: Any) -> tuple[Any, ...]:
