@@ -1,6 +1,7 @@
 #include <sraudit/adapters/arrays.hpp>
 
 #include <fmt/format.h>
+#include <algorithm>
 #include <numeric>
 #include <sraudit/oracle/input_error.hpp>
 
@@ -55,6 +56,10 @@ std::size_t granule(const Signature& signature) {
   // A second output may run down the columns of a square of blocks.
   const std::size_t group = group_size(signature);
   return signature.shape.results.size() > 2 ? group * group : group;
+}
+
+bool has_whole_result(const Signature& signature) {
+  return std::ranges::count(signature.shape.results, 0, &Port::sharing) > 0;
 }
 
 std::size_t fixed_length(const Signature& signature) {

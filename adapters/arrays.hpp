@@ -39,6 +39,11 @@ std::size_t group_size(const Signature& signature);
 /// Any multiple of this is a length that the kernel must take.
 std::size_t granule(const Signature& signature);
 
+/// Whether a result is of the whole call, as a tensor scale is, so that a call cannot be cut up.
+bool has_whole_result(const Signature& signature);
+
+constexpr std::size_t rounded_up(std::size_t size, std::size_t step) { return (size + step - 1) / step * step; }
+
 /// The elements of a kernel's fixed shape that lie in whole blocks, and 0 if it has none.
 std::size_t fixed_length(const Signature& signature);
 

@@ -13,8 +13,6 @@ namespace {
 constexpr std::size_t longest_row = std::size_t{1} << 16;
 constexpr std::size_t usual_row = 4096;
 
-constexpr std::size_t rounded_up(std::size_t size, std::size_t step) { return (size + step - 1) / step * step; }
-
 /// An audit has hundreds of lengths. All but a few odd ones go up to a power of 8 granules, or past the usual length of
 /// a call to a power of 2.
 std::size_t one_of_few_lengths(std::size_t size, std::size_t granule) {

@@ -10,12 +10,15 @@
 namespace sraudit {
 namespace {
 
+std::size_t whole_vectors(const Signature& signature) { return std::lcm(granule(signature), std::size_t{64}); }
+
 class InPieces final : public View {
  public:
   InPieces(Kernel& kernel, std::size_t longest)
       : View(kernel, kernel.signature()),
         longest_(longest),
-        piece_(longest - longest % std::lcm(granule(signature()), std::size_t{longest < 256 ? 1U : 64U})),
+        piece_(longest - longest % (longest < 4 * whole_vectors(signature()) ? granule(signature())
+                                                                             : whole_vectors(signature()))),
         arrays_(inputs_of(signature())) {
     std::ranges::copy(outputs_of(signature()), std::back_inserter(arrays_));
   }

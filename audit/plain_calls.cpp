@@ -14,8 +14,7 @@ Real plain_magnitude(const Contract& contract, std::size_t operand) {
 
 Call plain_call(const Runner& runner, const Signature& signature, const Options& options, std::size_t least,
                 Random& random) {
-  const std::size_t step = granule(signature);
-  Call call = runner.prepare((least + step - 1) / step * step);
+  Call call = runner.prepare(rounded_up(least, granule(signature)));
   call.seed = random.next() & low_mask(signature.randomness.bits);
   for (const Array& input : inputs_of(signature)) {
     const Column column = input.of(call);

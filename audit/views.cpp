@@ -59,11 +59,10 @@ Tensors few_tensors(const Signature& signature, const Options& options, bool is_
   const std::array<std::size_t, 2> tile =
       shape.op == Op::block ? shape.results.front().tile : std::array<std::size_t, 2>{1, 1};
   const std::size_t block = shape.op == Op::block ? shape.results.front().sharing : 1;
-  // A call cannot be cut up where one result is of all of it.
-  const std::size_t side = least_longest(signature) > std::size_t{1} << 20 ? 2053 : 257;
+  const std::size_t side = has_whole_result(signature) ? 2053 : 257;
   const auto extent = [&](std::size_t usual, std::size_t own, std::size_t step) {
     step = std::lcm(step, own == Port::whole_axis ? 1 : own);
-    return own == Port::whole_axis ? block : (usual + step - 1) / step * step;
+    return own == Port::whole_axis ? block : rounded_up(usual, step);
   };
   const std::size_t step =
       std::lcm<std::size_t>(options.multiple_of.value_or(1), shape.op == Op::block ? 1 : granule(signature));

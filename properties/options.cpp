@@ -157,9 +157,8 @@ void validate_habits(const Options& options, const Signature& signature) {
   if (shape.tensors.kind != Tensors::Kind::fixed || shape.tensors.are_chosen) return;
   const Tensor tensor = Tensor::of(shape.tensors.extents);
   const std::size_t length = fixed_length(signature);
-  const std::size_t least =
-      std::max({granule(signature), least_longest(signature) > 1 << 20 ? least_longest(signature) : 16,
-                2 * options.offset_unit});
+  const std::size_t least = std::max(
+      {granule(signature), has_whole_result(signature) ? least_longest(signature) : 16, 2 * options.offset_unit});
   require(length >= least, fmt::format("for this kernel, --shape takes at least {} elements", count_text(least)));
   require(tensor.columns() % options.multiple_of.value_or(1) == 0 &&
               (shape.op == Op::block || length % granule(signature) == 0),

@@ -1,6 +1,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <cmath>
 #include <sraudit/audit/audit.hpp>
 #include <sraudit/cli/command_line.hpp>
 #include <sraudit/reports/html.hpp>
@@ -11,6 +12,7 @@
 #include <sraudit/request/inference.hpp>
 #include <sraudit/request/option_table.hpp>
 #include <sraudit/request/request.hpp>
+#include <sraudit/request/values.hpp>
 #include "capture.hpp"
 #include "dlpack.hpp"
 #include "kernel.hpp"
@@ -84,6 +86,10 @@ NB_MODULE(_core, module) {
   module.def("main", python::run_command);
   module.def("caller", python::caller_for);
   module.def("audit", python::audit_function);
+  module.def("range_ends", [](const std::string& text) {
+    const MagnitudeRange range = parse_range(text);
+    return nanobind::make_tuple(range.low.to_double(), range.high ? range.high->to_double() : HUGE_VAL);
+  });
   module.def("option_names", python::option_names);
   module.def("option_words", python::option_words);
   module.def("is_suite",

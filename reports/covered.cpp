@@ -40,7 +40,9 @@ std::string reuse_text(const Covered& covered) {
                                        size_text(covered.seed_differences)));
 }
 
-std::string refused_text(const Covered& covered) { return covered.refused + ", which the kernel refuses"; }
+std::string refused_text(const Covered& covered) {
+  return covered.refused + ", on which the kernel raises or returns another shape";
+}
 
 std::string untested_text(const Result& result) {
   std::vector<std::string> parts;

@@ -25,7 +25,7 @@ MagnitudeRange parse_range(const std::string& text) {
   };
   const std::size_t colon = text.find(':');
   MagnitudeRange range{end(text.substr(0, colon)).value_or(0), end(text.substr(colon + 1))};
-  require(range.low >= 0 && (!range.high || range.low < *range.high),
+  require(range.low >= 0 && (!range.high || range.low <= *range.high),
           fmt::format("a range is of magnitudes, the smaller first, which '{}' is not", text));
   return range;
 }

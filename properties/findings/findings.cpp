@@ -37,6 +37,16 @@ Witness witness_of(const CaseSet& cases, const Probe& probe, std::optional<Sourc
   return witness_of(cases.signature, cases.operands(probe.x), source);
 }
 
+void place_in(Finding& finding, const Tensor& tensor, std::size_t place) {
+  const auto listed = [](const Tensor::Index& numbers) {
+    return std::vector<std::uint64_t>(numbers.begin(), numbers.end());
+  };
+  Witness& witness = finding.witness.value();
+  witness.index = place, witness.length = tensor.size();
+  witness.shape = listed(tensor.extents()), witness.strides = listed(tensor.memory().strides);
+  witness.indices = listed(tensor.index_of(place));
+}
+
 std::string name_input(const CaseSet& cases, const Probe& probe) {
   return operands_text(cases.signature, cases.operands(probe.x));
 }

@@ -10,6 +10,9 @@ namespace sraudit {
 Witness witness_of(const Signature& signature, std::span<const Code> operands, std::optional<Source> source = {});
 Witness witness_of(const CaseSet& cases, const Probe& probe, std::optional<Source> source = {});
 
+/// Places a finding's witness in a tensor.
+void place_in(Finding& finding, const Tensor& tensor, std::size_t place);
+
 /// "x = 5.09375 (0x40a3)", and any further operands.
 std::string name_input(const CaseSet& cases, const Probe& probe);
 /// "6 (0x46)", and "5 (0x45) or 6 (0x46)" for the two results of a case.

@@ -22,9 +22,8 @@ std::uint64_t longest_in_memory(const Kernel& kernel) {
 }  // namespace
 
 std::uint64_t least_longest(const Signature& signature) {
-  // A call cannot be cut up where one result is of all of it.
-  const bool is_whole = std::ranges::count(signature.shape.results, 0, &Port::sharing) > 0;
-  return is_whole ? 2 * (Workspace::longest_call - 64) : std::lcm(granule(signature), std::size_t{256});
+  return has_whole_result(signature) ? 2 * (Workspace::longest_call - 64)
+                                     : std::lcm(granule(signature), std::size_t{256});
 }
 
 std::uint64_t settle_longest(Prober& prober) {

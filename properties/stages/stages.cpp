@@ -36,10 +36,12 @@ void Stages::exclude_checks() {
     if (lacks(id)) card.exclude({id}, fmt::format(fmt::runtime(why), noun));
   }
   if (cases.home || options.at) return;
+  const bool has_range = options.contract.range || options.contract.result_range;
   card[probability].unresolved =
-      fmt::format("there is nothing to round: {} holds every {} that is within its range{}", cases.signature.to.name,
-                  is_cast ? "value of " + cases.signature.from.name : noun,
-                  is_cast ? "; are --from and --to the right way round?" : "");
+      has_range ? "there is nothing to round within that range"
+                : fmt::format("there is nothing to round: {} holds every {} that is within its range{}",
+                              cases.signature.to.name, is_cast ? "value of " + cases.signature.from.name : noun,
+                              is_cast ? "; are --from and --to the right way round?" : "");
 }
 
 void Stages::publish() {

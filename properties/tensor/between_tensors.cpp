@@ -3,7 +3,7 @@
 #include <sraudit/properties/dependence/reuse/run_index.hpp>
 #include <sraudit/properties/dependence/reuse/schedule.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
-#include <sraudit/properties/tensor/results.hpp>
+#include <sraudit/properties/findings/findings.hpp>
 #include <sraudit/properties/tensor/suspects.hpp>
 
 namespace sraudit {

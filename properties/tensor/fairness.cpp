@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/tensor/results.hpp>
 #include <sraudit/properties/tensor/suspects.hpp>
 
 namespace sraudit {

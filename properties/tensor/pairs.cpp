@@ -3,7 +3,6 @@
 #include <sraudit/properties/dependence/reuse/run_index.hpp>
 #include <sraudit/properties/dependence/weight.hpp>
 #include <sraudit/properties/findings/findings.hpp>
-#include <sraudit/properties/tensor/results.hpp>
 #include <sraudit/properties/tensor/suspects.hpp>
 
 namespace sraudit {
@@ -92,6 +91,16 @@ Finding tensor_lanes_finding(const Prober& prober, const Probe& input, const Ten
   return finding;
 }
 
+std::string name_pairs(const Tensor& tensor, const ElementPairs& pairs, const stats::PairCounts& table) {
+  if (correlation(table) > 0.9) {
+    return fmt::format("elements {} and {} of a tensor, and others as far apart, share a draw",
+                       tensor.name_index(pairs.first), tensor.name_index(pairs.first + pairs.lag));
+  }
+  // Only some of the pairs may have it, so none is named.
+  return fmt::format("some elements of a tensor share randomness with those that lie {} further on",
+                     tensor.name_index(pairs.lag));
+}
+
 Suspect pairs_suspect(Prober& prober, const Probe& input, const TensorSample& searched, const ElementPairs& pairs) {
   const Tensor tensor = searched.tensor;
   const stats::PairCounts seen = pairs.table(searched);
@@ -105,11 +114,8 @@ Suspect pairs_suspect(Prober& prober, const Probe& input, const TensorSample& se
             const TensorSample sample = fresh();
             if (auto tiled = describe_tiled_draws(prober, input, sample)) return *tiled;
             const stats::PairCounts table = pairs.table(sample);
-            Finding finding = tensor_lanes_finding(
-                prober, input, tensor, pairs, table,
-                fmt::format("elements {} and {} of a tensor, and others as far apart, {}",
-                            tensor.name_index(pairs.first), tensor.name_index(pairs.first + pairs.lag),
-                            correlation(table) > 0.9 ? "share a draw" : "share randomness"));
+            Finding finding =
+                tensor_lanes_finding(prober, input, tensor, pairs, table, name_pairs(tensor, pairs, table));
             weigh_pair(finding, correlation(table), {});
             return finding;
           }};

@@ -1,5 +1,7 @@
 #include <sraudit/properties/tensor/plan.hpp>
 
+#include <sraudit/adapters/arrays.hpp>
+
 namespace sraudit {
 namespace {
 
@@ -74,7 +76,7 @@ std::vector<PlannedTensor> plan_tensors(const Prober& prober) {
         (kernel.compiles_each_shape() && !is_essential))
       continue;
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-      if (has_blocks || axis + 1 == extents.size()) extents[axis] += (multiple - extents[axis] % multiple) % multiple;
+      if (has_blocks || axis + 1 == extents.size()) extents[axis] = rounded_up(extents[axis], multiple);
     }
     // Both extents of the first may have come to the same multiple.
     if (plan.empty() && extents[0] == extents[1]) extents[1] += multiple;

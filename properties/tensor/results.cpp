@@ -21,16 +21,6 @@ std::map<std::size_t, std::size_t> elements_in_memory(const Tensor& tensor) {
 
 }  // namespace
 
-void place_in(Finding& finding, const Tensor& tensor, std::size_t place) {
-  const auto listed = [](const Tensor::Index& numbers) {
-    return std::vector<std::uint64_t>(numbers.begin(), numbers.end());
-  };
-  Witness& witness = finding.witness.value();
-  witness.index = place, witness.length = tensor.size();
-  witness.shape = listed(tensor.extents()), witness.strides = listed(tensor.memory().strides);
-  witness.indices = listed(tensor.index_of(place));
-}
-
 TensorResults::TensorResults(Prober& prober) : prober_(prober) {
   constexpr std::size_t prime = 4093;
   const CaseSet& cases = prober.cases;

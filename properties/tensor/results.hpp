@@ -36,7 +36,4 @@ class TensorResults {
   std::vector<Code> due_;
 };
 
-/// Places a finding's witness in a tensor.
-void place_in(Finding& finding, const Tensor& tensor, std::size_t place);
-
 }  // namespace sraudit

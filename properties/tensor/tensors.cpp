@@ -47,10 +47,11 @@ std::vector<std::string> describe_refusals(std::span<const Tensor> refused, std:
   return names;
 }
 
-/// One that is left to chance. Then one near the end of a gap, where few random bits show, and one of each other sign
+/// One that is left to chance. Then two near the end of a gap, where few random bits show, and one of each other sign
 /// and region.
 std::vector<Probe> filling_inputs(const CaseSet& cases) {
-  std::vector inputs{cases.near(*cases.home, middle_position), cases.near(*cases.home, 0x1.fp-9)};
+  std::vector inputs{cases.near(*cases.home, middle_position), cases.near(*cases.home, 0x1.fp-9),
+                     cases.near(*cases.home, 0x1.fp-5)};
   std::set seen{std::pair(cases.groups[*cases.home].region, cases.groups[*cases.home].negative)};
   if (const auto mirror = cases.mirror(inputs.front());
       mirror && seen.emplace(cases.of(*mirror).region, cases.of(*mirror).negative).second)
@@ -92,7 +93,7 @@ class TensorTest {
         refused.push_back(planned.tensor);
       }
     }
-    prober_.card.covered.tensors = describe_tensors(run);
+    if (prober_.card.covered.tensors.empty()) prober_.card.covered.tensors = describe_tensors(run);
     note_refused(describe_refusals(refused, run));
   }
 
@@ -136,7 +137,8 @@ class TensorTest {
     };
     add_unfair(flat_.front(), sample);
     for (const Cell& flat : std::span(flat_).subspan(1)) {
-      const std::size_t count = std::clamp<std::size_t>(prober_.scaled(1 << 16, 1 << 14) / tensor.size(), 1, 8);
+      const std::size_t count =
+          std::clamp<std::size_t>(prober_.scaled(1 << 16, 1 << 14) / tensor.size(), 1, planned.is_first ? 31 : 8);
       if (suspects.empty() && (planned.is_first || tensor.size() < 1 << 15))
         add_unfair(flat, TensorSample(prober_, tensor, flat.probe, count));
     }
@@ -198,21 +200,29 @@ void run_past_flat_finding(Prober& prober, const std::function<void()>& test) {
   restore();
 }
 
+void run_plan(Prober& prober, const std::vector<PlannedTensor>& plan, bool judges_results) {
+  if (plan.empty()) return;
+  // A default budget has room to confirm a lead in the largest, and keeps only what was spent.
+  const std::uint64_t before = prober.remaining();
+  const Tensor largest = std::ranges::max(plan, {}, [](const PlannedTensor& one) { return one.tensor.size(); }).tensor;
+  if (!prober.options.budget) prober.budget += 64 * largest.size() + prober.scaled(standard_budget);
+  run_past_flat_finding(prober, [&] { TensorTest(prober, judges_results).run(plan); });
+  if (!prober.options.budget) prober.budget = prober.evaluations() + before;
+  prober.workspace.free_long_arrays();
+}
+
 }  // namespace
 
 void test_tensors(Prober& prober, bool judges_results) {
   if (prober.signature.shape.tensors.kind == Tensors::Kind::flat || prober.cases.scope.empty()) return;
   settle_longest(prober);
-  const std::vector<PlannedTensor> plan = plan_tensors(prober);
-  if (plan.empty()) return;
-  // A default budget has room to confirm a lead in the largest, and keeps only what was spent.
-  const std::uint64_t before = prober.remaining();
-  const std::uint64_t largest =
-      std::ranges::max(plan, {}, [](const PlannedTensor& one) { return one.tensor.size(); }).tensor.size();
-  if (!prober.options.budget) prober.budget += 64 * largest + prober.scaled(standard_budget);
-  run_past_flat_finding(prober, [&] { TensorTest(prober, judges_results).run(plan); });
-  if (!prober.options.budget) prober.budget = prober.evaluations() + before;
-  prober.workspace.free_long_arrays();
+  run_plan(prober, plan_tensors(prober), judges_results);
+}
+
+void test_these_tensors(Prober& prober, std::span<const Tensor> tensors, bool judges_results) {
+  std::vector<PlannedTensor> plan;
+  for (const Tensor& tensor : tensors) plan.push_back({tensor, false, true});
+  run_plan(prober, plan, judges_results);
 }
 
 }  // namespace sraudit

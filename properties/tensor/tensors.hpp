@@ -9,4 +9,7 @@ namespace sraudit {
 /// the same checks on flat calls. Without `judges_results` it only compares draws with each other.
 void test_tensors(Prober& prober, bool judges_results = true);
 
+/// The same on small tensors that the kernel is known to take, each as closely as the first of those.
+void test_these_tensors(Prober& prober, std::span<const Tensor> tensors, bool judges_results);
+
 }  // namespace sraudit

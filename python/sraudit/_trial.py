@@ -26,7 +26,10 @@ class TrialError(Exception):
 
 
 class Trial:
-    """The first call that the kernel takes, flat or on a matrix, with magnitudes from 1 to 7. Raises TrialError."""
+    """The first call that the kernel takes, flat or on a matrix, with magnitudes from 1 to 7 or the nearest in its range.
+
+    Raises TrialError.
+    """
 
     def __init__(self, function: Callable[..., object], options: Mapping[str, str]) -> None:
         shaping = {"--to": "int8"} | {name: options[name] for name in _SHAPING if name in options}
@@ -37,6 +40,10 @@ class Trial:
         self._scalars = [{"x2": 1, "x3": 2}.get(name, 0) for name in re.findall(r"x\d?", options.get("--per-call", ""))]
         if options.get("--op", "").lower() == "quantise":
             self._scalars = list(range(1, len(self.caller.dtypes)))
+
+        low, high = _core.range_ends(options.get("--range", "0:"))
+        self.least = max(low, min(1, high / 7))
+        self._most = min(7 * self.least, high)
 
         extents = tuple(map(int, re.findall(r"\d+", options.get("--shape", ""))))
         multiple = options.get("--multiple-of", "1")
@@ -58,7 +65,7 @@ class Trial:
 
     def _try(self, shape: tuple[int, ...]) -> None:
         generator = np.random.default_rng(0)
-        self.values = generator.uniform(1, 7, shape) * generator.choice([-1, 1], shape)
+        self.values = generator.uniform(self.least, self._most, shape) * generator.choice([-1, 1], shape)
         self.results, returned = self._call(self.values)
         self.x = on_host(self.caller.trial_inputs(self.values)[0])
         self.is_in_place = returned is None

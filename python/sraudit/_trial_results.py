@@ -1,9 +1,10 @@
 """What the results of a trial say of a kernel's options."""
 
+import bisect
 import contextlib
 import math
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,18 +106,29 @@ def _block_options(trial: Trial, given: Mapping[str, str]) -> Iterator[Shown]:
 
 
 def _block(trial: Trial) -> str:
-    """With large values in the first column alone, the scales that equal the first are one for each row of blocks."""
+    """The first block ends where larger inputs no longer change the first scale."""
     rows, columns = math.prod(trial.matrix[:-1]), trial.matrix[-1]
-    values = 1.3 - 2.6 * (np.add.outer(np.arange(rows), np.arange(columns)) % 2)
-    values[:, 0] *= 64
-    for shape in (trial.matrix, (values.size,)):
+    plain = trial.least * (1.3 - 2.6 * (np.add.outer(np.arange(rows), np.arange(columns)) % 2))
+    # It keeps a tensor scale as it is.
+    plain[-1, -1] *= 5
+
+    def scales(shape: tuple[int, ...], row: int, column: int) -> NDArray[Any]:
+        values = plain.copy()
+        values[row:, column:] = 5 * trial.least * 1.3 * np.sign(plain[row:, column:])
+        bits = trial.results_on(values.reshape(shape))[1][1].ravel()
+        return bits.view(f"u{bits.itemsize}").copy()
+
+    def sides(shape: tuple[int, ...]) -> tuple[int, int, int]:
+        usual = scales(shape, rows, columns)
+        height = bisect.bisect(range(rows), False, key=lambda row: scales(shape, row, 0)[0] == usual[0])
+        width = bisect.bisect(range(columns), False, key=lambda column: scales(shape, 0, column)[0] == usual[0])
+        return height, width, usual.size
+
+    for shape in (trial.matrix, (plain.size,)):
         with contextlib.suppress(TrialError, IndexError, ZeroDivisionError):
-            bits = trial.results_on(values.reshape(shape))[1][1].ravel()
-            scales = bits.view(f"u{bits.itemsize}")
-            down = int((scales == scales[0]).sum())
-            across = scales.size // down
-            if 1 < scales.size == down * across and rows % down == 0 and columns % across == 0:
-                return _block_name(rows // down, columns // across, rows, columns)
+            height, width, count = sides(shape)
+            if 1 < count == math.ceil(rows / height) * math.ceil(columns / width):
+                return _block_name(height, width, rows, columns)
     raise InputError(
         "the kernel returns scales, whose blocks a trial does not show: add --block N, --block RxC, --block row or "
         "--block column"

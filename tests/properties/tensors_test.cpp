@@ -1,5 +1,6 @@
 // Kernels that take tensors of any shape, matrices, or one fixed shape.
 #include <numeric>
+#include <sraudit/adapters/quantiser_shape.hpp>
 #include "tensor_harness.hpp"
 
 namespace sraudit {
@@ -42,6 +43,18 @@ TEST(Tensors, ARightKernelPassesInEveryKindOfShape) {
     const auto with_word = [](const Entry& at) { return add_noise(at.x(), at.call.words.get(at.place)); };
     EXPECT_EQ(audit_tensors(tensors, with_word, quick(), "bits:16").verdict, Verdict::pass);
   }
+}
+
+TEST(Tensors, AFixedShapeOfOddBlocksIsCutIntoPieces) {
+  const Format scale = parse_format("binary32");
+  Shape shape = quantiser::Scheme{100, scale}.shape(parse_format("int8"));
+  shape.tensors = {Kind::fixed, {3, 100}};
+  const auto kernel = open_builtin({.name = "builtin:quantiser",
+                                    .from = scale,
+                                    .to = parse_format("int8"),
+                                    .randomness = Randomness::parse("seed"),
+                                    .shape = shape});
+  EXPECT_EQ(audit(*kernel, quick()).verdict, Verdict::pass);
 }
 
 TEST(Tensors, EveryCallHasTheFixedShape) {

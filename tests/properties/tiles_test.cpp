@@ -210,11 +210,12 @@ TEST(PartialBlocks, AreRunOnlyWhereTheKernelTakesThem) {
 
 TEST(PartialBlocks, MustBeFairAndHaveDrawsOfTheirOwn) {
   using Draw = std::uint64_t (*)(const Block&, std::size_t);
-  const std::array<std::pair<Draw, const char*>, 3> faults{
-      {{[](const Block&, std::size_t) { return std::uint64_t{1} << 63; }, "is not fair"},
+  const std::array<std::pair<Draw, const char*>, 4> faults{
+      {{[](const Block&, std::size_t) { return std::uint64_t{1} << 63; }, "has no noise"},
        {[](const Block& block, std::size_t i) { return mix(mix(block.call.seed) + block.tile.place(i) - 32); },
-        "with the block before it"},
-       {[](const Block& block, std::size_t i) { return mix(mix(~block.call.seed) + i); }, "with each other"}}};
+        "share a draw"},
+       {[](const Block& block, std::size_t i) { return mix(mix(~block.call.seed) + i); }, "share randomness"},
+       {[](const Block& block, std::size_t) { return mix(mix(block.call.seed) + block.tile.first); }, "share"}}};
   for (const auto& [wrong, message] : faults) {
     const auto draw = [wrong = wrong, right = Steps{}.draw](const Block& block, std::size_t i) {
       return block.is_partial() ? wrong(block, i) : right(block, i);

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 #include <numeric>
+#include <sraudit/adapters/arrays.hpp>
 #include <sraudit/properties/contract/wording.hpp>
+#include <sraudit/properties/findings/findings.hpp>
 
 namespace sraudit::quantiser {
 namespace {
-
-std::size_t rounded_up(std::size_t length, std::size_t unit) { return (length + unit - 1) / unit * unit; }
 
 /// One direction of a tensor.
 struct Axis {
@@ -128,16 +128,8 @@ std::string Form::name_place(std::size_t place) const {
 }
 
 void Form::locate(Finding& finding, std::size_t place) const {
-  Witness& witness = finding.witness.value();
-  witness.index = place;
-  witness.length = size;
-  if (!tensor.is_set) return;
-  const auto widened = [](const Tensor::Index& index) {
-    return std::vector<std::uint64_t>(index.begin(), index.end());
-  };
-  witness.shape = widened(tensor.extents());
-  witness.strides = widened(tensor.memory().strides);
-  witness.indices = widened(tensor.index_of(place));
+  if (tensor.is_set) return place_in(finding, tensor, place);
+  finding.witness.value().index = place, finding.witness.value().length = size;
 }
 
 std::vector<Form> plan_forms(const BlockProber& prober) {

@@ -19,8 +19,6 @@ void test_longest_call(const BlockProber& prober, BlockVerdicts& verdicts);
 /// Judges scales and results in real matrices and in last partial blocks, where the kernel takes those. With
 /// `has_strays` it has wrong results in plain calls too, so a few more say nothing of a shape.
 void test_geometry(const BlockProber& prober, bool has_strays, BlockVerdicts& verdicts);
-/// Whether the partial blocks of those forms are fair, and have draws of their own.
-void test_partial_draws(const BlockProber& prober, std::span<const Form> forms, BlockVerdicts& verdicts);
 
 struct Fault {
   CheckId id;

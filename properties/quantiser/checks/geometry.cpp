@@ -5,6 +5,7 @@
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/quantiser/blocks/plan.hpp>
 #include <sraudit/properties/quantiser/checks/checks.hpp>
+#include <sraudit/properties/tensor/tensors.hpp>
 
 namespace sraudit::quantiser {
 namespace {
@@ -216,6 +217,20 @@ std::string kind_of(const Form& form, std::span<const Form> taken) {
   if (form.is_ragged() && !takes_ragged) return "a last partial block";
   if (form.tensor.storage != Tensor::Storage::contiguous) return "blocks in a tensor that is not contiguous";
   return "blocks in " + form.name();
+}
+
+/// A last partial block often has code of its own. The cast is run on those in which its pin has room to move.
+void test_partial_draws(const BlockProber& prober, std::span<const Form> forms, const BlockVerdicts& verdicts) {
+  if (!prober.pin || verdicts.failed(CheckId::lanes) || prober.session.fixed != 0) return;
+  std::vector<Tensor> tensors;
+  for (const Form& form : forms) {
+    if (form.is_ragged() && form.tensor.storage == Tensor::Storage::contiguous &&
+        form.tiling[form.tiling.count() - 1].size() >= 4 &&
+        (form.tiling.count() > 2 || !prober.calls.scheme.has_tensor_scale))
+      tensors.push_back(form.tensor.is_set ? form.tensor : Tensor::of({form.size}));
+  }
+  test_these_tensors(prober.session, tensors, prober.pin->is_unit());
+  if (!prober.pin->is_unit()) prober.session.forget();
 }
 
 }  // namespace
