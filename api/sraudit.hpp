@@ -5,12 +5,14 @@
 
 #include <sraudit/api/callable.hpp>
 #include <sraudit/api/matchers.hpp>
+#include <sraudit/api/unbiased.hpp>
 #include <sraudit/audit/audit.hpp>
 #include <sraudit/oracle/bias.hpp>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/oracle/input_error.hpp>
 #include <sraudit/oracle/profile.hpp>
 #include <sraudit/properties/capture.hpp>
+#include <sraudit/reports/combination.hpp>
 #include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/junit.hpp>

@@ -151,7 +151,7 @@ class SlotAudit {
 void judge_between_slots(Host& host, const Options& options, Part& whole) {
   Result& result = whole.result;
   Check& lanes = check_of(result, CheckId::lanes);
-  if (options.at || lanes.verdict != Verdict::not_applicable) return;
+  if (options.at || options.contract.is_mean_only || lanes.verdict != Verdict::not_applicable) return;
   if (result.check("execution").verdict != Verdict::pass || result.check("batch").verdict != Verdict::pass) {
     lanes = {lanes.id, Verdict::inconclusive, lanes.evidence,
              "slots cannot be compared until batch and execution pass"};

@@ -117,14 +117,16 @@ Breakdown diagnose(Host& host, const Host::Ending& ending, const Options& option
     finding.observed = fmt::format("in {} that starts with {}, but not when that call is made again", call, input);
   }
   const bool by_length = breakdown.reproduced && !by_input && failing->shift == 0;
-  if (by_length && !ending.hung && (breakdown.multiple_of = working_multiple(host, options, length))) {
+  if (by_length && !ending.hung) breakdown.multiple_of = working_multiple(host, options, length);
+  if (breakdown.multiple_of) {
     finding.accept = fmt::format("--multiple-of {}", *breakdown.multiple_of);
     return breakdown;
   }
   // A quantiser's failure may come of a whole block, or of its scale.
   if (breakdown.reproduced && !options.at && !ending.hung && (by_input || op != Op::cast)) {
     auto [contract, flags] = working_ranges(host, options, signature);
-    if (!(finding.accept = std::move(flags)).empty()) breakdown.narrowed = std::move(contract);
+    finding.accept = std::move(flags);
+    if (!finding.accept.empty()) breakdown.narrowed = std::move(contract);
   }
   if (by_length && !breakdown.narrowed && !alone && length > least_longest(signature)) {
     breakdown.longest = std::max<std::uint64_t>(std::bit_floor(length - 1), least_longest(signature));

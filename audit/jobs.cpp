@@ -17,6 +17,7 @@
 #include <sraudit/properties/contract/vendors.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 #include <sraudit/properties/dependence/shared_bits.hpp>
+#include <sraudit/properties/estimator/elementwise.hpp>
 #include <sraudit/properties/quantiser/quantisers.hpp>
 #include <sraudit/properties/run/budgets.hpp>
 #include <sraudit/properties/run/lengths.hpp>
@@ -89,6 +90,8 @@ void audit_by_kind(Kernel& kernel, Workspace& workspace, const Options& options,
           "Every call has that one shape, so the effort was quick. For more, give a --budget.");
     publish(part);
   };
+  if (options.contract.is_mean_only)
+    return audit_mean(*views.one, workspace, slot_share(own, views.lanes), avoided, labelled);
   if (op >= Op::quantise) return audit_quantiser(*views.whole, workspace, own, labelled);
   if (op != Op::cast || options.contract.intermediate)
     return audit_operation(*views.whole, workspace, own, avoided, labelled);

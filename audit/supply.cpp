@@ -110,7 +110,7 @@ std::optional<std::string> audit_in_halves(Kernel& kernel, const DrawWatcher::Su
 
 void audit_supplying_draws(Kernel& kernel, Workspace& workspace, const Options& options, const AuditKernel& audit,
                            const Publish& publish) {
-  const bool may_supply = options.supplies_draws && options.contract.vendor.empty();
+  const bool may_supply = options.supplies_draws && options.contract.vendor.empty() && !options.contract.is_mean_only;
   const std::unique_ptr<DrawWatcher> watcher = may_supply ? kernel.watch_draws() : nullptr;
   if (!watcher) return audit(kernel, options, publish);
   publish_start(kernel, options, audit, publish);

@@ -48,14 +48,17 @@ int complain(const std::string& message) {
 
 int run(const std::vector<std::string>& words, PythonFront python) try {
   guard_streams();
-  const std::array commands{audit_command(), oracle_command(), profiles_command(), vectors_command(), verify_command(),
-                            suite_command(), report_command(), model_command(),    list_command()};
+  const std::array commands{audit_command(),   optimizer_command(), oracle_command(), profiles_command(),
+                            vectors_command(), verify_command(),    suite_command(),  report_command(),
+                            model_command(),   list_command()};
   std::vector<Syntax> syntaxes;
   std::ranges::transform(commands, std::back_inserter(syntaxes), &Command::syntax);
   std::optional<Arguments> arguments = parse_command_line(syntaxes, words);
   if (!arguments) return 0;
   arguments->python = python;
-  if (python.open == nullptr && names_python_kernel(arguments->find("KERNEL").value_or(""))) hand_over_to_python(words);
+  const bool needs_python =
+      arguments->name == "optimizer" || names_python_kernel(arguments->find("KERNEL").value_or(""));
+  if (python.open == nullptr && needs_python) hand_over_to_python(words);
   if (arguments->name != "audit") require_one_rank(arguments->name);
   const Command& command =
       *std::ranges::find(commands, arguments->name, [](const Command& one) { return one.syntax.name; });

@@ -13,6 +13,7 @@ struct Command {
 };
 
 Command audit_command();
+Command optimizer_command();
 Command oracle_command();
 Command profiles_command();
 Command vectors_command();

@@ -103,7 +103,11 @@ int list_terms(const Output& output, std::span<const Term> terms, const char* ki
   return answer(output, text, {{kind, std::move(json)}});
 }
 
-int list_checks(const Output& output) { return list_terms(output, all_checks, "checks", "holds_when"); }
+int list_checks(const Output& output) {
+  std::vector terms(all_checks.begin(), all_checks.end());
+  terms.insert(terms.end(), optimizer_checks.begin(), optimizer_checks.end());
+  return list_terms(output, terms, "checks", "holds_when");
+}
 int list_causes(const Output& output) { return list_terms(output, all_causes, "causes", "meaning"); }
 
 int run_list(const Arguments& arguments, const Output& output) {

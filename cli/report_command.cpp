@@ -4,11 +4,10 @@
 #include <sraudit/cli/commands.hpp>
 #include <sraudit/cli/deliver.hpp>
 #include <sraudit/oracle/input_error.hpp>
-#include <sraudit/reports/agreement.hpp>
+#include <sraudit/reports/combination.hpp>
 #include <sraudit/reports/comparison.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/junit.hpp>
-#include <sraudit/reports/phrases.hpp>
 
 namespace sraudit::cli {
 namespace {
@@ -26,26 +25,6 @@ Stored read_stored(const std::string& path) {
     throw InputError(
         fmt::format("'{}' is {}; give a file that audit, verify or suite wrote with --json", path, error.what()));
   }
-}
-
-SuiteResult combined(const std::vector<Stored>& results) {
-  SuiteResult all{.name = fmt::format("{} results", results.size())};
-  for (const Stored& stored : results) {
-    if (const auto* suite = std::get_if<SuiteResult>(&stored)) {
-      all.cases.insert(all.cases.end(), suite->cases.begin(), suite->cases.end());
-    } else {
-      // A pass says nothing without its contract, whose name comes before its terms.
-      const std::string& contract = std::get<Result>(stored).contract;
-      all.cases.push_back(detail::case_of(std::get<Result>(stored)));
-      all.cases.back().column += ", " + contract.substr(0, std::min(contract.find(", "), contract.find(": ")));
-    }
-  }
-  std::map<std::string, int> uses;
-  for (SuiteCase& one : all.cases) {
-    if (const int use = ++uses[one.name]; use > 1) one.name += fmt::format(" #{}", use);
-  }
-  all.verdict = verdict_of(all.cases);
-  return all;
 }
 
 template <class AnyResult>
@@ -90,8 +69,8 @@ int run_report(const Arguments& arguments, const Output& output) {
   if (!arguments.find("RESULT")) throw InputError("name a result that --json wrote (see 'sraudit report --help')");
   std::vector<Stored> results;
   std::ranges::transform(arguments.lists.at("RESULT"), std::back_inserter(results), read_stored);
-  if (results.size() > 2 || arguments.find("--matrix")) {
-    const SuiteResult matrix = combined(results);
+  if (results.size() > 2 || arguments.find("--matrix") || arguments.find("--name")) {
+    const SuiteResult matrix = combine(results, arguments.find("--name").value_or(""));
     protect_leading_result(arguments, [&](const std::string& json) { return has_line(json, "name", matrix.name); });
     return deliver_stored(matrix, output);
   }
@@ -112,7 +91,8 @@ Command report_command() {
   // clang-format off
   return {{"report", "Render a stored result, or show what changed between two", {
       {"RESULT", "", "Files that --json wrote, or - for standard input. Two are compared, and more make a matrix", Option::Use::repeated},
-      {"--matrix", nullptr, "Make a matrix of two results as well"}},
+      {"--matrix", nullptr, "Make a matrix of two results as well"},
+      {"--name", "TEXT", "Combine the results into one report of this name"}},
      "  sraudit report result.json --html report.html\n"
      "  sraudit report before.json after.json --markdown -\n\n"
      "Exit status: that of the stored verdict, or of the later one.", Syntax::Forms::report}, run_report};

@@ -212,4 +212,11 @@ Format parse_format(std::string_view name) {
                                name, suggestion(key.substr(key.rfind('.') + 1), known_names())));
 }
 
+std::optional<Format> float_format(std::string_view dtype) try {
+  const Format format = parse_format(dtype);
+  return format.is_fixed() ? std::nullopt : std::optional(format);
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
 }  // namespace sraudit

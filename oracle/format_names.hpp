@@ -18,4 +18,7 @@ const std::vector<NamedFormat>& named_formats();
 /// (float:e=4,m=3,bias=7,specials=fn or fixed:bits=16,frac=8). Throws InputError on anything else.
 Format parse_format(std::string_view name);
 
+/// Empty unless a library's name for a dtype is that of a floating-point format.
+std::optional<Format> float_format(std::string_view dtype);
+
 }  // namespace sraudit

@@ -46,6 +46,16 @@ inline constexpr auto all_checks = std::to_array<Term>({
     {"accumulation", "errors have zero mean given the history of a running sum"},
 });
 
+/// An optimiser has these in their place.
+inline constexpr auto optimizer_checks = std::to_array<Term>({
+    {"updates", "given an optimiser's stored state, each stochastic tensor's update is unbiased"},
+    {"draws", "its steps, parameters, tensors and elements have draws of their own"},
+    {"trajectory", "its weights follow the reference over thousands of steps"},
+    {"decay", "its weight decay is the reference's"},
+    {"replicas", "fresh processes with one seed stay identical"},
+    {"resume", "a run that is resumed with its generators restored goes on as the unbroken one"},
+});
+
 inline constexpr auto all_causes = std::to_array<Term>({
     {"wrong-result", "a result is no neighbor of the exact value, for no known reason"},
     {"moves-representable", "a representable value moves, for no known reason"},
@@ -61,7 +71,7 @@ inline constexpr auto all_causes = std::to_array<Term>({
     {"flushes-inputs", "subnormal inputs are read as zero"},
     {"no-flush", "a declared flush to zero does not happen"},
     {"rounded-sum", "value plus draw is rounded before the floor is taken"},
-    {"other-formula", "an operation computes another formula"},
+    {"other-formula", "an operation or an optimiser computes another formula"},
     {"rounds-twice", "a step of an operation is rounded stochastically first"},
     {"early-saturation", "results saturate short of the largest value"},
     {"wrong-overflow", "a value past the largest gives no overflow, or not the declared one"},
@@ -116,6 +126,17 @@ inline constexpr auto all_causes = std::to_array<Term>({
     {"other-scaling", "elements are right under another scaling than the one that came with them"},
     {"early-clamp", "the clamp comes before the zero point is added"},
     {"tiny-inputs", "results or probabilities are wrong where the input or the scale is subnormal"},
+    {"biased-mean", "the mean result is not the reference"},
+    {"biased-update", "an optimiser stores a tensor with a bias"},
+    {"steps-share-draws", "an optimiser's steps have the same draws"},
+    {"parameters-share-draws", "its parameters have the same draws"},
+    {"tensors-share-draws", "a weight and its state, or two tensors of state, have the same draws"},
+    {"stuck-state", "a tensor of its state is rounded so that it loses its small changes"},
+    {"lost-updates", "its weights are rounded so that they lose their small updates"},
+    {"lost-decay", "its weight decay is rounded away"},
+    {"leaves-reference", "its weights leave the reference's course, for another reason"},
+    {"replicas-differ", "processes with one seed do not stay identical"},
+    {"resume-differs", "a resumed run is not the unbroken one"},
 });
 
 /// An id from `all_causes`. Any other does not compile.

@@ -185,6 +185,10 @@ void validate_calls(const Options& options, const Signature& signature) {
 
 }  // namespace
 
+void require_alpha(double alpha) {
+  require(alpha >= 1e-30 && alpha < 1, "--alpha is a probability, from 1e-30 to below 1, such as 1e-6");
+}
+
 void validate(const Options& options, const Signature& signature) {
   const Randomness& randomness = signature.randomness;
   validate_shape(signature);
@@ -195,7 +199,7 @@ void validate(const Options& options, const Signature& signature) {
   validate_ranges(options.contract, signature);
   validate_habits(options, signature);
   validate_calls(options, signature);
-  require(options.alpha >= 1e-30 && options.alpha < 1, "--alpha is a probability, from 1e-30 to below 1, such as 1e-6");
+  require_alpha(options.alpha);
   const Op op = signature.shape.op;
   require_effect(!options.sum_length || op == Op::cast || is_additive(op), "--sum-length",
                  "this kernel is no step of a sum");

@@ -115,6 +115,9 @@ struct Contract {
   std::optional<MagnitudeRange> range3;
   std::optional<MagnitudeRange> result_range;
 
+  /// Only the mean result is judged, and not which values occur.
+  bool is_mean_only = false;
+
   /// The first three, by the number of their operand.
   static constexpr std::array ranges{&Contract::range, &Contract::range2, &Contract::range3};
 
@@ -178,6 +181,8 @@ class NoEffect : public InputError {
 inline void require_effect(bool has_effect, const char* option, const std::string& why_not) {
   if (!has_effect) throw NoEffect(option, why_not);
 }
+
+void require_alpha(double alpha);
 
 /// Throws InputError when the options contradict themselves or the kernel's signature, and NoEffect.
 void validate(const Options& options, const Signature& signature);

@@ -1,6 +1,7 @@
 #include <sraudit/properties/result.hpp>
 
 #include <algorithm>
+#include <sraudit/properties/findings/consequence.hpp>
 #include <sraudit/properties/findings/provenance.hpp>
 #include <stdexcept>
 
@@ -17,6 +18,7 @@ void Result::settle() {
   // Where no check applies, nothing has passed.
   const bool is_open = any(Verdict::inconclusive) || !any(Verdict::pass);
   verdict = any(Verdict::fail) ? Verdict::fail : is_open ? Verdict::inconclusive : Verdict::pass;
+  matters = consequence_of(*this);
   // An operation names its rule after the provenance is made, and slots that differ or an interruption withdraw it.
   if (const auto entry = provenance.find("algorithm_identified"); entry != provenance.end())
     entry->second = identified_text(*this);

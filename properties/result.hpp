@@ -65,7 +65,7 @@ struct Finding {
   std::string replay;
   /// Where in the kernel's source it happened, in several lines.
   std::string traceback;
-  /// For a dependence: its size, and what it does to the error of a sum.
+  /// What it does to a sum or to a training run.
   std::string matters;
   std::optional<double> correlation;
 };
@@ -163,6 +163,8 @@ struct Covered {
   /// The tensors that were run, and those that the kernel refused, in words.
   std::string tensors;
   std::string refused;
+  /// All that was left out, for an audit to which the usual list does not apply.
+  std::string untested;
 };
 
 /// Something that an audit found out and that is no verdict: a block's scale rule, or a sum's drift.
@@ -238,6 +240,8 @@ struct Result {
   Covered covered;
   /// The magnitudes that were run, where the contract has a range: "|x| from 2^-6 to 448".
   std::string range;
+  /// Whether it matters, in a sentence: when a bias outgrows SR's own noise, or what becomes of the step size.
+  std::string matters;
 
   /// Throws std::out_of_range for an id that is not a check's.
   const Check& check(std::string_view id) const;

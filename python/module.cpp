@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sraudit/audit/audit.hpp>
 #include <sraudit/cli/command_line.hpp>
+#include <sraudit/reports/combination.hpp>
 #include <sraudit/reports/html.hpp>
 #include <sraudit/reports/json.hpp>
 #include <sraudit/reports/junit.hpp>
@@ -15,8 +16,10 @@
 #include <sraudit/request/values.hpp>
 #include "capture.hpp"
 #include "dlpack.hpp"
+#include "estimator.hpp"
 #include "kernel.hpp"
 #include "oracle.hpp"
+#include "training.hpp"
 #include "translating.hpp"
 
 namespace sraudit::python {
@@ -39,7 +42,7 @@ std::vector<Inferred> infer(nanobind::handle function, const Arguments& argument
 int run_command(const Words& words) {
   const PythonFront front{
       [](const KernelRequest& request) { return wrap_function(load_function(request.name), request); },
-      [](const Arguments& arguments) { return infer(load_function(arguments["KERNEL"]), arguments); }};
+      [](const Arguments& arguments) { return infer(load_function(arguments["KERNEL"]), arguments); }, open_optimizer};
   return cli::run(words, front);
 }
 
@@ -94,6 +97,11 @@ NB_MODULE(_core, module) {
   module.def("option_words", python::option_words);
   module.def("is_suite",
              [](const std::string& json) { return std::holds_alternative<SuiteResult>(any_result_from_json(json)); });
+  module.def("combine", [](const python::Words& texts, const std::string& name) {
+    std::vector<std::variant<Result, SuiteResult>> results;
+    std::ranges::transform(texts, std::back_inserter(results), any_result_from_json);
+    return to_json(combine(results, name));
+  });
   const auto bind_form = [&](const char* name, auto render) {
     module.def(name, [render](const std::string& json) { return std::visit(render, any_result_from_json(json)); });
   };
@@ -104,5 +112,7 @@ NB_MODULE(_core, module) {
   bind_form("to_junit", [](const auto& result) { return to_junit(result); });
   python::bind_capture(module);
   python::bind_dlpack(module);
+  python::bind_estimator(module);
   python::bind_oracle(module);
+  python::bind_training(module);
 }

@@ -45,6 +45,7 @@ std::string refused_text(const Covered& covered) {
 }
 
 std::string untested_text(const Result& result) {
+  if (!result.covered.untested.empty()) return result.covered.untested;
   std::vector<std::string> parts;
   for (const Check& check : result.checks) {
     if (check.verdict == Verdict::not_applicable) parts.push_back(check.id);

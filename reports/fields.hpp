@@ -47,7 +47,7 @@ void fields(RuledOut& it, auto key) {
 }
 void fields(Covered& it, auto key) {
   key("longest_call", it.longest_call), key("limited_by", it.limited_by), key("period", it.period), key("seed_differences", it.seed_differences);
-  key("tensors", it.tensors, added_later), key("refused", it.refused, added_later);
+  key("tensors", it.tensors, added_later), key("refused", it.refused, added_later), key("untested", it.untested, added_later);
 }
 void fields(Fact& it, auto key) {
   key("id", it.id), key("text", it.text), key("value", it.value);
@@ -65,7 +65,7 @@ void fields(Result& it, auto key) {
   key("contract", it.contract), key("evaluations", it.evaluations), key("coverage", it.coverage), key("checks", it.checks);
   key("identified", it.identified), key("bias", it.bias), key("regions", it.regions), key("ruled_out", it.ruled_out);
   key("operation", it.operation), key("matches", it.matches), key("facts", it.facts), key("covered", it.covered, added_later), key("range", it.range, added_later);
-  key("notes", it.notes), key("provenance", it.provenance), key("figures", it.figures);
+  key("matters", it.matters, added_later), key("notes", it.notes), key("provenance", it.provenance), key("figures", it.figures);
 }
 void fields(Deviation& it, auto key) {
   key("check", it.check), key("reason", it.reason), key("occurred", it.occurred);

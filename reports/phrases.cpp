@@ -74,8 +74,8 @@ std::string witness_text(const Witness& witness) {
   if (witness.shape.empty()) {
     add("index", witness.index), add("in a call of", witness.length), add("line", witness.line);
   } else {
-    parts.push_back(
-        fmt::format("element {} of the shape {} with the strides {}", witness.indices, witness.shape, witness.strides));
+    parts.push_back(fmt::format("element {} of the shape {}{}", witness.indices, witness.shape,
+                                witness.strides.empty() ? "" : fmt::format(" with the strides {}", witness.strides)));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -168,7 +168,7 @@ std::string quantity_text(const Quantity& quantity, const std::optional<Bounds>&
 }
 
 std::vector<Labelled> behaviour_lines(const Result& result) {
-  std::vector<Labelled> lines{{"Contract", result.contract}};
+  std::vector<Labelled> lines{{"Contract", result.contract}, {"Matters", result.matters}};
   std::ranges::move(covered_lines(result), std::back_inserter(lines));
   add_regions(lines, result);
   add_bias(lines, result.bias);

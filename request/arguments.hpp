@@ -7,6 +7,7 @@
 namespace sraudit {
 
 class Arguments;
+class Optimizer;
 
 /// An option that was left out, as a Python kernel tells it.
 struct Inferred {
@@ -17,11 +18,13 @@ struct Inferred {
   std::string reason;
 };
 
-/// What only the Python package can do with a kernel that is named as path/file.py:function. Both run the user's code,
+/// What only the Python package can do with a kernel that is named as path/file.py:function. All run the user's code,
 /// and throw InputError.
 struct PythonFront {
   KernelOpener open = nullptr;
   std::vector<Inferred> (*infer)(const Arguments&) = nullptr;
+  /// The one that `sraudit optimizer` names.
+  std::unique_ptr<Optimizer> (*open_optimizer)(const Arguments&) = nullptr;
 };
 
 /// What was typed after a command's name, by option: "--to", or "KERNEL" for a positional one.

@@ -71,11 +71,12 @@ void read_expected(const Arguments& given, const std::string& option, AuditReque
   const std::string key = lowered(given, option);
   contract.expect.reset();
   contract.vendor = std::ranges::count(all_vendors(), key, &VendorInfo::name) > 0 ? key : "";
-  if (key == "ideal" || !contract.vendor.empty()) return;
+  contract.is_mean_only = key == "unbiased";
+  if (key == "ideal" || contract.is_mean_only || !contract.vendor.empty()) return;
   if (key.find(':') == std::string::npos) {
-    throw InputError(
-        fmt::format("--expect takes ideal, RULE:N as in fastest:16, or a name from 'sraudit list vendors', not '{}'",
-                    given[option]));
+    throw InputError(fmt::format(
+        "--expect takes ideal, unbiased, RULE:N as in fastest:16, or a name from 'sraudit list vendors', not '{}'",
+        given[option]));
   }
   contract.expect =
       parse_finite_rule(given[option].substr(0, key.ends_with(inclusive) ? key.rfind(inclusive) : key.size()));
@@ -116,7 +117,7 @@ unsigned operands_in(const Arguments& given, const std::string& option) {
 }
 
 Words contract_names() {
-  Words names{"ideal"};
+  Words names{"ideal", "unbiased"};
   for (const VendorInfo& vendor : all_vendors()) names.push_back(vendor.name);
   return names;
 }
@@ -155,7 +156,7 @@ std::vector<OptionSpec> make_table() {
     {signature, {"--lanes", "N", "One word serves 2, 4, 8, 16 or 32 elements"}, into(&Shape::lanes, [](Given given, Name name) { return 1 << *word_among(given, name, {"1", "2", "4", "8", "16", "32"}); })},
     {signature, {"--pack", "ORDER", "Two 4-bit results share a byte: low-first or high-first"}, one_of<Packing>(&Shape::packing, {"none", "low-first", "high-first"})},
 
-    {contract, {"--expect", "RULE", "ideal (default), RULE:N, RULE:N:signed, or a name from 'sraudit list vendors'"}, {.read = read_expected, .words = contract_names()}},
+    {contract, {"--expect", "RULE", "ideal (default), unbiased for the mean alone, RULE:N, RULE:N:signed, or a name from 'sraudit list vendors'"}, {.read = read_expected, .words = contract_names()}},
     {contract, {"--layout", "BITS", "Which bits of the word are the rule's: low, high or H:L, then -reversed, -inverted; commas part the slots"}, into(&Contract::layout, lowered, {"low", "high"})},
     {contract, {"--tolerance", "GAPS", "The error in probability that fails (2^-16; equality with --expect RULE:N)"}, into(&Contract::tolerance, number)},
     {contract, {"--mean-tolerance", "GAPS", "The same for a gap's mean error"}, into(&Contract::mean_tolerance, number)},

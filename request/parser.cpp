@@ -102,7 +102,7 @@ std::vector<std::string> words_in(const std::string& text) {
 }
 
 Arguments parse(const std::vector<std::string>& words) {
-  static const std::array commands{audit_syntax(), verify_syntax()};
+  static const std::array commands{audit_syntax(), verify_syntax(), optimizer_syntax()};
   CLI::App app;
   app.require_subcommand(1);
   try {

@@ -20,12 +20,13 @@ struct Syntax {
 
 Syntax audit_syntax();
 Syntax verify_syntax();
+Syntax optimizer_syntax();
 
 /// Reads a command line whose first word names one of the commands. Empty if it asks for the help or the version, which
 /// is then printed. Throws InputError.
 std::optional<Arguments> parse_command_line(std::span<const Syntax> commands, const std::vector<std::string>& words);
 
-/// The same for `audit` and `verify` on behalf of a front that has no help to print.
+/// The same for `audit`, `verify` and `optimizer` on behalf of a front that has no help to print.
 Arguments parse(const std::vector<std::string>& words);
 
 /// The words of a command line, parted by spaces outside quotes.

@@ -49,6 +49,24 @@ void read_operands(const Arguments& arguments, AuditRequest& request) {
   }
 }
 
+/// Under `--expect unbiased`, what speaks of single results has no effect.
+void require_of_mean(const Options& options, const Shape& shape) {
+  static constexpr std::array kept{"--tolerance",    "--mean-tolerance", "--range",         "--range2", "--range3",
+                                   "--result-range", "--reserved-bits",  "--contract-name", "--alpha",  "--effort",
+                                   "--seed",         "--budget",         "--longest",       "--threads"};
+  require(
+      shape.op < Op::quantise,
+      "--expect unbiased is for casts and operations: give audit_unbiased a quantiser that scales its results back");
+  require(options.effort <= Effort::standard,
+          "--expect unbiased is sampled: use --effort quick or standard, or a --budget");
+  for (const OptionSpec& spec : option_table()) {
+    const std::string name = typed_name(spec.option);
+    if (spec.topic != Topic::kernel && std::ranges::count(kept, name) == 0 && spec.field.is_set &&
+        spec.field.is_set(options))
+      throw NoEffect(name, "--expect unbiased judges only the mean");
+  }
+}
+
 }  // namespace
 
 std::vector<Option> audit_options() {
@@ -97,6 +115,7 @@ Code input_code(const Arguments& arguments, const std::string& option, const For
 }
 
 void require_applicable(const Options& options, const Shape& shape, const Arguments& given) {
+  if (options.contract.is_mean_only) require_of_mean(options, shape);
   constexpr std::array kind_names{"a plain cast", "an operation", "--op quantise", "a block quantiser"};
   const bool is_plain = shape.op == Op::cast && !options.contract.intermediate;
   const unsigned kind = shape.op == Op::block ? 3 : shape.op == Op::quantise ? 2 : is_plain ? 0 : 1;
@@ -138,6 +157,24 @@ AuditRequest audit_request(const Arguments& arguments, bool is_python) {
   require_applicable(options, kernel.shape, arguments);
   read_scalar_types(arguments, kernel);
   return request;
+}
+
+UnbiasedOptions unbiased_options(const Arguments& arguments) {
+  AuditRequest request;
+  read_fields(arguments, request);
+  const Options& read = request.options;
+  const auto& tolerance = read.contract.tolerance;
+  return {read.effort, read.alpha, read.seed, read.budget,
+          tolerance ? std::optional(tolerance->to_double()) : std::nullopt};
+}
+
+OptimizerOptions optimizer_options(const Arguments& arguments) {
+  OptimizerOptions options{.command = arguments.command};
+  if (const auto alpha = number(arguments, "--alpha")) options.alpha = alpha->to_double();
+  if (const auto tolerance = number(arguments, "--tolerance")) options.tolerance = tolerance->to_double();
+  options.seed = whole_number(arguments, "--seed").value_or(options.seed);
+  options.steps = whole_number(arguments, "--steps").value_or(options.steps);
+  return options;
 }
 
 void declare(const std::string& flags, AuditRequest& request) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sraudit/properties/estimator.hpp>
+#include <sraudit/properties/optimizer.hpp>
 #include <sraudit/properties/options.hpp>
 #include <sraudit/request/arguments.hpp>
 
@@ -24,6 +26,11 @@ Code input_code(const Arguments& arguments, const std::string& option, const For
 /// Reads whichever of the options of `sraudit audit` are there. The Python module's keywords are read here too.
 /// Throws InputError.
 AuditRequest audit_request(const Arguments& arguments, bool is_python);
+
+/// Those of an audit that the audit of a mean has too. Throws InputError.
+UnbiasedOptions unbiased_options(const Arguments& arguments);
+/// Those of `sraudit optimizer` that the engine needs. Throws InputError.
+OptimizerOptions optimizer_options(const Arguments& arguments);
 
 /// Adds the flags of a finding's `accept` to a request. Throws InputError.
 void declare(const std::string& flags, AuditRequest& request);

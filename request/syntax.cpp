@@ -1,4 +1,4 @@
-// The options of the two commands that every front offers.
+// The options of the commands that other fronts offer too.
 #include <sraudit/request/parser.hpp>
 #include <sraudit/request/request.hpp>
 
@@ -30,6 +30,25 @@ Syntax verify_syntax() {
      "  sraudit verify chip.csv --from binary32 --to e4m3 --random bits:32 --expect amd-rdna4\n"
      "  ./bench | sraudit verify - --from binary32 --to e5m2 --random seed --digits hex\n\n"
      "Exit status: 0 pass, 1 fail, 2 could not run, 3 inconclusive.", Syntax::Forms::report};
+  // clang-format on
+}
+
+Syntax optimizer_syntax() {
+  // clang-format off
+  return {"optimizer", "Check a whole PyTorch or Optax optimiser", {
+      {"MAKE", "", "path/file.py:function, which takes the parameters and returns the optimiser", Option::Use::required},
+      {"--dtype", "FORMAT", "That of the parameters (bfloat16)"},
+      {"--reference", "MAKE", "An optimiser to compare with, in binary32 (the same one)"},
+      {"--shapes", "SHAPES", "Those of the model's parameters, as in 4096x1024,1024"},
+      {"--apply", "FUNCTION", "With Optax: what adds the updates to the parameters (optax.apply_updates)"},
+      {"--device", "DEVICE", "Where the parameters are, such as cuda (cpu)"},
+      {"--steps", "N", "The length of the trajectories (4096)"},
+      {"--tolerance", "SHARE", "By how much its steps may differ from the reference's (0.1)"},
+      {"--alpha", "P", "The chance that a right optimiser fails (1e-6)"},
+      {"--seed", "S", "Chooses the weights, gradients and seeds (1)"}},
+     "  sraudit optimizer train.py:make_optimizer\n"
+     "  sraudit optimizer train.py:make_optimizer --reference train.py:plain_adamw --html report.html\n\n"
+     "Exit status: 0 pass, 1 fail, 2 could not run.", Syntax::Forms::report};
   // clang-format on
 }
 

@@ -9,7 +9,7 @@ set(layers
     properties/counting/* properties/sampling/* properties/checks/* properties/calls/* properties/exhaustive/*
     properties/dependence/*.hpp properties/dependence/reuse/* properties/dependence/*.cpp
     properties/tensor/* properties/figures/* properties/accumulation/* properties/stages/*
-    properties/cast/* properties/arithmetic/*
+    properties/cast/* properties/arithmetic/* properties/estimator/* properties/optimizer/*
     properties/quantiser/blocks/* properties/quantiser/checks/* properties/quantiser/*
     properties/capture/rows/* properties/capture/probability/* properties/capture/dependence/* properties/capture/*
     properties/*.cpp

@@ -342,6 +342,7 @@ void validate_capture(const Options& options, const Signature& signature) {
         "need be as exec:COMMAND");
   }
   if (options.at || options.certify) throw InputError("a capture is judged as it is: leave out --at and --certify");
+  require(!options.contract.is_mean_only, "--expect unbiased draws afresh, which a capture cannot: audit the kernel");
   validate(options, signature);
 }
 

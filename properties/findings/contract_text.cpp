@@ -20,6 +20,7 @@ std::string describe_special(const Special& special, const Format& to) {
 std::string describe_contract(const CaseSet& cases) {
   const Contract& contract = cases.options.contract;
   std::string text = contract.name.empty() ? "" : contract.name + ": ";
+  if (contract.is_mean_only) return text + "an unbiased mean, to " + cases.reference.mean_tolerance.text();
   text += fmt::format("{}, to {}", cases.reference.name(), cases.reference.tolerance.text());
   if (cases.reference.mean_tolerance.text() != cases.reference.tolerance.text())
     text += ", the mean to " + cases.reference.mean_tolerance.text();

@@ -63,22 +63,26 @@ std::string identified_text(const Result& result) {
   return result.identified ? fmt::format("{}:{}", result.identified->rule, result.identified->bits) : "none";
 }
 
+void add_audit_provenance(Result& result, const Options& options) {
+  result.provenance.insert({{"algorithm_declared", result.contract},
+                            {"algorithm_identified", identified_text(result)},
+                            {"alpha", fmt::format("{}", options.alpha)},
+                            {"version", SRAUDIT_VERSION},
+                            {"libraries", fmt::format("compiler {}, glibc {}, Boost {}.{}, Highway {}.{}.{}",
+                                                      __VERSION__, gnu_get_libc_version(), BOOST_VERSION / 100000,
+                                                      BOOST_VERSION / 100 % 1000, HWY_MAJOR, HWY_MINOR, HWY_PATCH)},
+                            {"command", options.command}});
+}
+
 void add_provenance(Result& result, const Options& options, const Kernel* kernel) {
   std::map<std::string, std::string> entries =
       kernel != nullptr ? kernel_entries(result, options, *kernel)
                         : std::map<std::string, std::string>{{"backend", "capture"},
                                                              {"capture_sha256", hashes_of(result.kernel, true)},
                                                              {"streams", "as the capture records them"}};
-  entries.insert({{"algorithm_declared", result.contract},
-                  {"algorithm_identified", identified_text(result)},
-                  {"alpha", fmt::format("{}", options.alpha)},
-                  {"version", SRAUDIT_VERSION},
-                  {"libraries", fmt::format("compiler {}, glibc {}, Boost {}.{}, Highway {}.{}.{}", __VERSION__,
-                                            gnu_get_libc_version(), BOOST_VERSION / 100000, BOOST_VERSION / 100 % 1000,
-                                            HWY_MAJOR, HWY_MINOR, HWY_PATCH)}});
   std::erase_if(entries, [](const auto& entry) { return entry.second.empty(); });
-  entries["command"] = options.command;
   result.provenance.merge(entries);
+  add_audit_provenance(result, options);
 }
 
 }  // namespace sraudit

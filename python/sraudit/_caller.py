@@ -1,8 +1,6 @@
 """Makes the engine's calls to a Python kernel."""
 
-import platform
 import re
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -12,6 +10,7 @@ from sraudit._arrays import Bits, open_arrays
 from sraudit._compiling import Compilations, eagerly
 from sraudit._contents import Contents, contents_of, contents_of_each
 from sraudit._errors import CallError, InputError, WouldCompileError, summary_of, traceback_of
+from sraudit._loading import versions
 from sraudit._parameters import Parameters
 from sraudit._seeds import is_jitted, seed_carrier
 
@@ -76,13 +75,7 @@ class Caller:
         self.integer_count = len(arguments) - len(self._code_types)
 
     def provenance(self) -> dict[str, str]:
-        """Python, the arrays, and the version of each array library that is loaded."""
-        loaded = [name for name in ("numpy", "ml_dtypes", "torch", "triton", "jax", "jaxlib") if name in sys.modules]
-        return {
-            "python": platform.python_version(),
-            "arrays": f"{self._library} on {self.arrays.device()}",
-            **{name: str(getattr(sys.modules[name], "__version__", "unknown")) for name in loaded},
-        }
+        return {**versions(), "arrays": f"{self._library} on {self.arrays.device()}"}
 
     def call(self, frame: Frame, run: Runner | None = None) -> Answer:
         """Raises one of the errors that the engine knows."""

@@ -17,6 +17,7 @@ from sraudit._result import Result
 _Parameters = ParamSpec("_Parameters")
 
 _FORMATS = {"from": "source", "to": "to"}
+_OF_OPTIMIZERS = ("reference", "steps", "shapes", "dtype", "device", "apply")
 _WORDS = _core.option_words()
 
 # Quotes hold a command or the user's own text. A value does not take the punctuation that ends its clause.
@@ -80,7 +81,7 @@ def _translated(value: Any) -> Any:
 
 def _in_sentence(found: re.Match[str]) -> str:
     name = (found["flag"] or "").replace("-", "_")
-    if name not in TAKES and name not in _FORMATS:
+    if name not in (*TAKES, *_FORMATS, *_OF_OPTIMIZERS):
         return found[0]
     value, rest = found["value"] or "", found["colon"] or ""
     # The colon of a range that has no upper end is no punctuation.

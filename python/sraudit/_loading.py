@@ -4,15 +4,15 @@ import importlib
 import importlib.util
 import io
 import os
+import platform
 import sys
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
 
-def load(name: str) -> Callable[..., object]:
+def load(name: str) -> Any:
     """Loads a kernel in the command's child process, which it then has to itself. Raises ValueError."""
     file, colon, attribute = name.rpartition(":")
     if not colon or not attribute:
@@ -33,7 +33,7 @@ def load(name: str) -> Callable[..., object]:
         raise ValueError(f"cannot import '{file}': {type(error).__name__}: {error}") from error
     for part in attribute.split("."):
         found = getattr(found, part, None)
-    if not callable(found):
+    if not callable(found) and not hasattr(found, "update"):
         raise ValueError(f"'{file}' has no function '{attribute}' at its top level")
     return found
 
@@ -70,6 +70,14 @@ def module_files() -> dict[str, str]:
     return files
 
 
+def versions() -> dict[str, str]:
+    """That of Python, and of each array library that is loaded."""
+    libraries = ("numpy", "ml_dtypes", "torch", "triton", "jax", "jaxlib", "optax")
+    loaded = {name: sys.modules[name] for name in libraries if name in sys.modules}
+    own = {name: str(getattr(module, "__version__", "unknown")) for name, module in loaded.items()}
+    return {"python": platform.python_version(), **own}
+
+
 def _import(path: Path) -> ModuleType:
     """Imports a file as pytest does: as part of its package if it is in one, and able to import the files beside it."""
     root = path.parent
@@ -79,6 +87,9 @@ def _import(path: Path) -> ModuleType:
     sys.path.append(str(Path.cwd()))
     if root != path.parent:
         return importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__"))
+    # The optimiser and its reference may come from one file.
+    if getattr(sys.modules.get(path.stem), "__file__", None) == str(path):
+        return sys.modules[path.stem]
     name = path.stem if path.stem not in sys.modules else f"{path.stem}_kernel"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None

@@ -25,10 +25,10 @@ def words_of(source: Format, to: Format, options: Options) -> list[str]:
             values[name] = ":".join("" if end is None else number_text(end) for end in value)
         elif value is not None and TAKES[name] == "FORMAT":
             values[name] = format_name(value)
-    return _option_words(values)
+    return option_words(values)
 
 
-def _option_words(options: Mapping[str, object]) -> list[str]:
+def option_words(options: Mapping[str, object]) -> list[str]:
     """mean_tolerance=x as --mean-tolerance=x. True is a bare flag; None and False are left out."""
     words = []
     for keyword, value in options.items():

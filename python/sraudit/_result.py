@@ -63,7 +63,7 @@ class Finding:
     """An id from `sraudit list causes`."""
     regions: list[str]
     matters: str
-    """For a dependence: its size, and what it does to the error of a sum."""
+    """What it does to a sum or to a training run."""
     correlation: float | None
 
     @classmethod
@@ -155,6 +155,7 @@ class Covered(NamedTuple):
     tensors: str = ""
     """The tensors that were run, and those that the kernel `refused`, in words."""
     refused: str = ""
+    untested: str = ""
 
 
 class Report(ABC):
@@ -222,6 +223,8 @@ class Result(Report):
     _json: str = field(compare=False)
     range: str = ""
     """The magnitudes that were run, where the contract has a range."""
+    matters: str = ""
+    """Whether it matters, in a sentence."""
     seconds: float | None = field(default=None, compare=False)
     """How long it took by the clock, unless it was read from JSON. Only `to_junit` shows it."""
 

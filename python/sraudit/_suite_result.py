@@ -1,6 +1,7 @@
 """A suite's result, read from the engine's JSON."""
 
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
@@ -55,3 +56,14 @@ class SuiteResult(Report):
 
     def __repr__(self) -> str:
         return f"<SuiteResult of {self.name}: {self.verdict}>"
+
+
+def combine(results: Iterable[Report] | Mapping[str, Result], name: str = "") -> SuiteResult:
+    """One report of several results. In a mapping, each key is what the report calls that result's kernel."""
+    if isinstance(results, Mapping):
+        texts = [json.dumps({**json.loads(one.to_json()), "kernel": key}) for key, one in results.items()]
+    else:
+        texts = [one.to_json() for one in results]
+    if not texts:
+        raise ValueError("there are no results to combine")
+    return SuiteResult.from_json(_core.combine(texts, name))

@@ -26,7 +26,7 @@ class TrialError(Exception):
 
 
 class Trial:
-    """The first call that the kernel takes, flat or on a matrix, with magnitudes from 1 to 7 or the nearest in its range.
+    """The first call that the kernel takes, flat or on a matrix, with magnitudes from 1 to 7 or else in its range.
 
     Raises TrialError.
     """

@@ -1,0 +1,135 @@
+#include <sraudit/properties/optimizer/departures.hpp>
+
+#include <algorithm>
+#include <sraudit/stats/mean.hpp>
+
+namespace sraudit::training {
+namespace {
+
+constexpr std::size_t windows = 8;
+
+class CellCourses {
+ public:
+  CellCourses(const Track& track, const Cell& cell, const Storage* storage, const Course& own, const Course& reference)
+      : track_(track), cell_(cell), storage_(storage), own_(own), reference_(reference) {}
+
+  Progress measure(std::size_t from, std::size_t to, bool is_decay) {
+    const std::vector<double> own_from = held_weights(own_[from], cell_, storage_);
+    const std::vector<double> own_to = held_weights(own_[to], cell_, storage_);
+    const std::vector<double> due_from = held_weights(reference_[from], cell_, nullptr);
+    const std::vector<double> due_to = held_weights(reference_[to], cell_, nullptr);
+    Progress progress{cell_, from, to, is_decay};
+    const double share = 1 / static_cast<double>(cell_.size);
+    differences_.clear();
+    gap_ = travel_ = 0;
+    double magnitude = 0;
+    for (std::size_t i = 0; i < cell_.size; ++i) {
+      const double way = is_decay ? track_.inward(cell_, cell_.first + i) : track_.heading(cell_, cell_.first + i);
+      const double moved = way * (own_to[i] - own_from[i]);
+      const double due = way * (due_to[i] - due_from[i]);
+      const auto larger = static_cast<float>(std::max(std::abs(due_from[i]), std::abs(due_to[i])));
+      differences_.push_back(moved - due);
+      progress.moved += share * moved, progress.due += share * due, progress.stuck += moved == 0 ? share : 0;
+      travel_ += share * std::abs(due), magnitude += share * larger, gap_ += share * grid_.gap(larger);
+    }
+    const auto steps = static_cast<double>(track_.step_at(to) - track_.step_at(from));
+    progress.resolution = steps * 0x1p-24 * magnitude;
+    // A copy that was not seen may hold what these weights do not show yet. They start on their grid.
+    if (is(Storage::Kind::deterministic)) progress.resolution += from == 0 ? gap_ / 2 : gap_;
+    // With no gradient to stir it, a compensation term loses what is below half of its own gap.
+    if (is(Storage::Kind::compensated) && cell_.gradients == Gradients::zero)
+      progress.resolution += steps * gap_ * gap_ / magnitude / 2;
+    return progress;
+  }
+
+  /// Of the last measure.
+  double travel() const { return travel_; }
+  void judge(Progress& progress, double tolerance, double log_alpha) const {
+    const bool is_exact = is(Storage::Kind::compensated) || is(Storage::Kind::copy);
+    progress.departs = !std::isfinite(progress.moved) ||
+                       stats::log_p_mean_outside(differences_, tolerance + progress.resolution,
+                                                 stats::reach_of(differences_, is_exact ? 0 : gap_)) <= log_alpha;
+  }
+
+ private:
+  bool is(Storage::Kind kind) const { return storage_ != nullptr && storage_->is(kind); }
+
+  const Track& track_;
+  const Cell& cell_;
+  const Storage* storage_;
+  const Course& own_;
+  const Course& reference_;
+  Grid grid_{find(own_.front(), cell_.parameter, StoredTensor::weights)->dtype};
+  std::vector<double> differences_;
+  double gap_ = 0;
+  double travel_ = 0;
+};
+
+}  // namespace
+
+double Progress::severity() const {
+  if (!std::isfinite(moved)) return HUGE_VAL;
+  return std::abs(moved - due) / (std::abs(moved) + std::abs(due) + resolution);
+}
+
+const Storage* storage_of(const std::vector<Storage>& storages, const Cell& cell, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      storages, [&](const Storage& one) { return one.tensor.parameter == cell.parameter && one.tensor.name == name; });
+  return found == storages.end() ? nullptr : &*found;
+}
+
+std::vector<double> held_weights(const State& state, const Cell& cell, const Storage* storage) {
+  const auto part = [&](const StoredTensor& tensor) { return std::span(tensor.values).subspan(cell.first, cell.size); };
+  const auto visible = part(*find(state, cell.parameter, StoredTensor::weights));
+  std::vector<double> weights(visible.begin(), visible.end());
+  if (const StoredTensor* partner = storage == nullptr ? nullptr : find(state, cell.parameter, storage->partner)) {
+    std::ranges::transform(weights, part(*partner), weights.begin(), [&](double own, double other) {
+      return storage->is(Storage::Kind::copy) ? other : own + storage->partner_sign * other;
+    });
+  }
+  return weights;
+}
+
+double mean_magnitude(const State& state, const Cell& cell, std::string_view name) {
+  const StoredTensor* tensor = find(state, cell.parameter, name);
+  if (tensor == nullptr) return NAN;
+  double sum = 0;
+  for (const float value : std::span(tensor->values).subspan(cell.first, cell.size)) sum += std::abs(value);
+  return sum / static_cast<double>(cell.size);
+}
+
+std::vector<Progress> compare_courses(Bench& bench, const Track& track, const std::vector<Storage>& storages,
+                                      const Course& own, const Course& reference) {
+  constexpr std::size_t last = Track::stops;
+  const double log_alpha = bench.alarms.spend() - std::log(static_cast<double>(track.cells.size() * (windows + 2)));
+  const double share = bench.options.tolerance;
+  const auto courses_of = [&](const Cell& cell) {
+    return CellCourses(track, cell, storage_of(storages, cell, StoredTensor::weights), own, reference);
+  };
+  std::vector<Progress> all;
+  for (const Cell& cell : track.cells) {
+    CellCourses courses = courses_of(cell);
+    const bool is_decay = cell.gradients == Gradients::zero;
+    Progress whole = courses.measure(0, last, is_decay);
+    const double travel = courses.travel();
+    courses.judge(whole, share * travel, log_alpha);
+    all.push_back(whole);
+    for (std::size_t from = 0; from < last && !is_decay; from += last / windows) {
+      Progress& part = all.emplace_back(courses.measure(from, from + last / windows, false));
+      // Where the reference has all but stopped, a large share of its step is still nothing.
+      courses.judge(part, share * std::max(courses.travel(), travel / (2 * windows)), log_alpha);
+    }
+    if (!is_decay || whole.due <= 0) continue;
+    // Decay must also survive beside gradients. Errors in their steps point inward as often as outward.
+    const Cell& noisy = *std::ranges::find_if(track.cells, [&](const Cell& one) {
+      return one.parameter == cell.parameter && one.is_large == cell.is_large && one.gradients == Gradients::noisy;
+    });
+    CellCourses beside = courses_of(noisy);
+    Progress& decay = all.emplace_back(beside.measure(0, last, true));
+    beside.judge(decay, share * std::max(whole.due, std::abs(decay.due)), log_alpha);
+    decay.moved += whole.due - decay.due, decay.due = whole.due;
+  }
+  return all;
+}
+
+}  // namespace sraudit::training

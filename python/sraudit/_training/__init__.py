@@ -1,0 +1,1 @@
+"""Drives PyTorch's and Optax's optimisers for the engine, which chooses the experiments and judges them."""
