@@ -25,9 +25,9 @@ Estimate estimate_of(const T& result) {
     one.shape.clear();
     return one;
   } else {
-    using Element = std::ranges::range_value_t<T>;
+    using Number = std::ranges::range_value_t<T>;
     std::vector<double> values(std::ranges::begin(result), std::ranges::end(result));
-    return {"y", {values.size()}, values, dtype_name<Element>()};
+    return {"y", {values.size()}, values, dtype_name<Number>()};
   }
 }
 

@@ -71,9 +71,9 @@ void MeanSearch::add(std::span<const double> errors) {
   if (is_pilot_done()) measure_coherence(), choose_sums();
 }
 
-void MeanSearch::allow_for(double error) {
+void MeanSearch::allow_for(double error, double coherence) {
   target_.known_error = std::max(target_.known_error, error);
-  coherence_ = 1;
+  coherence_ = coherence;
 }
 
 bool MeanSearch::has_varied() const {

@@ -61,8 +61,8 @@ class MeanSearch {
   explicit MeanSearch(Target target);
 
   void add(std::span<const double> errors);
-  /// Tells of a possible error that no call has shown, which all elements may have at once.
-  void allow_for(double error);
+  /// Tells of a possible error that no call has shown, and of the mean correlation of two such errors.
+  void allow_for(double error, double coherence);
 
   std::uint64_t calls() const { return calls_; }
   bool is_pilot_done() const { return calls_ == pilot_calls_; }

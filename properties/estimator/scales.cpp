@@ -112,22 +112,34 @@ std::vector<std::size_t> scalable_inputs(const Estimator& estimator) {
   return places;
 }
 
-/// The largest finite difference of each result between a few calls.
-std::vector<double> variation_at(Estimator& estimator, Estimator::Scaling scaling, const SeedSource& seeds) try {
-  const std::vector<Estimate> first = estimator.draw(scaling, seeds());
-  std::vector<double> spreads(first.size());
-  for (int call = 0; call < (first.front().values.size() < 64 ? 16 : 1); ++call) {
-    const std::vector<Estimate> other = estimator.draw(scaling, seeds());
-    for (std::size_t k = 0; k < std::min(first.size(), other.size()); ++k) {
-      for (std::size_t i = 0; i < std::min(first[k].values.size(), other[k].values.size()); ++i) {
-        const double difference = std::abs(first[k].values[i] - other[k].values[i]);
-        if (std::isfinite(difference)) spreads[k] = std::max(spreads[k], difference);
-      }
-    }
+Variation variation_between(const std::vector<double>& one, const std::vector<double>& other) {
+  Variation variation;
+  double upward = 0;
+  double outward = 0;
+  double all = 0;
+  for (std::size_t i = 0; i < std::min(one.size(), other.size()); ++i) {
+    const double difference = one[i] - other[i];
+    if (!std::isfinite(difference)) continue;
+    variation.largest = std::max(variation.largest, std::abs(difference));
+    upward += difference, outward += std::abs(one[i]) - std::abs(other[i]), all += std::abs(difference);
   }
-  return spreads;
+  if (all > 0) variation.coherence = std::max(upward * upward, outward * outward) / (all * all);
+  return variation;
+}
+
+/// Empty if a few calls agree, or one raises.
+std::vector<Variation> variation_at(Estimator& estimator, Estimator::Scaling scaling, const SeedSource& seeds) try {
+  const std::vector<Estimate> first = estimator.draw(scaling, seeds());
+  for (int call = 0; call < (!first.empty() && first.front().values.size() < 64 ? 16 : 1); ++call) {
+    const std::vector<Estimate> other = estimator.draw(scaling, seeds());
+    std::vector<Variation> each;
+    for (std::size_t k = 0; k < std::min(first.size(), other.size()); ++k)
+      each.push_back(variation_between(first[k].values, other[k].values));
+    if (std::ranges::any_of(each, [](const Variation& one) { return one.largest > 0; })) return each;
+  }
+  return {};
 } catch (const KernelError&) {
-  return {0};
+  return {};
 }
 
 }  // namespace
@@ -158,13 +170,13 @@ void describe_scales(Estimator& estimator, const SeedSource& seeds, Result& resu
   if (!figure.series.empty()) result.figures.push_back(std::move(figure));
 }
 
-std::vector<double> variation_nearby(Estimator& estimator, const SeedSource& seeds) {
+std::vector<Variation> variation_nearby(Estimator& estimator, const SeedSource& seeds) {
   for (int exponent = 0; exponent <= 64; exponent += exponent < 32 ? 2 : 8) {
     for (const std::size_t place : scalable_inputs(estimator)) {
       if (!can_scale(estimator.inputs[place], exponent)) continue;
       // A power of two alone would leave representable values so.
-      std::vector<double> spreads = variation_at(estimator, {place, std::ldexp(1.37, exponent)}, seeds);
-      if (std::ranges::max(spreads) > 0) return spreads;
+      std::vector<Variation> each = variation_at(estimator, {place, std::ldexp(1.37, exponent)}, seeds);
+      if (!each.empty()) return each;
     }
   }
   return {};

@@ -112,9 +112,9 @@ class UnbiasedAudit {
 
   /// Inputs that are far smaller than a fixed grid give zero nearly always, and are still rounded without bias.
   void look_for_rare_outcomes() {
-    const std::vector<double> spreads = variation_nearby(estimator_, seeds_);
+    const std::vector<Variation> spreads = variation_nearby(estimator_, seeds_);
     for (std::size_t k = 0; k < std::min(spreads.size(), means_.size()); ++k) {
-      if (spreads[k] > 0 && !means_[k].search.has_varied()) means_[k].search.allow_for(spreads[k]);
+      if (spreads[k].largest > 0) means_[k].search.allow_for(spreads[k].largest, spreads[k].coherence);
     }
   }
 

@@ -43,14 +43,13 @@ float Track::heading(const Cell& cell, std::size_t element) const {
 
 void Track::round_ideally(State& state, const std::vector<Storage>& storages) {
   for (StoredTensor& tensor : state) {
-    const auto like = std::ranges::find_if(storages, [&](const Storage& one) {
-      return one.is(Storage::Kind::stochastic) && one.tensor.name == tensor.name;
-    });
+    const auto like = std::ranges::find(storages, tensor.name, [](const Storage& one) { return one.tensor.name; });
     if (like == storages.end()) continue;
     const Grid grid(like->tensor.dtype);
     for (float& value : tensor.values) {
       const double gap = grid.gap(value);
-      value = static_cast<float>(std::floor(value / gap + uniform(bench_.random)) * gap);
+      const double draw = like->is(Storage::Kind::stochastic) ? uniform(bench_.random) : 0.5;
+      value = static_cast<float>(std::floor(value / gap + draw) * gap);
     }
   }
 }

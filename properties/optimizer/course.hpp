@@ -32,7 +32,7 @@ class Track {
 
   explicit Track(Bench& bench);
 
-  /// The tensors that `rounded` has as stochastic are rounded by ideal SR after each step.
+  /// The tensors of `rounded` are rounded after each step, by ideal SR or else to nearest.
   Course run(Optimizer::Role role, const std::vector<Storage>& rounded = {});
 
   std::uint64_t step_at(std::size_t stop) const { return bench_.options.steps * stop / stops; }

@@ -65,6 +65,22 @@ class CellCourses {
   double travel_ = 0;
 };
 
+/// The most that weights of that size decay at one time, where an optimiser saves its decay up until it is large.
+double largest_lump(const Track& track, bool is_large, const std::vector<Storage>& storages, const Course& course) {
+  double lump = 0;
+  for (const Cell& cell : track.cells) {
+    if (cell.gradients != Gradients::zero || cell.is_large != is_large) continue;
+    CellCourses alone(track, cell, storage_of(storages, cell, StoredTensor::weights), course, course);
+    std::vector<double> falls{0};
+    for (std::size_t stop = 0; stop < Track::stops; ++stop) falls.push_back(alone.measure(stop, stop + 1, true).moved);
+    falls.push_back(0);
+    for (std::size_t k = 1; k + 1 < falls.size(); ++k) {
+      if (falls[k] > 8 * std::max(std::abs(falls[k - 1]), std::abs(falls[k + 1]))) lump = std::max(lump, falls[k]);
+    }
+  }
+  return lump;
+}
+
 }  // namespace
 
 double Progress::severity() const {
@@ -112,6 +128,10 @@ std::vector<Progress> compare_courses(Bench& bench, const Track& track, const st
     const bool is_decay = cell.gradients == Gradients::zero;
     Progress whole = courses.measure(0, last, is_decay);
     const double travel = courses.travel();
+    const double lump = !is_decay ? 0
+                                  : std::max(largest_lump(track, cell.is_large, storages, own),
+                                             largest_lump(track, cell.is_large, {}, reference));
+    whole.resolution += lump;
     courses.judge(whole, share * travel, log_alpha);
     all.push_back(whole);
     for (std::size_t from = 0; from < last && !is_decay; from += last / windows) {
@@ -126,6 +146,7 @@ std::vector<Progress> compare_courses(Bench& bench, const Track& track, const st
     });
     CellCourses beside = courses_of(noisy);
     Progress& decay = all.emplace_back(beside.measure(0, last, true));
+    decay.resolution += lump;
     beside.judge(decay, share * std::max(whole.due, std::abs(decay.due)), log_alpha);
     decay.moved += whole.due - decay.due, decay.due = whole.due;
   }

@@ -10,6 +10,15 @@
 namespace sraudit::training {
 namespace {
 
+/// How far the chosen cells moved in all, and how far they should have.
+std::pair<double, double> total_of(const std::vector<Progress>& all, auto is_chosen) {
+  std::pair<double, double> total;
+  for (const Progress& one : all) {
+    if (is_chosen(one)) total.first += one.moved, total.second += one.due;
+  }
+  return total;
+}
+
 class TrajectoryAudit {
   using Kind = Storage::Kind;
   using Role = Optimizer::Role;
@@ -24,7 +33,7 @@ class TrajectoryAudit {
     };
     require(std::ranges::all_of(reference_.back(), is_finite),
             "in binary32 the weights become NaN or infinite: check the hyperparameters, or give another --reference");
-    std::vector<Progress> all = compare(own_, reference_);
+    std::vector<Progress> all = compare_courses(bench_, track_, storages_, own_, reference_);
     // The worst departure of each cause is the one that is told.
     std::ranges::stable_sort(all, std::greater{}, &Progress::severity);
     std::vector<Finding> steps;
@@ -41,6 +50,7 @@ class TrajectoryAudit {
       }
     }
     state_steps(all);
+    compare_states();
     draw_courses(track_, storages_, own_, reference_, twin_.empty() ? reference_ : twin_, bench_.result.figures);
     bench_.result.covered.tensors += fmt::format(
         ", and a run of {} steps under steady, noisy, shrinking and zero gradients", count_text(bench_.options.steps));
@@ -48,42 +58,57 @@ class TrajectoryAudit {
   }
 
  private:
-  std::vector<Progress> compare(const Course& one, const Course& other) {
-    return compare_courses(bench_, track_, &one == &own_ ? storages_ : no_storages_, one, other);
-  }
-
-  static bool departs_too(const std::vector<Progress>& all, const Progress& like) {
-    return std::ranges::any_of(all, [&](const Progress& one) {
-      return one.departs && one.is_decay == like.is_decay && one.cell.gradients == like.cell.gradients;
-    });
-  }
-
   /// The same optimiser in binary32 where there is one, whose state means what the tested one's does.
   const Course& twin() {
     if (!bench_.optimizer.has_twin || !bench_.optimizer.has_reference) return reference_;
-    if (twin_.empty()) twin_ = track_.run(Role::twin), twin_progress_ = compare(twin_, reference_);
+    if (twin_.empty()) twin_ = track_.run(Role::twin);
     return twin_;
   }
 
+  /// How much of a departure a control in binary32 shows too: the twin, with the tensors of one kind rounded ideally.
+  /// With the kind `full`, that is none.
+  double share_shown_by(Kind kind, const Progress& progress) {
+    const auto [control, is_new] = controls_.try_emplace(kind);
+    if (is_new && kind == Kind::full) control->second = compare_courses(bench_, track_, {}, twin(), reference_);
+    if (is_new && kind != Kind::full) {
+      std::vector<Storage> rounded;
+      std::ranges::copy_if(storages_, std::back_inserter(rounded), [&](const Storage& one) {
+        return one.is(kind) && one.tensor.name != StoredTensor::weights;
+      });
+      if (bench_.optimizer.has_twin && !rounded.empty())
+        control->second = compare_courses(bench_, track_, {}, track_.run(Role::twin, rounded), reference_);
+    }
+    const auto place = [](const Progress& one) {
+      return std::tuple(one.cell.parameter, one.cell.first, one.from, one.to, one.is_decay);
+    };
+    const auto same = std::ranges::find(control->second, place(progress), place);
+    return same == control->second.end() ? 0 : (same->moved - same->due) / (progress.moved - progress.due);
+  }
+
   /// Whether the algorithm itself is not the reference's.
-  bool departs_in_binary32(const Progress& progress) { return twin(), departs_too(twin_progress_, progress); }
+  bool departs_in_binary32(const Progress& progress) { return share_shown_by(Kind::full, progress) > 0.5; }
 
   /// Whether ideal SR would do the same, as it does to an update that is far from linear in its state.
   bool is_curvature(const Progress& progress) {
-    const auto is_state = [](const Storage& one) {
-      return one.is(Kind::stochastic) && one.tensor.name != StoredTensor::weights;
-    };
-    if (!bench_.optimizer.has_twin || std::ranges::none_of(storages_, is_state)) return false;
-    if (!ideal_progress_) ideal_progress_ = compare(own_, track_.run(Role::twin, storages_));
-    if (departs_too(*ideal_progress_, progress)) return false;
+    if (!(share_shown_by(Kind::stochastic, progress) > 0.5)) return false;
     if (std::ranges::count(bench_.result.facts, "curvature", &Fact::id) == 0) {
       bench_.result.facts.push_back(
           {"curvature",
-           fmt::format("{}, move {:.2f} times as far as in binary32, as they do under ideal SR", progress.cell.name(),
-                       progress.ratio()),
+           fmt::format("{}, move {:.2f} times as far as in binary32, and ideal SR of its state does much the same",
+                       progress.cell.name(), progress.ratio()),
            progress.ratio()});
     }
     return true;
+  }
+
+  /// Where the weights are rounded without draws too, they may be the only cause.
+  bool may_blame_state(const Storage& state, const Storage& weights, const Progress& progress) {
+    if (state.tensor.parameter != progress.cell.parameter || &state == &weights) return false;
+    if (!state.is(Kind::deterministic)) return state.is(Kind::coded);
+    if (!weights.is(Kind::deterministic)) return true;
+    if (!bench_.optimizer.has_twin) return progress.stuck < 0.5;
+    const double own = share_shown_by(Kind::deterministic, progress) * (progress.ratio() - 1);
+    return std::abs(own) > bench_.options.tolerance;
   }
 
   /// Of a state tensor that is rounded without draws and has left its own course.
@@ -125,10 +150,9 @@ class TrajectoryAudit {
       return {
           {.cause = Cause("nan-in-range"), .message = "weights become NaN or infinite, and in binary32 they do not"}};
     std::vector<Finding> findings;
+    const Storage& weights = *storage_of(storages_, progress.cell, StoredTensor::weights);
     for (const Storage& storage : storages_) {
-      if (storage.tensor.parameter != progress.cell.parameter || storage.tensor.name == StoredTensor::weights ||
-          !(storage.is(Kind::deterministic) || storage.is(Kind::coded)))
-        continue;
+      if (!may_blame_state(storage, weights, progress)) continue;
       if (auto finding = state_finding(storage, progress)) findings.push_back(std::move(*finding));
     }
     if (departs_in_binary32(progress)) {
@@ -136,7 +160,6 @@ class TrajectoryAudit {
                           .message = "it computes other steps than the reference does, in binary32 too",
                           .fix = "compare the two formulas and their hyperparameters"});
     }
-    const Storage& weights = *storage_of(storages_, progress.cell, StoredTensor::weights);
     const bool may_lose = weights.is(Kind::deterministic) || weights.is(Kind::compensated);
     if (may_lose && (progress.stuck > 0.5 || (findings.empty() && !has_fault))) {
       findings.push_back(
@@ -187,12 +210,9 @@ class TrajectoryAudit {
   void state_steps(const std::vector<Progress>& all) {
     std::vector<double> ratios;
     for (const Gradients gradients : {Gradients::steady, Gradients::noisy, Gradients::shrinking}) {
-      double moved = 0;
-      double due = 0;
-      for (const Progress& one : all) {
-        if (!one.is_decay && one.cell.gradients == gradients && one.to - one.from == Track::stops)
-          moved += one.moved, due += one.due;
-      }
+      const auto [moved, due] = total_of(all, [&](const Progress& one) {
+        return !one.is_decay && one.cell.gradients == gradients && one.to - one.from == Track::stops;
+      });
       if (due != 0) ratios.push_back(moved / due);
     }
     require(!ratios.empty(), "in binary32 the weights never move: give a learning rate that is not zero");
@@ -202,30 +222,45 @@ class TrajectoryAudit {
                     count_text(bench_.options.steps), least, most);
   }
 
-  Check decay_check(std::vector<Finding> findings, const std::vector<Progress>& all) const {
-    double moved = 0;
-    double due = 0;
-    bool decays = false;
-    for (const Progress& one : all) {
-      decays = decays || (one.is_decay && one.due != 0);
-      if (one.is_decay && one.due > one.resolution && one.cell.gradients == Gradients::noisy)
-        moved += one.moved, due += one.due;
+  static Check decay_check(std::vector<Finding> findings, const std::vector<Progress>& all) {
+    if (!findings.empty()) return Bench::check_of("decay", std::move(findings));
+    // Without gradients there is the least noise.
+    for (const Gradients gradients : {Gradients::zero, Gradients::noisy}) {
+      const auto [moved, due] = total_of(all, [&](const Progress& one) {
+        return one.is_decay && one.cell.gradients == gradients && one.due > 2 * one.resolution;
+      });
+      if (due > 0 && std::abs(moved / due - 1) < 0.25)
+        return Bench::check_of("decay", {}, fmt::format("{:.2f} times the reference's", moved / due));
     }
-    if (findings.empty() && due == 0)
-      return Bench::excluded("decay", decays ? "it is too slow to show in these steps" : "the reference has none");
-    return Bench::check_of("decay", std::move(findings), fmt::format("{:.2f} times the reference's", moved / due));
+    const bool decays = std::ranges::any_of(all, [](const Progress& one) { return one.is_decay && one.due != 0; });
+    return Bench::excluded("decay", decays ? "it is too slow to show in these steps" : "the reference has none");
+  }
+
+  /// A state that is not the reference's may be a fault of the formula, even where the weights move alike.
+  void compare_states() {
+    for (const Cell& cell : track_.cells) {
+      if (twin_.empty() || cell.parameter != 0 || cell.gradients != Gradients::noisy || !cell.is_large) continue;
+      for (const StoredTensor& tensor : twin_.back()) {
+        const double ratio =
+            mean_magnitude(twin_.back(), cell, tensor.name) / mean_magnitude(reference_.back(), cell, tensor.name);
+        if (tensor.parameter != 0 || !(std::abs(ratio - 1) > 0.25)) continue;
+        bench_.result.facts.push_back(
+            {"other-state",
+             fmt::format("in binary32 too, {} is {:.2g} times the size of the reference's under noisy gradients",
+                         label_of(tensor), ratio),
+             ratio});
+      }
+    }
   }
 
   Bench& bench_;
   const std::vector<Storage>& storages_;
-  const std::vector<Storage> no_storages_;
   Track track_{bench_};
   Course own_ = track_.run(Role::tested);
   Course reference_ = track_.run(bench_.optimizer.has_reference ? Role::reference : Role::twin);
   /// These are run only once a departure needs a cause.
   Course twin_;
-  std::vector<Progress> twin_progress_;
-  std::optional<std::vector<Progress>> ideal_progress_;
+  std::map<Kind, std::vector<Progress>> controls_;
 };
 
 }  // namespace

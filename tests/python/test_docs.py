@@ -117,6 +117,17 @@ def test_every_reason_not_to_run_a_command_is_needed(pattern):
     assert any(re.search(pattern, f"{page.name}: {command}") for page in PAGES for command in commands_of(page))
 
 
+def test_the_page_on_unbiased_functions_runs():
+    exec("".join(blocks_of(ROOT / "docs" / "unbiased.md", "python")), {})
+
+
+def test_the_page_on_optimisers_runs():
+    names = {}
+    exec("".join(blocks_of(ROOT / "docs" / "optimizers.md", "python")), names)
+    causes = {finding.cause for check in names["result"].checks.values() for finding in check.findings}
+    assert causes == {"stuck-state", "lost-updates", "lost-decay"}
+
+
 def test_the_python_page_runs():
     kernel, *others = blocks_of(ROOT / "docs" / "python.md", "python")
     names = {}
