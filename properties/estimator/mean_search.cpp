@@ -151,12 +151,18 @@ void MeanSearch::choose_parts(const Partition& partition, Weights weights) {
   if (elements.size() < sums_.size()) add_sum({weights, partition.name(part), std::move(elements)}, weight);
 }
 
-/// The pilot's own mean errors find a bias of any pattern: a dense one, and one that few elements stand out with.
+/// The pilot's own mean errors find a bias of any pattern: a dense one, one within a part that has been singled out,
+/// and one that few elements stand out with.
 void MeanSearch::choose_patterns() {
   const auto excess = [&](std::uint32_t i) {
     return std::copysign(std::max(0.0, std::abs(mean_error(i)) - target_.allowance[i]), mean_error(i));
   };
   add_sum({Weights::own, {}, chosen_.front().projection.elements}, excess);
+  for (const Partition& partition : target_.partitions) {
+    if (!partition.is_one_part) continue;
+    const auto is_in = [&](std::uint32_t i) { return partition.part_of[i] == 0; };
+    add_sum({Weights::own, partition.name(0), elements_where(sums_.size(), is_in)}, excess);
+  }
   const auto sign = [&](std::uint32_t i) { return std::copysign(1.0, excess(i)); };
   auto evident =
       elements_where(sums_.size(), [&](auto i) { return excess(i) * excess(i) * count() > 16 * variance(i); });
@@ -185,7 +191,7 @@ bool MeanSearch::wants_more(double log_alpha) const {
   if (std::ranges::any_of(chosen_, [&](const Sum& sum) { return is_confirmed(sum, log_alpha); })) return false;
   return std::ranges::any_of(chosen_, [&](const Sum& sum) {
     const double excess = std::abs(stats::mean_of(sum.samples)) - sum.tolerance;
-    return suspicion(sum.samples, sum.tolerance) > 4 &&
+    return suspicion(sum.samples, sum.tolerance) > 3 &&
            calls_to_confirm(excess, variance_of(sum.samples), reach_of(sum)) <
                2 * static_cast<double>(target_.most_calls);
   });
@@ -212,7 +218,8 @@ std::optional<MeanSearch::Projection> MeanSearch::bias(double log_alpha) const {
     const double mean = stats::mean_of(sum.samples);
     const double squares = std::transform_reduce(sum.weights.begin(), sum.weights.end(), sum.weights.begin(), 0.0);
     // A plainer account wins unless another explains clearly more.
-    const double plainness = sum.projection.weights == Weights::own ? 0.3 : sum.projection.where.empty() ? 1.1 : 1;
+    const bool is_placed = !sum.projection.where.empty();
+    const double plainness = sum.projection.weights == Weights::own ? (is_placed ? 0.6 : 0.3) : (is_placed ? 1 : 1.1);
     const double explained = plainness * mean * mean / squares;
     if (explained > most && is_confirmed(sum, log_alpha)) best = &sum, most = explained;
   }

@@ -19,6 +19,8 @@ struct Partition {
   std::vector<std::uint32_t> part_of;
   /// Completes "the mean is off ...", as "on the diagonal" does.
   std::function<std::string(std::uint32_t part)> name;
+  /// It singles out the part 0, and leaves the other elements in none.
+  bool is_one_part = false;
 };
 
 /// Looks for a bias in the errors of independent calls, whose elements may depend on each other in any way. A pilot

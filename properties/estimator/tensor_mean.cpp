@@ -49,6 +49,7 @@ void add_places(const std::vector<std::uint64_t>& shape, std::size_t size, std::
   partitions.push_back(partition_by(
       size, [&](std::size_t i) { return i % columns == i / columns % rows ? 0 : Partition::none; },
       [](std::uint32_t) { return "on the diagonal"; }));
+  partitions.back().is_one_part = true;
 }
 
 /// The sign of the reference, and its size: in steps of a binade, and past the largest few.

@@ -40,5 +40,5 @@ def audit_unbiased(
     # Other scales overflow on purpose, and a test run may have made warnings errors.
     with np.errstate(all="ignore"), kept_generators(f"torch:{estimator.device}"):
         seed_generators(hash(seed or 1) % 2**32, estimator.device)
-        called = name or getattr(f, "__name__", type(f).__name__)
+        called = name or getattr(getattr(f, "func", f), "__name__", type(f).__name__)
         return Result.from_json(_core.audit_unbiased(estimator, given, called, largest_error))
