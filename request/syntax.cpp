@@ -48,7 +48,7 @@ Syntax optimizer_syntax() {
       {"--seed", "S", "Chooses the weights, gradients and seeds (1)"}},
      "  sraudit optimizer train.py:make_optimizer\n"
      "  sraudit optimizer train.py:make_optimizer --reference train.py:plain_adamw --html report.html\n\n"
-     "Exit status: 0 pass, 1 fail, 2 could not run.", Syntax::Forms::report};
+     "Exit status: 0 pass, 1 fail, 2 could not run, 3 inconclusive.", Syntax::Forms::report};
   // clang-format on
 }
 

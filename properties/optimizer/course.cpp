@@ -6,12 +6,13 @@
 namespace sraudit::training {
 
 std::string Cell::name() const {
-  return fmt::format("weights near {}, under {} gradients", is_large ? "1.5" : "0.02",
+  return fmt::format("weights that start near {}, under {} gradients", is_large ? "1.5" : "0.02",
                      std::array{"steady", "noisy", "shrinking", "zero"}.at(static_cast<std::size_t>(gradients)));
 }
 
 Track::Track(Bench& bench)
-    : start(bench.start_of(1 << 13, 1 << 14)),
+    : steps(bench.options.steps),
+      start(bench.start_of(1 << 13, 1 << 14)),
       bench_(bench),
       scales_(start.weights.size()),
       noise_(bench.random.next()) {

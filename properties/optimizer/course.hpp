@@ -35,11 +35,12 @@ class Track {
   /// The tensors of `rounded` are rounded after each step, by ideal SR or else to nearest.
   Course run(Optimizer::Role role, const std::vector<Storage>& rounded = {});
 
-  std::uint64_t step_at(std::size_t stop) const { return bench_.options.steps * stop / stops; }
+  std::uint64_t step_at(std::size_t stop) const { return steps * stop / stops; }
   /// The sign of the way in which an element's gradients, or else its decay, should move it.
   float heading(const Cell& cell, std::size_t element) const;
   float inward(const Cell& cell, std::size_t element) const;
 
+  std::uint64_t steps;
   Optimizer::Start start;
   std::vector<Cell> cells;
 

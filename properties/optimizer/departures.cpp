@@ -24,7 +24,7 @@ class CellCourses {
     gap_ = travel_ = 0;
     double magnitude = 0;
     for (std::size_t i = 0; i < cell_.size; ++i) {
-      const double way = is_decay ? track_.inward(cell_, cell_.first + i) : track_.heading(cell_, cell_.first + i);
+      const double way = way_of(i, is_decay);
       const double moved = way * (own_to[i] - own_from[i]);
       const double due = way * (due_to[i] - due_from[i]);
       const auto larger = static_cast<float>(std::max(std::abs(due_from[i]), std::abs(due_to[i])));
@@ -34,8 +34,8 @@ class CellCourses {
     }
     const auto steps = static_cast<double>(track_.step_at(to) - track_.step_at(from));
     progress.resolution = steps * 0x1p-24 * magnitude;
-    // A copy that was not seen may hold what these weights do not show yet. They start on their grid.
-    if (is(Storage::Kind::deterministic)) progress.resolution += from == 0 ? gap_ / 2 : gap_;
+    if (is(Storage::Kind::deterministic))
+      progress.resolution += from == 0 ? hidden_by_rounding(progress, due_from, due_to) : gap_;
     // With no gradient to stir it, a compensation term loses what is below half of its own gap.
     if (is(Storage::Kind::compensated) && cell_.gradients == Gradients::zero)
       progress.resolution += steps * gap_ * gap_ / magnitude / 2;
@@ -53,6 +53,24 @@ class CellCourses {
 
  private:
   bool is(Storage::Kind kind) const { return storage_ != nullptr && storage_->is(kind); }
+
+  /// A master copy that was not seen may hold what the weights do not show yet. This is how much its rounding could
+  /// add to a difference of that sign, if it started with the weights and took about the right steps.
+  double hidden_by_rounding(const Progress& progress, std::span<const double> from, std::span<const double> to) const {
+    const double side = progress.moved < progress.due ? -1 : 1;
+    double hidden = 0;
+    for (std::size_t i = 0; i < cell_.size; ++i) {
+      const double way = side * way_of(i, progress.is_decay);
+      const double master = to[i] + way * std::abs(to[i] - from[i]) / 10;
+      const double gap = grid_.gap(static_cast<float>(master));
+      hidden += std::max(0.0, way * (std::round(master / gap) * gap - master));
+    }
+    return hidden / static_cast<double>(cell_.size);
+  }
+
+  double way_of(std::size_t i, bool is_decay) const {
+    return is_decay ? track_.inward(cell_, cell_.first + i) : track_.heading(cell_, cell_.first + i);
+  }
 
   const Track& track_;
   const Cell& cell_;
@@ -112,6 +130,18 @@ double mean_magnitude(const State& state, const Cell& cell, std::string_view nam
   double sum = 0;
   for (const float value : std::span(tensor->values).subspan(cell.first, cell.size)) sum += std::abs(value);
   return sum / static_cast<double>(cell.size);
+}
+
+bool runs_away(const Track& track, const Course& course) {
+  constexpr std::size_t last = Track::stops;
+  return std::ranges::any_of(track.cells, [&](const Cell& cell) {
+    CellCourses alone(track, cell, nullptr, course, course);
+    const auto speed = [&](std::size_t stop) { return alone.measure(stop - 1, stop, false).due; };
+    const double end = speed(last);
+    return !std::isfinite(end) || (cell.gradients == Gradients::steady && end > 2 * speed(3 * last / 4) &&
+                                   speed(3 * last / 4) > 2 * speed(last / 2) &&
+                                   mean_magnitude(course.back(), cell, StoredTensor::weights) > 16);
+  });
 }
 
 std::vector<Progress> compare_courses(Bench& bench, const Track& track, const std::vector<Storage>& storages,

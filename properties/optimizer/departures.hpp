@@ -28,6 +28,9 @@ struct Progress {
 /// Null if the tensor was not in the state during the single steps.
 const Storage* storage_of(const std::vector<Storage>& storages, const Cell& cell, std::string_view name);
 
+/// Whether weights grow exponentially, which magnifies any difference between two runs.
+bool runs_away(const Track& track, const Course& course);
+
 /// For every cell: over each eighth of the run and over all of it, or for decay over all of it.
 std::vector<Progress> compare_courses(Bench& bench, const Track& track, const std::vector<Storage>& storages,
                                       const Course& own, const Course& reference);

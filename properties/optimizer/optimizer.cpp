@@ -25,7 +25,6 @@ Result audit_optimizer(Optimizer& optimizer, const OptimizerOptions& options) {
             .contract =
                 fmt::format("the steps of {} in binary32, to {:g}%",
                             optimizer.has_reference ? "the reference" : "the same optimiser", 100 * options.tolerance),
-            .coverage = fmt::format("sampled: {} steps", options.steps),
             .provenance = optimizer.provenance,
             .operation = "optimizer",
             .covered = {.untested = "other hyperparameters, schedules and gradients; a small bias of its cast, which "

@@ -27,12 +27,13 @@ class TrajectoryAudit {
   TrajectoryAudit(Bench& bench, const std::vector<Storage>& storages) : bench_(bench), storages_(storages) {}
 
   std::array<Check, 2> run(bool has_fault) {
-    const auto is_finite = [](const StoredTensor& one) {
-      return one.name != StoredTensor::weights ||
-             std::ranges::all_of(one.values, [](float it) { return std::isfinite(it); });
-    };
-    require(std::ranges::all_of(reference_.back(), is_finite),
-            "in binary32 the weights become NaN or infinite: check the hyperparameters, or give another --reference");
+    if (!run_reference()) {
+      const std::string why = "even in binary32, the weights grow without bound under gradients that never turn";
+      return {Check{"trajectory", Verdict::inconclusive, Evidence::sampled, why},
+              Check{"decay", Verdict::inconclusive, Evidence::sampled, why}};
+    }
+    own_ = track_.run(Role::tested);
+    bench_.result.coverage = fmt::format("sampled: {} steps", count_text(track_.steps));
     std::vector<Progress> all = compare_courses(bench_, track_, storages_, own_, reference_);
     // The worst departure of each cause is the one that is told.
     std::ranges::stable_sort(all, std::greater{}, &Progress::severity);
@@ -53,11 +54,23 @@ class TrajectoryAudit {
     compare_states();
     draw_courses(track_, storages_, own_, reference_, twin_.empty() ? reference_ : twin_, bench_.result.figures);
     bench_.result.covered.tensors += fmt::format(
-        ", and a run of {} steps under steady, noisy, shrinking and zero gradients", count_text(bench_.options.steps));
+        ", and a run of {} steps under steady, noisy, shrinking and zero gradients", count_text(track_.steps));
     return {Bench::check_of("trajectory", std::move(steps)), decay_check(std::move(decay), all)};
   }
 
  private:
+  /// Shortens the track for an optimiser whose steps grow with its weights. Returns whether that was enough.
+  bool run_reference() {
+    for (;; track_.steps /= 2) {
+      reference_ = track_.run(bench_.optimizer.has_reference ? Role::reference : Role::twin);
+      if (!runs_away(track_, reference_)) break;
+      if (track_.steps < 512) return false;
+    }
+    if (track_.steps < bench_.options.steps)
+      bench_.result.covered.untested += "; longer runs, in which its weights grow without bound even in binary32";
+    return true;
+  }
+
   /// The same optimiser in binary32 where there is one, whose state means what the tested one's does.
   const Course& twin() {
     if (!bench_.optimizer.has_twin || !bench_.optimizer.has_reference) return reference_;
@@ -219,7 +232,7 @@ class TrajectoryAudit {
     const auto [least, most] = std::ranges::minmax(ratios);
     bench_.result.matters =
         fmt::format("over {} steps, the weights move {:.3f} to {:.3f} times as far as the reference's",
-                    count_text(bench_.options.steps), least, most);
+                    count_text(track_.steps), least, most);
   }
 
   static Check decay_check(std::vector<Finding> findings, const std::vector<Progress>& all) {
@@ -256,8 +269,8 @@ class TrajectoryAudit {
   Bench& bench_;
   const std::vector<Storage>& storages_;
   Track track_{bench_};
-  Course own_ = track_.run(Role::tested);
-  Course reference_ = track_.run(bench_.optimizer.has_reference ? Role::reference : Role::twin);
+  Course own_;
+  Course reference_;
   /// These are run only once a departure needs a cause.
   Course twin_;
   std::map<Kind, std::vector<Progress>> controls_;
