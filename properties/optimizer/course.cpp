@@ -6,8 +6,7 @@
 namespace sraudit::training {
 
 std::string Cell::name() const {
-  return fmt::format("weights that start near {}, under {} gradients", is_large ? "1.5" : "0.02",
-                     std::array{"steady", "noisy", "shrinking", "zero"}.at(static_cast<std::size_t>(gradients)));
+  return fmt::format("weights that start near {}, under {} gradients", is_large ? "1.5" : "0.02", name_of(gradients));
 }
 
 Track::Track(Bench& bench)

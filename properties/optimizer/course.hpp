@@ -9,6 +9,10 @@ enum class Gradients { steady, noisy, shrinking, zero };
 
 inline constexpr std::array all_gradients{Gradients::steady, Gradients::noisy, Gradients::shrinking, Gradients::zero};
 
+constexpr std::string_view name_of(Gradients gradients) {
+  return std::array{"steady", "noisy", "shrinking", "zero"}.at(static_cast<std::size_t>(gradients));
+}
+
 /// The elements of one parameter that have one kind of gradient, and weights of one size.
 struct Cell {
   std::size_t parameter = 0;
@@ -19,7 +23,7 @@ struct Cell {
   /// Where the parameter begins among all.
   std::size_t offset = 0;
 
-  /// "weights near 1.5, under steady gradients".
+  /// "weights that start near 1.5, under steady gradients".
   std::string name() const;
 };
 

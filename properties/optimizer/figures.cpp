@@ -37,8 +37,8 @@ void draw_courses(const Track& track, const std::vector<Storage>& storages, cons
     if (cell.gradients == Gradients::shrinking) shrinking = &cell;
     const bool is_decay = cell.gradients == Gradients::zero;
     figures.push_back({.id = "trajectory",
-                       .title = "The " + cell.name(),
-                       .caption = fmt::format("The mean of {} weights of the first parameter.", cell.size),
+                       .title = fmt::format("Weights under {} gradients", name_of(cell.gradients)),
+                       .caption = fmt::format("The mean of {} weights that start near 1.5.", cell.size),
                        .x_label = "step",
                        .y_label = is_decay ? "decayed by" : "moved by",
                        .series = {travel_of(track, own, cell, "this optimiser", line),
