@@ -141,6 +141,7 @@ bool TensorMean::differ(const Estimate& one, const Estimate& other) const {
 Finding TensorMean::finding_of(const MeanSearch::Projection& bias) const {
   using enum MeanSearch::Projection::Weights;
   std::vector<double> due;
+  due.reserve(bias.elements.size());
   for (const std::uint32_t i : bias.elements) due.push_back(reference_.values[i]);
   const double there = root_mean_square(due);
   MeanSearch::Size size = search.size_over(bias.elements);

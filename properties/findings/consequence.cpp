@@ -75,7 +75,7 @@ std::string consequence_of(const Result& result) {
   if (result.verdict == Verdict::fail) return consequence_of_failure(result);
   if (result.verdict != Verdict::pass) return "that is not known, as a check has no verdict";
   if (result.operation == "estimator" || result.operation == "optimizer") return result.matters;
-  const std::string known = result.bias.estimated ? "" : consequence_of_bias(result);
+  std::string known = result.bias.estimated ? "" : consequence_of_bias(result);
   if (!known.empty() && (result.ruled_out.empty() || (result.identified && result.identified->rule != "ideal")))
     return known;
   return lasting_text(result.ruled_out.empty() ? 0 : std::ranges::min(result.ruled_out, {}, &RuledOut::bias).bias,

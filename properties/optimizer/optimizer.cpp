@@ -1,6 +1,7 @@
 #include <sraudit/properties/optimizer.hpp>
 
 #include <fmt/format.h>
+#include <algorithm>
 #include <sraudit/oracle/format_names.hpp>
 #include <sraudit/properties/findings/provenance.hpp>
 #include <sraudit/properties/optimizer/draws.hpp>

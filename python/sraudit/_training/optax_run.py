@@ -70,7 +70,7 @@ class OptaxRun:
         """The place of each among the leaves."""
         leaves = jax.tree.leaves_with_path(self._all)
         paths = [list(map(_name_of, path)) for path, _ in leaves]
-        stored = {}
+        stored: dict[tuple[int, str], int] = {}
         for place, name in enumerate(self._names):
             size = np.prod(self._shapes[place])
             own = [k for k, path in enumerate(paths) if name in path and np.size(leaves[k][1]) == size]

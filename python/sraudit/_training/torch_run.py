@@ -64,7 +64,7 @@ class TorchRun:
         return getattr(self._optimizer, "state", {}).get(parameter, {})
 
     def _stored(self) -> dict[tuple[int, str], Any]:
-        stored = {}
+        stored: dict[tuple[int, str], Any] = {}
         for place, parameter in enumerate(self._parameters):
             own = {
                 path: value
