@@ -65,11 +65,21 @@ bool has_line(const std::string& json, std::string_view key, std::string_view va
   return json.find(fmt::format("\n  \"{}\": \"{}\",\n", key, value)) != std::string::npos;
 }
 
+/// Neither can be an earlier state of the other, if only one is of an optimiser or of a random function.
+bool are_unlike(const Stored& one, const Stored& other) {
+  const auto is_of = [](const Stored& stored, std::string_view kind) {
+    const auto* result = std::get_if<Result>(&stored);
+    return result != nullptr && result->operation == kind;
+  };
+  return is_of(one, "optimizer") != is_of(other, "optimizer") || is_of(one, "estimator") != is_of(other, "estimator");
+}
+
 int run_report(const Arguments& arguments, const Output& output) {
   if (!arguments.find("RESULT")) throw InputError("name a result that --json wrote (see 'sraudit report --help')");
   std::vector<Stored> results;
   std::ranges::transform(arguments.lists.at("RESULT"), std::back_inserter(results), read_stored);
-  if (results.size() > 2 || arguments.find("--matrix") || arguments.find("--name")) {
+  if (results.size() > 2 || are_unlike(results.front(), results.back()) || arguments.find("--matrix") ||
+      arguments.find("--name")) {
     const SuiteResult matrix = combine(results, arguments.find("--name").value_or(""));
     protect_leading_result(arguments, [&](const std::string& json) { return has_line(json, "name", matrix.name); });
     return deliver_stored(matrix, output);

@@ -1,11 +1,19 @@
 #include <sraudit/properties/result.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <sraudit/oracle/rational.hpp>
 #include <sraudit/properties/findings/consequence.hpp>
 #include <sraudit/properties/findings/provenance.hpp>
 #include <stdexcept>
 
 namespace sraudit {
+
+double magnitude_of(const std::optional<Quantity>& quantity) {
+  if (!quantity) return 0;
+  const auto* exact = std::get_if<std::string>(&*quantity);
+  return std::abs(exact != nullptr ? Rational::parse(*exact).to_double() : std::get<double>(*quantity));
+}
 
 const Check& Result::check(std::string_view id) const {
   const auto found = std::ranges::find(checks, id, &Check::id);

@@ -102,6 +102,9 @@ struct Identified {
 using Quantity = std::variant<std::string, double>;
 using Bounds = std::array<double, 2>;
 
+/// It is 0 where there is none.
+double magnitude_of(const std::optional<Quantity>& quantity);
+
 /// The mean bias in separate calls, each with its own seed where the kernel takes one.
 struct Spread {
   std::uint64_t calls = 0;

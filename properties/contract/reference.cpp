@@ -35,7 +35,9 @@ std::string Tolerance::text() const { return limit_ == 0 ? "equality" : share_te
 Reference::Reference(const Contract& contract)
     : rule(contract.expect),
       tolerance(contract.tolerance.value_or(default_tolerance(contract))),
-      mean_tolerance(contract.mean_tolerance.value_or(default_tolerance(contract))) {}
+      mean_tolerance(contract.mean_tolerance.value_or(contract.is_mean_only
+                                                          ? contract.tolerance.value_or(default_tolerance(contract))
+                                                          : default_tolerance(contract))) {}
 
 Rational Reference::exact_probability(bool negative, Position at) const {
   return rule ? to_rational(probability(negative, at)) : at.exact();

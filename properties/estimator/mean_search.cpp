@@ -179,8 +179,8 @@ void MeanSearch::choose_sums() {
   choose_patterns();
 }
 
-bool MeanSearch::is_confirmed(const Sum& sum, double log_alpha) const {
-  return stats::log_p_mean_outside(sum.samples, sum.tolerance, reach_of(sum)) <=
+bool MeanSearch::is_confirmed(const Sum& sum, double log_alpha, double reach) const {
+  return stats::log_p_mean_outside(sum.samples, sum.tolerance, reach) <=
          log_alpha - std::log(static_cast<double>(chosen_.size()));
 }
 
@@ -201,6 +201,12 @@ bool MeanSearch::is_unsettled() const {
   return std::ranges::any_of(chosen_, [&](const Sum& sum) {
     // A sum that has not shown outcomes as large as it can have is bound to look biased.
     return suspicion(sum.samples, sum.tolerance) > 6 && stats::reach_of(sum.samples) >= reach_of(sum) / 2;
+  });
+}
+
+bool MeanSearch::rests_on_rare_calls(double log_alpha) const {
+  return std::ranges::any_of(chosen_, [&](const Sum& sum) {
+    return is_confirmed(sum, log_alpha, stats::reach_of(sum.samples, target_.known_error * sum.largest_weight));
   });
 }
 

@@ -75,11 +75,14 @@ class MeanSearch {
   std::optional<Projection> bias(double log_alpha) const;
   /// Whether a sum looks biased although the calls ran out before that was settled.
   bool is_unsettled() const;
+  /// Whether a sum is biased unless its elements have rare outcomes, all at once, that no call has shown.
+  bool rests_on_rare_calls(double log_alpha) const;
   /// The bias in gain of all elements, whether or not there is one.
   Projection overall(double log_alpha) const;
 
   Size size_over(std::span<const std::uint32_t> elements) const;
   double mean_error(std::size_t element) const { return first_[element] + sums_[element] / count(); }
+  double variance(std::size_t element) const;
   /// The largest error of an element that the tests allow for.
   double reach() const;
 
@@ -96,7 +99,6 @@ class MeanSearch {
   };
 
   double count() const { return static_cast<double>(calls_); }
-  double variance(std::size_t element) const;
   void measure_coherence();
   void choose_sums();
   void choose_parts(const Partition& partition, Projection::Weights weights);
@@ -106,7 +108,8 @@ class MeanSearch {
   double rare_share(double largest_weight, double all_weight, double elements) const;
   double rare_share(const Sum& sum) const;
   double reach_of(const Sum& sum) const;
-  bool is_confirmed(const Sum& sum, double log_alpha) const;
+  bool is_confirmed(const Sum& sum, double log_alpha) const { return is_confirmed(sum, log_alpha, reach_of(sum)); }
+  bool is_confirmed(const Sum& sum, double log_alpha, double reach) const;
   Projection measured(const Sum& sum, double log_alpha) const;
 
   Target target_;

@@ -30,10 +30,13 @@ struct AtScale {
   double gain = NAN;
   /// What goes wrong, if anything does.
   std::string fault;
+  /// The error in gain that noise could hide.
+  double hidden = 0;
 };
 
 /// Empty where the reference itself gives out.
-std::optional<AtScale> try_scale(Estimator& estimator, std::size_t input, int exponent, const SeedSource& seeds) {
+std::optional<AtScale> try_scale(Estimator& estimator, std::size_t input, int exponent, const SeedSource& seeds,
+                                 Noise usual) {
   const Estimator::Scaling scaling{input, std::exp2(exponent)};
   const std::vector<double> due = finite_values([&] { return estimator.reference(scaling); });
   double energy = 0;
@@ -65,12 +68,13 @@ std::optional<AtScale> try_scale(Estimator& estimator, std::size_t input, int ex
   const double noise = std::max(0.0, squares - n * means) / (n - 1);
   const double bias = means - noise / n;
   const double gain_noise =
-      std::max((squared_gains - gains * gains / n) / (n - 1), noise / static_cast<double>(due.size()));
+      std::max({(squared_gains - gains * gains / n) / (n - 1), noise / static_cast<double>(due.size()), usual.gain});
+  seen.hidden = std::max(0.02, 6 * std::sqrt(gain_noise / n));
   if (is_zero) {
     seen.fault = "the result is all zero";
-  } else if (std::abs(seen.gain - 1) > std::max(0.02, 6 * std::sqrt(gain_noise / n))) {
+  } else if (std::abs(seen.gain - 1) > seen.hidden) {
     seen.fault = fmt::format("the mean is {:.3g} times the reference", seen.gain);
-  } else if (bias > std::max(0x1p-20, 8 * noise / n)) {
+  } else if (bias > std::max(0x1p-20, 8 * std::max(noise, usual.all) / n)) {
     seen.fault = fmt::format("the mean is off by {:.2g}% of the reference", 100 * std::sqrt(bias));
   }
   return seen;
@@ -90,6 +94,7 @@ std::string scales_text(const std::string& input, const std::vector<AtScale>& se
   while (std::next(high) != seen.end() && std::next(high)->fault.empty()) ++high;
   std::string text =
       fmt::format("with {} times 2^{} to 2^{}, no gross bias shows", input, low->exponent, high->exponent);
+  if (best->hidden > 0.1) text += fmt::format(", though noise would hide one of {:.0f}%", 100 * best->hidden);
   const auto add = [&](const AtScale& one) { text += fmt::format("; at 2^{} {}", one.exponent, one.fault); };
   if (low != seen.begin()) add(*std::prev(low));
   if (std::next(high) != seen.end()) add(*std::next(high));
@@ -144,7 +149,7 @@ std::vector<Variation> variation_at(Estimator& estimator, Estimator::Scaling sca
 
 }  // namespace
 
-void describe_scales(Estimator& estimator, const SeedSource& seeds, Result& result) {
+void describe_scales(Estimator& estimator, const SeedSource& seeds, Noise usual, Result& result) {
   Figure figure{.id = "scales",
                 .title = "The mean result at other scales of the inputs",
                 .caption = "One input at a time is multiplied by a power of two. Each point is from a few calls.",
@@ -157,7 +162,7 @@ void describe_scales(Estimator& estimator, const SeedSource& seeds, Result& resu
     Series series{.name = input.name};
     for (const int exponent : ladder) {
       if (!can_scale(input, exponent)) continue;
-      const std::optional<AtScale> one = try_scale(estimator, place, exponent, seeds);
+      const std::optional<AtScale> one = try_scale(estimator, place, exponent, seeds, usual);
       if (!one) continue;
       seen.push_back(*one);
       series.x.push_back(std::exp2(exponent));

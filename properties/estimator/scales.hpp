@@ -6,8 +6,15 @@
 /// An estimator on its inputs times a factor. A few calls at each scale give facts, and no verdict.
 namespace sraudit {
 
-/// Adds the range of each input's scale in which no bias shows, with its figure.
-void describe_scales(Estimator& estimator, const std::function<std::uint32_t()>& seeds, Result& result);
+/// Variances as shares of the reference's energy: of all elements, and of the result along the reference.
+struct Noise {
+  double all = 0;
+  double gain = 0;
+};
+
+/// Adds the range of each input's scale in which no bias shows, with its figure. A few calls can miss the outcomes that
+/// carry the noise, so it is taken to be at least the `usual`, which many calls measured.
+void describe_scales(Estimator& estimator, const std::function<std::uint32_t()>& seeds, Noise usual, Result& result);
 
 /// Between two calls: the largest difference of an element, and about the mean correlation of two.
 struct Variation {

@@ -34,7 +34,7 @@ class UnbiasedAudit {
     start();
     sample();
     judge_mean();
-    describe_scales(estimator_, seeds_, result_);
+    describe_scales(estimator_, seeds_, usual_noise(), result_);
     result_.checks = {mean_, streams_};
     result_.settle();
     result_.provenance = estimator_.provenance;
@@ -168,16 +168,34 @@ class UnbiasedAudit {
     if (const auto bias = search.bias(log_alpha_)) {
       Finding& finding = mean_.findings.emplace_back(mean.finding_of(*bias));
       if (!search.has_varied()) blame_chance(finding, mean);
-    } else if (search.is_unsettled() || (mean.magnitude() > 0 && bound >= 1)) {
-      mean_.summary = fmt::format("{} {}: raise --budget", name,
-                                  bound >= 1 ? "varies too rarely or too widely for its mean to be bounded"
-                                             : "looks biased, but the calls ran out before that was settled");
+    } else if (mean.magnitude() > 0 && bound >= 1) {
+      mean_.summary = name +
+                      " varies too rarely, or too widely beside its reference, for its mean to be bounded: raise "
+                      "--budget, or give inputs with a larger reference";
+    } else if (search.is_unsettled()) {
+      mean_.summary = name + " looks biased, but the calls ran out before that was settled: raise --budget";
+    } else if (search.rests_on_rare_calls(log_alpha_)) {
+      mean_.summary = name +
+                      " is biased, unless calls too rare to be seen move many of its elements at once: raise --budget, "
+                      "or give inputs without outliers";
     } else if (result_.matters.empty()) {
       bounds_.push_back(mean.magnitude() > 0 ? fmt::format("{:.2g}% of {}", 100 * bound, name)
                                              : fmt::format("{:.2g} in {}", bound, name));
       result_.matters = lasting_text(bound * unit, noise);
     }
     assumed_.push_back(fmt::format("{:.3g} in {}", search.reach(), name));
+  }
+
+  Noise usual_noise() const {
+    Noise noise;
+    double energy = 0;
+    for (const TensorMean& mean : means_) {
+      for (std::size_t i = 0; mean.search.calls() > 1 && i < mean.reference().values.size(); ++i) {
+        const double square = mean.reference().values[i] * mean.reference().values[i];
+        energy += square, noise.all += mean.search.variance(i), noise.gain += mean.search.variance(i) * square;
+      }
+    }
+    return energy > 0 ? Noise{noise.all / energy, noise.gain / energy / energy} : Noise{};
   }
 
   void judge_mean() {

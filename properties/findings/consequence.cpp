@@ -18,15 +18,6 @@ std::string steps_text(double bias, double noise) {
   return steps < 1.5 ? "one step" : count_text(static_cast<Wide>(std::round(steps / unit) * unit)) + " steps";
 }
 
-double magnitude_of(const std::optional<Quantity>& quantity) {
-  if (!quantity) return 0;
-  const auto* exact = std::get_if<std::string>(&*quantity);
-  if (exact == nullptr) return std::abs(std::get<double>(*quantity));
-  const std::size_t slash = exact->find('/');
-  return static_cast<double>(
-      std::abs(std::stold(*exact) / (slash == std::string::npos ? 1 : std::stold(exact->substr(slash + 1)))));
-}
-
 /// From the region whose figures are the worst.
 std::string consequence_of_bias(const Result& result) {
   double mean = magnitude_of(result.bias.mean);
@@ -62,7 +53,7 @@ std::string consequence_of_failure(const Result& result) {
 }  // namespace
 
 std::string outgrowing_text(double bias, double noise) {
-  if (noise == 0) return "nothing varies, so the same error adds up from the first step on";
+  if (noise == 0) return "the biased results never vary, so the same error adds up from the first step on";
   return "in a sum, the bias outgrows SR's own noise after " + steps_text(bias, noise);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <functional>
-#include <sraudit/oracle/rational.hpp>
 #include <sraudit/properties/checks.hpp>
 #include <sraudit/properties/contract/wording.hpp>
 
@@ -14,12 +13,6 @@ namespace {
 template <class Judged>
 auto weakness(const Judged& it) {
   return std::pair(severity(it.verdict), -static_cast<int>(it.evidence));
-}
-
-double worst_bias_of(const Result& slot) {
-  if (!slot.bias.worst) return 0;
-  const auto* exact = std::get_if<std::string>(&*slot.bias.worst);
-  return exact != nullptr ? Rational::parse(*exact).to_double() : std::get<double>(*slot.bias.worst);
 }
 
 template <class T, class Key = std::identity>
@@ -111,7 +104,7 @@ Part merge_slots(std::vector<Part> slots) {
   // The bias, regions and figures are those of the slot that fares worst.
   const auto worst = std::ranges::max_element(slots, {}, [](const Part& slot) {
     const Result& own = slot.result;
-    return std::tuple(severity(own.check("probability").verdict), severity(own.verdict), worst_bias_of(own));
+    return std::tuple(severity(own.check("probability").verdict), severity(own.verdict), magnitude_of(own.bias.worst));
   });
   Part whole = merge_parts(slots, *worst, [&](Finding& finding, const std::vector<int>& seen_in) {
     if (!finding.observed.empty()) finding.observed += fmt::format(", in slot {}", seen_in.front());

@@ -11,6 +11,7 @@ std::string Cell::name() const {
 
 Track::Track(Bench& bench)
     : steps(bench.options.steps),
+      reordering(bench.optimizer.has_reference ? 1 : 0.5),
       start(bench.start_of(1 << 13, 1 << 14)),
       bench_(bench),
       scales_(start.weights.size()),

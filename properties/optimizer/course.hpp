@@ -45,6 +45,8 @@ class Track {
   float inward(const Cell& cell, std::size_t element) const;
 
   std::uint64_t steps;
+  /// The gaps of binary32 by which the order of operations can move a weight in each step.
+  double reordering;
   Optimizer::Start start;
   std::vector<Cell> cells;
 

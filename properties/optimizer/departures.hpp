@@ -6,11 +6,13 @@ namespace sraudit::training {
 
 /// How far the weights of a cell moved between two stops, in the mean, beside those of a reference.
 struct Progress {
+  /// Along the gradients, or toward zero: beside the steps that are due, or beside the decay that is.
+  enum class Way { step, drift, decay };
+
   Cell cell;
   std::size_t from = 0;
   std::size_t to = 0;
-  /// It is what weight decay takes, and not the way that gradients point.
-  bool is_decay = false;
+  Way way = Way::step;
   double moved = 0;
   double due = 0;
   /// A difference below this could be the optimiser's resolution, or binary32's.
@@ -20,6 +22,7 @@ struct Progress {
   /// The share of the weights that stayed just where they were.
   double stuck = 0;
 
+  bool is(Way other) const { return way == other; }
   double ratio() const { return moved / due; }
   /// Orders departures: a factor of two either way weighs the same.
   double severity() const;

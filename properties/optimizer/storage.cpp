@@ -1,6 +1,6 @@
 #include <sraudit/properties/optimizer/storage.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 
 namespace sraudit::training {
@@ -73,6 +73,7 @@ void StorageSurvey::observe(const Step& step) {
     Tally& tally = tallies_[place];
     const StoredTensor& tensor = step.after[place];
     tally.tensor = {tensor.parameter, tensor.name, tensor.dtype};
+    tally.shape = step.shapes[tensor.parameter];
     if (!Grid(tensor.dtype).is_narrow()) continue;
     const auto into = [](Chance& chance) {
       return [&](bool moved, bool differs) { chance.moved += moved ? 1 : 0, chance.differed += differs ? 1 : 0; };
@@ -139,6 +140,13 @@ std::vector<Storage> StorageSurvey::conclude() const {
       one.kind = Storage::Kind::remainder;
       one.text = fmt::format("the compensation term of {}, in {}", label_of(owner.tensor), one.tensor.dtype);
     }
+  }
+  for (std::size_t place = 0; place < storages.size(); ++place) {
+    Storage& one = storages[place];
+    const auto is_unlike = [&](const Storage& other) {
+      return other.tensor.name == one.tensor.name && !other.is(one.kind);
+    };
+    if (std::ranges::any_of(storages, is_unlike)) one.text += fmt::format(" for the shape {}", tallies_[place].shape);
   }
   return storages;
 }

@@ -57,6 +57,7 @@ class StorageSurvey {
 
   struct Tally {
     StoredTensor tensor;
+    Extents shape;
     Chance halves;
     Chance runs;
     std::map<std::string, Relation> others;

@@ -60,8 +60,10 @@ class SuiteResult(Report):
 
 def combine(results: Iterable[Report] | Mapping[str, Result], name: str = "") -> SuiteResult:
     """One report of several results. In a mapping, each key is what the report calls that result's kernel."""
+    if not isinstance(results, Iterable):
+        raise TypeError("give the results in a list, as in combine([first, second], name)")
     if isinstance(results, Mapping):
-        texts = [json.dumps({**json.loads(one.to_json()), "kernel": key}) for key, one in results.items()]
+        texts = [json.dumps({**json.loads(one.to_json()), "kernel": str(key)}) for key, one in results.items()]
     else:
         texts = [one.to_json() for one in results]
     if not texts:

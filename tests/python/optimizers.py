@@ -90,3 +90,23 @@ def stuck(params):
 
 def plain(params):
     return torch.optim.AdamW(params, lr=1e-4, weight_decay=0.1)
+
+
+class SGD(torch.optim.Optimizer):
+    """Its momentum is rounded to nearest. With `bits=None` its weights have a compensation term in place of SR."""
+
+    def __init__(self, params, lr=1e-3, momentum=0.0, bits=16):
+        super().__init__(params, {"lr": lr})
+        self.momentum, self.bits = momentum, bits
+
+    @torch.no_grad()
+    def step(self):
+        lr = self.param_groups[0]["lr"]
+        for p in self.param_groups[0]["params"]:
+            step = self.state[p].setdefault("buffer", torch.zeros_like(p)).mul_(self.momentum).add_(p.grad)
+            if self.bits is None:
+                rest, old = self.state[p].setdefault("rest", torch.zeros_like(p)).sub_(step, alpha=lr), p.clone()
+                rest.add_(old.sub_(p.add_(rest)))
+            else:
+                noise = torch.randint(1 << self.bits, p.shape, dtype=torch.int32) << 16 - self.bits
+                p.copy_(stochastic(p.float() - lr * step.float(), noise))

@@ -56,6 +56,20 @@ def test_a_planted_fault_fails_with_its_cause(fault, check, cause):
     assert [finding.cause for finding in audit(fault=fault).checks[check].findings] == [cause]
 
 
+@pytest.mark.parametrize(
+    ("options", "causes"),
+    [({"momentum": 0.9, "bits": None}, []), ({"momentum": 0.99}, ["stuck-state"]), ({"bits": 8}, ["biased-update"])],
+)
+def test_steps_that_grow_with_the_gradient_are_judged_too(options, causes):
+    result = sraudit.audit_optimizer(functools.partial(optimizers.SGD, **options), steps=1024)
+    assert [finding.cause for check in result.checks.values() for finding in check.findings] == causes
+
+
+def test_a_slow_decay_is_judged_or_said_not_to_be():
+    assert audit(4096, fault="decay rounded first", lr=1e-5, decay=0.01).failed == ["decay"]
+    assert "weight decay" in audit(256, lr=1e-5, decay=0.01).covered.untested
+
+
 def test_masters_that_are_narrowed_on_loading_fail_resume():
     result = audit(weights="master", moments="wide", fault="state cast on load")
     assert result.failed == ["resume"]

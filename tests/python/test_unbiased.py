@@ -183,6 +183,23 @@ def test_dither_is_audited_by_its_mean_alone():
     assert sraudit.audit(triangular, effort="quick", expect="unbiased").passed
 
 
+def test_an_outlier_does_not_hide_elements_that_are_always_zero():
+    def flushed(x, generator):
+        return np.where(x > 100, x * 2 * (generator.random(x.shape) < 0.5), 0)
+
+    x = np.append(np.random.default_rng(0).standard_normal(4095), 1e4)
+    assert sraudit.audit_unbiased(flushed, lambda x: x, x).verdict == "inconclusive"
+
+
+def test_a_few_calls_that_miss_the_large_elements_show_no_bias_at_other_scales():
+    def sampled(x, generator):
+        return np.where(generator.random(x.shape) < 0.01, 100 * x, 0)
+
+    x = np.random.default_rng(0).standard_t(2, 1024)
+    (scales,) = (fact.text for fact in sraudit.audit_unbiased(sampled, lambda x: x, x).facts if fact.id == "scales")
+    assert "2^-40 to 2^40, no gross bias shows, though noise would hide" in scales
+
+
 def test_results_combine_into_one_named_report():
     results = {"right": audit(product, np.matmul, A, B), "nearest": audit(np.round, same, A, random="hidden")}
     report = sraudit.combine(results, name="release 7")

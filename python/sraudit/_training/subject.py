@@ -17,6 +17,10 @@ from sraudit._training.twin import Trial
 _DTYPES = {"bfloat16": "bfloat16", "binary16": "float16", "binary32": "float32"}
 _USUAL_SHAPES: Shapes = [(128, 64), (8192,)]
 _MOST_TRIED = 1 << 14
+_CALLS = {
+    "torch": "make(params) gets a list of tensors, and step() no closure",
+    "optax": "give a transformation such as optax.adamw(1e-4), and --apply gets (params, updates) and perhaps a key",
+}
 
 
 def _library_of(make: Any, dtype: str) -> str:
@@ -98,8 +102,8 @@ class Subject:
             except Exception as error:
                 errors.append(error)
         raise InputError(
-            f"on {self.dtype} parameters the optimiser raises {summary_of(errors[0])}: make(params) gets a list of "
-            "tensors, and step() no closure; --dtype, --shapes and --device choose others"
+            f"on {self.dtype} parameters the optimiser raises {summary_of(errors[0])}: "
+            f"{_CALLS[self._recipe.library]}; --dtype, --shapes and --device choose other parameters"
         ) from errors[0]
 
     def start(self, role: int, shapes: Shapes, weights: Floats, seed: int) -> Run:

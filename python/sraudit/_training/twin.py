@@ -1,6 +1,7 @@
 """Finds a way to run an optimiser in binary32, in which nothing is rounded to a narrow format."""
 
 import numpy as np
+from numpy.linalg import norm
 
 from sraudit._errors import summary_of
 from sraudit._training.run import WEIGHTS, Floats, Recipe, Run, Shapes, Width, pieces
@@ -45,9 +46,10 @@ class Trial:
         if not all(np.array_equal(later[key], again.get(key, ())) for key in later):
             return self._refuse("still draws at random")
         for (place, name), own in values.items():
-            if self._is_rounded(own, place):
+            # In binary32 a compensation term all but vanishes, and has few bits left.
+            is_remainder = norm(own) < norm(self._narrow.get((place, name), own)) / 256
+            if not is_remainder and self._is_rounded(own, place):
                 return self._refuse(f"keeps {'the weights' if name == WEIGHTS else repr(name)} narrow")
-        norm = np.linalg.norm
         shared = [(values[key], narrow) for key, narrow in self._narrow.items() if key in values]
         return sum(float(norm(own - narrow) / (norm(own) + norm(narrow) + 1e-30)) for own, narrow in shared)
 
