@@ -87,6 +87,12 @@ TEST(ExpectUnbiased, ABiasInOneBinadeIsPlacedAndLeftOutByARange) {
             Verdict::pass);
 }
 
+TEST(ExpectUnbiased, TheToleranceIsThatOfTheMean) {
+  const std::string flags = "--effort quick --expect unbiased --tolerance ";
+  EXPECT_EQ(audit(dither(0.05, 8), "f32", "int8", "seed", flags + "2^-3").verdict, Verdict::pass);
+  EXPECT_EQ(audit(dither(0.05, 8), "f32", "int8", "seed", flags + "2^-7").verdict, Verdict::fail);
+}
+
 TEST(ExpectUnbiased, FewBitsAreABiasOfAnOperationToo) {
   const auto add = [](std::uint32_t mask) {
     return [=](float x, float x2, std::uint32_t word) {

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -206,3 +208,13 @@ def test_results_combine_into_one_named_report():
     assert (report.name, report.verdict) == ("release 7", "fail")
     assert [(case.kernel, case.outcome) for case in report.cases] == [("right", "pass"), ("nearest", "fail")]
     assert json.loads(report.to_json())["name"] in report.to_html()
+
+
+def test_a_stored_function_beside_a_cast_is_combined_and_not_compared(tmp_path):
+    files = [tmp_path / "function.json", tmp_path / "cast.json"]
+    files[0].write_text(audit(np.round, same, A, random="hidden").to_json())
+    files[1].write_text(sraudit.audit("builtin:ideal", "binary32", "e4m3", effort="quick").to_json())
+    command = [sys.executable, "-m", "sraudit", "report", *files, "--json=-"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 1, done.stderr
+    assert [case["outcome"] for case in json.loads(done.stdout)["cases"]] == ["fail", "pass"]
