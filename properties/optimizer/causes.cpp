@@ -115,16 +115,27 @@ class Diagnosis {
                                       label_of(storage.tensor))};
   }
 
+  /// Of each state tensor that may have caused a departure, and is off its course at a stop.
+  std::vector<Finding> state_findings(const Storage& weights, const Progress& progress, std::size_t stop) {
+    Progress until = progress;
+    until.to = stop;
+    std::vector<Finding> findings;
+    for (const Storage& storage : storages_) {
+      if (!may_blame_state(storage, weights, progress)) continue;
+      if (auto finding = state_finding(storage, until)) findings.push_back(std::move(*finding));
+    }
+    return findings;
+  }
+
   std::vector<Finding> causes_of(const Progress& progress) {
     if (!std::isfinite(progress.moved))
       return {
           {.cause = Cause("nan-in-range"), .message = "weights become NaN or infinite, and in binary32 they do not"}};
-    std::vector<Finding> findings;
     const Storage& weights = *storage_of(storages_, progress.cell, StoredTensor::weights);
-    for (const Storage& storage : storages_) {
-      if (!may_blame_state(storage, weights, progress)) continue;
-      if (auto finding = state_finding(storage, progress)) findings.push_back(std::move(*finding));
-    }
+    std::vector<Finding> findings = state_findings(weights, progress, progress.to);
+    // A state that falls too fast and then sticks may be crossing its proper course at that stop.
+    if (findings.empty() && share_shown_by(Kind::deterministic, progress) > 0.5)
+      findings = state_findings(weights, progress, Track::stops);
     if (departs_in_binary32(progress)) {
       findings.push_back({.cause = Cause("other-formula"),
                           .message = "it computes other steps than the reference does, in binary32 too",

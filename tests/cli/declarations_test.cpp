@@ -15,8 +15,13 @@ using Values = std::map<std::string, std::string>;
 Values options_for(const BuiltinInfo& info) {
   const auto says = [&](const char* text) { return info.description.find(text) != std::string_view::npos; };
   const std::string name(info.name);
-  if (name == "rounded-sum") return {{"--to", "int16"}, {"--effort", "standard"}};
-  if (name == "smooth-bias" || name == "equality" || name == "reversed-pairs") return {{"--effort", "standard"}};
+  const auto standard = [](Values values) {
+    values.insert({{"--effort", "standard"}, {"--longest", "2^18"}});
+    return values;
+  };
+  if (name == "rounded-sum") return standard({{"--to", "int16"}});
+  if (name == "smooth-bias" || name == "equality") return standard({});
+  if (name == "reversed-pairs") return {{"--effort", "standard"}};
   if (name.starts_with("lanes-")) return {{"--to", "bfloat16"}, {"--lanes", "2"}};
   if (name.starts_with("offset-")) return {{"--random", "seed+offset"}};
   if (name == "byte-overwritten") return {{"--to", "e2m1"}, {"--packed", "true"}};
@@ -26,7 +31,7 @@ Values options_for(const BuiltinInfo& info) {
   if (says("with --op:")) return {{"--op", "add"}, {"--from", "bfloat16"}, {"--to", "bfloat16"}};
   if (says("--second-output")) return {{"--to", "mxfp4"}, {"--second-output", "columns"}, {"--random", "seed"}};
   if (says("blocks:")) return {{"--to", "mxfp4"}};
-  if (says("quantise")) return {{"--op", "quantise"}, {"--to", "uint8"}, {"--effort", "standard"}};
+  if (says("quantise")) return standard({{"--op", "quantise"}, {"--to", "uint8"}});
   return {};
 }
 

@@ -23,7 +23,9 @@ class Checkpoints : public Proofs {
   }
 
   /// Resumes from `saved`, and expects the report of an unbroken run. Returns what it said.
-  std::string resume(const std::string& audit, const std::string& settings = "") const {
+  std::string resume(std::string audit, const std::string& settings = "") const {
+    // Long calls are no part of a checkpoint, and would take most of the time.
+    if (audit.find("--longest") == std::string::npos) audit += " --longest 2^21";
     const Ran resumed = run(settings, audit + " --checkpoint saved");
     EXPECT_EQ(resumed.report(), run(settings, audit).report());
     return resumed.errors;

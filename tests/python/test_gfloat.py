@@ -17,5 +17,7 @@ def test_each_mode_is_identified_and_conforms_to_its_rule(mode, rule):
         e5m2 = formats.format_info_ocp_e5m2
         return gfloat.round_ndarray(e5m2, x.astype(float), gfloat.RoundMode[mode], srbits=bits, srnumbits=3)
 
-    assert sraudit.audit(kernel, "bfloat16", "e5m2", random="bits:3").identified == (rule, 3)
-    sraudit.assert_conforms(kernel, "bfloat16", "e5m2", random="bits:3", expect=f"{rule}:3", layout="low")
+    assert sraudit.audit(kernel, "bfloat16", "e5m2", random="bits:3", longest=2**21).identified == (rule, 3)
+    sraudit.assert_conforms(
+        kernel, "bfloat16", "e5m2", random="bits:3", expect=f"{rule}:3", layout="low", longest=2**21
+    )
