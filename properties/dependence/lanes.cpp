@@ -10,26 +10,23 @@
 namespace sraudit {
 namespace {
 
-std::string name_sharing(const Prober& prober, const Outcomes& call, std::size_t lag, int phase) {
-  const auto is_copy = [&](std::size_t distance, int half) {
-    return correlation(pair_up_within(call, distance, half)) > 0.99;
-  };
+std::string name_sharing(const Prober& prober, const Pieces& call, std::size_t lag, int phase) {
+  const auto is_copy = [&](std::size_t distance, int half) { return correlation(call.pairs(distance, half)) > 0.99; };
   if (!is_copy(lag, phase))
     return fmt::format("the draws of elements i and i + {} of a call depend on each other", prober.true_distance(lag));
-  if (lag > 1 && (is_copy(lag, 1 - phase) || 2 * lag >= call.size()))
+  if (lag > 1 && (is_copy(lag, 1 - phase) || 2 * lag >= call.length()))
     return fmt::format("the draws of a call repeat every {} elements", count_text(prober.true_distance(lag)));
   std::size_t group = lag;
-  while (lag == 1 && 2 * group < call.size() && is_copy(group, 0)) group *= 2;
+  while (lag == 1 && 2 * group < call.length() && is_copy(group, 0)) group *= 2;
   return group > lag ? fmt::format("each {} consecutive elements of a call share one draw", count_text(group))
                      : fmt::format("elements i and i + {} of a call share a draw", prober.true_distance(lag));
 }
 
-Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& searched, std::size_t lag, int phase,
+Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Pieces& searched, std::size_t lag, int phase,
                     const stats::PairCounts& counts) {
   const double score = stats::surprise(counts) / prober.independence().sharers(searched.size());
   const std::size_t length = confirming_length(searched.size(), score);
-  const bool repeats =
-      lag > 1 && correlation(counts) > 0.99 && correlation(pair_up_within(searched, lag, 1 - phase)) > 0.99;
+  const bool repeats = lag > 1 && correlation(counts) > 0.99 && correlation(searched.pairs(lag, 1 - phase)) > 0.99;
   return {.priority = correlation(counts) > 0.99 && score > 100
                           ? exact_copy - static_cast<double>(lag)
                           : score / static_cast<double>(counts.pairs) * std::min(score, 100.0),
@@ -40,22 +37,22 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
                 const double calls = std::min(3 * suspicious_score / score, static_cast<double>(prober.remaining()) /
                                                                                 32 / static_cast<double>(length));
                 for (int call = 0; call == 0 || (call < calls && length > 1 << 20); ++call)
-                  all += pair_up_within(Outcomes::draw(prober, pattern, length), lag, phase);
+                  all += Pieces(prober, pattern, length).pairs(lag, phase);
                 return stats::log_p_dependent(all);
               },
           .finding =
               [=, &prober] {
-                const Outcomes call = Outcomes::draw(prober, pattern, length);
+                const Pieces call(prober, pattern, length);
                 const std::string inputs =
                     pattern.even.x == pattern.odd.x
                         ? "on " + name_input(prober.cases, pattern.even)
                         : fmt::format("on {} at even and {} at odd indices", name_input(prober.cases, pattern.even),
                                       name_input(prober.cases, pattern.odd));
-                const stats::PairCounts table = pair_up_within(call, lag, phase);
+                const stats::PairCounts table = call.pairs(lag, phase);
                 Finding finding = lanes_finding(
                     prober, pattern.even, name_sharing(prober, call, lag, phase),
                     inputs + (pattern.shift == 0 ? ", " : " in unaligned arrays, ") + describe_table(table),
-                    lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), call.size());
+                    lag + (static_cast<std::size_t>(phase) << std::countr_zero(lag)), call.length());
                 weigh_pair(finding, correlation(table), {});
                 return finding;
               },
@@ -64,14 +61,15 @@ Suspect lag_suspect(Prober& prober, const Pattern& pattern, const Outcomes& sear
           .repeats = repeats};
 }
 
-void search_lags(Prober& prober, const Pattern& pattern, const Outcomes& call, std::span<const std::size_t> lags,
+void search_lags(Prober& prober, const Pattern& pattern, const Pieces& call, std::span<const std::size_t> lags,
                  std::vector<Suspect>& suspects) {
   for (const std::size_t lag : lags) {
     // Two different inputs must not be pooled on one side of a table.
-    if (lag >= call.size() || !is_open(prober.independence(), lag) || (pattern.even.x != pattern.odd.x && lag % 2 == 0))
+    if (lag >= call.length() || !is_open(prober.independence(), lag) ||
+        (pattern.even.x != pattern.odd.x && lag % 2 == 0))
       continue;
     for (const int phase : {0, 1}) {
-      const stats::PairCounts counts = pair_up_within(call, lag, phase);
+      const stats::PairCounts counts = call.pairs(lag, phase);
       const Independence& known = prober.independence();
       const bool is_plain =
           std::abs(correlation(counts)) > 0.1 && counts.pairs >= 128 * known.stride && known.stride > 32;
@@ -89,8 +87,7 @@ void search_rarest(Prober& prober, const Pattern& pattern, std::size_t length, s
   const int calls_of_round = prober.hidden_after == 0 ? 1 : 3;
   const auto counts = [=, &prober](int rounds) {
     stats::PairCounts all{};
-    for (int call = 0; call < rounds * calls_of_round; ++call)
-      all += pair_up_within(Outcomes::draw(prober, pattern, length), 1, 0);
+    for (int call = 0; call < rounds * calls_of_round; ++call) all += Pieces(prober, pattern, length).pairs(1, 0);
     return all;
   };
   if (!is_open(prober.independence(), 1) || prober.population()) return;
@@ -108,7 +105,7 @@ void search_rarest(Prober& prober, const Pattern& pattern, std::size_t length, s
                             fmt::format("on {} at even and {} at odd indices, {}",
                                         name_input(prober.cases, pattern.even), name_input(prober.cases, pattern.odd),
                                         describe_table(table)),
-                            1, length);
+                            1, prober.allowed(length));
                         weigh_pair(finding, correlation(table), "only an input at the very end of a gap has it");
                         finding.accept = "--dependent-within 1";
                         return finding;
@@ -116,16 +113,16 @@ void search_rarest(Prober& prober, const Pattern& pattern, std::size_t length, s
 }
 
 /// Positions whose index has a certain bit set may go up more or less often than the others.
-void search_balance(Prober& prober, const Probe& probe, const Outcomes& call, std::vector<Suspect>& suspects) {
-  const auto halves = [](const Outcomes& outcomes, std::size_t lag) {
-    const stats::PairCounts pairs = pair_up_within(outcomes, lag, 0);
+void search_balance(Prober& prober, const Probe& probe, const Pieces& call, std::vector<Suspect>& suspects) {
+  const auto halves = [](const Pieces& outcomes, std::size_t lag) {
+    const stats::PairCounts pairs = outcomes.pairs(lag, 0);
     return stats::two_samples(pairs.first, pairs.pairs, pairs.second, pairs.pairs);
   };
-  for (std::size_t lag = 1; lag < call.size() / 2; lag *= 2) {
+  for (std::size_t lag = 1; lag < call.length() / 2; lag *= 2) {
     const double score = stats::surprise(halves(call, lag)) / prober.independence().sharers(call.size());
     if (score < suspicious_score) continue;
     const std::size_t length = confirming_length(call.size(), score);
-    const auto fresh = [=, &prober] { return halves(Outcomes::draw(prober, Pattern::of(probe), length), lag); };
+    const auto fresh = [=, &prober] { return halves(Pieces(prober, Pattern::of(probe), length), lag); };
     // Shared draws make totals vary too, so this is tried after any lag.
     suspects.push_back(
         {-1 / score, [=](bool) { return stats::log_p_dependent(fresh()); },
@@ -137,7 +134,7 @@ void search_balance(Prober& prober, const Probe& probe, const Outcomes& call, st
                fmt::format("on {}, {} went up with it clear and {} with it set, of {} each",
                            name_input(prober.cases, probe), count_text(counts.both),
                            count_text(counts.second - counts.both), count_text(counts.first)),
-               lag, length, "unfair-position");
+               lag, prober.allowed(length), "unfair-position");
          }});
   }
 }
@@ -252,10 +249,10 @@ std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
   const auto search = [&](const std::optional<Probe>& even, const std::optional<Probe>& odd, std::size_t size,
                           std::vector<std::size_t> lags, bool far = false) {
     if (!even || !odd) return;
-    const Outcomes call = Outcomes::draw(prober, {*even, *odd}, size);
+    const Pieces call(prober, {*even, *odd}, size);
     // Within its short period, a linear generator has a weak dependence at some distance.
     if (far && known.period == 0)
-      lags.push_back(most_correlated_lag(call, call, known.stride + lags.size(), std::size_t{1} << 17));
+      lags.push_back(most_correlated_lag(call.first(), call.first(), known.stride + lags.size(), std::size_t{1} << 17));
     search_lags(prober, {*even, *odd}, call, lags, suspects);
     if (even->x == odd->x && size > 1024) search_balance(prober, *even, call, suspects);
   };
@@ -286,7 +283,7 @@ std::vector<Suspect> search_within_calls(Prober& prober, const Levels& levels) {
     if (probe.x != levels.middle.x) patterns.push_back({levels.middle, probe});
   }
   for (const Pattern& pattern : patterns)
-    search_lags(prober, pattern, Outcomes::draw(prober, pattern, length(15)), lags_to(16, 4096), suspects);
+    search_lags(prober, pattern, Pieces(prober, pattern, length(15)), lags_to(16, 4096), suspects);
   for (const Probe& probe : levels.elsewhere)
     search(probe, probe, Runner::padded(prober.scaled(1024, 256)), lags_to(2, 256));
   return suspects;

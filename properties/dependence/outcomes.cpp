@@ -103,6 +103,17 @@ stats::PairCounts pair_up_within(const Outcomes& call, std::size_t lag, int phas
   return table(call, call, lag, positions(std::countr_zero(lag), phase));
 }
 
+Pieces::Pieces(Prober& prober, const Pattern& pattern, std::size_t length) {
+  const std::size_t count = prober.population() ? 1 : length / prober.allowed(length);
+  while (calls_.size() < count) calls_.push_back(Outcomes::draw(prober, pattern, length));
+}
+
+stats::PairCounts Pieces::pairs(std::size_t lag, int phase) const {
+  stats::PairCounts all{};
+  for (const Outcomes& call : calls_) all += pair_up_within(call, lag, phase);
+  return all;
+}
+
 double correlation(const stats::PairCounts& counts) {
   const auto pairs = static_cast<double>(counts.pairs);
   const auto first = static_cast<double>(counts.first);

@@ -55,6 +55,23 @@ stats::PairCounts pair_up(const Outcomes& left, const Outcomes& right, std::ptrd
 /// equals `phase`, so that no element is in two pairs.
 stats::PairCounts pair_up_within(const Outcomes& call, std::size_t lag, int phase);
 
+/// The outcomes of one call, or of the pieces into which `--longest` cuts it, so that short calls cost a test no power.
+class Pieces {
+ public:
+  /// Calls that share their draws give only one piece.
+  Pieces(Prober& prober, const Pattern& pattern, std::size_t length);
+
+  const Outcomes& first() const { return calls_.front(); }
+  /// Of each piece, and of all.
+  std::size_t length() const { return first().size(); }
+  std::size_t size() const { return calls_.size() * length(); }
+  /// The sum of their tables from `pair_up_within`.
+  stats::PairCounts pairs(std::size_t lag, int phase) const;
+
+ private:
+  std::vector<Outcomes> calls_;
+};
+
 /// The correlation of a table's two events, and 0 if either never varies.
 double correlation(const stats::PairCounts& counts);
 

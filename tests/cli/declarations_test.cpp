@@ -20,8 +20,7 @@ Values options_for(const BuiltinInfo& info) {
     return values;
   };
   if (name == "rounded-sum") return standard({{"--to", "int16"}});
-  if (name == "smooth-bias" || name == "equality") return standard({});
-  if (name == "reversed-pairs") return {{"--effort", "standard"}};
+  if (name == "smooth-bias" || name == "equality" || name == "reversed-pairs") return standard({});
   if (name.starts_with("lanes-")) return {{"--to", "bfloat16"}, {"--lanes", "2"}};
   if (name.starts_with("offset-")) return {{"--random", "seed+offset"}};
   if (name == "byte-overwritten") return {{"--to", "e2m1"}, {"--packed", "true"}};

@@ -18,7 +18,8 @@ inline const std::string proof =
     "./k.so:halves --from binary16 --to e5m2 --random bits:12 --effort complete --longest 2^21";
 inline const std::string device_proof =
     "./k.so:on_device --from binary16 --to e5m2 --random bits:11 --effort complete --longest 2^21";
-inline const std::string swept = "./k.so:wide --from float:e=5,m=20 --to e5m2 --random bits:32 --effort sweep --longest 2^21";
+inline const std::string swept =
+    "./k.so:wide --from float:e=5,m=20 --to e5m2 --random bits:32 --effort sweep --longest 2^21";
 
 inline std::string contents(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
