@@ -39,9 +39,8 @@ Code signed_value(const Site& site, const Draw& draw) {
 }
 
 Code by_rule(const Site& site, const Draw& draw) {
-  const FiniteRule rule = draw.rule.on_magnitudes(site.input.negative);
-  const std::uint64_t r = site.input.negative && draw.rule.on_signed_values ? ~draw.word : draw.word;
-  return site.pick((rule.count(site.at.position) + (r & low_mask(rule.bits))) >> rule.bits != 0);
+  const std::uint64_t r = draw.rule.on_signed_values && site.input.negative ? ~draw.word : draw.word;
+  return site.pick((site.count + (r & low_mask(draw.rule.bits))) >> draw.rule.bits != 0);
 }
 
 // Deterministic modes.
@@ -215,16 +214,20 @@ template <Round round, Stream stream = counted, Wiring wiring = Wiring::straight
   std::array<std::uint64_t, chunk> inputs;
   std::array<std::uint64_t, chunk> words;
   std::array<std::uint64_t, chunk> results;
-  // Probes repeat one input, or alternate two.
-  std::array<Site, 2> sites;
+  // Probes repeat one input or alternate two, and long calls go round a few thousand.
+  constexpr int slot_bits = 15;
+  const bool is_long = size >= std::size_t{8} << slot_bits;
+  std::vector<Site> sites(is_long ? 1 << slot_bits : 2);
   for (std::size_t first = 0; first < call.size; first += chunk) {
     const Call part = call.slice(first, std::min(chunk, call.size - first));
     part.x().read({inputs.data(), part.size});
     if (has_words) part.words.read({words.data(), part.size});
     const auto site_of = [&](std::size_t i) -> const Site& {
       const Code x = inputs[wiring == Wiring::swapped_pairs ? std::min(i ^ 1, part.size - 1) : i];
-      Site& site = sites[i % 2];
-      if (site.x != x || site.signature == nullptr) site.move_to(signature, x);
+      Site& site = sites[is_long ? mix(x) >> (64 - slot_bits) : i % 2];
+      if (site.x == x && site.signature != nullptr) return site;
+      site.move_to(signature, x);
+      if (round == by_rule) site.count = rule.on_magnitudes(site.input.negative).count(site.at.position);
       return site;
     };
     if (has_words) {

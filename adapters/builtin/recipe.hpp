@@ -18,6 +18,8 @@ struct Site {
   /// The two right results. They are equal where only one is right.
   Code down = 0;
   Code up = 0;
+  /// For builtin:RULE:N, how many of its words go up.
+  Wide count = 0;
 
   Site() = default;
   Site(const Signature& of, Code code);
