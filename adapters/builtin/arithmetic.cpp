@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <bit>
 #include <sraudit/adapters/builtin/recipe.hpp>
 #include <sraudit/adapters/formula.hpp>
 #include <sraudit/oracle/input_error.hpp>
@@ -102,12 +103,12 @@ class ArithmeticKernel final : public Kernel {
   void run(const Call& call) override {
     const std::size_t count = arity(signature().shape.op);
     std::vector<Code> results(call.size);
-    // Probes repeat one set of operands, or alternate two.
-    for (std::size_t i = 0; i < count; ++i) operands_[i].resize(call.size), call.operands[i].read(operands_[i]);
     for (std::size_t i = 0; i < call.size; ++i) {
-      bool repeats = i >= 2;
-      for (std::size_t k = 0; k < count && repeats; ++k) repeats = operands_[k][i] == operands_[k][i - 2];
-      results[i] = repeats ? results[i - 2] : result_of(i, count);
+      Operands codes{};
+      for (std::size_t k = 0; k < count; ++k) codes[k] = call.operands[k].get(i);
+      auto& known = known_[mix(codes[0] ^ std::rotl(codes[1], 21) ^ std::rotl(codes[2], 42)) % slots];
+      if (!known || known->first != codes) known.emplace(codes, result_of(codes));
+      results[i] = known->second;
     }
     Call inner = call;
     inner.operands = {Column{reinterpret_cast<std::byte*>(results.data()), sizeof(Code)}};
@@ -121,9 +122,7 @@ class ArithmeticKernel final : public Kernel {
   }
 
  private:
-  Code result_of(std::size_t element, std::size_t count) const {
-    Operands codes{};
-    for (std::size_t k = 0; k < count; ++k) codes[k] = operands_[k][element];
+  Code result_of(const Operands& codes) const {
     const Exact result = compute_(signature(), values_of(signature(), codes));
     const Format& wide = cast_->signature().from;
     if (result.is_finite()) return code_near(result, wide, Rule::sticky);
@@ -133,7 +132,9 @@ class ArithmeticKernel final : public Kernel {
 
   std::unique_ptr<Kernel> cast_;
   Compute compute_;
-  std::array<std::vector<Code>, 3> operands_;
+  /// Calls come back to the same few thousand sets of operands.
+  static constexpr std::size_t slots = 1 << 16;
+  std::vector<std::optional<std::pair<Operands, Code>>> known_{slots};
 };
 
 }  // namespace
