@@ -115,6 +115,14 @@ TEST(Reuse, IsFoundInTheLongestCallByDefault) {
   EXPECT_EQ(result.covered.longest_call, 1 << 26);
 }
 
+TEST(Reuse, ThatOnlyTheLongestCallShowsIsConfirmedWithMostOfWhatIsLeft) {
+  const auto through_a_float = [](const Place& at) {
+    return hashed(at.call.seed, at.i >> 24 == 0 ? at.i : at.i / 2 * 2);
+  };
+  const Result result = audit_draws(Kind::mxfp4, "seed", through_a_float, {.seed = 3});
+  EXPECT_THAT(finding(result, "lanes").message, HasSubstr("in a call of 67,108,864, elements i and i + 1"));
+}
+
 TEST(Reuse, TheStreamsOfAGeneratorWith32BitsOfStateMayMeet) {
   const auto scrambled = [](std::uint64_t state) {
     return static_cast<std::uint32_t>(mix(state & low_mask(32)) >> 32);

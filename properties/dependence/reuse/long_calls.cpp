@@ -32,8 +32,10 @@ std::optional<Finding> confirm_oddities(Prober& prober, Striper& striper, CheckI
   });
   for (const Oddity& oddity : std::span(oddities).first(std::min<std::size_t>(oddities.size(), 3))) {
     const std::size_t size = oddity.call->outcomes.size();
-    const std::uint64_t calls =
-        std::min(static_cast<std::uint64_t>(std::ceil(2 * plain / oddity.score)), prober.remaining() / 2 / size);
+    // What is plain is worth most of the budget for one call, as it would otherwise stay unsettled.
+    const bool is_worth_one = oddity.evidence >= plain && size <= prober.remaining() / 8 * 7;
+    const std::uint64_t calls = std::min(static_cast<std::uint64_t>(std::ceil(2 * plain / oddity.score)),
+                                         std::max<std::uint64_t>(prober.remaining() / 2 / size, is_worth_one ? 1 : 0));
     if (calls == 0) {
       if (oddity.evidence >= plain)
         prober.card[id].unresolved =
